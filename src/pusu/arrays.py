@@ -1,0 +1,44 @@
+"""Names for the arrays that pass between layers, and arithmetic that all of them need."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.float64]
+Codes: TypeAlias = NDArray[np.int32]
+Indices: TypeAlias = NDArray[np.int64]
+Flags: TypeAlias = NDArray[np.bool_]
+Keys: TypeAlias = NDArray[np.uint64]
+
+# A two-dimensional NumPy array, or a SciPy CSR matrix. SciPy is imported only on use.
+Matrix: TypeAlias = Any
+
+
+def is_sparse(matrix: object) -> bool:
+    return hasattr(matrix, "tocsr")
+
+
+def divide_or_zero(top: Any, bottom: Any) -> Floats:
+    out = np.zeros(np.broadcast(top, bottom).shape)
+    return np.divide(top, bottom, out=out, where=bottom != 0)
+
+
+def log_or_minus_infinity(values: Any) -> Floats:
+    with np.errstate(divide="ignore"):
+        return np.log(values)
+
+
+def log_sum_exp(values: Floats) -> Floats:
+    """Over the last axis, which is kept. Minus infinity where every value is."""
+    top = values.max(axis=-1, keepdims=True)
+    top[~np.isfinite(top)] = 0
+    return top + log_or_minus_infinity(np.exp(values - top).sum(axis=-1, keepdims=True))
+
+
+def starts_of(sizes: Any) -> Indices:
+    """Where each of consecutive runs of these sizes starts, and then where the last one ends."""
+    starts = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=starts[1:])
+    return starts

@@ -1,0 +1,47 @@
+"""What pusu raises and what it warns of."""
+
+import sys
+import warnings
+from pathlib import Path
+
+_PACKAGE = str(Path(__file__).parent)
+
+
+class PusuError(Exception):
+    """Something that the user can mend."""
+
+
+class DataError(PusuError, ValueError):
+    """The data or a setting does not serve."""
+
+
+class DataTypeError(DataError, TypeError):
+    """An argument or a cell is of a type that cannot be read."""
+
+
+class ModelFileError(PusuError, ValueError):
+    """A file is not a whole pusu model that this release can open."""
+
+
+class FileError(PusuError, OSError):
+    """A file cannot be read or written."""
+
+
+class MissingFileError(FileError, FileNotFoundError):
+    """A file does not exist."""
+
+
+class ClusterError(PusuError, ConnectionError):
+    """A Dask cluster cannot be used."""
+
+
+class PusuWarning(UserWarning):
+    """A notice: pusu went on, and tells what it assumed or left out."""
+
+
+def notify(message: str) -> None:
+    """Give a notice. It is a warning at the caller's own line; the command line prints it."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, PusuWarning, stacklevel=level)

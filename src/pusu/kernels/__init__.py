@@ -1,0 +1,3 @@
+from pusu.kernels.strings import Strings
+
+__all__ = ["Strings"]

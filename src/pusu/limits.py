@@ -1,0 +1,12 @@
+"""The stated limits. docs/files.md lists them for users."""
+
+MAX_COLUMNS = 20_000  # of a file or frame; a matrix may be wider
+MAX_CLASSES = 10_000
+MAX_CELL_BYTES = 64 << 20
+MAX_WORKBOOK_BYTES = 1 << 30  # unpacked
+MAX_MODEL_BYTES = 4 << 30  # unpacked
+
+# Past these, the rarest are dropped with a notice, so that an endless stream fits in memory.
+MAX_TOKENS = 2_000_000  # in one text column
+MAX_CATEGORIES = 500_000  # in one column
+MAX_COUNTS = 40_000_000  # tokens or categories of one column, times classes

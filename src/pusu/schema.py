@@ -1,0 +1,100 @@
+"""What the columns are, and how their cells are read."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, TypeAlias, get_args
+
+Kind: TypeAlias = Literal["number", "category", "text", "date", "ignore"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+Label: TypeAlias = Any
+
+
+@dataclass(frozen=True)
+class Positions(Sequence[str]):
+    """The names x0, x1, ... of a matrix's columns, made on demand: there may be millions."""
+
+    width: int
+
+    def __len__(self) -> int:
+        return self.width
+
+    def __getitem__(self, position: Any) -> Any:
+        found = range(self.width)[position]
+        return [f"x{at}" for at in found] if isinstance(found, range) else f"x{found}"
+
+
+@dataclass(frozen=True)
+class Feature:
+    """What a term reads: a column, or a part of one, such as a date's month.
+
+    A date itself is a number: days since 1970, with the time of day as the fraction. Its
+    year, month ("January"), weekday ("Monday") and hour ("13") are categories. The length of
+    a text is its number of characters, and is missing where the text is empty.
+    """
+
+    column: str
+    kind: Literal["number", "category", "text"]
+    part: Literal["", "year", "month", "weekday", "hour", "length"] = ""
+
+    @property
+    def name(self) -> str:
+        return f"{self.column} ({self.part})" if self.part else self.column
+
+
+@dataclass(frozen=True)
+class Column:
+    """All that was decided about a column in training, so that prediction reads it alike."""
+
+    name: str
+    kind: Kind = "number"
+    note: str = ""  # for people: why it is ignored, or what is unusual in how it is read
+    undecided: bool = False  # ignored only because it has held no value so far
+    missing: tuple[str, ...] = ()  # spellings that mean missing, beside the empty cell
+    missing_share: float = 0.0
+    keep_case: bool = False
+    decimal: str = "."
+    date_order: str = ""  # "dmy", "mdy", or empty where no date needed it
+    has_time: bool = False
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        name = self.name
+        if self.kind == "ignore":
+            return ()
+        if self.kind == "text":
+            return Feature(name, "text"), Feature(name, "number", "length")
+        if self.kind == "date":
+            return (
+                Feature(name, "number"),
+                Feature(name, "category", "year"),
+                Feature(name, "category", "month"),
+                Feature(name, "category", "weekday"),
+                *([Feature(name, "category", "hour")] if self.has_time else []),
+            )
+        return (Feature(name, self.kind),)
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The columns that a model was trained on, without the target and the weight."""
+
+    names: Sequence[str]
+    rules: Mapping[str, Column] = field(default_factory=dict)  # the rest are plain numbers
+    named: bool = True  # else columns go by position
+    target: Column = Column("target", "category")
+    weight: str | None = None
+
+    def column(self, name: str) -> Column:
+        return self.rules.get(name) or Column(name)
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        return tuple(self.column(name) for name in self.names)
+
+    @cached_property
+    def features(self) -> dict[str, Feature]:
+        return {part.name: part for column in self.columns for part in column.features}
