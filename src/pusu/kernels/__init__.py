@@ -1,3 +1,47 @@
-from pusu.kernels.strings import Strings
+"""The compiled loops, their NumPy twins, and the threads that run them."""
 
-__all__ = ["Strings"]
+from pusu.kernels.backend import COMPILED, loops
+from pusu.kernels.encoding import (
+    count_characters,
+    encode_arrow,
+    encode_numbers,
+    encode_objects,
+    pack_arrow,
+    pack_objects,
+)
+from pusu.kernels.flags import Cutting, Flag, Role
+from pusu.kernels.pool import fold_threads, map_threads, row_chunks, thread_count, use_threads
+from pusu.kernels.products import NO_THRESHOLD, add_dense, add_sparse, sum_by_class, summary_chunks
+from pusu.kernels.sparse import Csr, as_csr, without_repeats
+from pusu.kernels.strings import Strings
+from pusu.kernels.twins.numbers import clean_counts, table_rows
+
+__all__ = [
+    "COMPILED",
+    "NO_THRESHOLD",
+    "Csr",
+    "Cutting",
+    "Flag",
+    "Role",
+    "Strings",
+    "add_dense",
+    "add_sparse",
+    "as_csr",
+    "clean_counts",
+    "count_characters",
+    "encode_arrow",
+    "encode_numbers",
+    "encode_objects",
+    "fold_threads",
+    "loops",
+    "map_threads",
+    "pack_arrow",
+    "pack_objects",
+    "row_chunks",
+    "sum_by_class",
+    "summary_chunks",
+    "table_rows",
+    "thread_count",
+    "use_threads",
+    "without_repeats",
+]

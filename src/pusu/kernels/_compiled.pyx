@@ -1,0 +1,251 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, auto_pickle=False
+"""The binding of the C kernels. It checks every shape; twins/ says what each function does."""
+
+from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
+from libc.stdint cimport int32_t, int64_t, uint8_t
+
+from pusu.kernels cimport declarations as c
+
+import numpy as np
+
+include "_texts.pxi"
+
+cdef dict TYPES = {
+    np.dtype(np.float64): c.FLOAT64,
+    np.dtype(np.float32): c.FLOAT32,
+    np.dtype(np.int64): c.INT64,
+    np.dtype(np.int32): c.INT32,
+    np.dtype(np.uint8): c.UINT8,
+    np.dtype(np.bool_): c.UINT8,
+}
+
+
+cdef int require(bint fits) except -1:
+    if not fits:
+        raise ValueError("the arrays given to a kernel do not fit each other")
+    return 0
+
+
+cdef int checked(int met) except -1:
+    if met & c.NO_MEMORY:
+        raise MemoryError
+    return met
+
+
+cdef class Held:
+    """An array of any numeric type, kept in place while a kernel reads it."""
+
+    cdef Py_buffer view
+    cdef c.Type type
+
+    def __cinit__(self, array, int dimensions):
+        if array.dtype not in TYPES or not array.flags.aligned:
+            array = array.astype(np.float64)
+        self.type = TYPES[array.dtype]
+        PyObject_GetBuffer(array, &self.view, PyBUF_RECORDS_RO)
+        require(self.view.ndim == dimensions)
+
+    def __dealloc__(self):
+        PyBuffer_Release(&self.view)
+
+    cdef c.Dense dense(self) noexcept:
+        return c.Dense(
+            <const char *>self.view.buf, self.type, self.view.shape[0], self.view.shape[1],
+            self.view.strides[0], self.view.strides[1],
+        )
+
+
+cdef class HeldSparse:
+    cdef Held values, indices
+    cdef const int64_t[::1] starts
+    cdef c.Sparse sparse
+
+    def __cinit__(self, matrix):
+        self.values = Held(np.ascontiguousarray(matrix.data), 1)
+        self.indices = Held(np.ascontiguousarray(matrix.indices), 1)
+        self.starts = np.ascontiguousarray(matrix.indptr, np.int64)
+        require(self.indices.type in (c.INT32, c.INT64) and self.starts.shape[0] > 0)
+        self.sparse = c.Sparse(
+            self.values.view.buf, self.indices.view.buf, self.values.type, self.indices.type,
+            &self.starts[0], self.starts.shape[0] - 1, matrix.shape[1],
+            min(self.values.view.shape[0], self.indices.view.shape[0]),
+        )
+
+
+cdef const double *weights_of(const double[::1] weights, int64_t rows) except? NULL:
+    if weights is None:
+        return NULL
+    require(weights.shape[0] == rows)
+    return &weights[0]
+
+
+cdef c.Labels labels_of(
+    const int32_t[::1] codes, const double[::1] weights, int64_t rows, int64_t classes
+) except *:
+    require(codes.shape[0] == rows)
+    return c.Labels(&codes[0], weights_of(weights, rows), classes)
+
+
+cdef int check_starts(const int64_t[::1] starts, int64_t columns, int64_t cells) except -1:
+    require(starts.shape[0] == columns + 1 and starts[0] == 0 and starts[columns] + 1 == cells)
+    require(cells < 2**31)
+    for column in range(columns):
+        require(starts[column] <= starts[column + 1])
+    return 0
+
+
+def sum_moments(matrix, const int32_t[::1] codes, const double[::1] weights, int64_t classes):
+    cdef Held held = Held(matrix, 2)
+    cdef c.Dense x = held.dense()
+    cdef c.Labels labels = labels_of(codes, weights, x.rows, classes)
+    cdef int met
+    sums = np.zeros((4, classes, x.columns))
+    sums[1] = np.nan
+    cdef double[:, :, ::1] out = sums
+    with nogil:
+        met = c.sum_moments(x, labels, &out[0, 0, 0], &out[1, 0, 0], &out[2, 0, 0], &out[3, 0, 0])
+    checked(met)
+    return sums
+
+
+def sum_dense(
+    matrix, const int32_t[::1] codes, const double[::1] weights, double threshold,
+    double[:, ::1] sums,
+):
+    cdef Held held = Held(matrix, 2)
+    cdef c.Dense x = held.dense()
+    cdef c.Labels labels = labels_of(codes, weights, x.rows, sums.shape[0])
+    cdef int met
+    require(sums.shape[1] == x.columns)
+    with nogil:
+        met = c.sum_dense(x, labels, threshold, &sums[0, 0])
+    return checked(met)
+
+
+def add_quadratic(
+    matrix, const double[:, ::1] mean, const double[:, ::1] scale, const double[:, ::1] offset,
+    double floor, double[:, ::1] scores,
+):
+    cdef Held held = Held(matrix, 2)
+    cdef c.Dense x = held.dense()
+    cdef int64_t classes = scores.shape[1]
+    cdef int met
+    require(scores.shape[0] == x.rows)
+    require(mean.shape[0] == scale.shape[0] == offset.shape[0] == classes)
+    require(mean.shape[1] == scale.shape[1] == offset.shape[1] == x.columns)
+    marks = bytearray(x.rows)
+    cdef uint8_t *far = marks
+    with nogil:
+        met = c.add_quadratic(
+            x, classes, &mean[0, 0], &scale[0, 0], &offset[0, 0], floor, &scores[0, 0], far
+        )
+    return np.flatnonzero(np.frombuffer(marks, np.uint8)) if checked(met) else None
+
+
+def add_dense(matrix, const double[:, ::1] slope, double threshold, double[:, ::1] scores):
+    cdef Held held = Held(matrix, 2)
+    cdef c.Dense x = held.dense()
+    cdef int met
+    require(scores.shape[0] == x.rows and slope.shape[0] == scores.shape[1])
+    require(slope.shape[1] == x.columns)
+    with nogil:
+        met = c.add_dense(x, slope.shape[0], &slope[0, 0], threshold, &scores[0, 0])
+    return checked(met)
+
+
+def sum_sparse(
+    matrix, const int64_t[::1] rows, const int64_t[::1] starts, const double[::1] weights,
+    double threshold, double[:, ::1] sums,
+):
+    cdef HeldSparse held = HeldSparse(matrix)
+    cdef const double *shares = weights_of(weights, held.sparse.rows)
+    cdef int met = 0
+    cdef Py_ssize_t k
+    require(sums.shape[1] == held.sparse.columns and starts.shape[0] == sums.shape[0] + 1)
+    for k in range(sums.shape[0]):
+        require(0 <= starts[k] <= starts[k + 1] <= rows.shape[0])
+    with nogil:
+        for k in range(sums.shape[0]):
+            met |= c.sum_sparse(
+                held.sparse, &rows[starts[k]], starts[k + 1] - starts[k], shares, threshold,
+                &sums[k, 0],
+            )
+    return checked(met)
+
+
+def add_sparse(matrix, const double[:, ::1] slope, double threshold, double[:, ::1] scores):
+    cdef HeldSparse held = HeldSparse(matrix)
+    cdef int met
+    require(scores.shape[0] == held.sparse.rows and slope.shape[1] == scores.shape[1])
+    require(slope.shape[0] == held.sparse.columns)
+    with nogil:
+        met = c.add_sparse(held.sparse, slope.shape[1], &slope[0, 0], threshold, &scores[0, 0])
+    return checked(met)
+
+
+def find_repeats(matrix):
+    cdef HeldSparse held = HeldSparse(matrix)
+    cdef int met, found = 0
+    with nogil:
+        met = c.find_repeats(held.sparse, &found)
+    return checked(met), bool(found)
+
+
+def count_cells(
+    cells, const int64_t[::1] starts, const int32_t[::1] codes, const double[::1] weights,
+    double[:, ::1] counts,
+):
+    cdef Held held = Held(cells, 2)
+    cdef c.Dense x = held.dense()
+    cdef c.Labels labels = labels_of(codes, weights, x.rows, counts.shape[1])
+    cdef int met
+    check_starts(starts, x.columns, counts.shape[0])
+    with nogil:
+        met = c.count_cells(x, &starts[0], labels, &counts[0, 0])
+    return checked(met)
+
+
+def add_lookups(
+    cells, const int64_t[::1] starts, const double[:, ::1] table, double[:, ::1] scores
+):
+    cdef Held held = Held(cells, 2)
+    cdef c.Dense x = held.dense()
+    cdef int met
+    require(scores.shape[0] == x.rows and scores.shape[1] == table.shape[1])
+    check_starts(starts, x.columns, table.shape[0])
+    with nogil:
+        met = c.add_lookups(x, &starts[0], table.shape[1], &table[0, 0], &scores[0, 0])
+    return checked(met)
+
+
+def find_bins(const double[::1] values, const double[::1] edges, int32_t[::1] bins):
+    cdef int met
+    require(bins.shape[0] == values.shape[0])
+    with nogil:
+        met = c.find_bins(&values[0], values.shape[0], &edges[0], edges.shape[0], &bins[0])
+    return met
+
+
+def cross_cells(
+    int32_t[:, ::1] cells, const int64_t[::1] sides, const int32_t[::1] maps,
+    const int64_t[::1] starts,
+):
+    cdef Py_ssize_t at, pairs = sides.shape[0] // 2, singles = cells.shape[0] - pairs
+    require(starts.shape[0] == sides.shape[0] + 1 and singles >= 0)
+    for at in range(sides.shape[0]):
+        require(0 <= sides[at] < singles and 0 <= starts[at] <= starts[at + 1] <= maps.shape[0])
+    with nogil:
+        for at in range(0, 2 * pairs, 2):
+            c.cross_cells(
+                &cells[sides[at], 0], &maps[starts[at]], starts[at + 1] - starts[at],
+                &cells[sides[at + 1], 0], &maps[starts[at + 1]], starts[at + 2] - starts[at + 1],
+                cells.shape[1], &cells[singles + at // 2, 0],
+            )
+
+
+def softmax(double[:, ::1] scores):
+    cdef int64_t hopeless
+    require(scores.shape[1] > 0)
+    with nogil:
+        hopeless = c.softmax(&scores[0, 0], scores.shape[0], scores.shape[1])
+    return hopeless

@@ -1,0 +1,110 @@
+"""pusu's own threads. OpenMP's do not survive a fork; these are made anew in the child."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+from pusu.errors import DataError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_MOST_THREADS = 256
+_wanted: ContextVar[int | None] = ContextVar("pusu_threads", default=None)
+_executor: ThreadPoolExecutor
+
+
+def _start_afresh() -> None:
+    global _executor
+    _executor = ThreadPoolExecutor(_MOST_THREADS, "pusu")
+
+
+_start_afresh()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_start_afresh)
+
+
+def thread_count() -> int:
+    wanted = _wanted.get()
+    if wanted is not None and wanted > 0:
+        return min(wanted, _MOST_THREADS)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    if wanted is not None:
+        return max((cores or 1) + 1 + wanted, 1)
+    limit = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    return min(cores or 1, int(limit)) if limit.isdecimal() and int(limit) else cores or 1
+
+
+@contextmanager
+def use_threads(n_jobs: int | None) -> Iterator[None]:
+    """As scikit-learn's n_jobs, -1 being every core; None leaves the number as it is."""
+    if n_jobs is not None and (not hasattr(n_jobs, "__index__") or n_jobs == 0):
+        raise DataError(f"n_jobs is {n_jobs!r}, but must be None or a whole number other than 0.")
+    token = _wanted.set(n_jobs or _wanted.get())
+    try:
+        yield
+    finally:
+        _wanted.reset(token)
+
+
+def row_chunks(rows: int, size: int) -> list[slice]:
+    """Chunks never depend on the number of threads, and so neither does any result."""
+    size = max(size, 1)
+    return [slice(start, min(start + size, rows)) for start in range(0, max(rows, 1), size)]
+
+
+def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """The results in order, or the error of the first item that fails."""
+    items = list(items)
+    threads = min(len(items), thread_count()) if len(items) > 1 else 1
+    if threads == 1:
+        return [function(item) for item in items]
+    results: list[Any] = [None] * len(items)
+    errors: dict[int, Exception] = {}
+    positions, lock, stop = iter(range(len(items))), threading.Lock(), threading.Event()
+
+    def work() -> None:
+        with use_threads(1):
+            while not stop.is_set():
+                with lock:
+                    position = next(positions, None)
+                if position is None:
+                    return
+                try:
+                    results[position] = function(items[position])
+                except Exception as error:
+                    errors[position] = error
+                    stop.set()
+
+    others = []
+    with suppress(RuntimeError):  # at exit no thread can start, and this one does it all
+        others += [_executor.submit(work) for _ in range(threads - 1)]
+    try:
+        work()
+    finally:
+        stop.set()
+        for other in others:
+            if not other.cancel():
+                other.result()
+    if errors:
+        raise errors[min(errors)]
+    return results
+
+
+def fold_threads(
+    function: Callable[[Item], Result],
+    items: list[Item],
+    merge: Callable[[Result, Result], Result],
+) -> Result:
+    """Merge the results from left to right, holding only a few of them at a time."""
+    merged: list[Result] = []
+    for group in row_chunks(len(items), 8 * thread_count() if len(items) > 1 else 1):
+        for result in map_threads(function, items[group]):
+            merged = [merge(merged[0], result) if merged else result]
+    return merged[0]

@@ -1,0 +1,74 @@
+"""A matrix of counts, dense or sparse, summed by class or multiplied by slopes."""
+
+from functools import reduce
+from operator import or_
+
+import numpy as np
+
+from pusu.arrays import Codes, Floats, Matrix, starts_of
+from pusu.kernels import twins
+from pusu.kernels.backend import COMPILED, loops
+from pusu.kernels.flags import Flag
+from pusu.kernels.pool import fold_threads, map_threads, row_chunks
+from pusu.kernels.sparse import refuse_malformed
+
+NO_THRESHOLD = float("nan")
+
+
+def summary_chunks(rows: int, columns: int, classes: int) -> list[slice]:
+    """Chunks with so many rows to a class that their summaries are small beside them."""
+    return row_chunks(rows, max((1 << 22) // max(columns, 1), 128 * classes))
+
+
+def sum_by_class(
+    matrix: Matrix,
+    codes: Codes,
+    weights: Floats | None,
+    classes: int,
+    threshold: float = NO_THRESHOLD,
+) -> tuple[Floats, int]:
+    """The sums, classes by columns, and the `Flag`s that were met."""
+    if not isinstance(matrix, np.ndarray):
+        return _sum_sparse(matrix, codes, weights, classes, threshold)
+
+    def sum_chunk(rows: slice) -> tuple[Floats, int]:
+        sums = np.zeros((classes, matrix.shape[1]))
+        shares = None if weights is None else weights[rows]
+        return sums, loops.sum_dense(matrix[rows], codes[rows], shares, threshold, sums)
+
+    chunks = summary_chunks(len(matrix), matrix.shape[1], classes)
+    return fold_threads(sum_chunk, chunks, lambda a, b: (a[0] + b[0], a[1] | b[1]))
+
+
+def _sum_sparse(
+    matrix: Matrix, codes: Codes, weights: Floats | None, classes: int, threshold: float
+) -> tuple[Floats, int]:
+    shifted = (codes + 1).astype(np.uint16 if classes < 1 << 16 else np.int64)
+    rows = np.argsort(shifted, kind="stable")  # a radix sort, for 16 bits
+    starts = starts_of(np.bincount(shifted, minlength=classes + 1))[1:]
+    sums = np.zeros((classes, matrix.shape[1]))
+
+    def sum_group(group: slice) -> int:
+        bounds = starts[group.start : group.stop + 1]
+        return loops.sum_sparse(matrix, rows, bounds, weights, threshold, sums[group])
+
+    worth_threads = COMPILED and len(matrix.data) > 1 << 17
+    groups = row_chunks(classes, classes // 16 if worth_threads else classes)
+    met = reduce(or_, map_threads(sum_group, groups))
+    if met & Flag.MALFORMED:
+        refuse_malformed()
+    return sums, met
+
+
+def add_dense(matrix: Matrix, slope: Floats, threshold: float, scores: Floats) -> int:
+    """`slope` is classes by columns. With many of both, BLAS beats our own loop."""
+    kernels = twins if min(slope.shape) >= 32 and len(matrix) >= 32 else loops
+    return kernels.add_dense(matrix, slope, threshold, scores)
+
+
+def add_sparse(matrix: Matrix, slope: Floats, threshold: float, scores: Floats) -> int:
+    """`slope` is columns by classes."""
+    met = loops.add_sparse(matrix, slope, threshold, scores)
+    if met & Flag.MALFORMED:
+        refuse_malformed()
+    return met

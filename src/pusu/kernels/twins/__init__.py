@@ -1,0 +1,43 @@
+"""Each compiled kernel in plain NumPy: its oracle in tests, and the fallback with no compiler."""
+
+from pusu.kernels.twins.numbers import (
+    add_dense,
+    add_lookups,
+    add_quadratic,
+    add_sparse,
+    count_cells,
+    cross_cells,
+    find_bins,
+    find_repeats,
+    softmax,
+    sum_dense,
+    sum_moments,
+    sum_sparse,
+)
+from pusu.kernels.twins.texts import (
+    encode_arrow,
+    encode_objects,
+    pack_arrow,
+    pack_objects,
+    tokenize,
+)
+
+__all__ = [
+    "add_dense",
+    "add_lookups",
+    "add_quadratic",
+    "add_sparse",
+    "count_cells",
+    "cross_cells",
+    "encode_arrow",
+    "encode_objects",
+    "find_bins",
+    "find_repeats",
+    "pack_arrow",
+    "pack_objects",
+    "softmax",
+    "sum_dense",
+    "sum_moments",
+    "sum_sparse",
+    "tokenize",
+]

@@ -1,0 +1,194 @@
+"""The kernels over numbers. Those that return an int return the `Flag`s that they met."""
+
+import numpy as np
+
+from pusu.arrays import Array, Codes, Floats, Indices, Matrix
+from pusu.kernels.flags import Flag
+
+
+def clean_counts(values: Array, threshold: float) -> tuple[Floats, int]:
+    """Missing values as 0. A threshold other than NaN makes 1 of what is above it, else 0."""
+    values = np.asarray(values, np.float64)
+    met = 0
+    if not (values.min(initial=0) >= 0 and values.max(initial=0) < np.inf):
+        met = (
+            Flag.NEGATIVE * bool((values < 0).any())
+            | Flag.MISSING * bool(np.isnan(values).any())
+            | Flag.INFINITE * bool(np.isinf(values).any())
+        )
+    if not np.isnan(threshold):
+        return (values > threshold).astype(np.float64), met
+    return (np.where(np.isnan(values), 0, values) if met & Flag.MISSING else values), met
+
+
+def _shares(codes: Codes, weights: Floats | None, classes: int) -> Floats:
+    return np.where((codes >= 0) & (codes < classes), 1.0 if weights is None else weights, 0)
+
+
+def _by_class(codes: Codes, weights: Floats | None, classes: int) -> dict[int, Indices]:
+    rows = np.flatnonzero(_shares(codes, weights, classes))
+    rows = rows[np.argsort(codes[rows], kind="stable")]
+    found, starts = np.unique(codes[rows], return_index=True)
+    return dict(zip(found.tolist(), np.split(rows, starts[1:]), strict=False))
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def sum_moments(matrix: Array, codes: Codes, weights: Floats | None, classes: int) -> Floats:
+    """Per class and column: weight, first value, and the sum and squares of distance from it."""
+    sums = np.zeros((4, classes, matrix.shape[1]))
+    sums[1] = np.nan
+    for code, rows in _by_class(codes, weights, classes).items():
+        values = matrix[rows].astype(np.float64)
+        present = ~np.isnan(values)
+        shift = values[present.argmax(axis=0), np.arange(values.shape[1])]
+        away = np.where(present, values - shift, 0)
+        share = present if weights is None else present * weights[rows, None]
+        sums[:, code] = share.sum(0), shift, (share * away).sum(0), (share * away**2).sum(0)
+    return sums
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def sum_dense(
+    matrix: Array, codes: Codes, weights: Floats | None, threshold: float, sums: Floats
+) -> int:
+    """Add each row to its class's row of `sums`."""
+    values, met = clean_counts(matrix, threshold)
+    for code, rows in _by_class(codes, weights, len(sums)).items():
+        sums[code] += (values[rows] * (1 if weights is None else weights[rows, None])).sum(axis=0)
+    return met
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def add_quadratic(
+    matrix: Array, mean: Floats, scale: Floats, offset: Floats, floor: float, scores: Floats
+) -> Indices | None:
+    """Add offset - ((x - mean) * scale)², but return the rows where no class is above `floor`."""
+    found = np.empty(scores.shape)
+    present = ~np.isnan(matrix)
+    for code in range(len(mean)):
+        cells = offset[code] - ((matrix - mean[code]) * scale[code]) ** 2
+        found[:, code] = cells.sum(axis=1, where=present)
+    near = (found > floor).any(axis=1)
+    scores[near] += found[near]
+    return None if near.all() else np.flatnonzero(~near)
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def add_dense(matrix: Array, slope: Floats, threshold: float, scores: Floats) -> int:
+    """Add the product with `slope`, which is classes by columns."""
+    values, met = clean_counts(matrix, threshold)
+    scores += values @ slope.T
+    return met
+
+
+def is_malformed(matrix: Matrix) -> bool:
+    starts, stored = matrix.indptr, min(len(matrix.indices), len(matrix.data))
+    if starts[0] < 0 or starts[-1] > stored or (starts[1:] < starts[:-1]).any():
+        return True
+    used = matrix.indices[starts[0] : starts[-1]]
+    return bool(len(used) and (used.min() < 0 or used.max() >= matrix.shape[1]))
+
+
+def _clean_sparse(matrix: Matrix, threshold: float) -> tuple[Matrix, int]:
+    from scipy.sparse import csr_array
+
+    used = slice(matrix.indptr[0], matrix.indptr[-1])
+    values, met = clean_counts(matrix.data[used], threshold)
+    parts = values, matrix.indices[used], matrix.indptr - used.start
+    return csr_array(parts, shape=matrix.shape), met
+
+
+def sum_sparse(
+    matrix: Matrix,
+    rows: Indices,
+    starts: Indices,
+    weights: Floats | None,
+    threshold: float,
+    sums: Floats,
+) -> int:
+    """Add rows[starts[k]:starts[k + 1]] to sums[k]."""
+    from scipy.sparse import csr_array
+
+    if is_malformed(matrix):
+        return Flag.MALFORMED
+    clean, met = _clean_sparse(matrix, threshold)
+    rows = rows[starts[0] : starts[-1]]
+    shares = np.ones(len(rows)) if weights is None else weights[rows]
+    members = csr_array((shares, rows, starts - starts[0]), shape=(len(sums), matrix.shape[0]))
+    sums += (members @ clean).toarray()
+    return met
+
+
+def add_sparse(matrix: Matrix, slope: Floats, threshold: float, scores: Floats) -> int:
+    """Add the product with `slope`, which is columns by classes."""
+    if is_malformed(matrix):
+        return Flag.MALFORMED
+    clean, met = _clean_sparse(matrix, threshold)
+    scores += clean @ slope
+    return met
+
+
+def find_repeats(matrix: Matrix) -> tuple[int, bool]:
+    """Whether any cell is stored twice."""
+    if is_malformed(matrix):
+        return Flag.MALFORMED, False
+    rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+    cells = rows * matrix.shape[1] + matrix.indices[matrix.indptr[0] : matrix.indptr[-1]]
+    return 0, len(np.unique(cells)) < len(cells)
+
+
+def table_rows(cells: Array, starts: Indices) -> tuple[Indices, int]:
+    """Each cell's row in a table. The last row stands for values outside their column's range."""
+    below, beyond = cells < 0, cells >= np.diff(starts)
+    inside = (cells >= 0) & ~beyond
+    kept = np.where(inside, cells, 0)
+    whole = kept.astype(np.int64)
+    met = (
+        Flag.NEGATIVE * bool(below.any())
+        | Flag.BEYOND * bool(beyond.any())
+        | Flag.INFINITE * bool(np.isinf(cells).any())
+        | Flag.FRACTION * bool((whole != kept).any())
+    )
+    return np.where(inside, starts[:-1] + whole, starts[-1]), met
+
+
+def count_cells(
+    cells: Array, starts: Indices, codes: Codes, weights: Floats | None, counts: Floats
+) -> int:
+    """Add each row's weight to its cells, in its class's column of `counts`."""
+    rows, met = table_rows(cells, starts)
+    classes = counts.shape[1]
+    shares = np.repeat(_shares(codes, weights, classes), cells.shape[1])
+    places = rows * classes + codes.clip(0, classes - 1)[:, None]
+    counts += np.bincount(places.ravel(), shares, counts.size).reshape(counts.shape)
+    return met
+
+
+def add_lookups(cells: Array, starts: Indices, table: Floats, scores: Floats) -> int:
+    rows, met = table_rows(cells, starts)
+    for column in rows.T:
+        scores += table[column]
+    return met
+
+
+def find_bins(values: Floats, edges: Floats, bins: Codes) -> int:
+    """A bin is the number of edges at or below the value; a missing value's is the one after."""
+    bins[:] = np.where(np.isnan(values), len(edges) + 1, np.searchsorted(edges, values, "right"))
+    return Flag.INFINITE * bool(np.isinf(values).any())
+
+
+def cross_cells(cells: Codes, sides: Indices, maps: Codes, starts: Indices) -> None:
+    """Fill the last rows of `cells`, one for each two `sides`, with the sum of the mapped cells."""
+    places, _ = table_rows(cells[sides].T, starts)
+    mapped = np.append(maps[: starts[-1]], -1)[places.T]
+    first, second = mapped[0::2], mapped[1::2]
+    cells[len(cells) - len(first) :] = np.where((first < 0) | (second < 0), -1, first + second)
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def softmax(scores: Floats) -> int:
+    """In place. Returns how many rows have no finite largest score; those become NaN."""
+    scores -= scores.max(axis=1, keepdims=True)
+    np.exp(scores, out=scores)
+    scores /= scores.sum(axis=1, keepdims=True)
+    return int(np.isnan(scores[:, 0]).sum())
