@@ -65,19 +65,19 @@ INLINE int64_t tile_height(Dense x) {
 
 INLINE void *allocate(int64_t count, size_t size) { return malloc((size_t)MAX(count, 1) * size); }
 
-/* Runs STEP for each `value` of a tile, at row `i` and column `j`, in the order of memory. */
-#define EACH_IN_TILE(T, x, start, height, STEP)                                           \
+/* Runs a statement for each `value` of a tile, at row `i` and column `j`, in the order of memory. */
+#define EACH_IN_TILE(T, x, start, height, ...)                                            \
     if (x.column_stride == sizeof(T)) {                                                   \
         for (int64_t i = 0; i < height; i++) {                                            \
             const T *restrict row = (const T *)(x.data + (start + i) * x.row_stride);     \
-            for (int64_t j = 0; j < x.columns; j++) { T value = row[j]; STEP; }           \
+            for (int64_t j = 0; j < x.columns; j++) { T value = row[j]; __VA_ARGS__; }    \
         }                                                                                 \
     } else {                                                                              \
         for (int64_t j = 0; j < x.columns; j++) {                                         \
             const char *column = x.data + start * x.row_stride + j * x.column_stride;     \
             for (int64_t i = 0; i < height; i++) {                                        \
                 T value = *(const T *)(column + i * x.row_stride);                        \
-                STEP;                                                                     \
+                __VA_ARGS__;                                                              \
             }                                                                             \
         }                                                                                 \
     }
