@@ -57,6 +57,9 @@ class Column:
     missing_share: float = 0.0
     keep_case: bool = False
     decimal: str = "."
+    thousands: bool = False  # the other mark is known to group digits, as in 1,234
+    percent: bool = False  # written as 12%, and read as 0.12
+    digits: int = 0  # the width of zero-padded codes, to restore zeros that were dropped
     date_order: str = ""  # "dmy", "mdy", or empty where no date needed it
     has_time: bool = False
 

@@ -1,0 +1,219 @@
+"""Deciding a schema from a sample of rows."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from types import MappingProxyType
+
+import numpy as np
+
+from pusu.errors import DataError, notify
+from pusu.kernels import map_threads
+from pusu.schema import KINDS, Column, Schema
+from pusu.tables.columns import ColumnReader
+from pusu.tables.conventions import agreed, vote
+from pusu.tables.dates import parse_date
+from pusu.tables.names import absent_error, find_name, match_names
+from pusu.tables.numerals import Numeral, parse_numeral
+from pusu.tables.options import GUESS, ReadOptions
+from pusu.tables.survey import CODES_NOTE, Survey
+from pusu.tables.table import Table
+from pusu.tables.tally import Tally
+from pusu.tables.values import missing_numbers
+from pusu.tables.wording import listed, shown
+
+# Neither "-" nor "None", which are common names of classes.
+_NO_LABEL = ("#N/A", "?", "N/A", "NA", "NULL", "NaN", "n/a", "nan", "null")
+
+
+def infer_schema(
+    sample: Table,
+    *,
+    target: str | None,
+    weight: str | None = None,
+    kinds: Mapping[str, str] = MappingProxyType({}),
+    options: ReadOptions = GUESS,
+    classic: bool = False,
+    quiet: bool = False,
+) -> Schema:
+    """Decide how each column is read. `target` is None where the labels come separately."""
+    if options == GUESS:
+        options = sample.origin.options
+    sample = replace(sample, origin=replace(sample.origin, options=options))
+    target, weight = (
+        None
+        if name is None
+        else find_name(name, sample.names, options.keep_case, sample.origin.name)
+        for name in (target, weight)
+    )
+    names = _feature_names(sample, target, weight)
+    wanted = _wanted_kinds(kinds, sample, names)
+    if sample.matrix is None or (missing_numbers(options.markers) and not sample.sparse):
+        surveyed = list(names)
+    else:
+        surveyed = [name for name, kind in wanted.items() if kind not in ("number", "words")]
+    if sample.matrix is not None:
+        wanted = dict.fromkeys(surveyed, "number") | wanted
+
+    base = Column("", missing=options.markers, keep_case=options.keep_case)
+    surveys = [Survey(replace(base, name=name), sample.cells(name), sample) for name in surveyed]
+    columns = map_threads(lambda survey: survey.decide(wanted.get(survey.base.name)), surveys)
+    notices = [survey.doubt for survey in surveys if survey.doubt]
+    if options.missing is None:
+        columns = _read_na_as_r_does(columns, surveys, notices)
+    columns = _settle_decimals(columns, surveys, sample, notices)
+    columns = _settle_date_orders(columns, surveys, options)
+    columns = map_threads(lambda at: _measure(columns[at], surveys[at]), range(len(columns)))
+
+    no_label = _NO_LABEL if options.missing is None and sample.from_text else options.markers
+    label = replace(base, name=target or "target", kind="category", missing=no_label)
+    _check_feature_names(columns)
+    for notice in [] if quiet else notices + _kind_notices(columns):
+        notify(notice)
+    return Schema(names, {column.name: column for column in columns}, sample.named, label, weight)
+
+
+def _feature_names(sample: Table, target: str | None, weight: str | None) -> Sequence[str]:
+    if target is None and weight is None:
+        return sample.names
+    if target == weight:
+        raise DataError(f"column {target!r} cannot be both the target and the weight.")
+    names = tuple(name for name in sample.names if name not in (target, weight))
+    if not names:
+        raise DataError(
+            f"{sample.origin.name or 'the table'} has no column to learn from beside "
+            f"{listed(sample.names)}."
+        )
+    return names
+
+
+def _wanted_kinds(kinds: Mapping[str, str], sample: Table, names: Sequence[str]) -> dict[str, str]:
+    wanted = {"text": "text"} if sample.origin.bare_text else {}
+    if not kinds:
+        return wanted
+    given = {str(name): kind for name, kind in kinds.items()}
+    found = match_names(given, sample.names, sample.origin.options.keep_case)
+    if absent := [name for name in given if name not in found]:
+        raise absent_error(absent, sample.names, sample.origin.name)
+    features = set(names)
+    for name, kind in given.items():
+        if kind not in (*KINDS, "words"):
+            raise DataError(f"column {name!r} cannot be {shown(kind)}. Kinds are {listed(KINDS)}.")
+        if found[name] not in features:
+            raise DataError(f"column {name!r} is the target or the weight, so it takes no kind.")
+        wanted[found[name]] = kind
+    return wanted
+
+
+def _read_na_as_r_does(
+    columns: list[Column], surveys: list[Survey], notices: list[str]
+) -> list[Column]:
+    """A table that marks missing numbers with NA marks missing categories with it too."""
+    holders = [c for c, s in zip(columns, surveys, strict=True) if c.features and "NA" in s.strings]
+    if not any(column.kind in ("number", "date") for column in holders):
+        return columns
+    if worded := [column.name for column in holders if column.kind in ("category", "text")]:
+        notices.append(
+            f"NA marks missing numbers here, so it is read as missing in {listed(worded)} too. "
+            "If it is a real value there, give --missing ''."
+        )
+    return [replace(c, missing=("NA",)) if c.kind in ("category", "text") else c for c in columns]
+
+
+def _settle_decimals(
+    columns: list[Column], surveys: list[Survey], sample: Table, notices: list[str]
+) -> list[Column]:
+    numerals: dict[int, list[Numeral]] = {
+        at: [numeral for numeral in map(parse_numeral, survey.glance) if numeral]
+        for at, survey in enumerate(surveys)
+        if columns[at].kind == "number"
+    }
+    votes = {at: vote(found) for at, found in numerals.items()}
+    given, elsewhere = sample.origin.options.decimal, agreed(votes.values())
+    settled = list(columns)
+    for at, found in numerals.items():
+        decimal = given or votes[at] or elsewhere
+        # 1.234 counts as grouped only once the comma is known to be the decimal mark.
+        grouped = any(n.grouped and n.value(decimal) == _as_grouped(n) for n in found)
+        percent = any(numeral.percent for numeral in found)
+        notes = ["decimal comma"] * (decimal == "," and bool(found))
+        notes += ["percentages, read as fractions"] * percent
+        settled[at] = replace(
+            columns[at],
+            decimal=decimal or ".",
+            thousands=bool(given or (decimal and grouped)),
+            percent=percent,
+            note="; ".join(filter(None, [columns[at].note, *notes])),
+        )
+        if not decimal and sample.origin.separator == ";" and any(n.unsure for n in found):
+            notices.append(
+                f"Column {columns[at].name!r} is read with a decimal point. If its points mark "
+                "thousands, give --decimal ,"
+            )
+    return settled
+
+
+def _as_grouped(numeral: Numeral) -> float:
+    return max(numeral.value("."), numeral.value(","), key=abs)
+
+
+def _settle_date_orders(
+    columns: list[Column], surveys: list[Survey], options: ReadOptions
+) -> list[Column]:
+    votes = {
+        at: vote(map(parse_date, survey.glance))
+        for at, survey in enumerate(surveys)
+        if columns[at].kind == "date"
+    }
+    elsewhere, settled = agreed(votes.values()), list(columns)
+    for at, proven in votes.items():
+        order = options.date_order or proven or elsewhere
+        note = {"dmy": "day first", "mdy": "month first", "": ""}[order]
+        settled[at] = replace(columns[at], date_order=order, note=note)
+    return settled
+
+
+def _measure(column: Column, survey: Survey) -> Column:
+    """Read the sample as decided, which also refuses numbers and dates that stay ambiguous."""
+    if column.kind == "ignore" or not survey.table.rows:
+        return column
+    reader = ColumnReader(column, survey.table, Tally())
+    if column.kind == "date":
+        days = reader.dates(survey.cells)
+        gaps = np.isnan(days)
+        column = replace(column, has_time=bool((days[~gaps] % 1).any()))
+    elif column.kind == "number":
+        gaps = np.isnan(reader.numbers(survey.cells))
+    elif column.kind == "category":
+        gaps = reader.categories(survey.cells).codes < 0
+    else:
+        gaps = reader.texts(survey.cells).sizes == 0
+    return replace(column, missing_share=float(gaps.mean()))
+
+
+def _check_feature_names(columns: Sequence[Column]) -> None:
+    counts = Counter(feature.name for column in columns for feature in column.features)
+    if clashes := [name for name, count in counts.items() if count > 1]:
+        raise DataError(
+            f"column {clashes[0]!r} has the name of a part of another column. Rename it."
+        )
+
+
+def _kind_notices(columns: Sequence[Column]) -> list[str]:
+    notices = []
+    ignored = [column for column in columns if column.kind == "ignore" and column.note]
+    if ids := [column.name for column in ignored if not column.undecided]:
+        notices.append(
+            f"Ignored as an ID, with a different value in nearly every row: {listed(ids)}. "
+            f"To use it, give its kind, as in --column {ids[0]}=category."
+        )
+    if empty := [column.name for column in ignored if column.undecided]:
+        notices.append(f"Ignored as empty: {listed(empty)}.")
+    if codes := [column.name for column in columns if column.note == CODES_NOTE]:
+        notices.append(
+            f"Read as categories, because of leading zeros: {listed(codes)}. "
+            f"For an amount, give --column {codes[0]}=number."
+        )
+    return notices

@@ -1,0 +1,101 @@
+"""The settings that override the reader's guesses."""
+
+from __future__ import annotations
+
+import codecs
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pusu.errors import DataError
+
+_SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "bar": "|", "space": " "}
+_DECIMALS = {".": ".", ",": ",", "point": ".", "comma": ","}
+_DATE_ORDERS = {"dmy": "dmy", "mdy": "mdy", "day-first": "dmy", "month-first": "mdy"}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How to read a table. None, or the word "guess", leaves a setting to the reader."""
+
+    encoding: str | None = None
+    separator: str | None = None
+    sheet: str | int | None = None  # a name, or a number counted from 1
+    decimal: str | None = None
+    missing: str | Sequence[str] | None = None
+    date_order: str | None = None
+    keep_case: bool = False
+
+    def __post_init__(self) -> None:
+        for name, settle in _SETTLERS.items():
+            value = getattr(self, name)
+            guess = value is None or (isinstance(value, str) and value == "guess")
+            object.__setattr__(self, name, None if guess else settle(value))
+        object.__setattr__(self, "keep_case", _keep_case(self.keep_case))
+
+    @property
+    def markers(self) -> tuple[str, ...]:
+        """The spellings that were declared to mean missing."""
+        return tuple(self.missing or ())
+
+
+def _encoding(value: object) -> str:
+    try:
+        "".encode(str(value))  # refuses codecs, such as base64, that are not for text
+        return codecs.lookup(str(value)).name
+    except (LookupError, ValueError):
+        raise DataError(
+            f"encoding {value!r} is not known. Try utf-8, utf-16, gb18030 or windows-1252."
+        ) from None
+
+
+def _separator(value: object) -> str:
+    mark = _SEPARATORS.get(value, value) if isinstance(value, str) else ""
+    if len(mark) != 1 or not mark.isascii() or mark in '"\r\n':
+        raise DataError(
+            f"separator must be one ASCII character, or comma, semicolon, tab or bar, "
+            f"not {value!r}."
+        )
+    return mark
+
+
+def _sheet(value: object) -> str | int:
+    if isinstance(value, str) or (type(value) is int and value >= 1):
+        return value
+    raise DataError(f"sheet must be a name, or a number counted from 1, not {value!r}.")
+
+
+def _decimal(value: object) -> str:
+    if str(value) not in _DECIMALS:
+        raise DataError(f"decimal must be '.' or ',', not {value!r}.")
+    return _DECIMALS[str(value)]
+
+
+def _missing(value: object) -> tuple[str, ...]:
+    markers = value if isinstance(value, list | tuple | set | frozenset) else [value]
+    if not all(isinstance(marker, str | int | float) for marker in markers):
+        raise DataError(f"missing must be a string or a list of strings, not {value!r}.")
+    return tuple(sorted({str(marker).strip() for marker in markers} - {""}))
+
+
+def _date_order(value: object) -> str:
+    if str(value).lower() not in _DATE_ORDERS:
+        raise DataError(f"date_order must be 'dmy' or 'mdy', not {value!r}.")
+    return _DATE_ORDERS[str(value).lower()]
+
+
+def _keep_case(value: object) -> bool:
+    if value not in (True, False, None, "guess"):
+        raise DataError(f"keep_case must be True or False, not {value!r}.")
+    return value != "guess" and bool(value)
+
+
+_SETTLERS = {
+    "encoding": _encoding,
+    "separator": _separator,
+    "sheet": _sheet,
+    "decimal": _decimal,
+    "missing": _missing,
+    "date_order": _date_order,
+}
+
+GUESS = ReadOptions()
