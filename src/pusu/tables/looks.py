@@ -58,9 +58,10 @@ def is_padded(text: str) -> bool:
 
 def are_padded_measurements(texts: Sequence[str], values: Floats) -> bool:
     """Fixed-width exports pad amounts with zeros. Unlike postcodes, amounts reach down to 0."""
-    lengths = {len(text.lstrip("0")) for text in texts}
-    mostly_padded = 2 * sum(map(is_padded, texts)) > len(texts)
-    return bool(mostly_padded and (values == 0).any() and len(lengths - {0}) >= 2)
+    lengths = {len(text.lstrip("0")) for text in texts} - {0}
+    # From one digit up, or else a single 00000 among postcodes would pass.
+    reaching = min(lengths, default=1) == 1 or (len(lengths) >= 3 and min(lengths) == 2)
+    return bool((values == 0).any() and reaching and len(lengths) >= 2)
 
 
 def is_free_text(values: Sequence[str], counts: Array) -> bool:
