@@ -1,0 +1,73 @@
+"""Rows as counts of tokens: the one form in which texts are counted and scored."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pusu.arrays import Array, Codes, Floats, Indices, Keys, Matrix
+from pusu.kernels import Csr, Strings, loops
+from pusu.text.characters import ROLES, normalize
+from pusu.text.spellings import SPELLING_BYTES, SPELLING_TYPE
+from pusu.text.tokenizer import Tokenizer
+
+
+@dataclass(frozen=True)
+class Bag:
+    """Row i holds the tokens keys[ids[starts[i]:starts[i + 1]]]. It lists only its own tokens,
+    so work on it does not grow with a model's vocabulary."""
+
+    starts: Indices
+    ids: Codes
+    amounts: Array  # of each id: 1 for a text's
+    keys: Keys
+    spellings: Array | None = None
+
+    @property
+    def rows(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def row_of_each(self) -> Indices:
+        return np.repeat(np.arange(self.rows), np.diff(self.starts))
+
+    def matrix(self, amounts: Floats | None = None) -> Csr:
+        values = self.amounts if amounts is None else amounts
+        return Csr(values, self.ids, self.starts, (self.rows, len(self.keys)))
+
+
+def bag_of_texts(strings: Strings, tokenizer: Tokenizer, spell: bool = False) -> Bag:
+    strings = normalize(strings)
+    width = SPELLING_BYTES if spell else 0
+    starts, ids, keys, spelled = loops.tokenize(
+        strings.data, strings.offsets, ROLES, tokenizer.cutting, width
+    )
+    spellings = spelled.view(SPELLING_TYPE)[:, 0] if spell else None
+    return Bag(starts, ids, np.ones(len(ids), np.uint8), keys, spellings)
+
+
+def bag_of_matrix(counts: Matrix, spell: bool = False) -> Bag:
+    """A sparse matrix's columns as single words. As in a text, repeats add little."""
+    counts = counts.astype(np.float64)
+    counts.sum_duplicates()
+    counts.data[np.isnan(counts.data)] = 0
+    counts.eliminate_zeros()
+    columns, ids = np.unique(counts.indices, return_inverse=True)
+    return Bag(
+        counts.indptr.astype(np.int64),
+        ids.astype(np.int32),
+        np.log2(1 + counts.data),
+        columns.astype(np.uint64) << np.uint64(2) | np.uint64(1),
+        np.char.add(b"x", columns.astype("S20")).astype(SPELLING_TYPE) if spell else None,
+    )
+
+
+def text_chunks(strings: Strings, tokenizer: Tokenizer) -> list[slice]:
+    """Rows in runs whose distinct tokens take little memory."""
+    size = (1 << 22) // tokenizer.word_grams
+    if len(strings.data) <= size:
+        return [slice(0, len(strings))]
+    cuts = np.searchsorted(strings.offsets, np.arange(0, len(strings.data), size))
+    cuts = np.unique(np.append(cuts, len(strings))).tolist()
+    return [slice(start, stop) for start, stop in zip(cuts, cuts[1:], strict=False)]

@@ -1,0 +1,29 @@
+"""The ways of cutting a text, as a model file records them."""
+
+from dataclasses import dataclass
+
+from pusu.errors import ModelFileError
+from pusu.kernels import Cutting
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    word_grams: int
+    solo_grams: int
+    punctuation: bool
+    binary: bool
+    version: int = 1
+
+    def __post_init__(self) -> None:
+        if self.version != 1:
+            raise ModelFileError(f"tokeniser version {self.version} needs a newer pusu")
+
+    @property
+    def cutting(self) -> Cutting:
+        return Cutting(self.word_grams, self.solo_grams, self.punctuation, self.binary)
+
+
+# Most Chinese words are one or two characters, so those stand in for single words.
+WORDS = Tokenizer(word_grams=1, solo_grams=2, punctuation=False, binary=False)
+WORD_SET = Tokenizer(word_grams=1, solo_grams=2, punctuation=False, binary=True)
+PHRASES = Tokenizer(word_grams=3, solo_grams=3, punctuation=True, binary=True)
