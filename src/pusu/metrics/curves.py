@@ -1,0 +1,102 @@
+"""The reliability curve, and the band in which a calibrated forecast's curve would lie."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pusu.arrays import Flags, Floats, Indices
+from pusu.metrics.arguments import read_forecasts
+from pusu.metrics.forecasts import Forecasts, Label, are_repeats
+from pusu.metrics.ranking import Ranking, isotonic
+
+_MOST_POINTS = 1000
+_DRAWS = 400
+_MOST_TRIALS = 1e15  # a binomial draw needs its count to fit an integer
+
+
+@dataclass(frozen=True, eq=False)
+class Reliability:
+    """Arrays of one length. Where `observed` leaves `low` to `high`, chance is a poor excuse."""
+
+    stated: Floats
+    observed: Floats
+    low: Floats
+    high: Floats
+
+
+def reliability(
+    y: Any,
+    p: Any,
+    labels: Iterable[Label] | None = None,
+    pos_label: Label = None,
+    sample_weight: Any = None,
+) -> Reliability:
+    """How often the event happened, against the probability that was stated.
+
+    `observed` is the isotonic regression of the outcomes on the forecasts, at each distinct
+    forecast. Past 1,000 of those, neighbours are averaged into at most 1,000 points.
+
+    `low` and `high` hold 90% of the curves at each point when outcomes are drawn, with a fixed
+    seed, from the stated probabilities. Whole weights count as repeated rows; other weights count
+    by their effective number of rows, (Σw)² / Σw².
+
+    With more than two classes, every probability of every row is one forecast, and all share one
+    curve, whose band treats them as independent. `pos_label` gives the curve of that class alone.
+    `pusu.metrics` describes the arguments.
+
+    Source: Dimitriadis, Gneiting and Jordan 2021, Stable reliability diagrams for probabilistic
+    classifiers.
+
+    >>> curve = reliability([0, 1, 0, 1], [0.2, 0.4, 0.6, 0.8])
+    >>> curve.stated.tolist(), curve.observed.tolist()
+    ([0.2, 0.4, 0.6, 0.8], [0.0, 0.5, 0.5, 1.0])
+    """
+    return curve_of(read_forecasts(y, p, labels, pos_label, sample_weight))
+
+
+def curve_of(forecasts: Forecasts) -> Reliability:
+    stated, happened, weights = _one_event(forecasts)
+    ranking = Ranking.of(stated, happened, weights)
+    starts = _point_starts(ranking.stated)
+    weight = np.add.reduceat(ranking.weight, starts)
+
+    def at_points(values: Floats) -> Floats:
+        if len(starts) == len(values):
+            return values
+        return np.minimum(np.add.reduceat(values * ranking.weight, starts) / weight, 1)
+
+    trials = weight
+    if weights is not None and not are_repeats(weights):
+        points = np.searchsorted(ranking.stated[starts], stated, side="right") - 1
+        trials = 1 / np.bincount(points, np.square(weights / weight[points]))
+    stated = at_points(ranking.stated)
+    return Reliability(stated, at_points(ranking.recalibrated()), *_band(stated, weight, trials))
+
+
+def _one_event(forecasts: Forecasts) -> tuple[Floats, Flags, Floats | None]:
+    weights, width = forecasts.weights, forecasts.width
+    if forecasts.positive is not None:
+        return *forecasts.against_rest(forecasts.positive), weights
+    if width <= 2:
+        return *forecasts.against_rest(width - 1), weights
+    happened = forecasts.codes[:, None] == np.arange(width)
+    repeated = None if weights is None else np.repeat(weights, width)
+    return forecasts.probabilities.ravel(), happened.ravel(), repeated
+
+
+def _point_starts(stated: Floats) -> Indices:
+    """Cut by rank and by value, so that no point holds many forecasts or spans a wide range."""
+    if len(stated) <= _MOST_POINTS:
+        return np.arange(len(stated))
+    steps = np.linspace(0, 1, _MOST_POINTS // 2, endpoint=False)
+    starts = np.union1d((steps * len(stated)).astype(np.int64), np.searchsorted(stated, steps))
+    return starts[starts < len(stated)]
+
+
+def _band(stated: Floats, weight: Floats, trials: Floats) -> tuple[Floats, Floats]:
+    counts = np.clip(np.rint(trials), 1, _MOST_TRIALS).astype(np.int64)
+    draws = np.random.default_rng(0).binomial(counts, stated, (_DRAWS, len(stated))) / counts
+    low, high = np.quantile([isotonic(rates, weight) for rates in draws], [0.05, 0.95], axis=0)
+    return low, high
