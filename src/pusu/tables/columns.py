@@ -28,10 +28,10 @@ from pusu.tables.conventions import (
     assume_decimal,
     known_decimal,
     order_error,
+    proofs,
     unsure_positions,
-    vote,
 )
-from pusu.tables.dates import days_of_array, part_of_dates
+from pusu.tables.dates import Dated, days_of_array, part_of_dates
 from pusu.tables.numerals import Numeral
 from pusu.tables.table import Table
 from pusu.tables.tally import Tally
@@ -133,28 +133,30 @@ class ColumnReader:
         return values
 
     def _cast_numbers(self, cells: Any) -> Floats | None:
-        """Let Polars read the plain cells. None if the others put its decimal mark in doubt."""
-        decimal = known_decimal(self.column, self.table.origin) or "."
+        """Let Polars read the plain cells. None if the others put their meaning in doubt."""
+        known = known_decimal(self.column, self.table.origin)
+        decimal = known or "."
         cast = cast_numbers(cells, decimal)
         if cast.null_count() == cells.null_count():
             return cast.to_numpy()
         rest = self._encode(cells.set(cast.is_not_null(), None))
         readings = self._numerals(rest)
-        known = bool(known_decimal(self.column, self.table.origin))
-        if vote(readings) not in ("", decimal) or (not known and unsure_positions(readings)):
+        doubtful = not known and unsure_positions(readings)
+        if doubtful or self._met_percent or set(proofs(readings)) - {decimal}:
             return None
         return np.where(rest.codes < 0, cast.to_numpy(), self._spread(rest, readings, decimal))
 
     def _numerals(self, coded: Coded) -> list[Any]:
         missing = self._missing
         readings = [number_of(value, missing) for value in coded.values]
-        if any(isinstance(reading, Numeral) and reading.percent for reading in readings):
-            self._met_percent = True
+        numerals = [reading for reading in readings if isinstance(reading, Numeral)]
+        if any(numeral.percent for numeral in numerals):
+            self._met_percent, name = True, self.column.name
+            opening = f"Column {name!r} holds percentages, read as 0.12 for 12%, but"
             if not self.column.percent:
-                self.tally.doubts[self.column.name] = (
-                    f"Column {self.column.name!r} holds percentages, read as 0.12 for 12%, "
-                    "but was learned from numbers with no % sign."
-                )
+                self.tally.doubts[name] = f"{opening} was learned from numbers with no % sign."
+            elif any(not n.percent and abs(n.value(".")) > 1 for n in numerals):
+                self.tally.doubts[name] = f"{opening} also numbers above 1 with no % sign."
         return readings
 
     def _parse_numbers(self, coded: Coded) -> Floats:
@@ -167,7 +169,7 @@ class ColumnReader:
             known = known_decimal(self.column, origin)
             return known or assume_decimal(readings[at], text, self.column, place)
 
-        decimal = origin.options.decimal or self._settle(coded, readings, assume)
+        decimal = self._settle(coded, readings, origin.options.decimal, assume)
         return self._spread(coded, readings, decimal)
 
     def dates(self, cells: Cells) -> Floats:
@@ -187,20 +189,24 @@ class ColumnReader:
                 return order
             raise order_error(coded.values[at], self.column.name, place)
 
-        order = origin.options.date_order or self._settle(coded, readings, assume)
+        order = self._settle(coded, readings, origin.options.date_order, assume)
         return self._spread(coded, readings, order)
 
     def _settle(
-        self, coded: Coded, readings: Sequence[Any], assume: Callable[[int, str], str]
+        self,
+        coded: Coded,
+        readings: Sequence[Any],
+        given: str | None,
+        assume: Callable[[int, str], str],
     ) -> str:
         """The decimal mark or date order for cells that could be read either way."""
-        if proven := vote(readings):
-            self.tally.proven.add((self.column.name, proven))
-            return proven
+        proven = proofs(readings)
+        self.tally.proven.update((self.column.name, proof) for proof in proven)
         if not (unsure := unsure_positions(readings)):
             return ""
         row = first_row(coded, unsure)
-        assumed = assume(int(coded.codes[row]), self.table.locate(row))
+        known = given or next(iter(proven), "")
+        assumed = known or assume(int(coded.codes[row]), self.table.locate(row))
         self.tally.assumed.add((self.column.name, assumed))
         return assumed
 
@@ -214,5 +220,5 @@ class ColumnReader:
                 self.table.locate(row),
                 text_of(coded.values[coded.codes[row]]),
             )
-        values = [r.value(convention) if isinstance(r, tuple) else r for r in readings]  # type: ignore[attr-defined]
+        values = [r.value(convention) if isinstance(r, Numeral | Dated) else r for r in readings]
         return np.array([*values, None], np.float64)[coded.codes]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -13,10 +14,14 @@ from pusu.tables.table import Origin
 from pusu.tables.wording import shown
 
 
+def proofs(readings: Iterable[Any]) -> list[str]:
+    """The conventions that a column's numerals or dates prove, the commonest first."""
+    votes = Counter(r.vote for r in readings if isinstance(r, Numeral | Dated))
+    return sorted(filter(None, votes), key=lambda proof: (votes[proof], proof), reverse=True)
+
+
 def vote(readings: Iterable[Any]) -> str:
-    """The convention that most of a column's numerals or dates prove, if any do."""
-    votes = [r.vote for r in readings if isinstance(r, tuple) and r.vote]  # type: ignore[attr-defined]
-    return max(sorted(set(votes), reverse=True), key=votes.count, default="")
+    return next(iter(proofs(readings)), "")
 
 
 def agreed(votes: Iterable[str]) -> str:
@@ -40,7 +45,9 @@ def proven_conventions(columns: Iterable[Sequence[str]]) -> tuple[str, str]:
 
 def known_decimal(column: Column, origin: Origin) -> str:
     """The mark to assume where the cells at hand prove none; empty if nothing is known."""
-    trained = column.decimal if column.thousands else ""
+    # Semicolons go with decimal commas, so 1.234 between them is no reason to doubt training.
+    sure = column.thousands or (column.decimal == "," and origin.separator == ";")
+    trained = column.decimal if sure else ""
     return origin.options.decimal or origin.decimal or trained
 
 

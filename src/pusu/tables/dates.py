@@ -1,4 +1,4 @@
-"""Dates as people write them, and their parts. A date is days since 1970, in UTC if it has a zone."""
+"""Dates as people write them, and their parts. A date is days since 1970, in UTC if zoned."""
 
 from __future__ import annotations
 

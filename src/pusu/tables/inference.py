@@ -207,7 +207,7 @@ def _kind_notices(columns: Sequence[Column]) -> list[str]:
     if ids := [column.name for column in ignored if not column.undecided]:
         notices.append(
             f"Ignored as an ID, with a different value in nearly every row: {listed(ids)}. "
-            f"To use it, give its kind, as in --column {ids[0]}=category."
+            f"To use it, give its kind, as in --column {ids[0]}=number or =category."
         )
     if empty := [column.name for column in ignored if column.undecided]:
         notices.append(f"Ignored as empty: {listed(empty)}.")

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 # Among numbers and dates only. Among categories, NA may be Namibia.
 MISSING_MARKERS = frozenset(
-    ["", "?", ".", "-", "--", "–", "—", "\\n", "na", "n/a", "n.a.", "#n/a", "<na>"]
-    + ["nan", "-nan", "+nan", "nat", "null", "none", "nil"]
+    {"", "?", ".", "-", "--", "–", "—", "\\n", "na", "n/a", "n.a.", "<na>"}
+    | {"nan", "-nan", "+nan", "nat", "null", "none", "nil"}
+    | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
 
 _PLAIN = re.compile(
@@ -37,7 +38,7 @@ TO_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketra
 
 
 class Numeral(NamedTuple):
-    """A number's value if the decimal mark is a point, and if it is a comma; None if it can't be."""
+    """A value if the decimal mark is a point, and if it is a comma; None if it can't be."""
 
     with_point: float | None
     with_comma: float | None

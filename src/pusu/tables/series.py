@@ -23,7 +23,7 @@ def is_series(data: Any) -> bool:
     """Whether this is one column of pandas, Polars or Arrow."""
     if is_pandas(data, "Series", "Index", "Categorical"):
         return True
-    if hasattr(data, "columns") or hasattr(data, "collect"):
+    if hasattr(data, "collect") or hasattr(data, "columns"):  # a lazy frame warns of `columns`
         return False
     if library_of(data) == "pandas":
         return getattr(data, "ndim", 0) == 1

@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from pusu.errors import DataError
 from pusu.schema import Schema
+from pusu.tables.cells import encode
 from pusu.tables.frames import as_table
 from pusu.tables.names import absent_error, find_name, match_names
 from pusu.tables.options import GUESS, ReadOptions
 from pusu.tables.table import Table
-from pusu.tables.wording import listed
+from pusu.tables.wording import listed, shown
 
 if TYPE_CHECKING:
     from pusu.tables.files.file import File, Reader, Request
@@ -24,6 +25,7 @@ Progress: TypeAlias = Callable[[float], object]
 
 SPLIT_BYTES = 32 << 20  # a smaller part of a file is not worth a worker's while
 _EXTENSIONS = (".csv", ".tsv", ".txt", ".gz", ".parquet", ".xlsx", ".xls", ".jsonl", ".ndjson")
+_TOTALS = ("total", "totals", "grand total", "sum", "summe", "合计", "总计")
 
 
 class Source(ABC):
@@ -110,6 +112,16 @@ class Part:
         return self.file.size * (self.share[1] - self.share[0])
 
 
+def _doubt_totals(last: Table, file: File) -> None:
+    first = [value for name in last.names[:1] for value in encode(last.cells(name)).values]
+    if first and str(first[0]).strip(" :：").lower() in _TOTALS:
+        file.tell(
+            "totals",
+            f"the last row begins {shown(first[0])}, and is read like any other. "
+            "If it sums up the rest, delete it.",
+        )
+
+
 class FileSource(Source):
     """Files with the columns of the first, in any order."""
 
@@ -171,9 +183,12 @@ class FileSource(Source):
             file.tell("extra", f"ignored {listed(extra)}, which the first file lacks.")
         numbers = {own[name]: column for name, column in request.numbers.items()}
         asked = replace(request, names=[own[n] for n in names], numbers=numbers, share=part.share)
+        table = None
         for table, done in reader.read(asked):
             columns = {name: table.columns[own[name]] for name in names}
             yield replace(table, names=tuple(names), columns=columns), done
+        if table is not None and table.from_text and schema is None and part.share[1] == 1:
+            _doubt_totals(table[-1:], file)
 
     def split(self, parts: int) -> list[Source]:
         fair = max(sum(part.size for part in self.parts) / max(parts, 1), 1)

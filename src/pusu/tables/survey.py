@@ -25,6 +25,7 @@ from pusu.tables.wording import shown
 
 _GLANCE = 1000  # distinct values that are parsed to see what a column holds
 _FEW_NUMBERS = 12  # so few distinct numbers beside a word, as in 2, 3, 4, "more", are a scale
+_WHOLE = re.compile(r"[0-9]+(?:\.0)?")  # pandas writes 7.0 once a column has a gap
 
 ID_NOTE = "an ID: nearly every row has a value of its own"
 CODES_NOTE = "codes with leading zeros"
@@ -163,11 +164,12 @@ class Survey:
 
     def _of_numerals(self) -> Column:
         texts = [text for text in self.strings if not is_marker(text)]
-        whole = all(text.isdigit() for text in self.glance if parse_numeral(text))
-        if not whole:
+        numerals = [text for text in self.glance if parse_numeral(text)]
+        if not all(map(_WHOLE.fullmatch, numerals)):
             return self._as("number")
         values = np.array([*map(_whole_number, self.coded.values), np.nan])
         typed_float = any(isinstance(value, float) for value in self.coded.values)
+        typed_float = typed_float or any("." in text for text in numerals)
         column = self._of_numbers(values[self.coded.codes], typed_float)
         padded = sum(map(looks.is_padded, texts))
         if column.kind == "ignore" or not padded:
@@ -220,6 +222,6 @@ def _sort_of(value: Any) -> str:
 
 def _whole_number(value: Any) -> float:
     if isinstance(value, str):
-        return float(value) if value.isdecimal() else np.nan
+        return float(value) if _WHOLE.fullmatch(value) else np.nan
     number = number_of(value)
     return number if isinstance(number, float) else np.nan

@@ -137,7 +137,7 @@ class Tally:
                 option = "--decimal" if assumed in ".," else "--date-order"
                 sentences.append(
                     f"Some rows of {name!r} were read as with {option} {assumed} but others "
-                    f"prove the opposite: give {option} to read all alike."
+                    f"prove the opposite. Mend them, or check which {option} is right."
                 )
         if self.renamed:
             pairs = [f"{shown(own)} as {name!r}" for name, own in self.renamed.items()]

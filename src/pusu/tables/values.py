@@ -79,7 +79,9 @@ def category_of(value: Any, missing: Sequence[str] = (), digits: int = 0) -> str
         return None
     if not text.isascii():
         return unicodedata.normalize("NFC", text)  # macOS writes é as two characters
-    return text.zfill(digits) if digits and text.isdigit() else text
+    if digits and (code := text.removesuffix(".0")).isdigit():
+        return code.zfill(digits)
+    return text
 
 
 def number_of(value: Any, missing: Sequence[str] = ()) -> Numeral | float | None:

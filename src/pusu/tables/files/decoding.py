@@ -144,7 +144,7 @@ class _Decoder:
             return block
         example = re.search(r"\w{0,8}[^\x00-\x7f]\w{0,8}", text)
         self._file.tell(
-            "encoding",
+            encoding,  # the first rows alone may suggest another than the whole block does
             f"not UTF-8, so read as {_GUESSES[encoding]}, which gives "
             f"{example[0] if example else ''!r}. If that is wrong, give --encoding.",
         )

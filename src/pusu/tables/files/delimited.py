@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import codecs
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
 from pusu.errors import DataError
+from pusu.kernels import thread_count
 from pusu.limits import MAX_CELL_BYTES
+from pusu.tables.cells import is_polars
 from pusu.tables.conventions import known_decimal
 from pusu.tables.files.decoding import read_blocks, too_long_error
 from pusu.tables.files.dialect import quote_error, sniff
@@ -21,6 +25,8 @@ from pusu.tables.places import Places
 from pusu.tables.series import as_cells
 from pusu.tables.table import Table
 from pusu.tables.wording import counted, shown
+
+Item = TypeVar("Item")
 
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)")
 
@@ -39,15 +45,37 @@ class DelimitedReader(Reader):
         parser = _Parser(self, request)
         low, high = request.share
         before = 0.0
-        for block, done in read_blocks(self.file):
+        scanned = ((block, parser.scan(block), done) for block, done in read_blocks(self.file))
+        for block, regular, done in _one_ahead(scanned):
             if before >= high and high < 1:
                 return
             # Earlier blocks are scanned too: only that tells where rows begin, and on which line.
-            table = parser.feed(block, wanted=before >= low)
+            table = parser.feed(block, regular, wanted=before >= low)
             before = done
             if table is not None and table.rows:
                 yield table, done
         parser.finish()
+
+
+def _one_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """Make the next item in a thread, or other cores would idle while a block is scanned."""
+    if thread_count() == 1:
+        yield from items
+        return
+    with ThreadPoolExecutor(1, "pusu-reader") as worker:
+        coming = worker.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = worker.submit(next, items, None)
+            yield item
+
+
+@dataclass
+class _Skipped:
+    count: int = 0
+    first: int = 0
+
+    def add(self, line: int) -> None:
+        self.count, self.first = self.count + 1, self.first or line
 
 
 class _Parser:
@@ -66,9 +94,10 @@ class _Parser:
         self._skip = self._dialect.lines
         self._line = self._skip + 1
         self._carried = b""
-        self._blank_rows, self._first_blank = 0, 0
+        self._blanks, self._repeats = _Skipped(), _Skipped()
 
-    def feed(self, block: bytes, wanted: bool) -> Table | None:
+    def feed(self, block: bytes, regular: Regular | None, wanted: bool) -> Table | None:
+        """`regular` is the scan of the block as it came."""
         data = self._carried + self._after_header(block)
         if not data:
             return None
@@ -77,7 +106,8 @@ class _Parser:
         if b'"' not in data and b"\n" not in data:
             data = data.replace(b"\r", b"\n")
         table = None
-        regular = self._scan(data)
+        if data is not block:
+            regular = self.scan(data)
         if regular is not None:
             table = self._parse_regular(data, regular) if wanted else None
         if regular is None or (wanted and table is None):
@@ -94,9 +124,12 @@ class _Parser:
             self._parse_carefully(self._carried)
         if self._carried:
             raise quote_error(self._place(0))
-        if self._blank_rows:
-            rows = counted(self._blank_rows, "blank row")
-            self._file.tell("blanks", f"skipped {rows}, from line {self._first_blank}.")
+        if self._blanks.count:
+            rows = counted(self._blanks.count, "blank row")
+            self._file.tell("blanks", f"skipped {rows}, from line {self._blanks.first}.")
+        if self._repeats.count:
+            rows = f"{counted(self._repeats.count, 'repeat')} of the header"
+            self._file.tell("repeats", f"skipped {rows}, from line {self._repeats.first}.")
 
     def _place(self, line: int) -> str:
         return f"{self._file.name}, line {self._line + line}"
@@ -108,7 +141,7 @@ class _Parser:
             start, self._skip = line.end() if line else len(block), self._skip - 1
         return block[start:]
 
-    def _scan(self, data: bytes) -> Regular | None:
+    def scan(self, data: bytes) -> Regular | None:
         # Polars would drop a byte-order mark, or unpack text that begins as compressed data does.
         if data.startswith((codecs.BOM_UTF8, b"x\x01", b"x^")) or not data.endswith(b"\n"):
             return None
@@ -121,7 +154,7 @@ class _Parser:
             raise too_long_error(
                 self._place(regular.starts[np.diff(regular.ends, prepend=0).argmax()])
             )
-        if self._has_blank_row(data, regular):
+        if self._has_blank_row(data, regular) or self._has_repeat(data, regular):
             return None
         empty = [at for at in self._empty if at < width]
         frame = self._frame(data[: regular.size], sorted([*self._positions.values(), *empty]))
@@ -130,11 +163,40 @@ class _Parser:
         if any((frame[str(at)] != "").any() for at in empty):
             return None
         starts = regular.starts
+        if regular.lines > len(starts):
+            self._doubt_quotes(regular.long_rows(data))
         lines = np.asarray(starts) + self._line if not isinstance(starts, range) else None
         columns = {name: as_cells(frame[str(at)]) for name, at in self._positions.items()}
         return self._table(
             columns, range(self._line, self._line + len(starts)) if lines is None else lines
         )
+
+    def _doubt_quotes(self, long_rows: Iterable[tuple[int, bytes]]) -> None:
+        """Two stray quotes, such as ditto marks, make one valid cell of the rows between them."""
+        mark, count = self._dialect.separator.encode(), self._dialect.widths[1] - 1
+        first = None
+        for start, row in long_rows:
+            if not count or any(line and line.count(mark) != count for line in row.splitlines()):
+                return  # cells here do hold line breaks
+            first = start if first is None else first
+        if first is not None:
+            self._file.tell(
+                "quotes",
+                f"a quoted cell on line {self._line + first} runs over lines that look like "
+                'whole rows, and is read as one cell. If a quote (") is left open there, close it.',
+            )
+
+    def _has_repeat(self, data: bytes, regular: Regular) -> bool:
+        if not (repeat := self._dialect.repeat.encode()):
+            return False
+        # Only rows that end as the header does are looked at: searching the block takes longer.
+        text = np.frombuffer(data, np.uint8)
+        ends = regular.ends[regular.ends > len(repeat)] - 1
+        ends -= text[ends - 1] == ord("\r")
+        for back, byte in enumerate(reversed(repeat), 1):
+            if not len(ends := ends[text[ends - back] == byte]):
+                return False
+        return True
 
     def _has_blank_row(self, data: bytes, regular: Regular) -> bool:
         starts = np.concatenate([[0], regular.ends[:-1]])
@@ -176,22 +238,26 @@ class _Parser:
 
     def _parse_carefully(self, data: bytes) -> Table:
         dialect, lines = self._dialect, split_lines(data)
-        rows, starts, end = [], [], len(lines)
+        rows, starts, long_rows, end = [], [], [], len(lines)
         try:
-            for start, _, cells in parse(
+            for start, stop, cells in parse(
                 lines, dialect.separator, dialect.spaced, dialect.widths[1]
             ):
                 if self._is_blank(cells, lines[start]):
-                    self._blank_rows += 1
-                    self._first_blank = self._first_blank or self._line + start
-                    continue
-                self._check_row(cells, start, lines)
-                rows.append(cells)
-                starts.append(self._line + start)
+                    self._blanks.add(self._line + start)
+                elif dialect.repeat and lines[start].strip("\ufeff\r\n") == dialect.repeat:
+                    self._repeats.add(self._line + start)
+                else:
+                    self._check_row(cells, start, lines)
+                    rows.append(cells)
+                    starts.append(self._line + start)
+                    if stop > start + 1:
+                        long_rows.append((start, "".join(lines[start:stop]).encode()))
         except BrokenQuoteError as broken:
             if not broken.at_end:
                 raise quote_error(self._place(broken.line)) from None
             end = broken.line
+        self._doubt_quotes(long_rows)
         self._carried = "".join(lines[end:]).encode()
         self._line += end
         columns = {
@@ -227,5 +293,9 @@ class _Parser:
                 )
 
     def _table(self, columns: dict[str, Any], lines: Any) -> Table:
+        if self._dialect.spaced:
+            columns = {
+                n: c.str.strip_chars_start(" ") if is_polars(c) else c for n, c in columns.items()
+            }
         places = Places(lines, (f"{self._file.name}, line",))
         return Table(tuple(columns), columns, places, self._dialect.origin)

@@ -13,7 +13,7 @@ from pusu.errors import DataError
 from pusu.tables.conventions import proven_conventions
 from pusu.tables.files.decoding import read_blocks
 from pusu.tables.files.file import File
-from pusu.tables.files.header import announce_titles, column_names, find_header
+from pusu.tables.files.header import announce_titles, column_names, find_header, is_unmistakable
 from pusu.tables.files.records import BrokenQuoteError, parse, split_lines
 from pusu.tables.numerals import is_marker, parse_numeral
 from pusu.tables.table import Origin
@@ -32,6 +32,7 @@ class Dialect:
     widths: tuple[int, int]  # of the header and of the rows, which differ by empty cells only
     lines: int  # before the first row of data
     origin: Origin
+    repeat: str  # the header's line, if joined files can be told by it
 
 
 def sniff(file: File) -> Dialect:
@@ -61,7 +62,10 @@ def sniff(file: File) -> Dialect:
     whole = [row for row in body if len(row) == width][: _HEAD_CELLS // width + 2]
     decimal, date_order = proven_conventions(zip(*whole, strict=True))
     origin = Origin(file.name, file.options, True, separator, decimal, date_order)
-    return Dialect(separator, spaced, names, (len(header), width), skipped + records[at][1], origin)
+    spaced = spaced or (len(header) > 1 and all(cell.startswith(" ") for cell in header[1:]))
+    start, end, _ = records[at]
+    repeat = lines[start].strip("\r\n") if is_unmistakable(header) and end == start + 1 else ""
+    return Dialect(separator, spaced, names, (len(header), width), skipped + end, origin, repeat)
 
 
 def quote_error(place: str) -> DataError:

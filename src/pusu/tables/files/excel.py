@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ import polars as pl
 
 from pusu.errors import DataError
 from pusu.limits import MAX_WORKBOOK_BYTES
-from pusu.tables.cells import Cells
+from pusu.tables.cells import Cells, encode, objects
 from pusu.tables.conventions import proven_conventions
 from pusu.tables.files.file import File, Piece, Reader, Request
 from pusu.tables.files.header import announce_titles, column_names, find_header
@@ -24,6 +25,9 @@ from pusu.tables.table import Origin, Table
 from pusu.tables.wording import counted, listed, shown
 
 _HEAD_ROWS = 200
+
+# Or Python would print fastexcel's complaint about each empty column.
+logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 
 class ExcelReader(Reader):
@@ -70,13 +74,9 @@ class ExcelReader(Reader):
     def _choose_sheet(self, book: Any) -> str:
         names, asked = list[str](book.sheet_names), self.file.options.sheet
         if asked is None:
-            for name in names:
-                sheet = book.load_sheet(name, header_row=None, n_rows=2)
-                if sheet.total_height > 1 and sheet.visible == "visible":
-                    break
-            else:
-                name = names[0]
+            name = names[0]
             if len(names) > 1:
+                name = _first_table(book) or name
                 self.file.tell(
                     "sheet", f"read the sheet {name!r} of {listed(names)}. --sheet chooses another."
                 )
@@ -105,13 +105,14 @@ class ExcelReader(Reader):
         names = column_names(rows[at], used, self.file, f"{self.file.name}, row {at + 1}")
 
         typed = load(at + 1, schema_sample_rows=None) if texts.height else texts
-        columns = {
-            name: _cells(typed.to_series(position), texts.to_series(position))
-            for position, name in enumerate(names)
-            if name is not None
-        }
-        worded = [typed.to_series(p) for p in range(typed.width) if typed.dtypes[p] == pl.String]
-        conventions = proven_conventions(w.head(_HEAD_ROWS).drop_nulls().to_list() for w in worded)
+        cells = list(map(_cells, typed, texts))
+        if mixed := np.flatnonzero(list(map(_may_hold_numbers, typed, texts))).tolist():
+            numbers, truths = load(at + 1, dtypes="float"), load(at + 1, dtypes="boolean")
+            for position in mixed:
+                loads = (frame.to_series(position) for frame in (texts, numbers, truths))
+                cells[position] = _mixed_cells(*loads)
+        columns = {name: own for name, own in zip(names, cells, strict=True) if name is not None}
+        conventions = proven_conventions(map(_first_texts, cells))
         origin = Origin(self.file.name, self.file.options, True, "", *conventions)
         places = Places(range(at + 2, at + 2 + texts.height), (f"{self.file.name}, row",))
         table = Table(tuple(columns), columns, places, origin)
@@ -122,13 +123,45 @@ class ExcelReader(Reader):
         return table[kept]
 
 
+def _first_table(book: Any) -> str | None:
+    """A sheet of one column is more often a cover note than a table, so it comes last."""
+    narrow = None
+    for name in book.sheet_names:
+        sheet = book.load_sheet(name, header_row=None, n_rows=2)
+        if sheet.total_height > 1 and sheet.visible == "visible":
+            if sheet.width > 1:
+                return name
+            narrow = narrow or name
+    return narrow
+
+
+def _may_hold_numbers(typed: pl.Series, texts: pl.Series) -> bool:
+    """Whether a column of several types has cells that are numbers, or text that looks so."""
+    mixed = typed.dtype == pl.String or typed.null_count() > texts.null_count()
+    return mixed and bool(texts.cast(pl.Float64, strict=False).count())
+
+
+def _mixed_cells(texts: pl.Series, numbers: pl.Series, truths: pl.Series) -> Cells:
+    """Numbers stay numbers: as text they would be rounded, and 1.234 could pass for 1234."""
+    # Only numbers and truth values, and no text, can be loaded as truth values.
+    is_number = truths.is_not_null() & ~texts.is_in(["true", "false"])
+    if not is_number.any():
+        return texts
+    cells = objects(texts.to_list())
+    values = numbers.filter(is_number)
+    cells[is_number.arg_true().to_numpy()] = [int(v) if v.is_integer() else v for v in values]
+    return cells
+
+
 def _cells(typed: pl.Series, texts: pl.Series) -> Cells:
     """A column of one type keeps it. Any other is text, as if the sheet were saved as CSV."""
-    if typed.dtype == pl.String or typed.dtype == pl.Null:
+    if typed.dtype in (pl.String, pl.Null) or typed.null_count() > texts.null_count():
         return texts
     if typed.dtype.is_float():
         whole = (typed == typed.floor()).all() and (typed.abs() < 2**53).all()
         typed = typed.cast(pl.Int64) if whole else typed
-    if typed.null_count() > texts.null_count():  # words such as NA were dropped
-        return typed.cast(pl.String).fill_null(texts) if typed.dtype.is_numeric() else texts
     return as_cells(typed)
+
+
+def _first_texts(cells: Cells) -> list[str]:
+    return [value for value in encode(cells[:_HEAD_ROWS]).values if isinstance(value, str)]

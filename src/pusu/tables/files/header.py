@@ -22,6 +22,19 @@ def _all_words(row: Sequence[str]) -> bool:
     return not any(map(parse_numeral, row))
 
 
+def _is_note(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """Whether a row is narrower than the next, which is a header by its words above numbers."""
+    if len(below) < 2 or len(row) >= _filled(below[0]):
+        return False
+    return _all_words(below[0]) and not _all_words(below[1])
+
+
+def is_unmistakable(header: Sequence[str]) -> bool:
+    """Whether a row equal to this header repeats it. Under x,y or 0,1 such a row may be data."""
+    wordy = any(len(name.strip().encode()) > 3 for name in header)
+    return wordy and _filled(header) > 1 and _all_words(header)
+
+
 def find_header(rows: Sequence[Sequence[str]], file: File) -> int:
     """The position of the header: the first row that is as full as a table's rows are."""
     filled = [_filled(row) for row in rows]
@@ -38,7 +51,7 @@ def find_header(rows: Sequence[Sequence[str]], file: File) -> int:
         row = rows[at]
         # A saved index has no name, so the header of a narrow table can be half empty.
         indexed = filled[at] == len(row) - 1 > 0 and not row[0].strip()
-        if filled[at] > full / 2 or indexed:
+        if (filled[at] > full / 2 or indexed) and not _is_note(row, rows[at + 1 : at + 3]):
             found = at
             break
     # Notes such as "Exported,2026-01-05" can be nearly as full, but a gap follows them.

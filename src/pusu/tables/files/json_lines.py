@@ -56,7 +56,7 @@ class JsonLinesReader(Reader):
     def read(self, request: Request) -> Iterator[Piece]:
         wanted, known = set(request.names), set(self.names)
         names = tuple(name for name in self.names if name in wanted)
-        origin = Origin(self.file.name, self.file.options)
+        origin = Origin(self.file.name, self.file.options, from_text=True)
         for rows, lines, done in self._blocks():
             if late := sorted(set().union(*rows) - known):
                 self.file.tell(

@@ -12,6 +12,7 @@ from pusu.arrays import Array, Indices
 from pusu.limits import MAX_CELL_BYTES
 
 _LF, _CR, _QUOTE = b'\n\r"'
+_CACHED_BYTES = 1 << 18  # a piece stays in the processor's cache while it is searched twice
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,11 @@ class Regular:
     starts: range | Indices  # the line of each row, from 0
     ends: Indices  # the offset just past each row
 
+    def long_rows(self, data: bytes) -> Iterator[tuple[int, bytes]]:
+        """The first line and the text of each row that takes several lines."""
+        for row in np.flatnonzero(np.diff(self.starts, append=self.lines) > 1):
+            yield int(self.starts[row]), data[self.ends[row - 1] if row else 0 : self.ends[row]]
+
 
 def scan(data: bytes, separator: str, width: int) -> Regular | None:
     """None unless any parser would cut this text, which ends in a line feed, in the same way."""
@@ -31,16 +37,20 @@ def scan(data: bytes, separator: str, width: int) -> Regular | None:
         return None
     if _QUOTE in data:
         return _scan_quoted(text, mark, width)
-    ends = np.flatnonzero(text == _LF) + 1
-    if not len(ends) or not _each_row_holds(text == mark, ends, width - 1):
+    pieces = [(at, text[at : at + _CACHED_BYTES]) for at in range(0, len(text), _CACHED_BYTES)]
+    breaks, marks = [], []
+    for at, piece in pieces:
+        breaks.append(np.flatnonzero(piece == _LF) + (at + 1))
+        marks.append(np.packbits(piece == mark, bitorder="little"))
+    ends = np.concatenate(breaks)
+    if not _each_row_holds(np.concatenate(marks), ends, width - 1):
         return None
     return Regular(int(ends[-1]), len(ends), range(len(ends)), ends)
 
 
-def _each_row_holds(flags: Array, ends: Indices, count: int) -> bool:
-    """Counts 64 flags at a time, which is several times as quick as finding each of them."""
-    words = np.zeros(len(flags) // 64 + 1, "<u8")
-    packed = np.packbits(flags, bitorder="little")
+def _each_row_holds(packed: Array, ends: Indices, count: int) -> bool:
+    """Counts 64 bits at a time, which is several times as quick as finding each of them."""
+    words = np.zeros(len(packed) // 8 + 1, "<u8")
     words.view(np.uint8)[: len(packed)] = packed
     before = np.cumsum(np.bitwise_count(words), dtype=np.int64)
     word, bit = np.divmod(ends, 64)

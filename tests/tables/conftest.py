@@ -1,0 +1,18 @@
+import pytest
+
+from tests.tables.customers import save
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """Saves text or bytes as a file, and returns its path."""
+    return lambda content, *rest, **named: save(tmp_path, content, *rest, **named)
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """Makes a small file take the paths of a large one."""
+    monkeypatch.setattr("pusu.tables.files.decoding.BLOCK_BYTES", 1024)
+    monkeypatch.setattr("pusu.tables.files.parquet.SLICE_BYTES", 1024)
+    monkeypatch.setattr("pusu.tables.files.parquet._PROBE_ROWS", 10)
+    monkeypatch.setattr("pusu.tables.source.SPLIT_BYTES", 256)

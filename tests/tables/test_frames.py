@@ -1,0 +1,144 @@
+import math
+from datetime import UTC, date, datetime
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from scipy import sparse
+
+from pusu.errors import DataError, DataTypeError, PusuWarning
+from pusu.tables import RowReader, Table, as_table, read_batch, read_row
+from tests.tables.customers import CLEAN, TARGET, frame
+from tests.tables.forms import clean
+from tests.tables.reading import features_of, learn, notices, reread
+
+LIBRARIES = {
+    "polars": frame,
+    "lazy polars": lambda: frame().lazy(),
+    "polars categorical": lambda: frame().cast({"plan": pl.Categorical}),
+    "arrow": lambda: frame().to_arrow(),
+    "arrow in chunks": lambda: pa.concat_tables([frame()[:7].to_arrow(), frame()[7:].to_arrow()]),
+    "pandas": lambda: frame().to_pandas(),
+    "pandas objects": lambda: frame().to_pandas().astype(object),
+    "pandas nullable": lambda: frame().to_pandas().convert_dtypes(),
+    "pandas on arrow": lambda: frame().to_pandas(use_pyarrow_extension_array=True),
+    "pandas categorical": lambda: frame().to_pandas().astype({"plan": "category"}),
+    "structured array": lambda: frame().to_pandas().to_records(index=False),
+    "dict of lists": lambda: frame().to_dict(as_series=False),
+    "list of dicts": lambda: frame().to_dicts(),
+    "strings": lambda: pd.DataFrame(CLEAN),
+}
+
+
+@pytest.fixture(scope="module")
+def expected(tmp_path_factory):
+    return learn(clean(tmp_path_factory.mktemp("clean")), TARGET)
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_every_library_gives_what_the_file_does(library, expected):
+    data = LIBRARIES[library]()
+    found = learn(data, TARGET)
+    assert (found.features, found.labels) == (expected.features, expected.labels)
+    table = as_table(data)
+    joined = Table.concat([table[:100], table[np.arange(100, table.rows)]])
+    assert features_of([joined], expected.schema) == expected.features
+
+
+def test_columns_are_matched_by_name(expected):
+    shuffled = frame().select(reversed(frame().columns)).with_columns(extra=1)
+    assert reread(shuffled, expected.schema).features == expected.features
+    with pytest.raises(DataError, match=r"no column 'plan'\. Did you mean 'plans'"):
+        reread(frame().rename({"plan": "plans"}), expected.schema)
+
+
+def test_integer_labels_are_names():
+    table = pd.DataFrame([[1.5, 2.5]])
+    assert reread(table[[1, 0]], learn(table).schema).features == {"0": [1.5], "1": [2.5]}
+
+
+@pytest.mark.parametrize(
+    "make", [np.array, np.asfortranarray, np.ma.array, sparse.csr_array, sparse.dok_array, list]
+)
+def test_a_matrix_goes_by_position(make):
+    found = learn(make([[1.0, 0.0], [2.0, 3.0]]))
+    assert found.features == {"x0": [1, 2], "x1": [0, 3]}
+    with pytest.raises(DataError, match="X has 3 features, but the model is expecting 2"):
+        reread(np.ones((1, 3)), found.schema)
+
+
+def test_a_matrix_is_not_copied():
+    matrix = np.ones((3, 2), np.float32)
+    assert read_batch(as_table(matrix), learn(matrix).schema).block is matrix
+
+
+def test_mixed_rows_are_read_by_column():
+    assert learn([[1.5, "a"], [None, "b"]]).features == {"x0": [1.5, None], "x1": ["a", "b"]}
+
+
+@pytest.mark.parametrize("make", [list, np.array, pd.Series, pl.Series, pa.array])
+def test_strings_alone_are_a_text(make):
+    found = learn(make(["so good", "很好"]))
+    assert found.features == {"text": ["so good", "很好"], "text (length)": [7, 2]}
+
+
+@pytest.mark.parametrize(
+    ("data", "error", "message"),
+    [
+        (np.ones(3), DataError, "Reshape your data"),
+        (np.ones((2, 2, 2)), DataError, "got a 3D array"),
+        (np.ones((2, 0)), DataError, r"0 feature\(s\)"),
+        (np.ones((2, 2), complex), DataError, "Complex data"),
+        ([[1, 2], [3]], DataError, "row 2 is"),
+        ({"a": [1], "b": [1, 2]}, DataError, "of one length"),
+        (pd.DataFrame([[1, 2]], columns=["a", "a"]), DataError, "two columns are named 'a'"),
+        ({"a": 1}, DataTypeError, "Put one row in a list"),
+        ({"a": [1, [2]]}, DataTypeError, "row 2: column 'a' holds"),
+        (5, DataTypeError, "expected a table"),
+    ],
+)
+def test_what_is_no_table_is_refused(data, error, message):
+    with pytest.raises(error, match=message):
+        learn(data)
+
+
+def comparable(row):
+    return {n: None if isinstance(v, float) and math.isnan(v) else v for n, v in row.items()}
+
+
+@pytest.mark.parametrize(
+    "rows", [CLEAN, frame().to_dicts(), frame().to_pandas().to_dict("records")]
+)
+def test_rows_are_read_as_batches_are(rows, expected):
+    found = [comparable(row) for row in map(RowReader(expected.schema), rows)]
+    assert {name: [row[name] for row in found] for name in found[0]} == expected.features
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *[None, math.nan, pd.NA, pd.NaT, "", " ", "NA", "word", " é ", b"bytes", "1,5", "$4", "7%"],
+        *[True, 3, 3.0, 10**30, np.int8(3), np.float64(0.1), Decimal("2.50"), "25/01/2026"],
+        *[date(2026, 1, 5), datetime(2026, 1, 5, 13, tzinfo=UTC), np.datetime64("2026-01-05")],
+    ],
+    ids=repr,
+)
+def test_an_odd_cell_is_read_alike_in_a_row_and_a_batch(cell):
+    sample = {"number": [1.5], "category": ["a"], "text": ["a"], "date": ["2026-01-01 10:00"]}
+    schema = learn(sample, kinds={kind: kind for kind in sample}).schema
+    row = dict.fromkeys(sample, cell)
+    with notices():
+        found = comparable(read_row(row, schema))
+    assert {name: [value] for name, value in found.items()} == reread([row], schema).features
+
+
+def test_a_row_may_leave_out_keys_and_misspell_their_case(expected):
+    row = comparable(read_row({"AGE": 40, "other": 1}, expected.schema))
+    assert {name: value for name, value in row.items() if value is not None} == {"age": 40}
+    with pytest.warns(PusuWarning, match="a cell of 'age' without a number"):
+        read_row({"age": "old"}, expected.schema)
+    with pytest.raises(DataTypeError, match="a row must be a dict"):
+        read_row([40], expected.schema)
