@@ -11,12 +11,12 @@ import numpy as np
 include "_texts.pxi"
 
 cdef dict TYPES = {
-    np.dtype(np.float64): c.FLOAT64,
-    np.dtype(np.float32): c.FLOAT32,
-    np.dtype(np.int64): c.INT64,
-    np.dtype(np.int32): c.INT32,
-    np.dtype(np.uint8): c.UINT8,
-    np.dtype(np.bool_): c.UINT8,
+    np.dtype(np.float64): c.OF_FLOAT64,
+    np.dtype(np.float32): c.OF_FLOAT32,
+    np.dtype(np.int64): c.OF_INT64,
+    np.dtype(np.int32): c.OF_INT32,
+    np.dtype(np.uint8): c.OF_UINT8,
+    np.dtype(np.bool_): c.OF_UINT8,
 }
 
 
@@ -64,7 +64,7 @@ cdef class HeldSparse:
         self.values = Held(np.ascontiguousarray(matrix.data), 1)
         self.indices = Held(np.ascontiguousarray(matrix.indices), 1)
         self.starts = np.ascontiguousarray(matrix.indptr, np.int64)
-        require(self.indices.type in (c.INT32, c.INT64) and self.starts.shape[0] > 0)
+        require(self.indices.type in (c.OF_INT32, c.OF_INT64) and self.starts.shape[0] > 0)
         self.sparse = c.Sparse(
             self.values.view.buf, self.indices.view.buf, self.values.type, self.indices.type,
             &self.starts[0], self.starts.shape[0] - 1, matrix.shape[1],
@@ -89,6 +89,7 @@ cdef c.Labels labels_of(
 cdef int check_starts(const int64_t[::1] starts, int64_t columns, int64_t cells) except -1:
     require(starts.shape[0] == columns + 1 and starts[0] == 0 and starts[columns] + 1 == cells)
     require(cells < 2**31)
+    cdef Py_ssize_t column
     for column in range(columns):
         require(starts[column] <= starts[column + 1])
     return 0
@@ -134,10 +135,10 @@ def add_quadratic(
     require(mean.shape[0] == scale.shape[0] == offset.shape[0] == classes)
     require(mean.shape[1] == scale.shape[1] == offset.shape[1] == x.columns)
     marks = bytearray(x.rows)
-    cdef uint8_t *far = marks
+    cdef uint8_t *distant = marks
     with nogil:
         met = c.add_quadratic(
-            x, classes, &mean[0, 0], &scale[0, 0], &offset[0, 0], floor, &scores[0, 0], far
+            x, classes, &mean[0, 0], &scale[0, 0], &offset[0, 0], floor, &scores[0, 0], distant
         )
     return np.flatnonzero(np.frombuffer(marks, np.uint8)) if checked(met) else None
 
@@ -231,7 +232,7 @@ def cross_cells(
     const int64_t[::1] starts,
 ):
     cdef Py_ssize_t at, pairs = sides.shape[0] // 2, singles = cells.shape[0] - pairs
-    require(starts.shape[0] == sides.shape[0] + 1 and singles >= 0)
+    require(sides.shape[0] == 2 * pairs and starts.shape[0] == 2 * pairs + 1 and singles >= 0)
     for at in range(sides.shape[0]):
         require(0 <= sides[at] < singles and 0 <= starts[at] <= starts[at + 1] <= maps.shape[0])
     with nogil:

@@ -6,9 +6,7 @@ from typing import TYPE_CHECKING
 
 from pusu.kernels import twins
 
-if TYPE_CHECKING:
-    loops = twins
-elif os.environ.get("PUSU_KERNELS") == "numpy":
+if TYPE_CHECKING or os.environ.get("PUSU_KERNELS") == "numpy":
     loops = twins
 else:
     try:

@@ -3,7 +3,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 cdef extern from "kernels.h" nogil:
     ctypedef enum Type:
-        FLOAT64, FLOAT32, INT64, INT32, UINT8
+        OF_FLOAT64, OF_FLOAT32, OF_INT64, OF_INT32, OF_UINT8
 
     ctypedef struct Dense:
         const char *data

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
 from pusu.errors import DataError
@@ -84,7 +84,9 @@ def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> li
 
     others = []
     with suppress(RuntimeError):  # at exit no thread can start, and this one does it all
-        others += [_executor.submit(work) for _ in range(threads - 1)]
+        for _ in range(threads - 1):
+            # The context holds the caller's np.errstate, which must not depend on the thread.
+            others.append(_executor.submit(copy_context().run, work))
     try:
         work()
     finally:

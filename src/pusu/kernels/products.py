@@ -20,6 +20,7 @@ def summary_chunks(rows: int, columns: int, classes: int) -> list[slice]:
     return row_chunks(rows, max((1 << 22) // max(columns, 1), 128 * classes))
 
 
+@np.errstate(invalid="ignore", over="ignore")
 def sum_by_class(
     matrix: Matrix,
     codes: Codes,

@@ -32,9 +32,9 @@ class Strings:
     def __getitem__(self, rows: slice | Indices) -> Strings:
         if isinstance(rows, slice):
             start, stop, _ = rows.indices(len(self))
-            offsets = self.offsets[start : stop + 1]
+            offsets = self.offsets[start : max(start, stop) + 1]
             return Strings(self.data[offsets[0] : offsets[-1]], offsets - offsets[0])
-        view = memoryview(self.data)
+        view = self.data.data
         ends = zip(self.offsets[rows].tolist(), self.offsets[rows + 1].tolist(), strict=True)
         return Strings.of_bytes([view[start:stop].tobytes() for start, stop in ends])
 

@@ -19,16 +19,16 @@ INLINE int load_offsets(Dense x, int64_t start, int64_t height, const int64_t *r
         int64_t inside = (real >= 0) & (real < size);                              \
         int32_t cell = (int32_t)(inside ? real : 0.0);                             \
         met |= (int64_t)(real < 0) * NEGATIVE | (int64_t)(real >= size) * BEYOND | \
-               (int64_t)(fabs(real) == INFINITY) * INFINITE |                      \
+               (int64_t)(fabs(real) == INFINITY) * NOT_FINITE |                    \
                (inside & (cell != real)) * FRACTION;                               \
         tile[i * columns + j] = inside ? starts[j] + cell : outside;               \
     })
     switch (x.type) {
-    case FLOAT64: LOAD_REAL(double); break;
-    case FLOAT32: LOAD_REAL(float); break;
-    case INT64: LOAD_WHOLE(int64_t); break;
-    case INT32: LOAD_WHOLE(int32_t); break;
-    case UINT8: LOAD_WHOLE(uint8_t); break;
+    case OF_FLOAT64: LOAD_REAL(double); break;
+    case OF_FLOAT32: LOAD_REAL(float); break;
+    case OF_INT64: LOAD_WHOLE(int64_t); break;
+    case OF_INT32: LOAD_WHOLE(int32_t); break;
+    case OF_UINT8: LOAD_WHOLE(uint8_t); break;
     }
     for (int64_t i = 0; i < height * columns; i++)
         tile[i] = (int64_t)((uint64_t)(uint32_t)tile[i] * (uint32_t)classes);
@@ -100,7 +100,7 @@ int find_bins(const double *values, int64_t count, const double *edges, int64_t 
         for (int i = 0; i < width; i++) {
             int64_t bin = at[i] + (edge_count && edges[at[i]] <= value[i]);
             bins[start + i] = (int32_t)(value[i] == value[i] ? bin : edge_count + 1);
-            met |= (fabs(value[i]) == INFINITY) * INFINITE;
+            met |= (fabs(value[i]) == INFINITY) * NOT_FINITE;
         }
     }
     return met;

@@ -3,7 +3,7 @@
 
 /* The rows as contiguous doubles: in place where they already are, else copied to `tile`. */
 INLINE const double *load_tile(Dense x, int64_t start, int64_t height, double *restrict tile) {
-    if (x.type == FLOAT64 && x.column_stride == 8 && x.row_stride == 8 * x.columns)
+    if (x.type == OF_FLOAT64 && x.column_stride == 8 && x.row_stride == 8 * x.columns)
         return (const double *)x.data + start * x.columns;
 #define COPY(T) EACH_IN_TILE(T, x, start, height, tile[i * x.columns + j] = (double)value)
     WITH_TYPE(x.type, COPY)
@@ -94,7 +94,7 @@ INLINE void score_two(const double *restrict row, int64_t columns, int64_t k, in
 /* Adds the sum of offset - ((x - mean) * scale)^2 over the present cells. A row whose best class
    is not above `floor` has lost the digits that tell classes apart: it is marked and left out. */
 DISPATCHED int add_quadratic(Dense x, int64_t classes, const double *mean, const double *scale,
-                             const double *offset, double floor, double *scores, uint8_t *far) {
+                             const double *offset, double floor, double *scores, uint8_t *distant) {
     int64_t most = tile_height(x), columns = x.columns;
     double *tile = allocate(most * (columns + classes), sizeof(double));
     if (!tile) return NO_MEMORY;
@@ -109,10 +109,10 @@ DISPATCHED int add_quadratic(Dense x, int64_t classes, const double *mean, const
                           offset, found + i * classes);
         for (int64_t i = 0; i < height; i++) {
             double *row = found + i * classes;
-            int near = 0;
-            for (int64_t k = 0; k < classes; k++) near |= row[k] > floor;
-            far[start + i] = !near;
-            if (!near) {
+            int kept = 0;
+            for (int64_t k = 0; k < classes; k++) kept |= row[k] > floor;
+            distant[start + i] = !kept;
+            if (!kept) {
                 memset(row, 0, (size_t)classes * sizeof(double));
                 met = BEYOND;
             }

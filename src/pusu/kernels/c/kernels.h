@@ -1,4 +1,5 @@
-/* The hot loops. None touches Python, and each checks every index that a user can supply. */
+/* The hot loops. None touches Python, and each checks every index that a user can supply.
+   Windows' headers claim INT32, INT64, UINT8, INFINITE, near and far: keep clear of them. */
 #ifndef PUSU_KERNELS_H
 #define PUSU_KERNELS_H
 
@@ -8,14 +9,14 @@
 enum {
     NEGATIVE = 1,
     MISSING = 2,
-    INFINITE = 4,
+    NOT_FINITE = 4,
     FRACTION = 8,
     BEYOND = 16,
     MALFORMED = 32,
     NO_MEMORY = 64
 };
 
-typedef enum { FLOAT64, FLOAT32, INT64, INT32, UINT8 } Type;
+typedef enum { OF_FLOAT64, OF_FLOAT32, OF_INT64, OF_INT32, OF_UINT8 } Type;
 
 typedef struct {
     const char *data;
@@ -44,7 +45,7 @@ int sum_moments(Dense x, Labels labels, double *weight, double *shift, double *s
                 double *squares);
 int sum_dense(Dense x, Labels labels, double threshold, double *sums);
 int add_quadratic(Dense x, int64_t classes, const double *mean, const double *scale,
-                  const double *offset, double floor, double *scores, uint8_t *far);
+                  const double *offset, double floor, double *scores, uint8_t *distant);
 int add_dense(Dense x, int64_t classes, const double *slope, double threshold, double *scores);
 
 /* sparse.c. `slope` is columns by classes. */

@@ -28,13 +28,13 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
-#define WITH_TYPE(type, RUN)           \
-    switch (type) {                    \
-    case FLOAT64: RUN(double); break;  \
-    case FLOAT32: RUN(float); break;   \
-    case INT64: RUN(int64_t); break;   \
-    case INT32: RUN(int32_t); break;   \
-    case UINT8: RUN(uint8_t); break;   \
+#define WITH_TYPE(type, RUN)              \
+    switch (type) {                       \
+    case OF_FLOAT64: RUN(double); break;  \
+    case OF_FLOAT32: RUN(float); break;   \
+    case OF_INT64: RUN(int64_t); break;   \
+    case OF_INT32: RUN(int32_t); break;   \
+    case OF_UINT8: RUN(uint8_t); break;   \
     }
 
 /* Runs RUN(first, width) over the classes with constant widths, so that sums stay in registers. */
@@ -65,7 +65,7 @@ INLINE int64_t tile_height(Dense x) {
 
 INLINE void *allocate(int64_t count, size_t size) { return malloc((size_t)MAX(count, 1) * size); }
 
-/* Runs a statement for each `value` of a tile, at row `i` and column `j`, in the order of memory. */
+/* Runs a statement for each `value` of a tile, at row `i` and column `j`, in memory's order. */
 #define EACH_IN_TILE(T, x, start, height, ...)                                            \
     if (x.column_stride == sizeof(T)) {                                                   \
         for (int64_t i = 0; i < height; i++) {                                            \
@@ -90,7 +90,7 @@ INLINE int clean_counts(const double *raw, int64_t count, double threshold, doub
     for (int64_t i = 0; i < count; i++) {
         double value = raw[i];
         met |= (int64_t)(value < 0) * NEGATIVE | (int64_t)(value != value) * MISSING |
-               (int64_t)(fabs(value) == INFINITY) * INFINITE;
+               (int64_t)(fabs(value) == INFINITY) * NOT_FINITE;
         clean[i] = binary ? (value > threshold ? 1.0 : 0.0) : (value == value ? value : 0.0);
     }
     return (int)met;

@@ -21,13 +21,13 @@ INLINE int load_run(Sparse x, int64_t start, int64_t stop, double threshold, Run
         run->columns[i] = ((const T *)x.indices)[start + i];         \
         outside |= (uint64_t)run->columns[i] >= (uint64_t)x.columns; \
     }
-    if (x.index_type == INT32) {
+    if (x.index_type == OF_INT32) {
         COPY_COLUMNS(int32_t)
     } else {
         COPY_COLUMNS(int64_t)
     }
     if (outside) return MALFORMED;
-    if (x.value_type == FLOAT64)
+    if (x.value_type == OF_FLOAT64)
         return clean_counts((const double *)x.values + start, count, threshold, run->values);
 #define COPY_VALUES(T) \
     for (int64_t i = 0; i < count; i++) run->values[i] = (double)((const T *)x.values)[start + i]
@@ -85,7 +85,8 @@ DISPATCHED int add_sparse(Sparse x, int64_t classes, const double *slope, double
         for (int64_t start = x.starts[row]; start < x.starts[row + 1]; start += RUN_LENGTH) {
             met |= load_run(x, start, x.starts[row + 1], threshold, &run);
             if (met & MALFORMED) return MALFORMED;
-#define ADD(first, width) add_run(&run, slope + first, classes, width, scores + row * classes + first)
+#define ADD(first, width) \
+    add_run(&run, slope + first, classes, width, scores + row * classes + first)
             IN_CLASS_BLOCKS(classes, ADD)
         }
     }
@@ -99,8 +100,8 @@ int find_repeats(Sparse x, int *found) {
     for (int64_t row = 0; row < x.rows && !met; row++) {
         if (!is_sound(x, row)) met = MALFORMED;
         for (int64_t at = x.starts[row]; !met && at < x.starts[row + 1]; at++) {
-            int64_t column = x.index_type == INT32 ? ((const int32_t *)x.indices)[at]
-                                                   : ((const int64_t *)x.indices)[at];
+            int64_t column = x.index_type == OF_INT32 ? ((const int32_t *)x.indices)[at]
+                                                      : ((const int64_t *)x.indices)[at];
             if (column < 0 || column >= x.columns) {
                 met = MALFORMED;
             } else {

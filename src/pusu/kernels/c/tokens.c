@@ -37,7 +37,8 @@ INLINE int role_at(const uint8_t *data, int64_t at, int64_t end, const uint8_t *
         if ((data[at + i] & 0xC0) != 0x80) return SPACE;
         point = point << 6 | (data[at + i] & 0x3Fu);
     }
-    if (point > 0x10FFFF) return SPACE;
+    uint32_t least = length == 4 ? 0x10000 : length == 3 ? 0x800 : 0x80; /* below is overlong */
+    if (point < least || point > 0x10FFFF) return SPACE;
     *size = length;
     return roles[point];
 }

@@ -89,15 +89,20 @@ def is_malformed(matrix: Matrix) -> bool:
     return bool(len(used) and (used.min() < 0 or used.max() >= matrix.shape[1]))
 
 
-def _clean_sparse(matrix: Matrix, threshold: float) -> tuple[Matrix, int]:
+def _clean_sparse(
+    matrix: Matrix, threshold: float, rows: Indices | None = None
+) -> tuple[Matrix, int]:
     from scipy.sparse import csr_array
 
     used = slice(matrix.indptr[0], matrix.indptr[-1])
-    values, met = clean_counts(matrix.data[used], threshold)
-    parts = values, matrix.indices[used], matrix.indptr - used.start
-    return csr_array(parts, shape=matrix.shape), met
+    values = np.asarray(matrix.data[used], np.float64)
+    clean = csr_array((values, matrix.indices[used], matrix.indptr - used.start), matrix.shape)
+    clean = clean if rows is None else clean[rows]
+    clean.data, met = clean_counts(clean.data, threshold)
+    return clean, met
 
 
+@np.errstate(invalid="ignore", over="ignore")
 def sum_sparse(
     matrix: Matrix,
     rows: Indices,
@@ -109,16 +114,17 @@ def sum_sparse(
     """Add rows[starts[k]:starts[k + 1]] to sums[k]."""
     from scipy.sparse import csr_array
 
-    if is_malformed(matrix):
-        return Flag.MALFORMED
-    clean, met = _clean_sparse(matrix, threshold)
     rows = rows[starts[0] : starts[-1]]
+    if is_malformed(matrix) or ((rows < 0) | (rows >= matrix.shape[0])).any():
+        return Flag.MALFORMED
+    clean, met = _clean_sparse(matrix, threshold, rows)
     shares = np.ones(len(rows)) if weights is None else weights[rows]
-    members = csr_array((shares, rows, starts - starts[0]), shape=(len(sums), matrix.shape[0]))
+    members = csr_array((shares, np.arange(len(rows)), starts - starts[0]), (len(sums), len(rows)))
     sums += (members @ clean).toarray()
     return met
 
 
+@np.errstate(invalid="ignore", over="ignore")
 def add_sparse(matrix: Matrix, slope: Floats, threshold: float, scores: Floats) -> int:
     """Add the product with `slope`, which is columns by classes."""
     if is_malformed(matrix):
@@ -164,6 +170,7 @@ def count_cells(
     return met
 
 
+@np.errstate(invalid="ignore", over="ignore")
 def add_lookups(cells: Array, starts: Indices, table: Floats, scores: Floats) -> int:
     rows, met = table_rows(cells, starts)
     for column in rows.T:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -20,16 +21,17 @@ _UNIT = re.compile(
 )
 
 
-def _cells_of(column: Any) -> list[Any]:
+def _cells_of(column: Any) -> list[bytes | None]:
+    """Bytes, because pyarrow may hold invalid UTF-8, which it then refuses to decode."""
     if hasattr(column, "to_pylist"):
-        cells = column.to_pylist()
-    elif hasattr(column, "to_list"):
+        return column.cast("large_binary").to_pylist()
+    if hasattr(column, "to_list"):
         cells = column.to_list()
     else:
         import polars as pl
 
         cells = pl.Series(column).to_list()
-    return [cell if isinstance(cell, str) else None for cell in cells]
+    return [cell.encode() if isinstance(cell, str) else None for cell in cells]
 
 
 def _is_missing(value: object) -> bool:
@@ -44,7 +46,8 @@ def encode_objects(cells: list[Any]) -> tuple[Codes, list[Any]]:
 
 
 def encode_arrow(column: Any) -> tuple[Codes, list[str]]:
-    return encode_objects(_cells_of(column))
+    codes, distinct = encode_objects(_cells_of(column))
+    return codes, [cell.decode(errors="replace") for cell in distinct]
 
 
 def pack_objects(cells: list[Any]) -> tuple[Array, Indices]:
@@ -55,7 +58,8 @@ def pack_objects(cells: list[Any]) -> tuple[Array, Indices]:
 
 
 def pack_arrow(column: Any) -> tuple[Array, Indices]:
-    return pack_objects(_cells_of(column))
+    packed = Strings.of_bytes([cell or b"" for cell in _cells_of(column)])
+    return packed.data, packed.offsets
 
 
 def _mix(value: int) -> int:
@@ -97,7 +101,7 @@ def tokenize(
     """Where each text's ids start; the ids; and each id's key and first `width` bytes."""
     found: dict[int, int] = {}
     spellings, ids, sizes = [], [], []
-    for start, stop in zip(offsets[:-1], offsets[1:], strict=True):
+    for start, stop in pairwise(offsets):
         text = data[start:stop].tobytes().decode(errors="surrogateescape")
         row = []
         for key, first, last in _tokens_of(text, roles, cutting):
