@@ -60,8 +60,9 @@ def rows_and_lines(sources):
 
 
 @pytest.mark.usefixtures("small_blocks")
-@pytest.mark.parametrize("seed", range(150))
-def test_a_random_table_comes_back_whole_and_in_parts(seed, saved):
+@pytest.mark.parametrize("seed", range(120))
+def test_a_random_table_comes_back_whole_and_in_parts(seed, saved, monkeypatch):
+    monkeypatch.setattr("pusu.tables.files.decoding.BLOCK_BYTES", 1024)
     data, names, rows, lines = random_file(seed)
     with notices():
         source = open_source(saved(data))

@@ -98,7 +98,7 @@ def number_of(value: Any, missing: Sequence[str] = ()) -> Numeral | float | None
     try:
         return float(value)
     except OverflowError:
-        return math.inf if value > 0 else -math.inf
+        return -math.inf if value < 0 else math.inf
 
 
 def date_of(value: Any, missing: Sequence[str] = ()) -> Dated | float | None:

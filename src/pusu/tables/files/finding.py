@@ -24,7 +24,7 @@ _PACKED = {b"BZh9": "bzip2", b"\xfd7zX": "xz", b"\x28\xb5\x2f\xfd": "Zstandard"}
 
 def find_files(given: Sequence[str | os.PathLike[str]], options: ReadOptions) -> list[File]:
     files = []
-    for name in map(os.fspath, given):
+    for name in [os.fspath(path) for path in given]:
         if name == "-":
             files.append(_spool(sys.stdin.buffer, "standard input", options))
         else:

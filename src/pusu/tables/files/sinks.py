@@ -117,7 +117,7 @@ class Parquet(Sink):
     def write(self, frame: pl.DataFrame) -> None:
         for cells in frame:
             # A kept column may be empty in one part, or of another type in another file.
-            dtype = pl.Null if cells.null_count() == len(cells) else cells.dtype
+            dtype: Any = pl.Null if cells.null_count() == len(cells) else cells.dtype
             known = self.types.get(cells.name, pl.Null)
             if known != dtype and pl.Null not in (known, dtype):
                 dtype = pl.Float64 if known.is_numeric() and dtype.is_numeric() else pl.String
