@@ -6,6 +6,7 @@ import io
 import pickle
 import random
 
+import numpy as np
 import pytest
 
 from pusu.tables import open_source
@@ -50,9 +51,9 @@ def random_file(seed):
     return gzip.compress(data) if chance.random() < 0.2 else data, names, rows, lines[1:]
 
 
-def rows_and_lines(sources):
+def rows_and_lines(tables):
     rows, lines = [], []
-    for table in (table for source in sources for table in source.tables()):
+    for table in tables:
         columns = [as_list(encode(table.cells(name))) for name in table.names]
         rows += [[cell or "" for cell in row] for row in zip(*columns, strict=True)]
         lines += [int(table.locate(row).split()[-1]) for row in range(table.rows)]
@@ -68,5 +69,7 @@ def test_a_random_table_comes_back_whole_and_in_parts(seed, saved, monkeypatch):
         source = open_source(saved(data))
         parts = [pickle.loads(pickle.dumps(part)) for part in source.split(2 + seed % 5)]
         assert list(source.names) == names
-        assert rows_and_lines([source]) == (rows, lines)
-        assert rows_and_lines(parts) == (rows, lines)
+        assert rows_and_lines(source.tables()) == (rows, lines)
+        assert rows_and_lines(t for part in parts for t in part.tables()) == (rows, lines)
+        sample = rows_and_lines(t[np.arange(0, t.rows, 9)] for t in source.tables())
+        assert sample[0] == [rows[lines.index(line)] for line in sample[1]]

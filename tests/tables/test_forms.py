@@ -50,9 +50,7 @@ def test_a_form_is_learned_as_the_clean_file_is(form, expected, tmp_path):
 @each_form
 @pytest.mark.usefixtures("small_blocks")
 def test_a_form_is_read_alike_with_the_clean_schema(form, expected, tmp_path):
-    # A model that never met NA as missing must take it for a category.
-    options = {"missing": "NA"} if form.name == "na_as_r_writes" else form.options
-    found = reread(form.write(tmp_path), expected.schema, **options)
+    found = reread(form.write(tmp_path), expected.schema, **form.options)
     assert by_key(found.features) == by_key(expected.features)
 
 

@@ -1,5 +1,6 @@
 import io
 import os
+import pickle
 import tempfile
 import threading
 
@@ -55,6 +56,15 @@ def test_a_reading_left_halfway_leaves_no_thread(tmp_path):
     next(tables)
     tables.close()
     assert not [thread for thread in threading.enumerate() if "reader" in thread.name]
+
+
+@pytest.mark.parametrize("rows", [[0], [1, 0], [-1, 2, 2], list(range(30)), []])
+def test_a_sample_holds_the_rows_that_were_asked_for(rows, saved):
+    cells = ["plain", "\ufeffmarked", "two\nlines", "x^2", *map(str, range(40)), "last"]
+    path = saved("a,b,c\n" + "".join(f'"{c}",1,2\n' if "\n" in c else f"{c},1,2\n" for c in cells))
+    table = next(open_source(path).tables())
+    assert list(table[np.array(rows)].cells("a")) == [cells[row] for row in rows]
+    assert list(pickle.loads(pickle.dumps(table)).cells("a")) == cells
 
 
 def test_only_the_needed_columns_are_read(tmp_path):

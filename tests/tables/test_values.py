@@ -119,6 +119,15 @@ def test_na_and_none_are_categories():
     assert learn(beside_numbers, missing="").features["country"] == ["NA", "DE"]
 
 
+def test_a_later_file_from_r_loses_only_the_na_that_training_never_met(saved):
+    schema = learn({"age": [1.5, 2.5], "country": ["NA", "DE"], "plan": ["a", "b"]}).schema
+    path = saved("age,country,plan\nNA,NA,NA\n3,DE,a\n")
+    found = reread(path, schema)
+    assert (found.features["country"], found.features["plan"]) == (["NA", "DE"], [None, "a"])
+    assert "read as missing in 'plan' too" in found.notices
+    assert reread(path, schema, missing="").features["plan"] == ["NA", "a"]
+
+
 def test_case_is_kept_on_request_and_in_single_letters():
     table = {"x": ["Yes", "Yes", "yes ", "a", "A"]}
     assert learn(table).features["x"] == ["Yes", "Yes", "Yes", "a", "A"]

@@ -25,8 +25,10 @@ from pusu.tables.cells import (
     recode,
 )
 from pusu.tables.conventions import (
+    NA_NOTE,
     assume_decimal,
     known_decimal,
+    na_notice,
     order_error,
     proofs,
     unsure_positions,
@@ -85,8 +87,17 @@ class ColumnReader:
     def _encode(self, cells: Cells) -> Coded:
         return encode(cells, self.column.name, self.table.locate)
 
+    def _takes_na_for_missing(self) -> bool:
+        """In a file from R, though training met no NA in this column."""
+        origin, column = self.table.origin, self.column
+        settled = origin.options.missing is not None or "NA" in column.missing
+        return origin.marks_na and not settled and NA_NOTE not in column.note
+
     def categories(self, cells: Cells) -> Coded:
         column, missing, raw = self.column, self._missing, self._encode(cells)
+        if self._takes_na_for_missing() and "NA" in raw.values:
+            missing += ("NA",)
+            self.tally.doubts[column.name] = na_notice([column.name])
         coded = recode(raw, [category_of(value, missing, column.digits) for value in raw.values])
         keys = [category_key(value, column.keep_case) for value in coded.values]
         if len(set(keys)) == len(keys):

@@ -11,7 +11,9 @@ from pusu.schema import Column
 from pusu.tables.dates import Dated, parse_date
 from pusu.tables.numerals import Numeral, is_marker, parse_numeral
 from pusu.tables.table import Origin
-from pusu.tables.wording import shown
+from pusu.tables.wording import listed, shown
+
+NA_NOTE = "NA is one of its values"
 
 
 def proofs(readings: Iterable[Any]) -> list[str]:
@@ -41,6 +43,18 @@ def proven_conventions(columns: Iterable[Sequence[str]]) -> tuple[str, str]:
                 votes.append(vote(readings) if len(readings) > len(texts) / 2 else "")
                 break
     return agreed(marks), agreed(orders)
+
+
+def has_na_among_numbers(column: Sequence[str]) -> bool:
+    others = [text for text in column if text not in ("", "NA")]
+    return "NA" in column and bool(others) and all(map(parse_numeral, others))
+
+
+def na_notice(names: Sequence[str]) -> str:
+    return (
+        f"NA marks missing numbers here, so it is read as missing in {listed(names)} too. "
+        "If it is a real value there, give --missing ''."
+    )
 
 
 def known_decimal(column: Column, origin: Origin) -> str:

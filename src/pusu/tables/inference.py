@@ -13,7 +13,7 @@ from pusu.errors import DataError, notify
 from pusu.kernels import map_threads
 from pusu.schema import KINDS, Column, Schema
 from pusu.tables.columns import ColumnReader
-from pusu.tables.conventions import agreed, vote
+from pusu.tables.conventions import NA_NOTE, agreed, na_notice, vote
 from pusu.tables.dates import parse_date
 from pusu.tables.names import absent_error, find_name, match_names
 from pusu.tables.numerals import Numeral, parse_numeral
@@ -63,6 +63,7 @@ def infer_schema(
     notices = [survey.doubt for survey in surveys if survey.doubt]
     if options.missing is None:
         columns = _read_na_as_r_does(columns, surveys, notices)
+    columns = list(map(_note_na, columns, surveys))
     columns = _settle_decimals(columns, surveys, sample, notices)
     columns = _settle_date_orders(columns, surveys, options)
     columns = map_threads(lambda at: _measure(columns[at], surveys[at]), range(len(columns)))
@@ -115,11 +116,15 @@ def _read_na_as_r_does(
     if not any(column.kind in ("number", "date") for column in holders):
         return columns
     if worded := [column.name for column in holders if column.kind in ("category", "text")]:
-        notices.append(
-            f"NA marks missing numbers here, so it is read as missing in {listed(worded)} too. "
-            "If it is a real value there, give --missing ''."
-        )
+        notices.append(na_notice(worded))
     return [replace(c, missing=("NA",)) if c.kind in ("category", "text") else c for c in columns]
+
+
+def _note_na(column: Column, survey: Survey) -> Column:
+    """So that Namibia stays a category, even in a later file that marks missing numbers with NA."""
+    if column.kind != "category" or "NA" in column.missing or "NA" not in survey.strings:
+        return column
+    return replace(column, note="; ".join(filter(None, [column.note, NA_NOTE])))
 
 
 def _settle_decimals(
@@ -211,7 +216,7 @@ def _kind_notices(columns: Sequence[Column]) -> list[str]:
         )
     if empty := [column.name for column in ignored if column.undecided]:
         notices.append(f"Ignored as empty: {listed(empty)}.")
-    if codes := [column.name for column in columns if column.note == CODES_NOTE]:
+    if codes := [column.name for column in columns if CODES_NOTE in column.note]:
         notices.append(
             f"Read as categories, because of leading zeros: {listed(codes)}. "
             f"For an amount, give --column {codes[0]}=number."

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import numpy as np
+
 from pusu.errors import DataError
 from pusu.schema import Schema
 from pusu.tables.cells import encode
@@ -159,7 +161,7 @@ class FileSource(Source):
         keep_case = file.options.keep_case
         kept = {find_name(name, self.names, keep_case, file.name) for name in keep}
         if schema is None or not schema.named:
-            return Request(self.names)
+            return Request(self.names, sampling=schema is None)
         roles = [schema.target.name, *([schema.weight] if schema.weight else [])]
         found = match_names([*schema.names, *roles], self.names, keep_case)
         used = [column for column in schema.columns if column.kind != "ignore"]
@@ -185,10 +187,12 @@ class FileSource(Source):
         asked = replace(request, names=[own[n] for n in names], numbers=numbers, share=part.share)
         table = None
         for table, done in reader.read(asked):
-            columns = {name: table.columns[own[name]] for name in names}
+            columns = table.columns
+            if any(own[name] != name for name in names):
+                columns = {name: columns[own[name]] for name in names}
             yield replace(table, names=tuple(names), columns=columns), done
         if table is not None and table.from_text and schema is None and part.share[1] == 1:
-            _doubt_totals(table[-1:], file)
+            _doubt_totals(table[np.array([table.rows - 1])], file)
 
     def split(self, parts: int) -> list[Source]:
         fair = max(sum(part.size for part in self.parts) / max(parts, 1), 1)

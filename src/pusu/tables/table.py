@@ -12,6 +12,7 @@ from pusu.batch import Rows
 from pusu.errors import DataError
 from pusu.schema import Positions
 from pusu.tables.cells import Cells, concat, size_in_bytes, take
+from pusu.tables.deferred import Deferred
 from pusu.tables.names import find_name
 from pusu.tables.options import GUESS, ReadOptions
 from pusu.tables.places import Places
@@ -27,6 +28,7 @@ class Origin:
     separator: str = ""
     decimal: str = ""  # the mark that the first rows of the file prove, if any
     date_order: str = ""  # likewise
+    marks_na: bool = False  # the first rows of the file have NA among numbers
     bare_text: bool = False  # a list of strings
 
 
@@ -58,6 +60,8 @@ class Table:
 
     @property
     def nbytes(self) -> int:
+        if isinstance(self.columns, Deferred):
+            return self.columns.nbytes
         if self.matrix is None:
             return sum(map(size_in_bytes, self.columns.values()))
         return int(12 * self.matrix.nnz if self.sparse else self.matrix.nbytes)
@@ -91,9 +95,14 @@ class Table:
             rows = np.asarray(rows, np.int64)
         elif rows.indices(self.rows) == (0, self.rows, 1):
             return self
+        few = not isinstance(rows, slice) and 0 < len(rows) < self.rows / 4
+        if few and isinstance(self.columns, Deferred):
+            columns = self.columns.take(np.arange(self.rows)[rows])
+        else:
+            columns = {name: take(cells, rows) for name, cells in self.columns.items()}
         return replace(
             self,
-            columns={name: take(cells, rows) for name, cells in self.columns.items()},
+            columns=columns,
             places=self.places[rows],
             matrix=None if self.matrix is None else self.matrix[rows],
         )

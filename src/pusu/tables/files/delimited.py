@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import codecs
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
+from pusu.arrays import Indices
 from pusu.errors import DataError
 from pusu.kernels import thread_count
 from pusu.limits import MAX_CELL_BYTES
-from pusu.tables.cells import is_polars
+from pusu.tables.cells import Cells
 from pusu.tables.conventions import known_decimal
+from pusu.tables.deferred import Deferred
 from pusu.tables.files.decoding import read_blocks, too_long_error
 from pusu.tables.files.dialect import quote_error, sniff
 from pusu.tables.files.file import File, Piece, Reader, Request
@@ -28,6 +31,8 @@ from pusu.tables.wording import counted, shown
 
 Item = TypeVar("Item")
 
+# Polars would drop a byte-order mark, or unpack text that begins as compressed data does.
+_MISREAD_STARTS = (codecs.BOM_UTF8, b"x\x01", b"x^")
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)")
 
 
@@ -91,6 +96,7 @@ class _Parser:
             for name, column in request.numbers.items()
             if known_decimal(column, self._dialect.origin) != "," and not column.percent
         }
+        self._sampling = request.sampling
         self._skip = self._dialect.lines
         self._line = self._skip + 1
         self._carried = b""
@@ -142,8 +148,7 @@ class _Parser:
         return block[start:]
 
     def scan(self, data: bytes) -> Regular | None:
-        # Polars would drop a byte-order mark, or unpack text that begins as compressed data does.
-        if data.startswith((codecs.BOM_UTF8, b"x\x01", b"x^")) or not data.endswith(b"\n"):
+        if data.startswith(_MISREAD_STARTS) or not data.endswith(b"\n"):
             return None
         return scan(data, self._dialect.separator, self._dialect.widths[1])
 
@@ -156,20 +161,46 @@ class _Parser:
             )
         if self._has_blank_row(data, regular) or self._has_repeat(data, regular):
             return None
-        empty = [at for at in self._empty if at < width]
-        frame = self._frame(data[: regular.size], sorted([*self._positions.values(), *empty]))
-        if frame is None or frame.height != len(regular.starts):
-            return None
-        if any((frame[str(at)] != "").any() for at in empty):
-            return None
-        starts = regular.starts
-        if regular.lines > len(starts):
-            self._doubt_quotes(regular.long_rows(data))
-        lines = np.asarray(starts) + self._line if not isinstance(starts, range) else None
-        columns = {name: as_cells(frame[str(at)]) for name, at in self._positions.items()}
-        return self._table(
-            columns, range(self._line, self._line + len(starts)) if lines is None else lines
-        )
+        starts, empty = regular.starts, [at for at in self._empty if at < width]
+        columns: Mapping[str, Cells]
+        if self._sampling and not empty:
+            nbytes = regular.size + 16 * len(starts) * len(self._positions)
+            parse_later = partial(self._parse_later, data, regular)
+            columns = Deferred(list(self._positions), parse_later, nbytes)
+        else:
+            frame = self._frame(data[: regular.size], sorted([*self._positions.values(), *empty]))
+            if frame is None or frame.height != len(starts):
+                return None
+            if any((frame[str(at)] != "").any() for at in empty):
+                return None
+            columns = {name: self._cells(frame[str(at)]) for name, at in self._positions.items()}
+        if isinstance(starts, range):
+            return self._table(columns, range(self._line, self._line + len(starts)))
+        self._doubt_quotes(regular.long_rows(data))
+        return self._table(columns, starts + self._line)
+
+    def _parse_later(
+        self, data: bytes, regular: Regular, names: Sequence[str], rows: Indices | None
+    ) -> dict[str, Cells]:
+        text = data[: regular.size] if rows is None else regular.rows(data, rows)
+        positions = {name: self._positions[name] for name in names}
+        frame = None
+        if not text.startswith(_MISREAD_STARTS):
+            frame = self._frame(text, sorted(positions.values()))
+        if frame is not None and frame.height == len(regular.ends if rows is None else rows):
+            return {name: self._cells(frame[str(at)]) for name, at in positions.items()}
+        records = parse(split_lines(text), self._dialect.separator)
+        return self._columns([cells for _, _, cells in records], positions)
+
+    def _cells(self, parsed: pl.Series) -> Cells:
+        spaced = self._dialect.spaced and parsed.dtype == pl.String
+        return as_cells(parsed.str.strip_chars_start(" ") if spaced else parsed)
+
+    def _columns(self, rows: list[list[str]], positions: Mapping[str, int]) -> dict[str, Cells]:
+        return {
+            name: self._cells(pl.Series([row[at] or None for row in rows], dtype=pl.String))
+            for name, at in positions.items()
+        }
 
     def _doubt_quotes(self, long_rows: Iterable[tuple[int, bytes]]) -> None:
         """Two stray quotes, such as ditto marks, make one valid cell of the rows between them."""
@@ -260,11 +291,7 @@ class _Parser:
         self._doubt_quotes(long_rows)
         self._carried = "".join(lines[end:]).encode()
         self._line += end
-        columns = {
-            name: pl.Series([row[at] or None for row in rows], dtype=pl.String)
-            for name, at in self._positions.items()
-        }
-        return self._table(columns, np.array(starts, np.int64))
+        return self._table(self._columns(rows, self._positions), np.array(starts, np.int64))
 
     def _is_blank(self, cells: list[str], line: str) -> bool:
         # In a file of one column, "" is how writers tell a missing value from a blank line.
@@ -292,10 +319,6 @@ class _Parser:
                     "column has no name. Name it in the header, or mend the row."
                 )
 
-    def _table(self, columns: dict[str, Any], lines: Any) -> Table:
-        if self._dialect.spaced:
-            columns = {
-                n: c.str.strip_chars_start(" ") if is_polars(c) else c for n, c in columns.items()
-            }
+    def _table(self, columns: Mapping[str, Cells], lines: range | Indices) -> Table:
         places = Places(lines, (f"{self._file.name}, line",))
         return Table(tuple(columns), columns, places, self._dialect.origin)

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any, cast
 
 from pusu.errors import DataError
-from pusu.tables.conventions import proven_conventions
+from pusu.tables.conventions import has_na_among_numbers, proven_conventions
 from pusu.tables.files.decoding import read_blocks
 from pusu.tables.files.file import File
 from pusu.tables.files.header import announce_titles, column_names, find_header, is_unmistakable
@@ -61,7 +61,8 @@ def sniff(file: File) -> Dialect:
     names = column_names(header + [""] * (width - len(header)), body, file, place)
     whole = [row for row in body if len(row) == width][: _HEAD_CELLS // width + 2]
     decimal, date_order = proven_conventions(zip(*whole, strict=True))
-    origin = Origin(file.name, file.options, True, separator, decimal, date_order)
+    marks_na = any(map(has_na_among_numbers, zip(*whole, strict=True)))
+    origin = Origin(file.name, file.options, True, separator, decimal, date_order, marks_na)
     spaced = spaced or (len(header) > 1 and all(cell.startswith(" ") for cell in header[1:]))
     start, end, _ = records[at]
     repeat = lines[start].strip("\r\n") if is_unmistakable(header) and end == start + 1 else ""

@@ -82,6 +82,7 @@ class Request:
     names: Collection[str]
     numbers: Mapping[str, Column] = field(default_factory=dict)  # may be parsed while reading
     share: tuple[float, float] = (0.0, 1.0)
+    sampling: bool = False  # most cells will never be looked at
 
 
 class Reader(ABC):

@@ -24,6 +24,11 @@ class Regular:
     starts: range | Indices  # the line of each row, from 0
     ends: Indices  # the offset just past each row
 
+    def rows(self, data: bytes, chosen: Indices) -> bytes:
+        starts = np.where(chosen > 0, self.ends[chosen - 1], 0).tolist()
+        bounds = zip(starts, self.ends[chosen].tolist(), strict=True)
+        return b"".join([data[start:end] for start, end in bounds])
+
     def long_rows(self, data: bytes) -> Iterator[tuple[int, bytes]]:
         """The first line and the text of each row that takes several lines."""
         for row in np.flatnonzero(np.diff(self.starts, append=self.lines) > 1):
