@@ -34,6 +34,12 @@ def test_labels_of_a_text_file(cells, labels, saved):
     assert [(label, type(label)) for label in found] == [(label, type(label)) for label in labels]
 
 
+def test_a_stray_word_among_numeric_labels_is_announced(saved):
+    path = saved("x,y\n5,-\n" + "5,0\n5,1\n" * 50)
+    assert "but also '-' (1 row)" in learn(path, "y").notices
+    assert learn(path, "y", missing="-").labels[:3] == [None, 0, 1]
+
+
 def test_options_keep_labels_as_they_are(saved):
     path = saved("x,y\n5,NA\n5,Yes\n5,yes\n")
     assert learn(path, "y", missing="", keep_case=True).labels == ["NA", "Yes", "yes"]

@@ -137,8 +137,11 @@ def test_a_title_of_two_cells_is_no_header(saved):
 
 
 def test_spaces_after_separators_are_no_part_of_a_text(saved):
-    found = learn(saved("n, note\n4, all is well\n"), kinds={"note": "text"})
-    assert found.features["note"] == ["all is well"]
+    for content, notes in [
+        ('n, note\n4, all is well\n5, "yes, quite"\n', ["all is well", "yes, quite"]),
+        ('Title\nn,note\n4, indented\n5,"yes, "\n', [" indented", "yes, "]),
+    ]:
+        assert learn(saved(content), kinds={"note": "text"}).features["note"] == notes
 
 
 def test_one_column_is_not_cut_at_its_commas(saved):

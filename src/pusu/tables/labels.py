@@ -135,6 +135,7 @@ def _of_text(counts: Mapping[Any, float], target: Column, known: Sequence[Label]
                 raw: int(_key(raw, target)) if _WHOLE.fullmatch(text) else text
                 for raw, text in texts.items()
             }
+        _doubt_strays(counts, texts, target.name)
         numerals = [numeral for numeral in map(parse_numeral, texts.values()) if numeral]
         fractions = [n.value(".") for n in numerals if not n.value(".").is_integer()]
         many = distinct > min(_FEW_GRADES, rows / 2)
@@ -155,6 +156,17 @@ def _of_text(counts: Mapping[Any, float], target: Column, known: Sequence[Label]
             "--keep-case keeps upper and lower case apart."
         )
     return settled
+
+
+def _doubt_strays(counts: Mapping[Any, float], texts: Mapping[Any, str], name: str) -> None:
+    """One word among numbers, as from a row of units, would quietly become a class."""
+    words = [raw for raw, text in texts.items() if not parse_numeral(text)]
+    rows = int(sum(counts[raw] for raw in words))
+    if words and rows <= 0.02 * sum(counts.values()):
+        notify(
+            f"The target {name!r} holds numbers, but also {listed(words)} ({counted(rows, 'row')})"
+            f", so its classes are strings. If that is no class, give --missing {shown(words[0])}."
+        )
 
 
 def _continuous_error(name: str, holding: str) -> DataError:

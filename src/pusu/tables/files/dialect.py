@@ -42,9 +42,7 @@ def sniff(file: File) -> Dialect:
     lines = lines[skipped:]
     stated = declared[1] if declared and declared[1].isascii() else None
     separator = file.options.separator or stated or _guess_separator(lines)
-    spaced = any(f'{separator} "' in line for line in lines[:_HEAD_ROWS]) and all(
-        line.count(separator) == line.count(f"{separator} ") for line in lines[:1]
-    )
+    spaced = _is_spaced(lines, separator)
     records = _records(lines, separator, spaced)
     rows = [cells for _, _, cells in records]
     if not any(map(any, rows)) and (rest := len(lines) - (records[-1][1] if records else 0)):
@@ -63,7 +61,6 @@ def sniff(file: File) -> Dialect:
     decimal, date_order = proven_conventions(zip(*whole, strict=True))
     marks_na = any(map(has_na_among_numbers, zip(*whole, strict=True)))
     origin = Origin(file.name, file.options, True, separator, decimal, date_order, marks_na)
-    spaced = spaced or (len(header) > 1 and all(cell.startswith(" ") for cell in header[1:]))
     start, end, _ = records[at]
     repeat = lines[start].strip("\r\n") if is_unmistakable(header) and end == start + 1 else ""
     return Dialect(separator, spaced, names, (len(header), width), skipped + end, origin, repeat)
@@ -86,6 +83,14 @@ def _head(file: File) -> list[str]:
             if len(lines) >= _HEAD_ROWS or size >= 16 * _HEAD_BYTES:
                 break
     return lines
+
+
+def _is_spaced(lines: list[str], separator: str) -> bool:
+    """Whether a space follows each separator in the first line that is as wide as the rows are."""
+    records = _records(lines, separator, True)
+    width = _usual_width([cells for _, _, cells in records])
+    line = next((lines[start] for start, _, cells in records if len(cells) == width), "")
+    return 0 < line.count(separator) == line.count(f"{separator} ")
 
 
 def _records(lines: list[str], separator: str, spaced: bool) -> list[tuple[int, int, list[str]]]:
