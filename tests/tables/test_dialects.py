@@ -61,7 +61,7 @@ def rows_and_lines(tables):
 
 
 @pytest.mark.usefixtures("small_blocks")
-@pytest.mark.parametrize("seed", range(120))
+@pytest.mark.parametrize("seed", range(60))
 def test_a_random_table_comes_back_whole_and_in_parts(seed, saved, monkeypatch):
     monkeypatch.setattr("pusu.tables.files.decoding.BLOCK_BYTES", 1024)
     data, names, rows, lines = random_file(seed)

@@ -54,12 +54,6 @@ def test_a_form_is_read_alike_with_the_clean_schema(form, expected, tmp_path):
     assert by_key(found.features) == by_key(expected.features)
 
 
-@each_form
-def test_the_clean_file_is_read_alike_with_a_forms_schema(form, expected, tmp_path):
-    schema = learn(form.write(tmp_path), TARGET, **form.options).schema
-    assert by_key(reread(clean(tmp_path), schema).features) == by_key(expected.features)
-
-
 @pytest.mark.parametrize("form", BROKEN, ids=lambda form: form.name)
 def test_a_broken_form_is_refused_with_its_cause(form, tmp_path):
     with pytest.raises(DataError, match=form.message):

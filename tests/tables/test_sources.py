@@ -67,6 +67,11 @@ def test_a_sample_holds_the_rows_that_were_asked_for(rows, saved):
     assert list(pickle.loads(pickle.dumps(table)).cells("a")) == cells
 
 
+def test_a_table_keeps_the_options_it_was_read_with(saved):
+    table = next(open_source(saved("x,y\n-999,a\n3,b\n"), ReadOptions(missing=-999)).tables())
+    assert learn(table).features["x"] == [None, 3]
+
+
 def test_only_the_needed_columns_are_read(tmp_path):
     path = forms.customer_ids(tmp_path)
     schema, source = learn(path, TARGET).schema, open_source(path)

@@ -54,6 +54,7 @@ def open_source(data: Any, options: ReadOptions = GUESS) -> Source:
     paths = [data] if isinstance(data, str | os.PathLike) else data
     if not _are_paths(paths) and paths is data:
         table = as_table(data)
+        options = table.origin.options if options == GUESS else options  # it may be from a file
         return TableSource(replace(table, origin=replace(table.origin, options=options)))
     from pusu.tables.files.finding import find_files
 
