@@ -42,3 +42,26 @@ def starts_of(sizes: Any) -> Indices:
     starts = np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, out=starts[1:])
     return starts
+
+
+def softmax(scores: Floats) -> Floats:
+    return np.exp(scores - log_sum_exp(scores))
+
+
+def take_or_zero(values: Array, sources: Indices, axis: int) -> Array:
+    """The slices at `sources`, and zeros where a source is -1."""
+    shape = list(values.shape)
+    shape[axis] = len(sources)
+    taken = np.zeros(shape, values.dtype)
+    found = sources >= 0
+    np.moveaxis(taken, axis, 0)[found] = np.moveaxis(values, axis, 0)[sources[found]]
+    return taken
+
+
+def scramble(keys: Keys) -> Keys:
+    """SplitMix64: keys that look random, and depend on nothing but their own input."""
+    keys = keys + np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        keys ^= keys >> np.uint64(shift)
+        keys *= np.uint64(factor)
+    return keys ^ keys >> np.uint64(31)

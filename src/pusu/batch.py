@@ -14,6 +14,8 @@ from pusu.errors import DataError
 from pusu.kernels import Strings
 
 Rows: TypeAlias = slice | Indices
+# One row's features: NaN, None and "" are a missing number, category and text.
+Row: TypeAlias = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,23 @@ class Labels:
         weights = None if self.weights is None else self.weights[rows]
         return Labels(self.codes[rows], self.classes, weights)
 
+    @cached_property
+    def totals(self) -> Floats:
+        """The weight of each class."""
+        return Coded(self.codes, range(self.classes)).counts(self.weights).astype(np.float64)
+
+    def among(self, kept: Flags) -> Labels:
+        """With only the flagged classes, numbered anew."""
+        positions = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1).astype(np.int32)
+        return Labels(positions[self.codes], int(kept.sum()), self.weights)
+
+    @property
+    def counted(self) -> int:
+        """How many rows have a class and a weight."""
+        if self.weights is None:
+            return int(self.totals.sum())
+        return int(np.count_nonzero((self.codes >= 0) & (self.weights > 0)))
+
 
 def row_number(row: int) -> str:
     return f"row {row + 1}"
@@ -64,10 +83,16 @@ class Batch:
     block: Matrix | None = None
     block_names: Sequence[str] = ()
     locate: Callable[[int], str] = row_number  # the place of a row, for messages
+    memo: dict[Any, Any] = field(default_factory=dict)  # what holds for every slice of the rows
 
     @classmethod
     def of_matrix(cls, matrix: Matrix, names: Sequence[str]) -> Batch:
         return cls(matrix.shape[0], {}, matrix, names)
+
+    @classmethod
+    def of_row(cls, row: Row, names: Sequence[str]) -> Batch:
+        """The row's named numbers."""
+        return cls(1, {}, np.array([[row[name] for name in names]], np.float64), names)
 
     def __getitem__(self, rows: Rows) -> Batch:
         chosen = range(self.rows)[rows] if isinstance(rows, slice) else rows
@@ -79,6 +104,7 @@ class Batch:
             None if self.block is None else _take_rows(self.block, rows),
             self.block_names,
             lambda row: self.locate(int(chosen[row])),
+            self.memo,
         )
 
     @cached_property
@@ -86,11 +112,12 @@ class Batch:
         return {name: position for position, name in enumerate(self.block_names)}
 
     def number(self, name: str) -> Floats:
-        values = self.features.get(name)
+        values: Any = self.features.get(name)
         if values is None:
-            column = self.block[:, [self._block_positions[name]]]  # type: ignore[index]
-            values = (column.toarray() if is_sparse(column) else column)[:, 0]
-        return np.asarray(values, dtype=np.float64)
+            block: Matrix = self.block
+            at = self._block_positions[name]
+            values = block[:, [at]].toarray()[:, 0] if is_sparse(block) else block[:, at]
+        return np.ascontiguousarray(values, np.float64)
 
     def category(self, name: str) -> Coded:
         values = self.features[name]
@@ -101,6 +128,17 @@ class Batch:
         values = self.features[name]
         assert isinstance(values, Strings)
         return values
+
+    def value(self, name: str, row: int) -> Any:
+        """One cell, as a `Row` holds it."""
+        values = self.features.get(name)
+        if isinstance(values, Coded):
+            return values.values[values.codes[row]] if values.codes[row] >= 0 else None
+        if isinstance(values, Strings):
+            return values[row : row + 1].tolist()[0]
+        if values is None:
+            return float(self.block[row, self._block_positions[name]])  # type: ignore[index]
+        return float(values[row])
 
     def matrix(self, names: Sequence[str]) -> Matrix:
         """The named numbers side by side, dense or sparse, of any numeric type."""

@@ -2,9 +2,13 @@
 
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 _PACKAGE = str(Path(__file__).parent)
+_quiet = ContextVar("pusu_quiet", default=False)
 
 
 class PusuError(Exception):
@@ -41,7 +45,19 @@ class PusuWarning(UserWarning):
 
 def notify(message: str) -> None:
     """Give a notice. It is a warning at the caller's own line; the command line prints it."""
+    if _quiet.get():
+        return
     level, frame = 1, sys._getframe()
     while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
         level, frame = level + 1, frame.f_back
     warnings.warn(message, PusuWarning, stacklevel=level)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Give no notices from this thread, for work that repeats what has been told already."""
+    token = _quiet.set(True)
+    try:
+        yield
+    finally:
+        _quiet.reset(token)

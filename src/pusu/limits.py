@@ -5,6 +5,7 @@ MAX_CLASSES = 10_000
 MAX_CELL_BYTES = 64 << 20
 MAX_WORKBOOK_BYTES = 1 << 30  # unpacked
 MAX_MODEL_BYTES = 4 << 30  # unpacked
+MAX_MANIFEST_BYTES = 256 << 20  # the part of a model file that holds names and categories
 
 # Past these, the rarest are dropped with a notice, so that an endless stream fits in memory.
 MAX_TOKENS = 2_000_000  # in one text column

@@ -1,6 +1,7 @@
 """The compiled loops, their NumPy twins, and the threads that run them."""
 
 from pusu.kernels.backend import COMPILED, loops
+from pusu.kernels.blas import one_blas_thread
 from pusu.kernels.encoding import (
     count_characters,
     encode_arrow,
@@ -35,6 +36,7 @@ __all__ = [
     "fold_threads",
     "loops",
     "map_threads",
+    "one_blas_thread",
     "pack_arrow",
     "pack_objects",
     "row_chunks",

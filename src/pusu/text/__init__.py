@@ -1,6 +1,7 @@
 """Texts as bags of tokens."""
 
-from pusu.text.bags import Bag, bag_of_matrix, bag_of_texts, text_chunks
+from pusu.text.bags import Bag, bag_of_matrix, bag_of_texts
+from pusu.text.sources import Columns, Text, TokenSource, token_chunks
 from pusu.text.spellings import show_token
 from pusu.text.tokenizer import PHRASES, WORD_SET, WORDS, Tokenizer
 
@@ -9,9 +10,12 @@ __all__ = [
     "WORDS",
     "WORD_SET",
     "Bag",
+    "Columns",
+    "Text",
+    "TokenSource",
     "Tokenizer",
     "bag_of_matrix",
     "bag_of_texts",
     "show_token",
-    "text_chunks",
+    "token_chunks",
 ]

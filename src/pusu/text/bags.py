@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pusu.arrays import Array, Codes, Floats, Indices, Keys, Matrix
-from pusu.kernels import Csr, Strings, loops
+from pusu.arrays import Array, Codes, Flags, Floats, Indices, Keys, Matrix
+from pusu.kernels import NO_THRESHOLD, Csr, Strings, add_sparse, loops
 from pusu.text.characters import ROLES, normalize
 from pusu.text.spellings import SPELLING_BYTES, SPELLING_TYPE
 from pusu.text.tokenizer import Tokenizer
@@ -32,9 +32,20 @@ class Bag:
     def row_of_each(self) -> Indices:
         return np.repeat(np.arange(self.rows), np.diff(self.starts))
 
-    def matrix(self, amounts: Floats | None = None) -> Csr:
+    @property
+    def filled(self) -> Flags:
+        """Which rows hold a token."""
+        return self.starts[1:] > self.starts[:-1]
+
+    def matrix(self, amounts: Array | None = None) -> Csr:
         values = self.amounts if amounts is None else amounts
         return Csr(values, self.ids, self.starts, (self.rows, len(self.keys)))
+
+    def times(self, table: Array, amounts: Array | None = None) -> Floats:
+        """Each row's sum of its tokens' rows of `table`."""
+        sums = np.zeros((self.rows, table.shape[1]))
+        add_sparse(self.matrix(amounts), np.ascontiguousarray(table, float), NO_THRESHOLD, sums)
+        return sums
 
 
 def bag_of_texts(strings: Strings, tokenizer: Tokenizer, spell: bool = False) -> Bag:
@@ -61,13 +72,3 @@ def bag_of_matrix(counts: Matrix, spell: bool = False) -> Bag:
         columns.astype(np.uint64) << np.uint64(2) | np.uint64(1),
         np.char.add(b"x", columns.astype("S20")).astype(SPELLING_TYPE) if spell else None,
     )
-
-
-def text_chunks(strings: Strings, tokenizer: Tokenizer) -> list[slice]:
-    """Rows in runs whose distinct tokens take little memory."""
-    size = (1 << 22) // tokenizer.word_grams
-    if len(strings.data) <= size:
-        return [slice(0, len(strings))]
-    cuts = np.searchsorted(strings.offsets, np.arange(0, len(strings.data), size))
-    cuts = np.unique(np.append(cuts, len(strings))).tolist()
-    return [slice(start, stop) for start, stop in zip(cuts, cuts[1:], strict=False)]

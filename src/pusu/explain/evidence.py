@@ -1,0 +1,35 @@
+"""The terms' evidence on a scale that a reader expects."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pusu.arrays import Floats, log_sum_exp
+from pusu.batch import Batch
+from pusu.fitted import Fitted
+
+
+def part_names(fitted: Fitted) -> list[str]:
+    return [name for term in fitted.terms for name in term.parts]
+
+
+def log_baseline(fitted: Fitted) -> Floats:
+    return fitted.baseline - log_sum_exp(fitted.baseline)
+
+
+def against_typical(evidence: Floats, baseline: Floats) -> Floats:
+    """log P(value | class) - log P(value): zero where a value is as likely in every class."""
+    possible = np.isfinite(baseline)
+    top = evidence[..., possible].max(axis=-1, keepdims=True)
+    # Where every class is ruled out there is nothing to compare, and so no evidence.
+    evidence = np.where(np.isfinite(top) & possible, evidence - np.nan_to_num(top, neginf=0), 0)
+    alike = ~evidence.any(axis=-1, keepdims=True)
+    return np.where(alike | ~possible, 0, evidence - log_sum_exp(evidence + baseline))
+
+
+def evidence_of(fitted: Fitted, batch: Batch) -> Floats:
+    """Rows by parts by classes. A row for which every class is ruled out has none."""
+    nothing = np.zeros((batch.rows, 0, len(fitted.classes)))
+    raw = np.concatenate([nothing, *(term.evidence(batch) for term in fitted.terms)], axis=1)
+    raw[np.isneginf(fitted.baseline + raw.sum(axis=1)).all(axis=1)] = 0
+    return against_typical(raw, log_baseline(fitted))

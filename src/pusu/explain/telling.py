@@ -1,0 +1,78 @@
+"""The words that speak most for each class."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pusu.arrays import Floats, divide_or_zero, log_sum_exp
+from pusu.explain.evidence import log_baseline
+from pusu.families import Family, Multinomial
+from pusu.fitted import Fitted
+from pusu.stats.runs import row_totals
+from pusu.terms import Linear, Term, Words
+from pusu.text import show_token
+
+_MOST_CELLS = 400_000
+_ENOUGH = 5  # a rarer token mostly tells which rows happened to be trained on
+_FEW_TOKENS = 100
+
+
+class TokenTable(NamedTuple):
+    """Of the commoner tokens, by classes."""
+
+    name: str
+    spelling: Callable[[int], str]
+    rates: Floats  # in the average row
+    evidence: Floats
+
+
+class Telling(NamedTuple):
+    word: str
+    odds: float  # its factor on the class's odds in a usual text
+    rate: float  # how often it occurs in the average text of the class
+
+
+def token_table(family: Family, stats: Any, term: Term, weights: Floats) -> TokenTable | None:
+    """None for a family that counts no words. Multinomial columns are words too."""
+    if isinstance(family, Multinomial) and isinstance(term, Linear):
+        rates = divide_or_zero(stats.sums.T, weights)
+        barred = False if term.veto is None else term.veto.slope.values.T > 0
+        evidence = np.where(barred, -np.inf, term.slope.values.T)
+        return TokenTable("counts", family.names.__getitem__, rates, evidence)
+    if not isinstance(term, Words):
+        return None
+    known = term.counts.vocabulary
+    totals = row_totals(known.counts) * getattr(term, "unit", 1)
+    common = np.argsort(-totals, kind="stable")[: _MOST_CELLS // len(weights)]
+    if (totals >= _ENOUGH).sum() >= _FEW_TOKENS:
+        common = common[totals[common] >= _ENOUGH]
+    known = known.take(common)
+    rates, evidence = divide_or_zero(known.counts, weights), term.token_evidence(known.keys)
+    return TokenTable(term.source.name, lambda at: show_token(known.spellings[at]), rates, evidence)
+
+
+def telling_words(fitted: Fitted, most: int = 10) -> dict[str, list[list[Telling]]]:
+    """For each text column and each class: words that are both strong and frequent."""
+    baseline, found = log_baseline(fitted), {}
+    for (family, stats), term in zip(fitted.parts, fitted.terms, strict=True):
+        tokens = token_table(family, stats, term, fitted.summary.weights)
+        if tokens is not None and np.isfinite(baseline).sum() > 1:
+            found[tokens.name] = [
+                _for_class(tokens, baseline, at, most) for at in range(len(baseline))
+            ]
+    return found
+
+
+def _for_class(tokens: TokenTable, baseline: Floats, code: int, most: int) -> list[Telling]:
+    rivals = np.where(np.arange(len(baseline)) == code, -np.inf, baseline)
+    evidence = np.nan_to_num(tokens.evidence, neginf=-700)
+    log_odds = evidence[:, code] - log_sum_exp(evidence + rivals - log_sum_exp(rivals))[:, 0]
+    merit = np.minimum(log_odds, 10) * tokens.rates[:, code] ** 0.25
+    best = [at for at in np.argsort(-merit, kind="stable")[:most].tolist() if merit[at] > 0]
+    odds = np.where(log_odds > 600, np.inf, np.exp(np.minimum(log_odds, 600)))
+    return [
+        Telling(tokens.spelling(at), float(odds[at]), float(tokens.rates[at, code])) for at in best
+    ]

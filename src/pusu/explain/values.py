@@ -1,0 +1,50 @@
+"""A row's values as the user wrote them."""
+
+from __future__ import annotations
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from pusu.batch import Batch
+from pusu.fitted import Fitted
+from pusu.grids import Grid
+from pusu.schema import Schema
+from pusu.terms import Lookup
+
+
+def date_of_days(days: float) -> str:
+    try:
+        moment = datetime(1970, 1, 1) + timedelta(seconds=round(days * 86_400))
+    except OverflowError:
+        return f"{days:g} days from 1970"
+    return moment.isoformat(" ").removesuffix(" 00:00:00")
+
+
+def value_of(schema: Schema, batch: Batch, feature: str, row: int) -> Any:
+    """None where it is missing."""
+    value = batch.value(feature, row)
+    if value is None or value == "" or value != value:
+        return None
+    if feature in schema.rules and schema.rules[feature].kind == "date":
+        return date_of_days(value)
+    return (
+        int(value) if isinstance(value, float) and value % 1 == 0 and abs(value) < 1e15 else value
+    )
+
+
+def features_of_pairs(fitted: Fitted) -> dict[str, tuple[str, str]]:
+    grids = [term.grid for term in fitted.terms if isinstance(term, Lookup)]
+    return {
+        pair.name: (pair.first.feature, pair.second.feature)
+        for grid in grids
+        if isinstance(grid, Grid)
+        for pair in grid.pairs
+    }
+
+
+def show_value(value: Any) -> str:
+    if isinstance(value, tuple):
+        return ", ".join(map(show_value, value))
+    if isinstance(value, float):
+        return f"{value:.10g}"
+    return "(missing)" if value is None else str(value)

@@ -1,0 +1,166 @@
+"""`Model`: what training returns, and what a model file holds."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pusu.arrays import Array, Floats
+from pusu.batch import Batch
+from pusu.fitted import Fitted
+from pusu.kernels import use_threads
+from pusu.schema import Kind, Label
+from pusu.tables import RowReader, Source, Tally, as_table, open_source
+from pusu.training import Data, LocalData, Trained, forget, read_for_prediction, update
+
+if TYPE_CHECKING:
+    from pusu.explain import Explanation
+
+
+def is_dask_frame(table: Any) -> bool:
+    return hasattr(table, "__dask_graph__") and hasattr(table, "columns")
+
+
+def source_of(table: Any) -> Source:
+    """A list of strings is texts here, even where they look like paths."""
+    return open_source(table if isinstance(table, str | os.PathLike | Source) else as_table(table))
+
+
+class Model:
+    """A fitted classifier. Get one from `pusu.train`, `pusu.load` or an estimator's `model_`.
+
+    A table is a pandas, Polars or Arrow table, a NumPy array, a sparse matrix of counts, a list
+    of strings, or the path of a file. Any thread may predict at any time, also during `update`.
+    """
+
+    def __init__(self, state: Trained, n_jobs: int | None = None) -> None:
+        # Learning puts a whole new state in place of this one, so readers need no lock.
+        self._state = Trained(state.fitted, state.sample)
+        self._n_jobs = n_jobs
+        self._locks: dict[int, threading.Lock] = {}
+        self._reader: tuple[object, RowReader | None] = (None, None)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (Trained(self._fitted), self._n_jobs)
+
+    def __repr__(self) -> str:
+        fitted = self._fitted
+        return (
+            f"<pusu.Model: {'tuned' if fitted.tuning else 'classic'}, target {self.target!r}, "
+            f"{len(fitted.classes):,} classes, {len(fitted.schema.names):,} columns, "
+            f"{fitted.summary.rows:,} rows>"
+        )
+
+    @property
+    def _fitted(self) -> Fitted:
+        return self._state.fitted
+
+    @property
+    def classes(self) -> list[Label]:
+        """Sorted. Probabilities come in this order."""
+        return list(self._fitted.classes)
+
+    @property
+    def target(self) -> str:
+        return self._fitted.schema.target.name
+
+    @property
+    def columns(self) -> dict[str, Kind]:
+        """Each column's kind: number, category, text, date or ignore."""
+        return {column.name: column.kind for column in self._fitted.schema.columns}
+
+    def _batches(self, fitted: Fitted, table: Any) -> Iterator[Batch]:
+        tally = Tally()
+        for part in source_of(table).tables(fitted.schema):
+            yield read_for_prediction(fitted, part, tally)
+        tally.report_prediction(fitted.schema)
+
+    def _score(self, fitted: Fitted, table: Any, score: Callable[[Fitted, Batch], Array]) -> Array:
+        with use_threads(self._n_jobs):
+            parts = [score(fitted, batch) for batch in self._batches(fitted, table)]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def predict_proba(self, table: Any) -> Floats:
+        """An array of rows by classes. For a Dask frame, a Dask array."""
+        if is_dask_frame(table):
+            from pusu.distributed import score_partitions
+
+            return score_partitions(table, self, "predict_proba")
+        return self._score(self._fitted, table, Fitted.probabilities)
+
+    def predict(self, table: Any, costs: Mapping[Label, float] | None = None) -> Array:
+        """The most probable class of each row or, given `costs`, the one of least expected cost.
+
+        `costs` maps a class to the cost of getting one of its rows wrong. The rest cost 1.
+        """
+        fitted = self._fitted
+        if is_dask_frame(table):
+            from pusu.distributed import score_partitions
+
+            return score_partitions(table, self, "predict", costs=costs)
+        if costs is None:
+            return fitted.labels[self._score(fitted, table, Fitted.most_probable)]
+        from pusu.metrics.decisions import cost_vector, decide
+
+        stakes = cost_vector(costs, fitted.classes)
+        return fitted.labels[decide(self._score(fitted, table, Fitted.probabilities), stakes)]
+
+    def predict_one(self, row: Mapping[Any, Any]) -> dict[Label, float]:
+        """Each class's probability for one row, given as a dict. A key left out is missing."""
+        fitted = self._state.fitted
+        schema, read = self._reader
+        if read is None or schema is not fitted.schema:
+            read = RowReader(fitted.schema)
+            self._reader = fitted.schema, read
+        return dict(zip(fitted.classes, fitted.row_probabilities(read(row)), strict=True))
+
+    def explain(self, table: Any) -> Explanation:
+        """The evidence behind each row's probabilities."""
+        from pusu.explain import Explanation
+
+        fitted = self._fitted
+        return Explanation(fitted, list(self._batches(fitted, table)))
+
+    def likelihood(
+        self, column: str, value: Any = None, between: tuple[float, float] | None = None
+    ) -> dict[Label, float]:
+        """For a classic model, each class's probability or density of a value in a column, or
+        its probability of an interval. An interval includes its ends, which may be infinite."""
+        from pusu.explain.likelihood import likelihood
+
+        fitted = self._fitted
+        found = likelihood(fitted, str(column), value, between)
+        return dict(zip(fitted.classes, found.tolist(), strict=True))
+
+    def update(self, table: Any, y: Any = None, sample_weight: Any = None) -> Model:
+        """Learn more rows, labelled by `y` or by the target column. On an error nothing changes."""
+        return self._learn(update, self._data(table, y, sample_weight))
+
+    def forget(self, table: Any, y: Any = None, sample_weight: Any = None) -> Model:
+        """Un-learn rows that were learned. On an error nothing changes."""
+        return self._learn(forget, self._data(table, y, sample_weight))
+
+    def _data(self, table: Any, y: Any, sample_weight: Any) -> LocalData:
+        return LocalData.of(source_of(table), self._fitted.schema, y, sample_weight)
+
+    def _learn(self, change: Callable[[Trained, Data], Trained], data: Data) -> Model:
+        # A lock for each process: one that was held at a fork would never be released.
+        with self._locks.setdefault(os.getpid(), threading.Lock()), use_threads(self._n_jobs):
+            self._state = change(self._state, data)
+        return self
+
+    def to_sql(self, table: str, dialect: str) -> str:
+        """One SELECT that scores the named table in `duckdb`, `sqlite` or `postgres`."""
+        from pusu.export import to_sql
+
+        return to_sql(self._fitted, table, dialect)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file. Whatever happens, the path holds the old file or the new, whole."""
+        from pusu.store import save_fitted
+
+        save_fitted(self._fitted, path)

@@ -1,0 +1,83 @@
+"""Means and variances."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pusu.arrays import Array, Floats, Indices, divide_or_zero, take_or_zero
+from pusu.batch import Labels
+from pusu.kernels import fold_threads, loops, summary_chunks
+from pusu.records import record
+from pusu.stats.base import Stats, less, overdrawn
+
+
+@record
+class Moments(Stats):
+    """Weighted count, mean and centred sum of squares, each of shape (classes, columns)."""
+
+    weight: Floats
+    mean: Floats
+    squares: Floats
+
+    @classmethod
+    def of(cls, matrix: Array, labels: Labels) -> Moments:
+        """Infinity, or values whose squares overflow, leave `squares` not finite."""
+
+        @np.errstate(invalid="ignore", over="ignore")
+        def of_chunk(rows: slice) -> Moments:
+            own = labels[rows]
+            sums = loops.sum_moments(matrix[rows], own.codes, own.weights, own.classes)
+            weight, first, away, squares = sums
+            shift = divide_or_zero(away, weight)
+            mean = np.where(weight > 0, first + shift, 0)
+            return cls(weight, mean, np.maximum(squares - away * shift, 0))
+
+        return fold_threads(of_chunk, summary_chunks(*matrix.shape, labels.classes), cls.merge)
+
+    @np.errstate(invalid="ignore", over="ignore")
+    def merge(self, other: Moments) -> Moments:
+        # Centred, because raw sums of squares cancel to zero on values as large as timestamps.
+        weight = self.weight + other.weight
+        share = divide_or_zero(other.weight, weight)
+        gap = other.mean - self.mean
+        between = gap * (self.weight * share) * gap
+        return Moments(weight, self.mean + gap * share, self.squares + other.squares + between)
+
+    def subtract(self, other: Moments) -> Moments:
+        weight = less(self.weight, other.weight)
+        gap, ratio = self.mean - other.mean, divide_or_zero(other.weight, weight)
+        between = gap * (self.weight * ratio) * gap
+        squares = self.squares - other.squares - between
+        # The means are rounded at their own size, however small the gap between them is.
+        noise = 1e-13 * (self.squares + np.abs(gap * self.mean) * self.weight * (1 + ratio))
+        if (squares < -1e4 * noise)[weight > 0].any():
+            raise overdrawn("a variance")
+        return Moments(
+            weight,
+            np.where(weight > 0, self.mean + gap * ratio, 0),
+            np.where((weight > 0) & (squares > noise), squares, 0),
+        )
+
+    def _take(self, sources: Indices, axis: int) -> Moments:
+        parts = self.weight, self.mean, self.squares
+        return Moments(*(take_or_zero(part, sources, axis) for part in parts))
+
+    def take_classes(self, sources: Indices) -> Moments:
+        return self._take(sources, 0)
+
+    def take_columns(self, sources: Indices) -> Moments:
+        return self._take(sources, 1)
+
+    @np.errstate(invalid="ignore", over="ignore")
+    def overall(self) -> Moments:
+        """Of all classes together, with shape (columns,)."""
+        weight = self.weight.sum(axis=0)
+        # From one class's mean, so that a constant column has no spread at all.
+        anchor = self.mean[self.weight.argmax(axis=0), np.arange(len(weight))]
+        mean = anchor + divide_or_zero((self.weight * (self.mean - anchor)).sum(axis=0), weight)
+        gap = self.mean - mean
+        return Moments(weight, mean, (self.squares + gap * self.weight * gap).sum(axis=0))
+
+    def variance(self, ddof: float = 0) -> Floats:
+        """Zero where there are too few rows to tell."""
+        return divide_or_zero(self.squares, np.maximum(self.weight - ddof, 0))

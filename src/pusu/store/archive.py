@@ -1,0 +1,139 @@
+"""Writing and opening the zip. docs/model-file.md describes the format."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import json
+import math
+import os
+import zipfile
+from typing import Any
+
+import numpy as np
+
+from pusu import __version__, limits
+from pusu.arrays import Array
+from pusu.atomic import atomic_write
+from pusu.errors import DataError, FileError, MissingFileError, ModelFileError
+from pusu.fitted import Fitted
+from pusu.store.checking import check_whole
+from pusu.store.codec import Decoder, Encoder
+
+FORMAT_VERSION = 1
+_MANIFEST, _CHECKSUMS = "manifest.json", "checksums.json"
+
+
+def save_fitted(fitted: Fitted, path: str | os.PathLike[str]) -> None:
+    encoder = Encoder()
+    manifest = {
+        "format": "pusu",
+        "format_version": FORMAT_VERSION,
+        "written_by": __version__,
+        "model": encoder.encode(fitted),
+    }
+    if sum(array.nbytes for array in encoder.arrays) > 0.99 * limits.MAX_MODEL_BYTES:
+        raise DataError(f"the model is past the limit of {limits.MAX_MODEL_BYTES >> 20:,} MB.")
+    checksums: dict[str, str] = {}
+    with atomic_write(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+
+        def write(name: str, data: bytes) -> None:
+            checksums[name] = hashlib.sha256(data).hexdigest()
+            # ZipInfo's fixed date makes equal models equal files.
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, compresslevel=1)
+
+        write(_MANIFEST, json.dumps(manifest, allow_nan=False).encode())
+        for number, array in enumerate(encoder.arrays):
+            buffer = io.BytesIO()
+            np.lib.format.write_array(buffer, np.ascontiguousarray(array), (1, 0), False)
+            write(f"{number}.npy", buffer.getvalue())
+        write(_CHECKSUMS, json.dumps(checksums).encode())
+
+
+def load_fitted(path: str | os.PathLike[str]) -> Fitted:
+    name = os.fspath(path)
+    try:
+        stream = open(name, "rb")  # noqa: PTH123, SIM115
+    except FileNotFoundError:
+        raise MissingFileError(f"there is no model file {name}.") from None
+    except OSError as error:
+        raise FileError(f"cannot read {name}: {error.strerror}") from error
+    with stream:
+        try:
+            if stream.read(4) != b"PK\x03\x04":
+                raise _foreign()
+            with zipfile.ZipFile(stream) as archive:
+                return _read(archive)
+        except ModelFileError as error:
+            raise ModelFileError(f"{name}: {error}") from None
+        except Exception as error:  # altered bytes can trip zip, JSON or NumPy in any way
+            cause = str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}"
+            raise ModelFileError(
+                f"{name}: the model file is damaged or cut short ({cause[:200]}). "
+                "Copy it again, or train anew."
+            ) from error
+
+
+def _foreign() -> ModelFileError:
+    return ModelFileError("this is not a pusu model file. `pusu train` writes one.")
+
+
+def _read(archive: zipfile.ZipFile) -> Fitted:
+    if _MANIFEST not in archive.namelist():
+        raise _foreign()
+    if sum(member.file_size for member in archive.infolist()) > limits.MAX_MODEL_BYTES:
+        raise ModelFileError(
+            f"it unpacks to more than the limit of {limits.MAX_MODEL_BYTES >> 20:,} MB."
+        )
+    manifest = _read_manifest(archive)
+    checksums = json.loads(_unpack(archive, _CHECKSUMS))
+
+    def checked(member: str) -> bytes:
+        data = _unpack(archive, member)
+        if hashlib.sha256(data).hexdigest() != checksums[member]:
+            raise ValueError(f"{member} does not match its checksum")
+        return data
+
+    checked(_MANIFEST)
+    if sorted(archive.namelist()) != sorted([*checksums, _CHECKSUMS]):
+        raise ValueError("its members are not those that it lists")
+    decoder = Decoder(lambda number: _parse_array(checked(f"{number}.npy")))
+    return check_whole(decoder.decode(manifest["model"]))
+
+
+def _unpack(archive: zipfile.ZipFile, name: str) -> bytes:
+    """No more than the stated size is ever inflated, whatever the member really holds."""
+    member = archive.getinfo(name)
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError(f"{name} is packed in an unknown way")
+    if name.endswith(".json") and member.file_size > limits.MAX_MANIFEST_BYTES:
+        raise ModelFileError(
+            f"its {name} is past the limit of {limits.MAX_MANIFEST_BYTES >> 20} MB."
+        )
+    with archive.open(member) as stream:
+        return stream.read(member.file_size + 1)
+
+
+def _read_manifest(archive: zipfile.ZipFile) -> Any:
+    manifest = json.loads(_unpack(archive, _MANIFEST))
+    if not isinstance(manifest, dict) or manifest.get("format") != "pusu":
+        raise _foreign()
+    if manifest["format_version"] > FORMAT_VERSION:
+        raise ModelFileError(
+            f"it is in format version {manifest['format_version']}, from a newer pusu. This "
+            f"release opens up to version {FORMAT_VERSION}. Upgrade pusu."
+        )
+    return manifest
+
+
+def _parse_array(data: bytes) -> Array:
+    stream = io.BytesIO(data)
+    np.lib.format.read_magic(stream)
+    shape, fortran, dtype = np.lib.format.read_array_header_1_0(stream)
+    size = len(data) - stream.tell()
+    if dtype.kind not in "fiuS" or fortran or math.prod(shape) * dtype.itemsize != size:
+        raise ValueError("an array is not of a plain type and its stated size")
+    array = np.frombuffer(data, dtype, offset=stream.tell()).reshape(shape)
+    if dtype.kind == "f" and np.isnan(array).any():
+        raise ValueError("an array holds NaN")
+    return array.astype(dtype.newbyteorder("="), copy=False)

@@ -1,0 +1,104 @@
+"""Records as JSON, with their arrays set aside.
+
+A JSON object here has one tag, which says what it is. Only registered records can be built.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import fields
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from pusu.arrays import Array
+from pusu.errors import DataTypeError
+from pusu.records import RECORDS
+from pusu.schema import Column, Positions, Schema
+from pusu.stats import Stats
+from pusu.text import Tokenizer
+
+_CLASSES = RECORDS | {cls.__name__: cls for cls in (Column, Positions, Schema, Tokenizer)}
+
+# Labels of other types than JSON's own: the type, how to write one, and how to read it.
+_SCALARS: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
+    "float": (float, repr, float),
+    "bytes": (bytes, bytes.hex, bytes.fromhex),
+    "decimal": (Decimal, str, Decimal),
+    "datetime": (datetime, datetime.isoformat, datetime.fromisoformat),
+    "date": (date, date.isoformat, date.fromisoformat),
+    "time": (time, time.isoformat, time.fromisoformat),
+    "timedelta": (
+        timedelta,
+        lambda d: [d.days, d.seconds, d.microseconds],
+        lambda p: timedelta(*p),
+    ),
+}
+
+
+class Encoder:
+    def __init__(self) -> None:
+        self.arrays: list[Array] = []
+        self._seen: dict[int, tuple[int, object]] = {}  # holds each record, so its id stays its own
+
+    def encode(self, value: Any) -> Any:
+        if isinstance(value, np.generic):
+            value = value.item()
+        if type(value) in (type(None), bool, int, str):
+            return value
+        if type(value) is float and math.isfinite(value):
+            return value
+        if isinstance(value, np.ndarray):
+            self.arrays.append(value)
+            return {"array": len(self.arrays) - 1, "shape": list(value.shape)}
+        if type(value) in (tuple, list):
+            return [self.encode(item) for item in value]
+        if isinstance(value, Mapping):
+            return {"map": {key: self.encode(item) for key, item in value.items()}}
+        if _CLASSES.get(type(value).__name__) is type(value):
+            return self._record(value)
+        for tag, (kind, write, _) in _SCALARS.items():
+            if isinstance(value, kind):
+                return {tag: write(value)}
+        raise DataTypeError(
+            f"cannot save the label {value!r}: a model file holds no {type(value).__name__}. "
+            "Use strings or numbers as labels."
+        )
+
+    def _record(self, value: Any) -> Any:
+        if id(value) in self._seen:
+            return {"same": self._seen[id(value)][0]}
+        own = value.compact() if isinstance(value, Stats) else value
+        encoded = {field.name: self.encode(getattr(own, field.name)) for field in fields(own)}
+        self._seen[id(value)] = len(self._seen), value
+        return {"record": type(value).__name__, "id": len(self._seen) - 1, "fields": encoded}
+
+
+class Decoder:
+    def __init__(self, read_array: Callable[[int], Array]) -> None:
+        self._read_array = read_array
+        self._records: dict[int, Any] = {}
+
+    def decode(self, node: Any) -> Any:
+        if isinstance(node, list):
+            return tuple(map(self.decode, node))
+        if not isinstance(node, dict):
+            return node
+        if "record" in node:
+            own = {name: self.decode(item) for name, item in node["fields"].items()}
+            self._records[node["id"]] = _CLASSES[node["record"]](**own)
+            return self._records[node["id"]]
+        if "same" in node:
+            return self._records[node["same"]]
+        if "map" in node:
+            return {key: self.decode(item) for key, item in node["map"].items()}
+        if "array" in node:
+            array = self._read_array(node["array"])
+            if list(array.shape) != node["shape"]:
+                raise ValueError(f"array {node['array']} has the wrong shape")
+            return array
+        ((tag, written),) = node.items()
+        return _SCALARS[tag][2](written)

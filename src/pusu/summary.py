@@ -1,0 +1,39 @@
+"""All that a model has counted."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from pusu.arrays import Floats, Indices, take_or_zero
+from pusu.batch import Batch, Labels
+from pusu.errors import DataError
+from pusu.families import Family
+from pusu.records import record
+from pusu.stats import Stats, less
+
+
+@record
+class Summary:
+    rows: int
+    weights: Floats  # by class
+    stats: tuple[Stats, ...]  # by family
+
+    @classmethod
+    def of(cls, families: Sequence[Family], batch: Batch, labels: Labels) -> Summary:
+        stats = tuple(family.summarize(batch, labels) for family in families)
+        return cls(labels.counted, labels.totals, stats)
+
+    def merge(self, other: Summary) -> Summary:
+        stats = tuple(a.merge(b) for a, b in zip(self.stats, other.stats, strict=True))
+        return Summary(self.rows + other.rows, self.weights + other.weights, stats)
+
+    def subtract(self, other: Summary) -> Summary:
+        weights = less(self.weights, other.weights, "a class's count")
+        if not weights.any():
+            raise DataError("cannot forget these rows: the model would be left with none.")
+        stats = tuple(a.subtract(b) for a, b in zip(self.stats, other.stats, strict=True))
+        return Summary(max(self.rows - other.rows, 1), weights, stats)
+
+    def take_classes(self, sources: Indices) -> Summary:
+        stats = tuple(stats.take_classes(sources) for stats in self.stats)
+        return Summary(self.rows, take_or_zero(self.weights, sources, 0), stats)

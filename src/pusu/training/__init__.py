@@ -1,0 +1,25 @@
+"""Passes over data: training, updating, merging and evaluating."""
+
+from pusu.training.assessing import assess, evaluate
+from pusu.training.data import Data, LocalData, Progress
+from pusu.training.fitting import Request, Trained, train_on
+from pusu.training.merging import merge_fitted
+from pusu.training.reading import read_for_prediction
+from pusu.training.sample import Sample
+from pusu.training.updating import forget, update
+
+__all__ = [
+    "Data",
+    "LocalData",
+    "Progress",
+    "Request",
+    "Sample",
+    "Trained",
+    "assess",
+    "evaluate",
+    "forget",
+    "merge_fitted",
+    "read_for_prediction",
+    "train_on",
+    "update",
+]

@@ -1,0 +1,144 @@
+"""Labelled rows, and passes over them."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, Self, TypeAlias, TypeVar
+
+import numpy as np
+
+from pusu.arrays import Floats, Keys, scramble
+from pusu.batch import Coded, Labels, Rows
+from pusu.errors import DataError, notify
+from pusu.schema import Label, Schema
+from pusu.tables import Source, Table, as_labels, as_weights, raw_labels, read_weights
+from pusu.tables.cells import concat
+from pusu.tables.names import match_names
+
+# Given the name of a stage, returns what to call with the share of it that is done.
+Progress: TypeAlias = Callable[[str], Callable[[float], object]]
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Raw rows. Each has a random key, by which samples are drawn."""
+
+    table: Table
+    labels: Coded
+    weights: Floats | None
+    keys: Keys
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __getitem__(self, rows: Rows) -> Labelled:
+        weights = None if self.weights is None else self.weights[rows]
+        return Labelled(self.table[rows], self.labels[rows], weights, self.keys[rows])
+
+    @classmethod
+    def concat(cls, parts: Sequence[Labelled]) -> Labelled:
+        if len(parts) == 1:
+            return parts[0]
+        weights = [np.ones(len(part)) if part.weights is None else part.weights for part in parts]
+        return cls(
+            Table.concat(part.table for part in parts),
+            concat([part.labels for part in parts]),
+            np.concatenate(weights) if any(p.weights is not None for p in parts) else None,
+            np.concatenate([part.keys for part in parts]),
+        )
+
+    def coded(self, positions: Mapping[Any, int], classes: int) -> Labels:
+        """A label that has no position is no class."""
+        moved = np.array([*(positions.get(raw, -1) for raw in self.labels.values), -1], np.int32)
+        return Labels(moved.take(self.labels.codes), classes, self.weights)
+
+
+def positions_of(classes: Sequence[Label], settled: Mapping[Any, Label | None]) -> dict[Any, int]:
+    """Of each class, and of each raw label that stands for one."""
+    positions = {label: at for at, label in enumerate(classes)}
+    return positions | {raw: positions[own] for raw, own in settled.items() if own in positions}
+
+
+def check_length(rows: int, name: str, length: int) -> None:
+    if rows != length:
+        raise DataError(
+            "Found input variables with inconsistent numbers of samples: the table has "
+            f"{rows:,} rows, but {name} has {length:,}."
+        )
+
+
+class Gatherer(Protocol):
+    """Never changes: both methods return a new one."""
+
+    def add(self, rows: Labelled) -> Self: ...
+
+    def merge(self, other: Self) -> Self: ...
+
+
+Gathered = TypeVar("Gathered", bound=Gatherer)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Data(ABC):
+    target: str | None  # the column of labels, or None where they come apart
+    weight: str | None = None
+    seed: int = 0
+    first: int = 0  # the number of the first row, from which keys are made
+    progress: Progress | None = None
+
+    @abstractmethod
+    def gather(self, empty: Gathered, schema: Schema | None, stage: str) -> Gathered:
+        """Add every row. Given a schema, only the columns that it reads need be there."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class LocalData(Data):
+    source: Source
+    labels: Coded | None = None
+    weights: Floats | None = None
+
+    @classmethod
+    def of(cls, source: Source, schema: Schema, y: Any = None, weights: Any = None) -> LocalData:
+        """For a model that exists. What is not passed apart is read from its own columns."""
+        weight = schema.weight if weights is None and source.named else None
+        if weight is not None and not match_names([weight], source.names):
+            notify(f"There is no column {weight!r}, so each row has a weight of 1.")
+            weight = None
+        if y is None and not source.named:
+            raise DataError("the table's columns have no names, so pass the labels as y.")
+        return cls(
+            source=source,
+            target=schema.target.name if y is None else None,
+            labels=None if y is None else as_labels(y)[0],
+            weight=weight,
+            weights=None
+            if weights is None
+            else as_weights(weights, np.size(weights if y is None else y)),
+        )
+
+    def chunks(self, schema: Schema | None, stage: str) -> Iterator[Labelled]:
+        salt, done = int(scramble(np.array([self.seed], np.uint64))[0]) >> 1, 0
+        given = ("y", self.labels), ("sample_weight", self.weights)
+        apart = {name: own for name, own in given if own is not None}
+        for table in self.source.tables(schema, progress=self.progress and self.progress(stage)):
+            rows = slice(done, done + table.rows)
+            done += table.rows
+            if any(done > len(own) for own in apart.values()):
+                continue  # only to count the rows, for the error
+            labels = (
+                raw_labels(table, self.target or "") if self.labels is None else self.labels[rows]
+            )
+            weights = None if self.weights is None else self.weights[rows]
+            if self.weight is not None:
+                weights = read_weights(table, self.weight)
+            numbers = np.arange(self.first + rows.start, self.first + done, dtype=np.uint64)
+            yield Labelled(table, labels, weights, scramble(numbers + np.uint64(salt)))
+        for name, own in apart.items():
+            check_length(done, name, len(own))
+
+    def gather(self, empty: Gathered, schema: Schema | None, stage: str) -> Gathered:
+        for rows in self.chunks(schema, stage):
+            empty = empty.add(rows)
+        return empty

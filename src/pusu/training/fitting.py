@@ -1,0 +1,182 @@
+"""Training: draw a sample, plan on it, count every row, and fit the weights."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pusu.batch import Batch, Labels
+from pusu.errors import DataError, notify
+from pusu.fitted import Fitted
+from pusu.priors import check_priors
+from pusu.schema import Label, Schema
+from pusu.settings import Settings
+from pusu.stats import TokenCounts
+from pusu.summary import Summary
+from pusu.tables import Tally, check_labels, infer_schema, read_batch, settle_labels
+from pusu.tables.names import match_names
+from pusu.tables.wording import counted
+from pusu.training.classic import kinds_of, plan_classic
+from pusu.training.counting import Count
+from pusu.training.data import Data, Labelled, positions_of
+from pusu.training.sample import Sample, held_out
+
+_LARGE_WEIGHT = 20
+
+
+@dataclass(frozen=True)
+class Request:
+    settings: Settings
+    priors: Any = None  # as the user gave them: they can be checked only against the classes
+    classes: Sequence[Label] = ()  # that are declared, and need not occur
+    label_name: str | None = None  # of labels that came apart from the table
+    label_type: str | None = None
+
+
+class Trained(NamedTuple):
+    """`sample` is kept in memory alone, to tune again as more rows come."""
+
+    fitted: Fitted
+    sample: Sample = Sample()
+    unaware: Fitted | None = None  # the model before the sample's held-out rows were counted
+
+
+class Outline(NamedTuple):
+    """What is settled before any family is planned."""
+
+    schema: Schema
+    settings: Settings
+    classes: tuple[Label, ...]
+    label_type: str
+
+    @classmethod
+    def of(cls, fitted: Fitted) -> Outline:
+        return cls(fitted.schema, fitted.settings, fitted.classes, fitted.label_type)
+
+
+def draw_sample(data: Data) -> Sample:
+    sample = data.gather(Sample(), None, "Sampling").settled()
+    if not sample.census.read:
+        raise DataError("Found a table with 0 sample(s), while a minimum of 1 is required.")
+    return sample
+
+
+def settle_classes(
+    sample: Sample, schema: Schema, known: Sequence[Label]
+) -> tuple[tuple[Label, ...], Mapping[Any, Label | None]]:
+    """All the classes, and the one that each raw label stands for."""
+    census = sample.census
+    settled = settle_labels(census.rows, schema, from_text=census.from_text, known=known)
+    classes = dict.fromkeys([*known, *(own for own in settled.values() if own is not None)])
+    check_labels(classes, schema.target.name)
+    unlabelled = census.unlabelled + sum(
+        n for raw, n in census.rows.items() if settled[raw] is None
+    )
+    if unlabelled == census.read:
+        raise DataError(f"no row has a label: {schema.target.name!r} is empty or NaN throughout.")
+    if unlabelled:
+        notify(f"Left out {counted(unlabelled, 'row')} with no label in {schema.target.name!r}.")
+    return tuple(sorted(classes)), settled
+
+
+def train_on(data: Data, request: Request) -> Trained:
+    settings, kinds = request.settings, kinds_of(request.settings)
+    sample = draw_sample(data)
+    if not len(sample.rows) and sample.census.rows:
+        raise DataError("every weight is zero, but at least one must be above zero.")
+    table = sample.rows.table
+    schema = infer_schema(
+        table, target=data.target, weight=data.weight, kinds=kinds, quiet=not table.rows
+    )
+    if request.label_name is not None:
+        schema = replace(schema, target=replace(schema.target, name=request.label_name))
+    classes, settled = settle_classes(sample, schema, request.classes)
+    if settings.columns:
+        own = match_names(settings.columns, schema.names, schema.target.keep_case)
+        settings = replace(settings, columns={own[n]: k for n, k in settings.columns.items()})
+    if request.priors is not None:
+        settings = replace(settings, priors=check_priors(request.priors, classes))
+    outline = Outline(schema, settings, classes, request.label_type or _type_of(classes))
+    trained, tally = fit_sample(
+        outline,
+        sample.prepared(schema, settled),
+        lambda count: data.gather(count, schema, "Counting"),
+        settled,
+    )
+    tally.report_training(schema)
+    for notice in _notices(trained):
+        notify(notice)
+    return trained
+
+
+def _type_of(classes: Sequence[Label]) -> str:
+    plain = {type(label) for label in classes} in ({int}, {float}, {bool})
+    return np.array(classes).dtype.str if plain else "O"
+
+
+def _notices(trained: Trained) -> list[str]:
+    fitted, census = trained.fitted, trained.sample.census
+    notices = fitted.notices
+    if not any(family.names for family in fitted.families):
+        notices.append("No column is usable, so every row gets the base rate.")
+    if fitted.tuning and census.whole and census.weight > _LARGE_WEIGHT * census.rows.total():
+        notices.append(
+            "Whole-number weights count as repeated rows. If these are survey weights, divide "
+            "them by their mean, or the model will be too sure of itself."
+        )
+    return notices
+
+
+def read_labelled(rows: Labelled, outline: Outline) -> tuple[Batch, Labels]:
+    """Of a sample that has been `prepared`."""
+    labels = rows.coded(positions_of(outline.classes, {}), len(outline.classes))
+    return read_batch(rows.table, outline.schema), labels
+
+
+def fit_sample(
+    outline: Outline,
+    sample: Sample,
+    count_all: Callable[[Count], Count] | None = None,
+    settled: Mapping[Any, Label | None] | None = None,
+) -> tuple[Trained, Tally]:
+    """`count_all` passes over the rows, where the sample does not hold them all."""
+    schema, settings, classes, _ = outline
+    if not len(sample.rows):
+        raise DataError("every row that has a label has a weight of zero.")
+    aside = held_out(sample.rows.keys, sample.bound) & (not sample.complete)
+    if settings.classic:
+        families = plan_classic(schema, settings, sample.rows.table.sparse)
+    else:
+        from pusu.tuning import plan_families, weigh
+
+        rows = sample.rows[np.flatnonzero(~aside)] if aside.any() else sample.rows
+        batch, labels = read_labelled(rows, outline)
+        census = sample.census
+        families = plan_families(schema, settings, batch, labels, census.weight, census.unit)
+    count = Count(schema, families, positions_of(classes, settled or {}), len(classes))
+    if sample.complete or count_all is None:
+        count = count.add(sample.rows)
+    else:
+        count = count_all(replace(count, bound=sample.bound))
+    fitted = Fitted(*outline, families, count.result)
+    fitted = (
+        fitted.estimated() if settings.classic else weigh(_evenly_pruned(fitted), batch, labels)
+    )
+    if not aside.any():
+        return Trained(fitted, sample), count.tally
+    rest = Summary.of(families, *read_labelled(sample.rows[np.flatnonzero(aside)], outline))
+    return Trained(
+        fitted.estimated(summary=fitted.summary.merge(rest)), sample, fitted
+    ), count.tally
+
+
+def _evenly_pruned(fitted: Fitted) -> Fitted:
+    """Rare tokens that came after the last pruning go too, as leaving one out assumes."""
+    stats = tuple(
+        own.above(own.floor) if isinstance(own, TokenCounts) else own
+        for own in fitted.summary.stats
+    )
+    return replace(fitted, summary=replace(fitted.summary, stats=stats))

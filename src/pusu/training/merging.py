@@ -1,0 +1,117 @@
+"""Classic models that were trained on parts, as one model of the whole."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import fields, is_dataclass, replace
+from functools import reduce
+from typing import Any, NoReturn
+
+import numpy as np
+
+from pusu.errors import DataError
+from pusu.families import Family
+from pusu.fitted import Fitted
+from pusu.schema import Column, Schema
+from pusu.summary import Summary
+from pusu.tables import check_labels
+from pusu.tables.wording import listed
+from pusu.training.classic import plan_classic, rearranged
+
+
+def _refuse(reason: str) -> NoReturn:
+    raise DataError(f"cannot merge these models: {reason}")
+
+
+def merge_fitted(models: Sequence[Fitted]) -> Fitted:
+    first = models[0]
+    if any(model.tuning is not None for model in models):
+        _refuse(
+            "a tuned model's bins, pairs and weights do not merge. Train the parts with "
+            "--classic, train on all the data at once, or update one model with the other's rows."
+        )
+    for model in models[1:]:
+        _check_alike(first, model)
+    schema = reduce(_merge_schemas, [model.schema for model in models])
+    labels = dict.fromkeys(label for model in models for label in model.classes)
+    if len({isinstance(label, str) for label in labels}) > 1:
+        _refuse(f"some labels are strings and some are not: {listed(labels, 10)}.")
+    check_labels(labels, schema.target.name)
+    models = [model.with_classes(sorted(labels)) for model in models]
+    families = plan_classic(schema, first.settings) if schema.rules else first.families
+    if not schema.rules and any(not _equal(families, model.families) for model in models):
+        _refuse("their distributions or parameters differ.")
+    return models[0].estimated(
+        schema=schema, families=families, summary=merge_summaries(models, families)
+    )
+
+
+def merge_summaries(models: Sequence[Fitted], families: Sequence[Family]) -> Summary:
+    by_family = zip(*(rearranged(model.parts, families) for model in models), strict=True)
+    return Summary(
+        sum(model.summary.rows for model in models),
+        np.sum([model.summary.weights for model in models], axis=0),
+        tuple(reduce(lambda a, b: a.merge(b), filter(None, stats)) for stats in by_family),
+    )
+
+
+def _equal(one: Any, other: Any) -> bool:
+    if is_dataclass(one):
+        return type(one) is type(other) and not any(_differences(one, other))
+    if isinstance(one, tuple) and isinstance(other, tuple):
+        return len(one) == len(other) and all(map(_equal, one, other))
+    return bool(np.array_equal(one, other))
+
+
+def _differences(one: Any, other: Any) -> Iterator[str]:
+    return (f.name for f in fields(one) if not _equal(getattr(one, f.name), getattr(other, f.name)))
+
+
+def _distributions(model: Fitted) -> dict[str, str]:
+    return {name: getattr(own, "label", "") for own in model.families for name in own.names}
+
+
+def _check_alike(first: Fitted, other: Fitted) -> None:
+    one, two = first.schema, other.schema
+    if one.target.name != two.target.name:
+        _refuse(f"their targets differ: {one.target.name!r} and {two.target.name!r}.")
+    if one.names != two.names and (odd := sorted(set(one.names) ^ set(two.names))):
+        _refuse(f"their columns differ. Not all of them have {listed(odd)}.")
+    for name in _differences(
+        first.settings, replace(other.settings, columns=first.settings.columns)
+    ):
+        values = [getattr(model.settings, name) for model in (first, other)]
+        _refuse(f"their {name} differs: {values[0]!r} and {values[1]!r}.")
+    if one.rules or two.rules:
+        theirs = _distributions(other)
+        for name, label in _distributions(first).items():
+            if theirs.get(name, label) != label:
+                _refuse(f"column {name!r} is {label} in one and {theirs[name]} in another.")
+
+
+def _merge_schemas(one: Schema, other: Schema) -> Schema:
+    ruled = (
+        [name for name in one.names if name in one.rules or name in other.rules]
+        if one.rules or other.rules
+        else []
+    )
+    return replace(one, rules={n: _merge_columns(one.column(n), other.column(n)) for n in ruled})
+
+
+def _merge_columns(one: Column, other: Column) -> Column:
+    if one.undecided or other.undecided:
+        return other if one.undecided else one
+    if one.kind != other.kind:
+        _refuse(
+            f"column {one.name!r} was read as {one.kind} in one and as {other.kind} in another. "
+            f"Train each with its kind given, as in --column {one.name}=category."
+        )
+    if one.keep_case != other.keep_case:
+        _refuse("only some of them keep upper and lower case apart.")
+    return replace(
+        one,
+        missing=tuple(sorted({*one.missing, *other.missing})),
+        missing_share=max(one.missing_share, other.missing_share),
+        date_order=one.date_order or other.date_order,
+        digits=max(one.digits, other.digits),
+    )

@@ -1,0 +1,169 @@
+"""A bounded, even sample of any number of rows, and a census of their labels."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from pusu import limits
+from pusu.arrays import Flags, Keys
+from pusu.sampling import EVERY_KEY, choose_rows, class_quota, lowest_key_bound
+from pusu.schema import Label, Schema
+from pusu.tables import check_labels
+from pusu.tables.cells import recode
+from pusu.tables.conforming import conform
+from pusu.training.data import Labelled
+
+MOST_ROWS = 40_000
+_FEWEST_ROWS = 100
+_MOST_BYTES = 96 << 20
+_MOST_PIECES = 64
+
+
+@dataclass(frozen=True)
+class Census:
+    """Of all rows, sampled or not."""
+
+    rows: Counter[Any] = field(default_factory=Counter)  # by label
+    unlabelled: int = 0
+    weight: float = 0.0
+    squares: float = 0.0  # of the weights
+    whole: bool = True  # every weight is a whole number
+    from_text: bool = False
+
+    @classmethod
+    def of(cls, rows: Labelled) -> Census:
+        counts = rows.labels.counts().tolist()
+        by_label = Counter({raw: n for raw, n in zip(rows.labels.values, counts, strict=True) if n})
+        labelled = by_label.total()
+        census = cls(by_label, len(rows) - labelled, labelled, labelled, True, rows.table.from_text)
+        if rows.weights is None:
+            return census
+        weights = rows.weights[rows.labels.codes >= 0]
+        weight, squares = float(weights.sum()), float(np.square(weights).sum())
+        return replace(census, weight=weight, squares=squares, whole=not (weights % 1).any())
+
+    def merge(self, other: Census) -> Census:
+        rows = self.rows + other.rows
+        if len(rows) > 2 * limits.MAX_CLASSES:  # too many even if each has two spellings
+            check_labels(rows, "target")
+        return Census(
+            rows,
+            self.unlabelled + other.unlabelled,
+            self.weight + other.weight,
+            self.squares + other.squares,
+            self.whole and other.whole,
+            self.from_text or other.from_text,
+        )
+
+    @property
+    def read(self) -> int:
+        return self.rows.total() + self.unlabelled
+
+    @property
+    def unit(self) -> float:
+        """Whole weights are repeats. Others are scaled to the number of rows they are worth."""
+        return 1.0 if self.whole or not self.squares else self.weight / self.squares
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The rows whose keys are at most `bound`, and enough more of each rare class.
+
+    Which rows those are does not depend on their order, and so samples merge.
+    """
+
+    census: Census = Census()
+    pieces: tuple[Labelled, ...] = ()
+    bound: int = EVERY_KEY
+    size: int = MOST_ROWS
+    plentiful: frozenset[Any] = frozenset()  # labels that need no rows past the bound
+
+    def add(self, rows: Labelled) -> Sample:
+        census = self.census.merge(Census.of(rows))
+        size = min(self.size, max(_MOST_BYTES * len(rows) // (rows.table.nbytes + 1), _FEWEST_ROWS))
+        size = self.size if len(rows) < _FEWEST_ROWS else size
+        usable = rows.labels.codes >= 0
+        if rows.weights is not None:
+            usable &= rows.weights > 0
+        piece, bound = replace(self, census=census, size=size)._chosen(rows, usable)
+        return replace(self, census=Census()).merge(Sample(census, (piece,), bound, size))
+
+    def _chosen(self, rows: Labelled, usable: Flags | None = None) -> tuple[Labelled, int]:
+        places = None if usable is None or usable.all() else np.flatnonzero(usable)
+        keys, codes = (
+            own if places is None else own[places] for own in (rows.keys, rows.labels.codes)
+        )
+        bound = min(self.bound, lowest_key_bound(keys, self.size))
+        quota = class_quota(self.size, len(self.census.rows))
+        quotas = np.array(
+            [0 if raw in self.plentiful else quota for raw in rows.labels.values], int
+        )
+        chosen = np.flatnonzero(choose_rows(keys, codes, len(quotas), bound, quotas))
+        return rows[chosen if places is None else places[chosen]], bound
+
+    def merge(self, other: Sample) -> Sample:
+        merged = Sample(
+            self.census.merge(other.census),
+            self.pieces + other.pieces,
+            min(self.bound, other.bound),
+            min(self.size, other.size),
+            self.plentiful | other.plentiful,
+        )
+        crowded = sum(map(len, merged.pieces)) > 1.5 * merged.size
+        return merged.settled() if crowded or len(merged.pieces) > _MOST_PIECES else merged
+
+    def settled(self) -> Sample:
+        """In one piece, with no more rows than are due."""
+        if len(self.pieces) < 2:
+            return self
+        rows = Labelled.concat(self.pieces)
+        fits = _MOST_BYTES * len(rows) // (rows.table.nbytes + 1)
+        size = min(self.size, max(fits, _FEWEST_ROWS)) if len(rows) else self.size
+        if self.bound == EVERY_KEY and len(rows) <= size:
+            return replace(self, pieces=(rows,))
+        rows, bound = replace(self, size=size, plentiful=frozenset())._chosen(rows)
+        within = rows.labels[np.flatnonzero(rows.keys <= np.uint64(bound))].counts()
+        enough = within >= class_quota(size, len(self.census.rows))
+        plentiful = frozenset(
+            raw for raw, own in zip(rows.labels.values, enough, strict=True) if own
+        )
+        return Sample(self.census, (rows,), bound, size, plentiful)
+
+    @property
+    def rows(self) -> Labelled:
+        """Of a `settled` sample."""
+        (rows,) = self.pieces
+        return rows
+
+    @property
+    def complete(self) -> bool:
+        return self.bound == EVERY_KEY
+
+    def prepared(self, schema: Schema, classes: Mapping[Any, Label | None]) -> Sample:
+        """With just the schema's columns, and classes in place of raw labels."""
+        labels = recode(self.rows.labels, [classes.get(raw) for raw in self.rows.labels.values])
+        rows = replace(self.rows, table=conform(self.rows.table, schema), labels=labels)
+        by_class: Counter[Any] = Counter()
+        for raw, count in self.census.rows.items():
+            by_class[classes[raw]] += count
+        unlabelled = self.census.unlabelled + by_class.pop(None, 0)
+        return replace(
+            self,
+            census=replace(self.census, rows=by_class, unlabelled=unlabelled),
+            pieces=(
+                rows[np.flatnonzero(labels.codes >= 0)]
+                if labels.codes.min(initial=0) < 0
+                else rows,
+            ),
+            plentiful=frozenset(),
+        )
+
+
+def held_out(keys: Keys, bound: int) -> Flags:
+    """A quarter of a sample that is not complete stays out of tuning, to judge the model by."""
+    return (keys <= np.uint64(bound)) & (keys & np.uint64(3) == 0)

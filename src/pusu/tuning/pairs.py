@@ -1,0 +1,76 @@
+"""Finding the pairs of features whose joint cells the model still gets wrong.
+
+After Lou, Caruana, Gehrke and Hooker, 2013.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+
+from pusu.arrays import Floats
+from pusu.grids import Axis, Bins, Pair
+from pusu.kernels import NO_THRESHOLD, loops, map_threads, row_chunks
+from pusu.tuning.bins import coarsen
+from pusu.tuning.design import Evidence
+
+_SCREEN_BINS, _SCREEN_LEVELS, _PAIR_CELLS = 6, 12, 32
+_WORK = 400_000_000  # additions in one round; wide tables screen only their strongest features
+_CALL = 10_000  # what one candidate costs before any row is added
+
+
+def _coarse(evidence: Evidence, part: int, most: int) -> Axis:
+    totals = evidence.counted.counts[evidence.grid.span(part)].sum(axis=1)
+    return coarsen(evidence.grid.axes[part], totals, most)
+
+
+def _residual_sums(evidence: Evidence, chances: Floats) -> Floats:
+    """For each row: its residuals, their squares, and the variances that are expected."""
+    examples = evidence.examples
+    used = slice(1, None) if examples.classes == 2 else slice(None)
+    residuals, chances = (examples.outcomes - chances)[used], chances[used]
+    each = 1 if examples.removed is None else examples.removed
+    squares = residuals**2 * (each * examples.influence / examples.weights)
+    sums = np.vstack([residuals, squares, chances * (1 - chances)]) * examples.influence
+    return np.ascontiguousarray(sums.T)
+
+
+def find_pairs(
+    evidence: Evidence, features: Sequence[int], chances: Floats, most: int
+) -> list[Pair]:
+    """Up to `most` new pairs among the features, which come strongest first."""
+    grid, by_row = evidence.grid, _residual_sums(evidence, chances)
+    features = features[: max(int(np.sqrt(2 * _WORK / (by_row.size + _CALL))), 16)]
+    cells, sizes = {}, {}
+    for part in features:
+        fine = grid.axes[part]
+        axis = _coarse(evidence, part, _SCREEN_BINS if isinstance(fine, Bins) else _SCREEN_LEVELS)
+        coarse = np.append(fine.cells_in(axis), np.int32(-1))[evidence.cells[part]]
+        if coarse.min() < coarse.max():
+            # So low that no sum with the other feature's cell can make it a cell.
+            cells[part], sizes[part] = np.where(coarse < 0, np.int32(-10_000), coarse), axis.size
+    taken = {(pair.first.feature, pair.second.feature) for pair in grid.pairs}
+    candidates = [
+        (one, other)
+        for one, other in combinations(sorted(cells), 2)
+        if (grid.axes[one].feature, grid.axes[other].feature) not in taken
+    ]
+    if not candidates:
+        return []
+
+    def screen(chunk: slice) -> Floats:
+        sums = np.zeros((chunk.stop - chunk.start, max(sizes.values()) ** 2, by_row.shape[1]))
+        for (one, other), own in zip(candidates[chunk], sums, strict=True):
+            loops.sum_dense(
+                by_row, cells[one] * sizes[other] + cells[other], None, NO_THRESHOLD, own
+            )
+        residuals, squares, variances = np.split(sums, 3, axis=2)
+        gains = ((residuals**2 - squares) / (variances + 1)).sum(axis=(1, 2))
+        errors = np.sqrt(2 * ((squares / (variances + 1)) ** 2).sum(axis=(1, 2)))
+        return np.where(gains > max(2, np.sqrt(2 * np.log(len(candidates)))) * errors, gains, 0)
+
+    gains = np.concatenate(map_threads(screen, row_chunks(len(candidates), 32)))
+    best = [candidates[at] for at in np.argsort(-gains, kind="stable")[:most] if gains[at] > 0]
+    return [Pair(*(_coarse(evidence, part, _PAIR_CELLS) for part in parts)) for parts in best]

@@ -1,0 +1,61 @@
+"""Fitting a tuned model's weights on sampled rows, against the counts of all rows."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pusu.batch import Batch, Labels
+from pusu.families import Family
+from pusu.fitted import Fitted, Tuning
+from pusu.kernels import one_blas_thread
+from pusu.tuning.design import Design, Evidence
+from pusu.tuning.left_out import relative
+from pusu.tuning.newton import Fit, class_scores
+
+_WORTH_A_CORRECTION = 3.0  # in log loss, summed over the rows: more than chance would gain
+
+
+def weigh(fitted: Fitted, batch: Batch, labels: Labels) -> Fitted:
+    """The sampled rows must be among those that were counted."""
+    weights = fitted.summary.weights
+    total, present = float(weights.sum()), weights > 0
+    planned = fitted.tuning.planned_weight if fitted.tuning else total
+    tuning = Tuning(np.zeros(len(weights)), weights, batch.rows, planned)
+    cells: Any = fitted.families[0]
+    families = replace(cells, rows=total * cells.unit), *fitted.families[1:]
+    fitted = replace(fitted, families=families, tuning=tuning)
+    if present.sum() < 2:
+        return fitted.estimated()
+    own = fitted.with_classes([c for c, kept in zip(fitted.classes, present, strict=True) if kept])
+    pairs = len(cells.grid.pairs)
+    evidence = Evidence.of(
+        own.families, own.summary.stats, own.summary.weights, batch, labels.among(present), pairs
+    )
+    with one_blas_thread():
+        weighted, fit = _fit(Design(evidence, spare=1))
+    tuning = replace(tuning, offsets=fit.offsets, weights=weights[present])
+    own = replace(own, families=tuple(weighted), tuning=tuning)
+    return own.with_classes(fitted.classes).estimated()
+
+
+def _fit(design: Design) -> tuple[list[Family], Fit]:
+    from pusu.tuning.blocks import Block, CellBlock, TokenBlock
+    from pusu.tuning.correction import fit_correction
+
+    evidence, plain = design.evidence, design.refit()
+    examples = evidence.examples
+    blocks: dict[int, Block] = {0: CellBlock(evidence)} if evidence.grid.axes else {}
+    blocks |= {at: TokenBlock(bag, examples) for at, bag in enumerate(evidence.bags, 1)}
+    scores = class_scores(design.columns, plain, examples)
+    tables, unseen = fit_correction(list(blocks.values()), scores, examples)
+    design.add_column(relative(unseen))
+    fit = design.refit()
+    if plain.loss - fit.loss < _WORTH_A_CORRECTION:
+        return design.families(plain), plain
+    families = design.families(fit)
+    for (at, block), table in zip(blocks.items(), tables, strict=True):
+        families[at] = block.corrected(families[at], table * fit.weights[-1])
+    return families, fit
