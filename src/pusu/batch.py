@@ -31,6 +31,14 @@ class Coded:
     def __len__(self) -> int:
         return len(self.codes)
 
+    def among(self, values: Sequence[Any]) -> Codes:
+        """Each row's position in another list, which holds all of these values."""
+        positions = {value: at for at, value in enumerate(values)}
+        moved = [positions[value] for value in self.values]
+        if moved == list(range(len(moved))):
+            return self.codes
+        return np.array([*moved, -1], np.int32).take(self.codes)
+
     def counts(self, weights: Floats | None = None) -> Array:
         """How often each value occurs."""
         return np.bincount(self.codes + 1, weights, len(self.values) + 1)[1:]

@@ -39,6 +39,8 @@ class Settings:
                 "When alpha is an array, it should contains `n_features`. "
                 f"Got {len(self.alpha)} elements instead of {len(every_column)}."
             )
+        if columns is every_column:
+            return self.alpha
         positions = {name: at for at, name in enumerate(every_column)}
         return self.alpha[[positions[name] for name in columns]]
 

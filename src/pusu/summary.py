@@ -4,12 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from pusu.arrays import Floats, Indices, take_or_zero
+from pusu.arrays import Floats, Indices, is_sparse, take_or_zero
 from pusu.batch import Batch, Labels
 from pusu.errors import DataError
 from pusu.families import Family
+from pusu.kernels import fold_threads, row_chunks
 from pusu.records import record
 from pusu.stats import Stats, less
+
+
+def _summarize(family: Family, batch: Batch, labels: Labels) -> Stats:
+    if not (family.dense and is_sparse(batch.block)):
+        return family.summarize(batch, labels)
+    chunks = row_chunks(batch.rows, (1 << 22) // len(family.names))
+    return fold_threads(
+        lambda rows: family.summarize(batch[rows], labels[rows]), chunks, lambda a, b: a.merge(b)
+    )
 
 
 @record
@@ -20,7 +30,7 @@ class Summary:
 
     @classmethod
     def of(cls, families: Sequence[Family], batch: Batch, labels: Labels) -> Summary:
-        stats = tuple(family.summarize(batch, labels) for family in families)
+        stats = tuple(_summarize(family, batch, labels) for family in families)
         return cls(labels.counted, labels.totals, stats)
 
     def merge(self, other: Summary) -> Summary:

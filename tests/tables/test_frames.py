@@ -66,7 +66,7 @@ def test_integer_labels_are_names():
 def test_a_matrix_goes_by_position(make):
     found = learn(make([[1.0, 0.0], [2.0, 3.0]]))
     assert found.features == {"x0": [1, 2], "x1": [0, 3]}
-    with pytest.raises(DataError, match="X has 3 features, but the model is expecting 2"):
+    with pytest.raises(DataError, match="X has 3 features, but pusu is expecting 2"):
         reread(np.ones((1, 3)), found.schema)
 
 

@@ -18,7 +18,7 @@ from pusu.terms import Words
 from pusu.text import Text, show_token
 
 _RULED_OUT = -1e4  # stands in for minus infinity where rivals are ranked
-_NO_BEARING = 1e-12
+_NO_BEARING = 0.005  # in log odds: any less would be shown as x 1.00
 
 
 def show_odds(odds: float) -> str:
@@ -38,9 +38,13 @@ class Reason:
     odds: float  # the factor on the odds of the class that is explained
     is_word: bool = False
 
+    @property
+    def fact(self) -> str:
+        told = f'has "{self.value}"' if self.is_word else f"= {show_value(self.value)}"
+        return f"{self.name} {told}"
+
     def __str__(self) -> str:
-        fact = f'has "{self.value}"' if self.is_word else f"= {show_value(self.value)}"
-        return f"{self.name} {fact}: odds x {show_odds(self.odds)}"
+        return f"{self.fact}: odds x {show_odds(self.odds)}"
 
 
 def _log_odds(evidence: Floats, totals: Floats, chosen: Indices) -> Floats:

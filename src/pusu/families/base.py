@@ -21,6 +21,8 @@ from pusu.terms import Term
 class Family(ABC):
     """`stats` is always what the family's own `summarize` gave."""
 
+    dense: ClassVar[bool] = False  # it reads every cell, and so must fill in a sparse matrix
+
     names: Sequence[str]  # of the features that it reads
 
     @abstractmethod

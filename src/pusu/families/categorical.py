@@ -97,6 +97,7 @@ class Codes(Categorical):
     """Categories numbered from 0, as scikit-learn takes them: a gap is a category too."""
 
     kind: ClassVar[str] = "number"
+    dense: ClassVar[bool] = True
 
     def _grid(self, sizes: Floats, batch: Batch, classes: int) -> CodeGrid:
         if np.isinf(sizes).any():

@@ -75,6 +75,7 @@ def normal_tails(mean: Floats, deviation: Floats, values: Floats) -> tuple[Float
 @record
 class Gaussian(Ordered):
     label: ClassVar[str] = "gaussian"
+    dense: ClassVar[bool] = True
     log: ClassVar[bool] = False
 
     ddof: float = 0.0

@@ -24,7 +24,7 @@ from pusu.terms import Lookup
 def class_shares(stats: CellCounts) -> Floats:
     """Every row has a cell in each single feature, unless its category was pruned."""
     grid: Grid = stats.grid
-    totals = np.add.reduceat(stats.counts, grid.starts[: len(grid.axes) + 1])[:-1].max(axis=0)
+    totals = np.add.reduceat(stats.counts, grid.starts[: len(grid.axes) + 1])[:-1].max(0, initial=0)
     return divide_or_zero(totals, totals.sum())
 
 

@@ -25,7 +25,7 @@ def read_batch(table: Table, schema: Schema, tally: Tally | None = None) -> Batc
         columns = [rule for rule in columns if rule.kind != "number" or rule.missing]
         own = dict(zip(schema.names, table.names, strict=True)) if columns else {}
     else:
-        own = dict(_own_names(table, schema, tally))
+        own = dict(own_names(table, schema, tally))
         columns = [column for column in schema.columns if column.kind != "ignore"]
 
     def read(column: Column) -> list[Floats | Coded | Strings]:
@@ -44,7 +44,7 @@ def read_batch(table: Table, schema: Schema, tally: Tally | None = None) -> Batc
     return Batch(table.rows, features, block, names, table.places.locate)
 
 
-def _own_names(table: Table, schema: Schema, tally: Tally) -> Mapping[str, str]:
+def own_names(table: Table, schema: Schema, tally: Tally) -> Mapping[str, str]:
     """For each column that the model reads, its name in this table."""
     roles = [schema.target.name, *([schema.weight] if schema.weight else [])]
     if table.origin.bare_text:
@@ -74,6 +74,6 @@ def _by_position(table: Table, schema: Schema, roles: list[str]) -> Mapping[str,
         names = [name for name in names if name not in roles]
     if len(names) != width:
         raise DataError(
-            f"X has {len(names)} features, but the model is expecting {width} features as input."
+            f"X has {len(names)} features, but pusu is expecting {width} features as input."
         )
     return dict(zip(schema.names, names, strict=True))

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from pusu.schema import Schema
-from pusu.tables.batches import _own_names
+from pusu.tables.batches import own_names
 from pusu.tables.names import match_names
 from pusu.tables.table import Table
 from pusu.tables.tally import Tally
@@ -15,7 +15,7 @@ def conform(table: Table, schema: Schema) -> Table:
     """An ignored column may be absent, and is then empty."""
     if table.matrix is not None and len(table.names) == len(schema.names):
         return replace(table, names=schema.names)
-    own = {**match_names(schema.names, table.names), **_own_names(table, schema, Tally())}
+    own = {**match_names(schema.names, table.names), **own_names(table, schema, Tally())}
     columns = {
         name: table.cells(own[name]) if name in own else np.full(table.rows, np.nan)
         for name in schema.names

@@ -35,7 +35,6 @@ def infer_schema(
     weight: str | None = None,
     kinds: Mapping[str, str] = MappingProxyType({}),
     options: ReadOptions = GUESS,
-    classic: bool = False,
     quiet: bool = False,
 ) -> Schema:
     """Decide how each column is read. `target` is None where the labels come separately."""

@@ -90,7 +90,7 @@ class WordPresence(Words):
         spectrum = self.counts.spectrum
         assert spectrum is not None
         tokens = np.vstack([spectrum.tokens, self.counts.distinct - spectrum.tokens.sum(axis=0)])
-        _, absent = self.logs(np.append(spectrum.counts, 0)[:, None])
+        _, absent = self.logs(np.append(spectrum.counts, 0)[:, None] * (tokens > 0))
         return (tokens * finite_or_zero(absent)).sum(0), (tokens * np.isinf(absent)).sum(0)
 
     def token_evidence(self, keys: Keys) -> Floats:

@@ -1,0 +1,102 @@
+"""Writing to a terminal. Whatever comes from the user's data passes through `plain`."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from pusu.training import Progress
+
+# Controls, line breaks, marks that reorder text, and halves of characters.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_WIDEST_CELL = 72
+
+
+def plain(text: object) -> str:
+    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
+
+
+def say(text: str = "") -> None:
+    click.echo(plain(text))
+
+
+def heading(text: str) -> None:
+    click.echo()
+    click.secho(plain(text), bold=True)
+
+
+def tell(kind: str, message: str) -> None:
+    """A notice or an error, on standard error."""
+    colour = "red" if kind == "Error" else "yellow"
+    click.echo(f"{click.style(kind + ':', fg=colour)} {plain(message)}", file=sys.stderr)
+
+
+def table(rows: Iterable[Sequence[object]], align: str, header: Sequence[object] = ()) -> None:
+    """`align` has < or > for each column. Widths are those on screen, where Chinese takes two."""
+    from rich.cells import cell_len, set_cell_size
+
+    def fitted(cell: object) -> str:
+        text = plain(cell)
+        return (
+            text if cell_len(text) <= _WIDEST_CELL else set_cell_size(text, _WIDEST_CELL - 1) + "…"
+        )
+
+    lines = [list(map(fitted, row)) for row in [*([header] if header else []), *rows]]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for number, cells in enumerate(lines):
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(cells, widths, strict=True)]
+        padded = [
+            c + g if side == "<" else g + c for c, g, side in zip(cells, gaps, align, strict=True)
+        ]
+        line = ("  " + "  ".join(padded)).rstrip()
+        click.echo(click.style(line, dim=True) if header and not number else line)
+
+
+def _jsonable(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): _jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_jsonable, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def print_json(value: Any) -> None:
+    """JSON has no infinity, so that is null."""
+    click.echo(json.dumps(_jsonable(value), indent=2, default=str))
+
+
+@contextmanager
+def progress_bars(wanted: bool = True) -> Iterator[Progress | None]:
+    """None without a terminal."""
+    if not (wanted and sys.stderr.isatty()):
+        yield None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = progress.TextColumn("{task.description}", markup=False), progress.BarColumn()
+    bars = progress.Progress(
+        *columns,
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    )
+
+    def start(stage: str) -> Callable[[float], object]:
+        task = bars.add_task(plain(stage), total=1)
+        return lambda share: bars.update(task, completed=share)
+
+    with bars:
+        yield start

@@ -1,0 +1,93 @@
+"""A model in words and as JSON, for `train` and `show`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pusu.cli.console import heading, say, table
+from pusu.explain.profiles import profiles_of
+from pusu.explain.reasons import show_odds
+from pusu.explain.telling import telling_words
+from pusu.fitted import Fitted
+from pusu.tables.wording import counted, some
+
+_MOST_COLUMNS, _MOST_TERMS, _MOST_CLASSES = 60, 10, 30
+
+
+def describe(fitted: Fitted) -> dict[str, Any]:
+    schema, weights = fitted.schema, fitted.summary.weights
+    labels = {n: getattr(family, "label", None) for family in fitted.families for n in family.names}
+    profiles = profiles_of(fitted)
+    return {
+        "model": "tuned" if fitted.tuning else "classic",
+        "target": schema.target.name,
+        "rows": fitted.summary.rows,
+        "classes": list(fitted.classes),
+        "class_shares": (weights / weights.sum()).tolist(),
+        "priors": dict(fitted.settings.priors)
+        if isinstance(fitted.settings.priors, tuple)
+        else None,
+        "columns": {column.name: column.kind for column in schema.columns},
+        "distributions": {name: label for name, label in labels.items() if label},
+        "missing": {c.name: c.missing_share for c in schema.columns if c.missing_share},
+        "notes": {column.name: column.note for column in schema.columns if column.note},
+        "importance": {profile.name: profile.importance for profile in profiles},
+        "pairs": [
+            [s.feature for s in p.scales] for p in profiles if p.kind == "pair" and p.importance
+        ],
+        "words": {
+            name: [[{"word": w.word, "odds": w.odds} for w in words] for words in by_class]
+            for name, by_class in telling_words(fitted).items()
+        },
+    }
+
+
+def print_overview(facts: dict[str, Any]) -> None:
+    shares = zip(facts["classes"], facts["class_shares"], strict=True)
+    say(
+        f"A {facts['model']} model of {facts['target']}, from {counted(facts['rows'], 'row')}: "
+        f"{some([f'{label} {share:.1%}' for label, share in shares], 8)}."
+    )
+    if facts["priors"]:
+        say(f"Priors: {some([f'{c} {share:.1%}' for c, share in facts['priors'].items()], 8)}.")
+    _print_columns(facts)
+    _print_importance(facts)
+    for name, by_class in facts["words"].items():
+        heading(f"The most telling words in {name}")
+        for label, words in list(zip(facts["classes"], by_class, strict=True))[:_MOST_CLASSES]:
+            say(
+                f"  {label}: " + ", ".join(f"{w['word']} (x {show_odds(w['odds'])})" for w in words)
+            )
+
+
+def _print_columns(facts: dict[str, Any]) -> None:
+    heading("How each column was read")
+    names = list(facts["columns"])
+    if len(names) > _MOST_COLUMNS:  # those with something to tell come first
+        names.sort(key=lambda name: name not in facts["notes"])
+    rows = []
+    for name in names[:_MOST_COLUMNS]:
+        kind, missing = facts["columns"][name], facts["missing"].get(name)
+        label = facts["distributions"].get(name) if kind != "category" else None
+        gaps = missing and (f"{missing:.1%} missing" if missing >= 0.001 else "a few missing")
+        notes = "; ".join(filter(None, [facts["notes"].get(name), gaps]))
+        rows.append(
+            [name, "ignored" if kind == "ignore" else f"{kind}, {label}" if label else kind, notes]
+        )
+    table(rows, "<<<")
+    if len(names) > _MOST_COLUMNS:
+        say(f"  and {len(names) - _MOST_COLUMNS:,} more; --json lists them all")
+
+
+def _print_importance(facts: dict[str, Any]) -> None:
+    terms = [(name, moved) for name, moved in facts["importance"].items() if moved >= 0.0005]
+    heading("What matters most (how far each alone moves the probability, on average)")
+    if not terms:
+        say("  No column has any bearing.")
+    table(
+        [
+            [name, f"{100 * moved:.1f} points", "#" * round(24 * moved / terms[0][1])]
+            for name, moved in terms[:_MOST_TERMS]
+        ],
+        "<><",
+    )

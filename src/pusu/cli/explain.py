@@ -1,0 +1,113 @@
+"""`pusu explain`."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, replace
+from typing import Any
+
+import click
+import numpy as np
+
+from pusu.cli import options
+from pusu.cli.console import heading, print_json, say, table
+from pusu.cli.steps import print_steps, steps_as_json
+from pusu.errors import DataError
+from pusu.explain import Explanation
+from pusu.explain.reasons import show_odds
+from pusu.explain.steps import steps_of
+from pusu.fitted import Fitted
+from pusu.store import load_fitted
+from pusu.tables import ReadOptions, Table, Tally, as_table, open_source
+from pusu.tables.names import find_name
+from pusu.tables.wording import counted
+from pusu.training import read_for_prediction
+
+_MOST_REASONS, _MOST_CLASSES = 12, 10
+
+
+def _row_of_file(fitted: Fitted, data: str, number: int, reading: ReadOptions) -> Table:
+    before = 0
+    for part in open_source(options.paths_of([data]), reading).tables(fitted.schema):
+        if number <= before + part.rows:
+            return part[number - before - 1 : number - before]
+        before += part.rows
+    raise DataError(
+        f"there is no row {number:,}: {options.name_of([data])} has {counted(before, 'row')}."
+    )
+
+
+def _row_of_cells(fitted: Fitted, cells: dict[str, str], reading: ReadOptions) -> Table:
+    names = fitted.schema.names
+    given = {find_name(name, names, where="the model"): value for name, value in cells.items()}
+    row = as_table({name: [given.get(name)] for name in names})
+    return replace(row, origin=replace(row.origin, options=reading))
+
+
+@click.command()
+@options.model_argument
+@click.argument("data", required=False)
+@click.option("--row", type=click.IntRange(min=1), metavar="N", help="Of DATA, counted from 1.")
+@options.set_option
+@click.option("--steps", is_flag=True, help="Work Bayes' theorem out, factor by factor.")
+@options.json_option
+@options.reading_options
+def explain(
+    model: str,
+    data: str | None,
+    row: int | None,
+    cells: dict[str, str],
+    steps: bool,
+    as_json: bool,
+    reading: ReadOptions,
+) -> None:
+    """Show why one row gets its probabilities. Give DATA with --row, or the cells with --set."""
+    if (data is None) != (row is None) or (data is None) != bool(cells):
+        raise click.UsageError("Give either DATA with --row N, or --set NAME=VALUE for each cell.")
+    fitted, tally = load_fitted(model), Tally()
+    given = (
+        _row_of_file(fitted, data, row, reading)
+        if data and row
+        else _row_of_cells(fitted, cells, reading)
+    )
+    batch = read_for_prediction(fitted, given, tally)
+    tally.report_prediction(fitted.schema)
+    found, explanation = fitted.probabilities(batch)[0], Explanation(fitted, [batch])
+    if as_json:
+        facts = _as_json(explanation, found)
+        print_json(facts | (steps_as_json(fitted, steps_of(fitted, batch)) if steps else {}))
+    elif steps:
+        print_steps(fitted, steps_of(fitted, batch), found)
+    else:
+        _print_reasons(fitted, explanation, found)
+
+
+def _as_json(explanation: Explanation, found: Any) -> dict[str, Any]:
+    return {
+        "classes": explanation.classes,
+        "prediction": explanation.classes[found.argmax()],
+        "probabilities": dict(zip(explanation.classes, found, strict=True)),
+        "baseline": explanation.baseline,
+        "names": explanation.names,
+        "evidence": explanation.evidence[0],
+        "reasons": [asdict(reason) for reason in explanation.reasons(_MOST_REASONS)[0]],
+    }
+
+
+def _print_reasons(fitted: Fitted, explanation: Explanation, found: Any) -> None:
+    classes, typical = fitted.classes, np.exp(explanation.baseline)
+    best = classes[found.argmax()]
+    say(f"Prediction for {fitted.schema.target.name}: {best}")
+    likeliest = np.argsort(-found, kind="stable")[:_MOST_CLASSES]
+    rows = [[classes[at], f"{found[at]:.6f}", f"{typical[at]:.6f}"] for at in likeliest]
+    table(rows, "<>>", ["class", "probability", "typical row"])
+    heading(f"What moved the odds of {best}, strongest first")
+    reasons = explanation.reasons(_MOST_REASONS)[0]
+    table(
+        [
+            [f"{r.fact}:", f"odds x {show_odds(r.odds)}", "for" if r.odds > 1 else "against"]
+            for r in reasons
+        ],
+        "<<<",
+    )
+    if not reasons:
+        say("  Nothing: the row gives no evidence.")

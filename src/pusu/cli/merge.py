@@ -1,0 +1,24 @@
+"""`pusu merge`."""
+
+from collections.abc import Sequence
+
+import click
+
+from pusu.cli import options
+from pusu.cli.console import say
+from pusu.store import load_fitted, save_fitted
+from pusu.tables.wording import counted
+from pusu.training import merge_fitted
+
+
+@click.command()
+@click.argument("models", nargs=-1, required=True, metavar="MODEL...")
+@click.option("-o", "--output", required=True, metavar="MODEL", help="The merged model.")
+def merge(models: Sequence[str], output: str) -> None:
+    """Merge classic models that were trained on parts into the model of the whole."""
+    options.check_outputs([output], [])
+    merged = merge_fitted([load_fitted(model) for model in models])
+    save_fitted(merged, output)
+    say(
+        f"Merged {counted(len(models), 'model')} into {output}: {counted(merged.summary.rows, 'row')}."
+    )

@@ -1,0 +1,134 @@
+"""Arguments that several commands take."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pusu.arrays import Floats
+from pusu.errors import FileError, PusuError
+from pusu.schema import Label
+from pusu.spelling import Typed, match_labels
+from pusu.tables import ReadOptions
+
+Command = Callable[..., Any]
+
+
+def _assignments(convert: Callable[[str], Any], last: bool = True) -> Command:
+    """NAME=VALUE, cut at the last = or at the first: labels such as <=50K hold one too."""
+
+    def parse(_: click.Context, option: click.Parameter, given: Sequence[str]) -> dict[str, Any]:
+        found = {}
+        for text in given:
+            name, sign, value = text.rpartition("=") if last else text.partition("=")
+            try:
+                if not sign or not name:
+                    raise ValueError
+                converted = convert(value)
+            except ValueError:
+                raise click.BadParameter(f"{text!r} is not of the form {option.metavar}.") from None
+            if found.setdefault(name, converted) is not converted:
+                raise click.BadParameter(f"{name!r} is given twice.")
+        return found
+
+    return parse
+
+
+def _repeated(flag: str, name: str, metavar: str, parse: Command, text: str) -> Command:
+    return click.option(flag, name, metavar=metavar, multiple=True, callback=parse, help=text)
+
+
+model_argument = click.argument("model", metavar="MODEL")
+data_argument = click.argument("data", nargs=-1, required=True, metavar="DATA...")
+target_option = click.option(
+    "--target", required=True, metavar="COL", help="The column to predict."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+report_option = click.option("--report", metavar="HTML", help="Write a self-contained report.")
+column_option = _repeated(
+    "--column",
+    "columns",
+    "NAME=KIND",
+    _assignments(str),
+    "A column's kind: number, category, text, date or ignore. With --classic also gaussian, "
+    "lognormal, kernel, poisson, categorical, bernoulli or multinomial.",
+)
+cost_option = _repeated(
+    "--cost",
+    "costs",
+    "CLASS=C",
+    _assignments(float),
+    "The cost of getting a row of this class wrong; others cost 1. Decides by least cost.",
+)
+prior_option = _repeated(
+    "--prior", "priors", "CLASS=P", _assignments(float), "A class's share where the model is used."
+)
+set_option = _repeated(
+    "--set", "cells", "NAME=VALUE", _assignments(str, last=False), "A cell; the rest are missing."
+)
+
+_READING = {
+    "encoding": {"metavar": "NAME", "help": "Such as utf-8, gb18030 or windows-1252."},
+    "separator": {"metavar": "CHAR", "help": "Or comma, semicolon, tab or bar."},
+    "sheet": {"metavar": "SHEET", "help": "An Excel sheet's name, or its number from 1."},
+    "decimal": {"metavar": "MARK", "help": "The decimal mark: . or ,"},
+    "missing": {"metavar": "TEXT", "multiple": True, "help": "A spelling that means missing."},
+    "date_order": {"metavar": "ORDER", "help": "dmy or mdy, for dates such as 01/02/2026."},
+    "keep_case": {"is_flag": True, "help": "Keep Yes and yes apart."},
+}
+
+
+def reading_options(command: Command) -> Command:
+    """Adds the reader's flags, and hands them to the command as one argument, `reading`."""
+
+    @functools.wraps(command)
+    def with_reading(**arguments: Any) -> Any:
+        given = {
+            name: value for name in _READING if (value := arguments.pop(name)) not in (None, ())
+        }
+        try:
+            reading = ReadOptions(**given)
+        except PusuError as error:
+            raise click.UsageError(str(error)) from None
+        return command(reading=reading, **arguments)
+
+    for name, settings in reversed(_READING.items()):
+        with_reading = click.option(f"--{name.replace('_', '-')}", **settings)(with_reading)  # type: ignore[arg-type, assignment]
+    return with_reading
+
+
+def paths_of(data: Sequence[str]) -> list[Path | str]:
+    """As the readers take them: a string alone might be a text to score."""
+    return [name if name == "-" else Path(name) for name in data]
+
+
+def name_of(data: Sequence[str]) -> str:
+    first = "standard input" if data[0] == "-" else Path(data[0]).name
+    return first if len(data) == 1 else f"{first} and {len(data) - 1:,} more"
+
+
+def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str]) -> None:
+    """Before any long work, and so that no input is ever written over."""
+    taken = {Path(name).resolve() for name in inputs}
+    for name in filter(None, outputs):
+        path = Path(name).resolve()
+        if name == "-" or (path.exists() and not path.is_file() and not path.is_dir()):
+            continue
+        if path in taken:
+            raise FileError(f"cannot write {name}: this command reads or writes that file already.")
+        if path.is_dir() or not path.parent.is_dir():
+            cause = "it is a folder" if path.is_dir() else "its folder does not exist"
+            raise FileError(f"cannot write {name}: {cause}.")
+        taken.add(path)
+
+
+def costs_by_class(costs: dict[str, float], classes: Sequence[Label]) -> Floats | None:
+    if not costs:
+        return None
+    from pusu.metrics.decisions import cost_vector
+
+    return cost_vector(match_labels(Typed(costs), classes, "costs"), classes)

@@ -1,0 +1,101 @@
+"""`pusu predict`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from pusu.arrays import Floats
+from pusu.batch import Batch
+from pusu.cli import options
+from pusu.cli.console import progress_bars, tell
+from pusu.fitted import Fitted
+from pusu.kernels import row_chunks
+from pusu.metrics.decisions import decide, expected_cost
+from pusu.store import load_fitted
+from pusu.tables import ReadOptions, Tally, open_source, open_writer
+from pusu.training import read_for_prediction
+
+_MOST_CELLS = 1 << 21  # of output in memory at once
+
+
+def _columns(
+    fitted: Fitted, batch: Batch, found: Floats, costs: Floats | None, reasons: int
+) -> dict[str, Any]:
+    chosen = decide(found, costs)
+    columns: dict[str, Any] = {"prediction": fitted.labels[chosen]}
+    columns |= {f"p_{label}": own for label, own in zip(fitted.classes, found.T, strict=True)}
+    if reasons:
+        from pusu.explain import Explanation
+
+        by_row = Explanation(fitted, [batch]).reasons(reasons, toward=chosen)
+        for at in range(reasons):
+            columns[f"reason_{at + 1}"] = [
+                str(own[at]) if at < len(own) else None for own in by_row
+            ]
+    return columns
+
+
+@click.command()
+@options.model_argument
+@options.data_argument
+@click.option(
+    "-o", "--output", metavar="FILE", help="End it in .csv, .tsv, .jsonl, .parquet or .xlsx."
+)
+@click.option("--keep", metavar="COL", multiple=True, help="A column to copy to the output.")
+@click.option(
+    "--reasons",
+    type=click.IntRange(0, 1000),
+    default=0,
+    metavar="N",
+    help="Add each row's N strongest reasons.",
+)
+@options.cost_option
+@click.option("--no-escape", is_flag=True, help="Leave text that a spreadsheet would run as it is.")
+@options.reading_options
+def predict(
+    model: str,
+    data: Sequence[str],
+    output: str | None,
+    keep: Sequence[str],
+    reasons: int,
+    costs: dict[str, float],
+    no_escape: bool,
+    reading: ReadOptions,
+) -> None:
+    """Write a row for each row of DATA: kept columns, the prediction, and each probability.
+
+    Without -o, CSV goes to standard output.
+    """
+    options.check_outputs([output], [model, *data])
+    fitted, tally, spent = load_fitted(model), Tally(), 0.0
+    stakes = options.costs_by_class(costs, fitted.classes)
+    source, size = (
+        open_source(options.paths_of(data), reading),
+        _MOST_CELLS // (len(fitted.classes) + 40 * reasons),
+    )
+    with (
+        progress_bars(output is not None or not sys.stdout.isatty()) as progress,
+        open_writer(output, escape=not no_escape) as writer,
+    ):
+        for table in source.tables(fitted.schema, keep, progress and progress("Predicting")):
+            batch, kept = (
+                read_for_prediction(fitted, table, tally),
+                table.select(keep) if keep else None,
+            )
+            for rows in row_chunks(batch.rows, size):
+                found = fitted.probabilities(batch[rows])
+                spent += 0 if stakes is None else expected_cost(found, stakes).sum()
+                writer.write(
+                    None if kept is None else kept[rows],
+                    _columns(fitted, batch[rows], found, stakes, reasons),
+                )
+    tally.report_prediction(fitted.schema)
+    if stakes is not None:
+        from pusu.cli.figures import decision_rule
+
+        rule = decision_rule(fitted.classes, stakes)
+        tell("Note", f"{rule} The expected cost is {spent / max(tally.rows, 1):.4g} a row.")

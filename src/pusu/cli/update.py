@@ -1,0 +1,42 @@
+"""`pusu update`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import click
+from filelock import FileLock
+
+from pusu import training
+from pusu.cli import options
+from pusu.cli.console import progress_bars, say
+from pusu.store import load_fitted, save_fitted
+from pusu.tables import ReadOptions, open_source
+from pusu.tables.wording import counted
+
+
+@click.command()
+@options.model_argument
+@options.data_argument
+@click.option("--forget", is_flag=True, help="Un-learn these rows.")
+@click.option("-o", "--output", metavar="MODEL", help="Write here, and leave MODEL as it is.")
+@options.reading_options
+def update(
+    model: str, data: Sequence[str], forget: bool, output: str | None, reading: ReadOptions
+) -> None:
+    """Add the labelled rows of DATA to MODEL. Updates of one file wait for each other."""
+    output = output or model
+    options.check_outputs([output], data)
+    source, target = open_source(options.paths_of(data), reading), Path(output).resolve()
+    # A file of its own, because saving puts a new file in the model's place.
+    with FileLock(target.with_name(f".{target.name}.lock")), progress_bars() as progress:
+        before = load_fitted(model)
+        rows = replace(training.LocalData.of(source, before.schema), progress=progress)
+        after = (training.forget if forget else training.update)(
+            training.Trained(before), rows
+        ).fitted
+        save_fitted(after, output)
+    changed = counted(abs(after.summary.rows - before.summary.rows), "row")
+    say(f"{'Forgot' if forget else 'Learned'} {changed}. {output} now has {after.summary.rows:,}.")

@@ -1,0 +1,1 @@
+"""scikit-learn estimators. They check parameters and input, and hold no mathematics."""

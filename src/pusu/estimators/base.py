@@ -1,0 +1,98 @@
+"""What all seven estimators share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from pusu.arrays import Array, Floats
+from pusu.batch import Batch, Coded
+from pusu.errors import DataError
+from pusu.fitted import Fitted
+from pusu.model import Model
+from pusu.schema import Label
+from pusu.tables import as_labels, check_labels
+from pusu.tables.wording import listed
+
+Scorer = Callable[[Fitted, Batch], Array]
+
+
+class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    model_: Model
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "model_" in vars(self)
+
+    @property
+    def _fitted(self) -> Fitted:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        return self.model_._fitted
+
+    @property
+    def classes_(self) -> Array:
+        """The sorted labels. Probabilities come in this order."""
+        return self._fitted.labels
+
+    def _score(self, X: Any, scorer: Scorer) -> Array:
+        raise NotImplementedError
+
+    def predict(self, X: Any) -> Array:
+        """The most probable class of each row."""
+        return self.classes_[self._score(X, Fitted.most_probable)]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Of shape (rows, classes)."""
+        return self._score(X, Fitted.probabilities)
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Of shape (rows, classes), and exact where the probabilities underflow."""
+        return self._score(X, Fitted.log_probabilities)
+
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException:
+            vars(self).clear()
+            vars(self).update(before)
+            raise
+
+
+class Classic(Estimator):
+    def predict_joint_log_proba(self, X: Any) -> Floats:
+        """The log of prior times likelihood, of shape (rows, classes)."""
+        return self._score(X, Fitted.log_joint)
+
+
+def read_labels(y: Any) -> tuple[Coded, np.dtype[Any], str | None]:
+    found = as_labels(y)
+    if len(getattr(y, "shape", ())) == 2 or (isinstance(y, list) and y and np.ndim(y[0])):
+        column_or_1d(np.zeros((1, 1)), warn=True)  # for scikit-learn's own warning
+    return found
+
+
+def read_classes(classes: Any, earlier: Sequence[Label] | None) -> tuple[Label, ...]:
+    declared = as_labels(list(classes) if isinstance(classes, set) else classes)[0].values
+    check_labels(declared, "classes")
+    if earlier is not None and sorted(declared) != list(earlier):
+        raise DataError(
+            f"`classes={classes!r}` is not the same as on last call to partial_fit, "
+            f"was: {list(earlier)!r}"
+        )
+    return tuple(sorted(declared))
+
+
+def check_declared(labels: Coded, classes: Sequence[Label]) -> None:
+    known = set(classes)
+    if strangers := [label for label in labels.values if label not in known]:
+        raise DataError(
+            f"The target label(s) {listed(strangers)} in y do not exist in the initial classes "
+            f"{listed(classes, 20)}."
+        )

@@ -1,0 +1,263 @@
+"""The stand-ins for scikit-learn's classes over counts and categories."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from pusu.arrays import Floats, Indices, log_or_minus_infinity
+from pusu.errors import DataError, DataTypeError, notify
+from pusu.estimators.drop_in import DropIn, frozen
+from pusu.families import Bernoulli, Codes, Complement, Family, Multinomial
+from pusu.priors import check_priors, prior_shares
+from pusu.schema import Label
+from pusu.settings import Settings, check_alpha, check_amount
+from pusu.terms import Counting
+
+_LEAST_ALPHA = 1e-10
+
+
+def _check_switch(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise DataTypeError(f"The {name!r} parameter must be True or False, not {value!r}.")
+    return bool(value)
+
+
+class Discrete(DropIn):
+    _preset: ClassVar[str]
+    _positive_only: ClassVar[bool] = True
+
+    def __init__(
+        self,
+        *,
+        alpha: Any = 1.0,
+        force_alpha: bool = True,
+        fit_prior: bool = True,
+        class_prior: Any = None,
+    ) -> None:
+        self.alpha = alpha
+        self.force_alpha = force_alpha
+        self.fit_prior = fit_prior
+        self.class_prior = class_prior
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True
+        tags.input_tags.positive_only = self._positive_only
+        return tags
+
+    def _distribution(self, names: Sequence[str], alpha: float | Floats) -> Family:
+        raise NotImplementedError
+
+    def _settings(self, classes: Sequence[Label]) -> Settings:
+        priors: Any = "counted" if _check_switch("fit_prior", self.fit_prior) else "uniform"
+        if self.class_prior is not None:
+            priors = check_priors(self.class_prior, classes, whole=False)
+        return Settings(classic=True, priors=priors, preset=self._preset)
+
+    def _plan(self, names: Sequence[str], classes: Sequence[Label]) -> tuple[Family, Settings]:
+        alpha = Settings(alpha=check_alpha(self.alpha)).alpha_for(names, names)
+        if not _check_switch("force_alpha", self.force_alpha) and np.min(alpha) < _LEAST_ALPHA:
+            notify(
+                f"alpha too small will result in numeric errors, setting alpha = "
+                f"{_LEAST_ALPHA:.1e}. Use `force_alpha=True` to keep alpha unchanged."
+            )
+            alpha = check_alpha(np.maximum(alpha, _LEAST_ALPHA))
+        return self._distribution(names, alpha), replace(self._settings(classes), alpha=alpha)
+
+    @property
+    def class_log_prior_(self) -> Floats:
+        fitted = self._fitted
+        settings = fitted.settings
+        if settings.priors == "ignored":  # it is still told what the prior would be
+            settings = Discrete._settings(self, fitted.classes)
+        return frozen(
+            log_or_minus_infinity(prior_shares(settings, fitted.classes, fitted.summary.weights))
+        )
+
+
+class Summed(Discrete):
+    """Of the three whose statistics are sums."""
+
+    @property
+    def feature_count_(self) -> Floats:
+        """Of shape (classes, features)."""
+        return frozen(self._stats.sums)
+
+
+class MultinomialNB(Summed):
+    """For counts, such as of words.
+
+    Parameters
+    ----------
+    alpha : float, or an array of shape (features,)
+        Added to each count; 0 turns smoothing off.
+    force_alpha : bool
+        If False, an alpha below 1e-10 is raised to that.
+    fit_prior : bool
+        If False, the prior is uniform.
+    class_prior : array of shape (classes,), optional
+        In place of the counted prior.
+
+    Attributes
+    ----------
+    feature_count_, feature_log_prob_ : arrays of shape (classes, features)
+    class_count_, class_log_prior_, classes_, n_features_in_, feature_names_in_, model_
+    """
+
+    _preset = "MultinomialNB"
+    _allows_nan = False
+
+    def _distribution(self, names: Sequence[str], alpha: float | Floats) -> Family:
+        return Multinomial(names, Counting(self._preset, allows_missing=False), alpha)
+
+    @property
+    def feature_log_prob_(self) -> Floats:
+        term = self._term
+        return frozen(self._family.log_shares(self._stats.sums) if term.veto else term.slope.values)
+
+
+class ComplementNB(Summed):
+    """For counts with uneven classes: each class is scored by how badly the others fit.
+
+    Its parameters and attributes are those of `MultinomialNB`, with `norm`, which normalises
+    each class's weights, and `feature_all_`, each feature's count in all classes. The method
+    uses no prior.
+    """
+
+    _preset = "ComplementNB"
+    _allows_nan = False
+
+    def __init__(
+        self,
+        *,
+        alpha: Any = 1.0,
+        force_alpha: bool = True,
+        fit_prior: bool = True,
+        class_prior: Any = None,
+        norm: bool = False,
+    ) -> None:
+        super().__init__(
+            alpha=alpha, force_alpha=force_alpha, fit_prior=fit_prior, class_prior=class_prior
+        )
+        self.norm = norm
+
+    def _settings(self, classes: Sequence[Label]) -> Settings:
+        settings = super()._settings(classes)
+        if self.class_prior is not None:
+            notify("ComplementNB ignores class_prior: the method uses no prior.")
+        return replace(settings, priors="ignored")
+
+    def _distribution(self, names: Sequence[str], alpha: float | Floats) -> Family:
+        counting = Counting(self._preset, allows_missing=False)
+        return Complement(names, counting, alpha, _check_switch("norm", self.norm))
+
+    @property
+    def feature_all_(self) -> Floats:
+        return frozen(self._stats.sums.sum(axis=0))
+
+    @property
+    def feature_log_prob_(self) -> Floats:
+        return frozen(self._term.slope.values)
+
+
+class BernoulliNB(Summed):
+    """For features that are present or absent. NaN is missing.
+
+    Its parameters and attributes are those of `MultinomialNB`, with `binarize`: a value above it
+    is present. If it is None, the values must be from 0 to 1 already.
+    """
+
+    _preset = "BernoulliNB"
+    _positive_only = False
+
+    def __init__(
+        self,
+        *,
+        alpha: Any = 1.0,
+        force_alpha: bool = True,
+        binarize: float | None = 0.0,
+        fit_prior: bool = True,
+        class_prior: Any = None,
+    ) -> None:
+        super().__init__(
+            alpha=alpha, force_alpha=force_alpha, fit_prior=fit_prior, class_prior=class_prior
+        )
+        self.binarize = binarize
+
+    def _distribution(self, names: Sequence[str], alpha: float | Floats) -> Family:
+        threshold = None if self.binarize is None else check_amount("binarize", self.binarize)
+        return Bernoulli(names, Counting(self._preset, threshold, threshold is not None), alpha)
+
+    @property
+    def feature_log_prob_(self) -> Floats:
+        return frozen(self._family.log_share(self._stats, self._stats.sums))
+
+
+class CategoricalNB(Discrete):
+    """For categories that are numbered from 0. NaN, or a code past the known ones, is left out.
+
+    Its parameters are those of `MultinomialNB`, with `min_categories`: the fewest categories
+    that each feature is taken to have, as one number or one for each feature.
+
+    Attributes
+    ----------
+    category_count_, feature_log_prob_ : for each feature, an array of shape (classes, categories)
+    n_categories_ : array of shape (features,)
+    class_count_, class_log_prior_, classes_, n_features_in_, feature_names_in_, model_
+    """
+
+    _preset = "CategoricalNB"
+    _densifies = True
+
+    def __init__(
+        self,
+        *,
+        alpha: Any = 1.0,
+        force_alpha: bool = True,
+        fit_prior: bool = True,
+        class_prior: Any = None,
+        min_categories: Any = None,
+    ) -> None:
+        super().__init__(
+            alpha=alpha, force_alpha=force_alpha, fit_prior=fit_prior, class_prior=class_prior
+        )
+        self.min_categories = min_categories
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.categorical = True
+        return tags
+
+    def _distribution(self, names: Sequence[str], alpha: float | Floats) -> Family:
+        least = np.array(0 if self.min_categories is None else self.min_categories)
+        if least.dtype.kind not in "iu":
+            raise DataError(
+                f"'min_categories' should have integral type. Got {least.dtype} instead."
+            )
+        if least.shape not in ((), (1,), (len(names),)):
+            raise DataError(
+                f"'min_categories' should have shape ({len(names)},) when an array-like is "
+                f"provided. Got {least.shape} instead."
+            )
+        if self.min_categories is not None and not least.shape and least < 1:
+            raise DataError(f"The 'min_categories' parameter must be 1 or more, not {least}.")
+        return Codes(names, alpha, np.full(len(names), least, np.int64))
+
+    def _by_feature(self, table: Floats) -> list[Floats]:
+        return [frozen(own.T) for own in np.split(table[:-1], self._term.grid.starts[1:-1])]
+
+    @property
+    def n_categories_(self) -> Indices:
+        return frozen(self._family.grid_of(self._stats).sizes)
+
+    @property
+    def category_count_(self) -> list[Floats]:
+        return self._by_feature(self._stats.on(self._family.grid_of(self._stats)))
+
+    @property
+    def feature_log_prob_(self) -> list[Floats]:
+        return self._by_feature(self._term.table)

@@ -1,0 +1,148 @@
+"""What the stand-ins for scikit-learn's classes share: one family over a numeric matrix."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.utils.validation import check_array, validate_data
+
+from pusu.arrays import Array, Floats, Matrix, is_sparse
+from pusu.batch import Batch, Coded, Labels
+from pusu.errors import DataError, DataTypeError
+from pusu.estimators.base import Classic, Scorer, check_declared, read_classes, read_labels
+from pusu.families import Family
+from pusu.fitted import Fitted
+from pusu.kernels import as_csr
+from pusu.model import Model
+from pusu.schema import Column, Label, Positions, Schema
+from pusu.settings import Settings
+from pusu.summary import Summary
+from pusu.tables import as_weights, check_labels
+from pusu.training import Trained
+from pusu.training.data import check_length
+
+
+def frozen(values: Array) -> Array:
+    """Fitted attributes are views of the model, so writing to one must not seem to work."""
+    view = values.view()
+    view.flags.writeable = False
+    return view
+
+
+class DropIn(Classic):
+    _allows_nan: ClassVar[bool] = True
+    _densifies: ClassVar[bool] = False
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse, tags.input_tags.allow_nan = True, self._allows_nan
+        return tags
+
+    def _plan(self, names: Sequence[str], classes: Sequence[Label]) -> tuple[Family, Settings]:
+        """From the parameters, which it checks."""
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from a matrix of shape (rows, features), dense or sparse."""
+        with self._all_or_nothing():
+            self._learn(X, y, sample_weight, None, None)
+        return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Learn more rows. The first call must be given all the `classes`."""
+        earlier = self._fitted if self.__sklearn_is_fitted__() else None
+        if earlier is None and classes is None:
+            raise DataError("classes must be passed on the first call to partial_fit.")
+        known = earlier and earlier.classes
+        declared = known if classes is None else read_classes(classes, known)
+        with self._all_or_nothing():
+            self._learn(X, y, sample_weight, declared, earlier)
+        return self
+
+    def _learn(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        declared: tuple[Label, ...] | None,
+        earlier: Fitted | None,
+    ) -> None:
+        coded, dtype, name = read_labels(y)
+        matrix = self._matrix(X, reset=earlier is None)
+        check_length(matrix.shape[0], "y", len(coded))
+        classes, labels = _coded(coded, name, declared, as_weights(sample_weight, len(coded)))
+        schema = self._schema(name) if earlier is None else earlier.schema
+        family, settings = self._plan(schema.names, classes)
+        summary = Summary.of([family], Batch.of_matrix(matrix, schema.names), labels)
+        if earlier is not None:
+            summary, dtype = earlier.summary.merge(summary), np.dtype(earlier.label_type)
+        if not summary.weights.any():
+            raise DataError("every weight is zero, but at least one must be above zero.")
+        fitted = Fitted(schema, settings, classes, dtype.str, (family,), summary).estimated()
+        self.model_ = Model(Trained(fitted))
+        if earlier is None:
+            self._single_precision = matrix.dtype == np.float32
+
+    def _schema(self, target: str | None) -> Schema:
+        named = hasattr(self, "feature_names_in_")
+        names = tuple(self.feature_names_in_) if named else Positions(self.n_features_in_)
+        return Schema(names, {}, named, Column(target or "target", "category"))
+
+    def _matrix(self, X: Any, reset: bool) -> Matrix:
+        """The kernels check the values as they read them, so no pass is spent on that here."""
+        plain = type(X) is np.ndarray or is_sparse(X)
+        plain = plain and len(X.shape) == 2 and all(X.shape) and X.dtype.kind in "biuf"
+        try:
+            unnamed = plain and "feature_names_in_" not in vars(self)
+            if unnamed and (reset or X.shape[1] == self.n_features_in_):
+                matrix = X
+                if reset:
+                    self.n_features_in_ = X.shape[1]
+            else:
+                options = {"accept_sparse": True, "ensure_all_finite": False}
+                matrix = validate_data(self, X, reset=reset, **options)
+                if matrix.dtype.kind not in "biuf":
+                    matrix = check_array(matrix, dtype=np.float64, **options)
+        except ValueError as error:
+            raise DataError(str(error)) from error
+        except TypeError as error:
+            raise DataTypeError(str(error)) from error
+        return as_csr(matrix, check_indices=self._densifies) if is_sparse(matrix) else matrix
+
+    def _batch(self, X: Any) -> Batch:
+        names = self._fitted.schema.names
+        return Batch.of_matrix(self._matrix(X, reset=False), names)
+
+    def _score(self, X: Any, scorer: Scorer) -> Array:
+        return scorer(self._fitted, self._batch(X))
+
+    @property
+    def _stats(self) -> Any:
+        return self._fitted.summary.stats[0]
+
+    @property
+    def _family(self) -> Any:
+        return self._fitted.families[0]
+
+    @property
+    def _term(self) -> Any:
+        return self._fitted.terms[0]
+
+    @property
+    def class_count_(self) -> Floats:
+        """The weight of each class's rows."""
+        return frozen(self._fitted.summary.weights)
+
+
+def _coded(
+    coded: Coded, name: str | None, declared: tuple[Label, ...] | None, weights: Floats | None
+) -> tuple[tuple[Label, ...], Labels]:
+    if coded.codes.min() < 0:
+        raise DataError(f"Input y contains NaN or None, first in row {coded.codes.argmin() + 1}.")
+    check_labels(coded.values, name)
+    if declared is not None:
+        check_declared(coded, declared)
+    classes = declared or tuple(sorted(coded.values))
+    return classes, Labels(coded.among(classes), len(classes), weights)

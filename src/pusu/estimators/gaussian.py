@@ -1,0 +1,71 @@
+"""The stand-in for scikit-learn's GaussianNB."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pusu.arrays import Array, Floats
+from pusu.estimators.base import Scorer
+from pusu.estimators.drop_in import DropIn, frozen
+from pusu.families import Family, Gaussian
+from pusu.priors import check_priors, prior_shares
+from pusu.schema import Label
+from pusu.settings import Settings, check_amount
+
+
+class GaussianNB(DropIn):
+    """A normal distribution for each feature in each class. NaN is missing.
+
+    Parameters
+    ----------
+    priors : array of shape (classes,), optional
+        In place of the counted shares.
+    var_smoothing : float
+        The share of the largest feature's variance that is added to every variance.
+
+    Attributes
+    ----------
+    theta_, var_ : arrays of shape (classes, features)
+    class_count_, class_prior_, classes_, epsilon_, n_features_in_, feature_names_in_, model_
+    """
+
+    _densifies = True
+
+    def __init__(self, *, priors: Any = None, var_smoothing: float = 1e-9) -> None:
+        self.priors = priors
+        self.var_smoothing = var_smoothing
+
+    def _plan(self, names: Sequence[str], classes: Sequence[Label]) -> tuple[Family, Settings]:
+        family = Gaussian(names, var_smoothing=check_amount("var_smoothing", self.var_smoothing))
+        priors: Any = "counted" if self.priors is None else check_priors(self.priors, classes)
+        return family, Settings(classic=True, priors=priors, preset="GaussianNB")
+
+    def _score(self, X: Any, scorer: Scorer) -> Array:
+        batch = self._batch(X)
+        found, block = scorer(self._fitted, batch), batch.matrix(batch.block_names)
+        narrow = self._single_precision and block.dtype == np.float32 and found.dtype.kind == "f"
+        with np.errstate(over="ignore"):
+            return found.astype(np.float32) if narrow else found
+
+    def _as_given(self, values: Floats) -> Floats:
+        return frozen(values.astype(np.float32) if self._single_precision else values)
+
+    @property
+    def theta_(self) -> Floats:
+        return self._as_given(self._stats.mean)
+
+    @property
+    def var_(self) -> Floats:
+        return self._as_given(self._stats.variance() + self.epsilon_)
+
+    @property
+    def epsilon_(self) -> float:
+        return np.float64(self._family.shared_floor(self._stats))
+
+    @property
+    def class_prior_(self) -> Floats:
+        fitted = self._fitted
+        return self._as_given(prior_shares(fitted.settings, fitted.classes, fitted.summary.weights))

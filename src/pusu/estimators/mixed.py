@@ -1,0 +1,188 @@
+"""The estimators that take a table or text as it is."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from pusu.arrays import Array
+from pusu.estimators.base import (
+    Classic,
+    Estimator,
+    Scorer,
+    check_declared,
+    read_classes,
+    read_labels,
+)
+from pusu.kernels import use_threads
+from pusu.model import Model
+from pusu.schema import Label
+from pusu.settings import check_settings
+from pusu.tables import as_table, as_weights, open_source
+from pusu.training import LocalData, Request, train_on, update
+
+
+class Mixed(Estimator):
+    _classic: ClassVar[bool]
+    priors: Any
+    n_jobs: int | None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from a frame, an array, a sparse matrix of counts or a list of strings."""
+        return self._start(X, y, sample_weight, None, ())
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Learn more rows, in bounded memory. Unless `classes` is given, new ones are welcome."""
+        declared = getattr(self, "_declared", None)
+        if classes is not None:
+            declared = read_classes(classes, declared)
+        if not self.__sklearn_is_fitted__():
+            named = tuple(self.priors) if isinstance(self.priors, Mapping) else ()
+            return self._start(X, y, sample_weight, declared, declared or named)
+        data = self._data(X, y, sample_weight, declared)[0]
+        self.model_._learn(update, data)
+        self._declared = declared
+        return self
+
+    def _data(
+        self, X: Any, y: Any, sample_weight: Any, declared: tuple[Label, ...] | None, seed: int = 0
+    ) -> tuple[LocalData, np.dtype[Any], str | None]:
+        table, (labels, dtype, name) = as_table(X), read_labels(y)
+        if declared is not None:
+            check_declared(labels, declared)
+        weights = as_weights(sample_weight, table.rows)
+        source = open_source(table)
+        data = LocalData(source=source, target=None, labels=labels, weights=weights, seed=seed)
+        return data, dtype, name
+
+    def _start(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        declared: tuple[Label, ...] | None,
+        classes: tuple[Label, ...],
+    ) -> Self:
+        options = {k: v for k, v in self.get_params(False).items() if k not in ("priors", "n_jobs")}
+        settings = check_settings(self._classic, options)
+        data, dtype, name = self._data(X, y, sample_weight, declared, settings.seed)
+        with use_threads(self.n_jobs):
+            trained = train_on(data, Request(settings, self.priors, classes, name, dtype.str))
+        self.model_, self._declared = Model(trained, self.n_jobs), declared
+        self.n_features_in_ = len(data.source.names)
+        vars(self).pop("feature_names_in_", None)
+        names = getattr(X, "column_names", None) if not hasattr(X, "iloc") else None
+        names = getattr(X, "columns", None) if names is None else names
+        if names is not None and all(isinstance(own, str) for own in names):
+            self.feature_names_in_ = np.array(list(names), object)
+        return self
+
+    def _score(self, X: Any, scorer: Scorer) -> Array:
+        fitted = self._fitted
+        return Model(self.model_._state, self.n_jobs)._score(fitted, as_table(X), scorer)
+
+
+class NaiveBayes(Mixed):
+    """Naive Bayes with weighted evidence and pairs, whose probabilities are calibrated.
+
+    Parameters
+    ----------
+    columns : dict, optional
+        Maps a column to its kind: number, category, text, date or ignore. The rest are inferred.
+    pairs : "auto" or int
+        The most pairs of columns that get a term of their own; 0 keeps one term to a column.
+    priors : dict, optional
+        Each class's share where the model will be used, if that differs from training.
+    n_jobs : int, optional
+        Threads. By default, the cores that the process may use. Results do not depend on it.
+    random_state : int
+        Seeds the sample on which a large table is tuned.
+
+    Attributes
+    ----------
+    model_ : pusu.Model
+        The fitted model, to explain, update, save or export.
+    classes_, n_features_in_, feature_names_in_
+        As everywhere in scikit-learn.
+
+    Examples
+    --------
+    >>> texts = ["win a free prize", "free prize now", "lunch at noon", "see you at lunch"] * 5
+    >>> clf = NaiveBayes().fit(texts, ["spam", "spam", "ham", "ham"] * 5)
+    >>> clf.predict(["a free prize"]).tolist()
+    ['spam']
+    """
+
+    _classic = False
+
+    def __init__(
+        self,
+        columns: Mapping[Any, str] | None = None,
+        pairs: int | str = "auto",
+        priors: Mapping[Label, float] | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.columns = columns
+        self.pairs = pairs
+        self.priors = priors
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+
+class ClassicNB(Mixed, Classic):
+    """Textbook naive Bayes over mixed columns: no weights and no pairs.
+
+    Parameters
+    ----------
+    columns : dict, optional
+        Maps a column to a kind, or to a distribution: gaussian, lognormal, kernel, poisson,
+        categorical, bernoulli or multinomial. By default numbers are gaussian, categories
+        categorical, and text and sparse matrices multinomial.
+    alpha : float, or one for each column
+        Added to each count; 0 turns smoothing off.
+    prior_alpha : float
+        Added to each class's count in the prior.
+    ddof : int
+        Taken from the number of rows in a variance; most textbooks use 1.
+    priors : dict, optional
+        Each class's share, in place of the counted one.
+    n_jobs : int, optional
+        Threads. By default, the cores that the process may use.
+
+    Attributes
+    ----------
+    model_, classes_, n_features_in_, feature_names_in_
+        As for `NaiveBayes`.
+
+    Examples
+    --------
+    >>> clf = ClassicNB().fit([[0], [2], [4], [6]], ["a", "a", "b", "b"])
+    >>> clf.predict_proba([[2]]).round(6).tolist()
+    [[0.982014, 0.017986]]
+    """
+
+    _classic = True
+
+    def __init__(
+        self,
+        columns: Mapping[Any, str] | None = None,
+        alpha: Any = 1.0,
+        prior_alpha: float = 0.0,
+        ddof: int = 0,
+        priors: Mapping[Label, float] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.columns = columns
+        self.alpha = alpha
+        self.prior_alpha = prior_alpha
+        self.ddof = ddof
+        self.priors = priors
+        self.n_jobs = n_jobs
