@@ -1,0 +1,78 @@
+"""A term's profile, cut down to what a plot can hold."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pusu.arrays import Floats, Indices, log_sum_exp
+from pusu.explain.evidence import log_baseline
+from pusu.explain.profiles import Profile, Scale
+from pusu.explain.values import date_of_days
+from pusu.fitted import Fitted
+from pusu.plots.odds import drawable
+from pusu.plots.style import COLOURS
+
+_FEW_CLASSES = 4
+_RULED_OUT = -1e3
+
+
+@dataclass(frozen=True)
+class View:
+    """A profile for the few classes that it says most about."""
+
+    name: str
+    scales: tuple[Scale, ...]
+    classes: list[object]
+    shares: Floats  # cells by classes
+    log_odds: Floats  # cells by classes, each against the rest
+    mass: Floats  # the share of all rows in each cell
+    leading: int  # the class to draw where there is room for one
+    is_binary: bool
+
+    @classmethod
+    def of(cls, fitted: Fitted, profile: Profile) -> View:
+        weights, baseline = fitted.summary.weights, log_baseline(fitted)
+        moves = (profile.shares * np.maximum(profile.evidence, 0)).sum(axis=0) * weights
+        codes = np.arange(len(weights))
+        if len(codes) > len(COLOURS):
+            codes = np.sort(np.argsort(-moves, kind="stable")[:_FEW_CLASSES])
+        log_odds = np.stack([_log_odds(profile.evidence, baseline, at) for at in codes], axis=1)
+        return cls(
+            profile.name,
+            profile.scales,
+            [fitted.classes[code] for code in codes],
+            profile.shares[:, codes],
+            drawable(log_odds),
+            profile.shares @ weights / weights.sum(),
+            1 if len(weights) == 2 else int(moves[codes].argmax()),
+            len(weights) == 2,
+        )
+
+    @property
+    def curves(self) -> list[int]:
+        """The classes whose evidence is drawn. Of two, one mirrors the other."""
+        return [self.leading] if self.is_binary else list(range(len(self.classes)))
+
+
+def _log_odds(evidence: Floats, baseline: Floats, code: int) -> Floats:
+    rivals = np.delete(baseline, code)
+    if not np.isfinite(rivals).any():
+        return np.zeros(len(evidence))
+    evidence = np.maximum(evidence, _RULED_OUT)
+    against = np.delete(evidence, code, axis=1) + rivals - log_sum_exp(rivals)
+    return evidence[:, code] - log_sum_exp(against)[:, 0]
+
+
+def commonest(mass: Floats, most: int) -> Indices:
+    """The cells that hold most rows, in their own order. None is empty."""
+    cells = np.sort(np.argsort(-mass, kind="stable")[:most])
+    return cells[mass[cells] > 0]
+
+
+def show_edge(scale: Scale, edge: float) -> str:
+    if scale.is_date:
+        assert scale.edges is not None
+        return date_of_days(round(edge) if np.ptp(scale.edges) > 10 else edge)[:16]
+    return f"{edge:,.0f}" if 1e4 <= abs(edge) < 1e11 else f"{edge:.6g}"

@@ -1,0 +1,154 @@
+"""A column's distribution in each class, beside the evidence that its values give."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+from mpl_toolkits.axes_grid1 import make_axes_locatable
+
+from pusu.arrays import Floats, Indices
+from pusu.explain.profiles import Profile
+from pusu.plots.cells import View, commonest, show_edge
+from pusu.plots.labels import label
+from pusu.plots.odds import odds_axis
+from pusu.plots.style import BLUE, COLOURS, MUTED, finish, height_of, legend, percent
+
+MOST_BARS = 20
+_MOST_VALUES = 12
+_FEWEST_CELLS = 6  # of a number, for a curve to be clearer than bars
+_MOST_BINS = 20
+_TAIL = 0.002
+
+
+def draw_importance(ax: Axes, profiles: Sequence[Profile]) -> Axes:
+    shown = profiles[:MOST_BARS]
+    points = [100 * profile.importance for profile in shown]
+    colours = [MUTED if profile.kind == "pair" else BLUE for profile in shown]
+    bars = ax.barh(range(len(shown)), points, 0.66, color=colours or None)
+    ax.bar_label(bars, fmt="%.1f", padding=3, fontsize="small")
+    ax.set_yticks(range(len(shown)), [label(profile.name, 32) for profile in shown])
+    ax.set(xlim=(0, 1.15 * max(points, default=0) or 1), ylim=(max(len(shown), 1) - 0.5, -0.5))
+    ax.set_xticks([])
+    ax.spines["bottom"].set_visible(False)
+    ax.set_xlabel("Points of probability moved")
+    return finish(ax)
+
+
+def _is_curve(view: View) -> bool:
+    edges = view.scales[0].edges
+    return edges is not None and len(_bulk(view.mass[: len(edges) + 1])) >= _FEWEST_CELLS
+
+
+def column_height(view: View) -> float:
+    if _is_curve(view):
+        return 3.3
+    values = len(commonest(view.mass, _MOST_VALUES))
+    return 0.45 + height_of(values * (1 + 0.08 * len(view.classes)))
+
+
+def draw_column(ax: Axes, view: View) -> Axes:
+    """The evidence goes on `ax`, and the distribution on a panel that is split from it."""
+    panel = _draw_number(ax, view) if _is_curve(view) else _draw_category(ax, view)
+    handles = [Patch(color=colour) for colour in COLOURS[: len(view.classes)]]
+    names = [label(name, 16) for name in view.classes]
+    legend(panel, handles, names, 6 if len("".join(names)) < 24 else 3)
+    # The legend is wider than a panel, which a layout would squeeze to make room for it.
+    panel.get_legend().set_in_layout(_is_curve(view))  # type: ignore[union-attr]
+    if not _is_curve(view):
+        ax.set_title("\n" * (len(names) > 3) + " ", fontsize="small")
+    finish(panel, None if _is_curve(view) else "x")
+    return finish(ax, "y" if _is_curve(view) else "x")
+
+
+def _odds_title(view: View) -> str:
+    return f"Odds of {label(view.classes[view.leading], 14) if view.is_binary else 'the class'}"
+
+
+def _draw_category(ax: Axes, view: View) -> Axes:
+    panel = make_axes_locatable(ax).append_axes("right", "75%", pad=0.25, sharey=ax)
+    cells = commonest(view.mass, _MOST_VALUES)
+    _draw_groups(ax, view.log_odds[cells], view.curves)
+    _draw_groups(panel, view.shares[cells], range(len(view.classes)))
+    ax.axvline(0, color=MUTED, linewidth=0.8)
+    ax.set_xlim(odds_axis(ax.xaxis, view.log_odds[cells][:, view.curves], 3))
+    ax.set_yticks(range(len(cells)), [label(view.scales[0].labels[at], 22) for at in cells])
+    ax.set(ylim=(max(len(cells), 1) - 0.5, -0.5), xlabel=_odds_title(view))
+    if (values := np.count_nonzero(view.mass)) > len(cells):
+        ax.set_ylabel(f"The commonest {len(cells)} of {values:,}", fontsize="small")
+    panel.tick_params(labelleft=False)
+    panel.xaxis.set_major_locator(MaxNLocator(2, steps=[1, 2, 5, 10]))
+    percent(panel.xaxis)
+    panel.set_xlabel("Share of class")
+    return panel
+
+
+def _draw_groups(ax: Axes, values: Floats, classes: Sequence[int]) -> None:
+    thickness = 0.72 / len(classes)
+    for place, code in enumerate(classes):
+        middles = np.arange(len(values)) - 0.36 + (place + 0.5) * thickness
+        ax.barh(middles, values[:, code], thickness, color=COLOURS[code])
+
+
+def _bulk(mass: Floats) -> Indices:
+    """The run of cells without the thin tails."""
+    below, tail = np.cumsum(mass), _TAIL * mass.sum()
+    return np.flatnonzero((below > tail) & (below - mass < mass.sum() - tail))
+
+
+def _bounds(edges: Floats, cells: Indices) -> tuple[Floats, bool]:
+    """Where the cells begin and end, and whether that is to scale."""
+    closed = np.r_[2 * edges[0] - edges[1], edges, 2 * edges[-1] - edges[-2]]
+    bounds = closed[cells[0] : cells[-1] + 2]
+    # To scale, a long tail would press most cells into a sliver.
+    if np.sort(np.diff(bounds))[: len(cells) * 3 // 4].sum() > 0.1 * np.ptp(bounds):
+        return bounds, True
+    return np.arange(cells[0], cells[-1] + 2, dtype=float), False
+
+
+def _draw_number(ax: Axes, view: View) -> Axes:
+    panel = make_axes_locatable(ax).append_axes("top", "60%", pad=0.1, sharex=ax)
+    scale = view.scales[0]
+    assert scale.edges is not None
+    edges, cells = scale.edges, _bulk(view.mass[: len(scale.edges) + 1])
+    bounds, to_scale = _bounds(edges, cells)
+    bins = np.linspace(bounds[0], bounds[-1], min(len(cells), _MOST_BINS) + 1)
+    for code, shares in enumerate(view.shares[cells].T):
+        heights = np.diff(np.interp(bins, bounds, np.r_[0, np.cumsum(shares)]))
+        panel.stairs(heights, bins, color=COLOURS[code], fill=True, alpha=0.18, linewidth=0)
+        panel.stairs(heights, bins, color=COLOURS[code], linewidth=1.1)
+    for code in view.curves:
+        middles = bounds[:-1] / 2 + bounds[1:] / 2
+        ax.plot(middles, view.log_odds[cells, code], color=COLOURS[code], linewidth=1.8)
+    if to_scale:
+        ticks = np.asarray(MaxNLocator(3 if scale.is_date else 5).tick_values(*bounds[[0, -1]]))
+        ticks = values = ticks[(ticks >= bounds[0]) & (ticks <= bounds[-1])]
+    else:
+        ticks = np.unique(np.linspace(bounds[1], bounds[-2], 4).round())
+        values = edges[ticks.astype(int) - 1]
+    names = [show_edge(scale, value) for value in values]
+    end, missing = bounds[-1], len(edges) + 1
+    if view.mass[missing:].any():
+        step = np.ptp(bounds) / _MOST_BINS
+        place, end = end + 3 * step, end + 4.5 * step
+        _draw_missing(ax, panel, view, place, step)
+        ticks, names, cells = np.r_[ticks, place], [*names, "missing"], np.r_[cells, missing]
+    ax.axhline(0, color=MUTED, linewidth=0.8)
+    ax.set_xticks(ticks, names)
+    ax.set(xlim=(bounds[0], end), ylim=odds_axis(ax.yaxis, view.log_odds[cells][:, view.curves]))
+    ax.set_xlabel(label(view.name, 40) + ("" if to_scale else " (not to scale)"))
+    ax.set_ylabel(_odds_title(view))
+    panel.tick_params(labelbottom=False)
+    panel.yaxis.set_major_locator(MaxNLocator(2, steps=[1, 2, 5, 10]))
+    percent(panel.yaxis)
+    panel.set_ylabel("Share of class")
+    return panel
+
+
+def _draw_missing(ax: Axes, panel: Axes, view: View, place: float, step: float) -> None:
+    for code, share in enumerate(view.shares[-1]):
+        width = 1.5 * step / len(view.classes)
+        panel.bar(place - 0.75 * step + (code + 0.5) * width, share, width, color=COLOURS[code])
+    for code in view.curves:
+        ax.plot(place, view.log_odds[-1, code], "o", color=COLOURS[code], markersize=4)

@@ -1,0 +1,34 @@
+"""A user's names and values as text that is shown and never obeyed."""
+
+import re
+import unicodedata
+
+from pusu.tables.escaping import show_controls
+
+# Marks that reorder the text around them, and code points that XML or UTF-8 cannot hold.
+_UNSHOWABLE = re.compile("[\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def visible(text: str) -> str:
+    return _UNSHOWABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", show_controls(text))
+
+
+def width_of(text: str) -> int:
+    """In Latin letters. A Chinese character takes the room of two."""
+    return sum(1 + (unicodedata.east_asian_width(own) in "WF") for own in text)
+
+
+def short(value: object, most: int = 60) -> str:
+    """On one line. A long text loses its middle, because names often differ only at the end."""
+    text = " ".join(visible(str(value)).split())
+    kept = min(len(text), most)
+    cut = text if len(text) <= most else None
+    while cut is None or width_of(cut) > most:
+        kept -= 1
+        cut = f"{text[: kept - kept // 3]}…{text[len(text) - kept // 3 :]}"
+    return cut
+
+
+def label(value: object, most: int = 24) -> str:
+    """For Matplotlib, which reads text between dollar signs as mathematics."""
+    return short(value, most).replace("$", r"\$")

@@ -1,0 +1,93 @@
+"""Factors on odds: their axis, and a chart of them as bars."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from pusu.arrays import Floats, log_or_minus_infinity
+from pusu.explain.reasons import Reason, show_odds
+from pusu.explain.telling import Telling
+from pusu.explain.values import show_value
+from pusu.plots.labels import label
+from pusu.plots.style import BLUE, COLOURS, MUTED, ORANGE, finish, legend
+
+_FARTHEST = np.log(1000)
+_STEPS = (1.1, 1.25, 1.5, 2, 3, 5, 10, 30, 100, 1000)
+_MOST_WORDS = 18
+
+
+def drawable(log_odds: Floats) -> Floats:
+    """Infinite or huge evidence would flatten all the rest."""
+    return np.clip(log_odds, -_FARTHEST, _FARTHEST)
+
+
+def factor(odds: float) -> str:
+    return "×" + show_odds(odds).replace("infinity", "∞")
+
+
+def odds_ticks(low: float, high: float, most: int) -> tuple[Floats, list[str]]:
+    """About `most` round factors within a range of log odds that holds 0."""
+    steps = [1.0]
+    for step in _STEPS:
+        if np.log(step / steps[-1]) >= (high - low) / most:
+            steps.append(step)
+    factors = [1 / step for step in steps[:0:-1]] + steps
+    factors = [own for own in factors if low - 1e-9 <= np.log(own) <= high + 1e-9]
+    return np.log(factors), [f"×{own:.2g}" if own < 1 else f"×{own:g}" for own in factors]
+
+
+def odds_axis(axis: Any, log_odds: Floats, most: int = 6) -> tuple[float, float]:
+    """Set the ticks, and return the limits."""
+    low, high = min(log_odds.min(initial=0), -0.2), max(log_odds.max(initial=0), 0.2)
+    margin = 0.08 * (high - low)
+    axis.set_ticks(*odds_ticks(low - margin, high + margin, most))
+    return low - margin, high + margin
+
+
+def _draw_factors(ax: Axes, names: Sequence[str], odds: Floats, colours: Sequence[str]) -> Any:
+    lengths = drawable(log_or_minus_infinity(odds))
+    bars = ax.barh(range(len(names)), lengths, 0.66, color=colours or None)
+    ax.bar_label(bars, [factor(own) for own in odds], padding=3, fontsize="small")
+    low, high = lengths.min(initial=0), lengths.max(initial=0)
+    room = 0.3 * (high - low) or 1
+    ax.set(xlim=(low - room * (low < 0), high + room), ylim=(max(len(names), 1) - 0.5, -0.5))
+    ax.set_xticks([])
+    ax.set_yticks(range(len(names)), names)
+    ax.axvline(0, color=MUTED, linewidth=0.8)
+    ax.spines[["left", "bottom"]].set_visible(False)
+    return bars
+
+
+def _fact(reason: Reason) -> str:
+    if reason.is_word:
+        return f"“{label(reason.value, 30)}”"
+    name, value = label(reason.name, 32), label(show_value(reason.value), 30)
+    return f"{name} = {value}" if len(name + value) < 30 else f"{name}\n= {value}"
+
+
+def draw_reasons(ax: Axes, reasons: Sequence[Reason], outcome: object) -> Axes:
+    odds = np.array([reason.odds for reason in reasons])
+    colours = [BLUE if own >= 1 else ORANGE for own in odds]
+    _draw_factors(ax, [_fact(reason) for reason in reasons], odds, colours)
+    ax.set_xlabel(f"Odds of {label(outcome, 20)}" if reasons else "No column moves this row")
+    return finish(ax)
+
+
+def draw_words(ax: Axes, words: Sequence[Sequence[Telling]], classes: Sequence[object]) -> Axes:
+    """The most telling words of the first few classes that have any."""
+    shown = [code for code, own in enumerate(words) if own][: len(COLOURS)]
+    found = [
+        (place, word)
+        for place, code in enumerate(shown)
+        for word in words[code][: _MOST_WORDS // len(shown)]
+    ]
+    places = [place for place, _ in found]
+    names, odds = [label(w.word) for _, w in found], np.array([w.odds for _, w in found])
+    bars = _draw_factors(ax, names, odds, [COLOURS[place] for place in places])
+    if shown:
+        handles = [bars[places.index(place)] for place in range(len(shown))]
+        legend(ax, handles, [label(classes[code], 16) for code in shown])
+    ax.set_xlabel("Factor on the odds of the class")
+    return finish(ax)

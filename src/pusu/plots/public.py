@@ -1,0 +1,168 @@
+"""From a user's arguments to the code that draws."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from matplotlib.axes import Axes
+
+from pusu.errors import DataError, DataTypeError
+from pusu.explain.profiles import profiles_of
+from pusu.explain.telling import telling_words
+from pusu.metrics import brier_decomposition
+from pusu.metrics.arguments import read_forecasts
+from pusu.metrics.curves import curve_of
+from pusu.metrics.decisions import cost_vector
+from pusu.metrics.evaluation import Scorecard
+from pusu.model import Model
+from pusu.plots import columns, forecasts, heat, odds
+from pusu.plots.cells import View
+from pusu.plots.style import WIDTH, height_of
+from pusu.schema import Label
+from pusu.tables.names import find_name
+from pusu.tables.wording import counted
+
+if TYPE_CHECKING:
+    from pusu.metrics.forecasts import Forecasts
+
+
+def _axes(ax: Axes | None, height: float) -> Axes:
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.subplots(figsize=(1.25 * WIDTH, 1.25 * height), layout="tight")[1]
+
+
+def _model(model: Any) -> Model:
+    found = getattr(model, "model_", model)
+    if not isinstance(found, Model):
+        raise DataTypeError(
+            f"model must be a pusu.Model or a fitted pusu estimator, not {type(model).__name__}."
+        )
+    return found
+
+
+def _read(
+    y: Any, p: Any, labels: Iterable[Label] | None, sample_weight: Any
+) -> tuple[Forecasts, list[Label]]:
+    """With the label of each column of the forecasts."""
+    given = None if labels is None else list(labels)
+    read = read_forecasts(y, p, given, None, sample_weight)
+    if given is None:
+        codes = (
+            read.codes if sample_weight is None else read_forecasts(y, p, None, None, None).codes
+        )
+        cells = y.ravel() if hasattr(y, "shape") and hasattr(y, "flat") else y
+        named = dict(zip(codes.tolist(), cells, strict=True))
+        given = [named.get(code, "other") for code in range(read.width)]
+    return read, given
+
+
+def reliability(
+    y: Any,
+    p: Any,
+    labels: Iterable[Label] | None = None,
+    pos_label: Label = None,
+    sample_weight: Any = None,
+    *,
+    ax: Axes | None = None,
+) -> Axes:
+    """The reliability curve, its band, and a histogram of `p` on a square-root scale."""
+    read = read_forecasts(y, p, labels, pos_label, sample_weight)
+    return forecasts.draw_reliability(_axes(ax, 4), curve_of(read), read, pos_label)
+
+
+def decomposition(
+    y: Any,
+    p: Any,
+    labels: Iterable[Label] | None = None,
+    pos_label: Label = None,
+    sample_weight: Any = None,
+    *,
+    ax: Axes | None = None,
+) -> Axes:
+    """The Brier score as uncertainty, less discrimination, plus miscalibration."""
+    parts = brier_decomposition(y, p, labels, pos_label, sample_weight)
+    return forecasts.draw_decomposition(_axes(ax, 2), parts)
+
+
+def confusion(
+    y: Any,
+    p: Any,
+    labels: Iterable[Label] | None = None,
+    sample_weight: Any = None,
+    *,
+    costs: Mapping[Label, float] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """True against decided classes. `costs` is as for `Model.predict`."""
+    read, classes = _read(y, p, labels, sample_weight)
+    card = Scorecard(classes, cost_vector(costs, classes))
+    card.add(read.codes, read.probabilities, read.weights)
+    return heat.draw_confusion(_axes(ax, 4), card.result().confusion, classes)
+
+
+def cost(
+    y: Any,
+    p: Any,
+    labels: Iterable[Label] | None = None,
+    sample_weight: Any = None,
+    *,
+    costs: Mapping[Label, float] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """For two classes, the cost per row at each threshold. `costs` is as for `Model.predict`."""
+    read, classes = _read(y, p, labels, sample_weight)
+    if read.width != 2:
+        raise DataError(f"a threshold parts two classes, but there are {read.width:,}.")
+    stakes = cost_vector(costs, classes)
+    return forecasts.draw_cost(_axes(ax, 3.3), read, stakes, classes[1])
+
+
+def importance(model: Any, *, ax: Axes | None = None) -> Axes:
+    """The columns and pairs that move a typical row's probability most, each by itself."""
+    profiles = profiles_of(_model(model)._fitted)[: columns.MOST_BARS]
+    return columns.draw_importance(_axes(ax, height_of(len(profiles))), profiles)
+
+
+def evidence(model: Any, column: str | tuple[str, str], *, ax: Axes | None = None) -> Axes:
+    """A column's factor on the odds, with its distribution per class in a panel beside it.
+
+    Two names give that pair as a heat map, and a text column gives its most telling words.
+    """
+    fitted = _model(model)._fitted
+    profiles = {profile.name: profile for profile in profiles_of(fitted)}
+    if isinstance(column, tuple | list):
+        wanted = sorted(map(str, column))
+        pairs = (p for p in profiles.values() if sorted(s.feature for s in p.scales) == wanted)
+        if (profile := next(pairs, None)) is None:
+            raise DataError(f"the model has no pair of {' and '.join(map(repr, wanted))}.")
+    elif (rule := fitted.schema.rules.get(str(column))) and rule.kind == "ignore":
+        raise DataError(f"column {column!r} is ignored, so it gives no evidence.")
+    else:
+        profile = profiles[find_name(column, list(profiles), where="the model")]
+    if profile.kind == "words":
+        words = telling_words(fitted).get(profile.name, [])
+        return odds.draw_words(_axes(ax, 4.5), words, fitted.classes)
+    view = View.of(fitted, profile)
+    if profile.kind == "pair":
+        return heat.draw_pair(_axes(ax, 3.4), view)
+    return columns.draw_column(_axes(ax, columns.column_height(view)), view)
+
+
+def reasons(model: Any, row: Any, n: int = 8, *, ax: Axes | None = None) -> Axes:
+    """What moved one row toward or from its most probable class: up to `n` terms or words.
+
+    `row` is a table of one row, or a dict, in which a key that is left out is missing.
+    """
+    own = _model(model)
+    if isinstance(row, Mapping):
+        row = {name: [None] for name in own.columns} | {str(k): [v] for k, v in row.items()}
+    explanation = own.explain(row)
+    found = explanation.reasons(n)
+    if len(found) != 1:
+        raise DataError(f"reasons are drawn for one row, but got {counted(len(found), 'row')}.")
+    code = (explanation.baseline + explanation.evidence[0].sum(axis=0)).argmax()
+    return odds.draw_reasons(_axes(ax, height_of(1.3 * len(found[0]))), found[0], own.classes[code])
