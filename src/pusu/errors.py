@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from pathlib import Path
 
 _PACKAGE = str(Path(__file__).parent)
-_quiet = ContextVar("pusu_quiet", default=False)
+_withheld: ContextVar[list[str] | None] = ContextVar("pusu_withheld", default=None)
 
 
 class PusuError(Exception):
@@ -45,7 +45,8 @@ class PusuWarning(UserWarning):
 
 def notify(message: str) -> None:
     """Give a notice. It is a warning at the caller's own line; the command line prints it."""
-    if _quiet.get():
+    if (withheld := _withheld.get()) is not None:
+        withheld.append(message)
         return
     level, frame = 1, sys._getframe()
     while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
@@ -54,10 +55,11 @@ def notify(message: str) -> None:
 
 
 @contextmanager
-def quietly() -> Iterator[None]:
-    """Give no notices from this thread, for work that repeats what has been told already."""
-    token = _quiet.set(True)
+def quietly() -> Iterator[list[str]]:
+    """Put this thread's notices in a list, as they were told already or will be told elsewhere."""
+    withheld: list[str] = []
+    token = _withheld.set(withheld)
     try:
-        yield
+        yield withheld
     finally:
-        _quiet.reset(token)
+        _withheld.reset(token)
