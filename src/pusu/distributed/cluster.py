@@ -1,0 +1,89 @@
+"""Reaching a cluster, and running work on it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from typing import Any
+
+from dask.delayed import delayed
+from distributed import Client, KilledWorker, as_completed, get_client
+from distributed.comm import CommClosedError
+
+from pusu import __version__
+from pusu.errors import ClusterError
+
+CONNECT_SECONDS = 5
+WORKER_SECONDS = 30  # workers may still be starting
+
+
+@contextmanager
+def connect(address: str | None) -> Iterator[Client | None]:
+    """With no address, the current client, or None for Dask's default scheduler."""
+    if address is None:
+        try:
+            current = get_client()
+        except ValueError:
+            current = None
+        yield current
+        return
+    if not isinstance(address, str) or not address.strip():
+        raise ClusterError(
+            f"scheduler must be an address such as tcp://HOST:8786, not {address!r}."
+        )
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise ClusterError(
+            f"cannot reach a Dask scheduler at {address} ({error}). Check that it runs, and that "
+            "the address is the one that it printed."
+        ) from None
+    try:
+        _check_workers(client, address)
+        yield client
+    finally:
+        client.close()
+
+
+def _check_workers(client: Client, address: str) -> None:
+    try:
+        client.wait_for_workers(1, timeout=WORKER_SECONDS)
+    except TimeoutError:
+        raise ClusterError(
+            f"the scheduler at {address} has no workers. Start one with: dask worker {address}"
+        ) from None
+    versions: Any = client.get_versions(packages=["pusu"])
+    for name, own in {"the scheduler": versions["scheduler"], **versions["workers"]}.items():
+        if (found := own["packages"].get("pusu")) != __version__:
+            raise ClusterError(
+                f"{name} has {f'pusu {found}' if found else 'no pusu'}, but needs {__version__}. "
+                f"Install it there with: pip install 'pusu[dask]=={__version__}'"
+            )
+
+
+def _forget(result: object) -> None:
+    """Marks a task as done. A future of the task itself would keep its result in memory."""
+
+
+def run(
+    client: Client | None, result: Any, parts: Sequence[Any], report: Callable[[float], object]
+) -> Any:
+    """Compute a delayed result, and report the share of its `parts` that is done."""
+    if client is None:
+        found = result.compute()
+    else:
+        final, *marks = client.compute([result, *map(delayed(_forget), parts)])
+        try:
+            for done, _ in enumerate(as_completed(marks, loop=client.loop, with_results=True)):
+                report(done / len(marks))
+            found = final.result()
+        except KilledWorker:
+            raise ClusterError(
+                "one part of the data ended every worker that tried it, most likely for want of "
+                "memory. Give the workers more, or use smaller partitions."
+            ) from None
+        except (CancelledError, CommClosedError) as error:
+            raise ClusterError(f"the cluster was lost, or gave up the work ({error}).") from None
+    report(1.0)
+    return found

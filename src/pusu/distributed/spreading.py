@@ -1,0 +1,93 @@
+"""Passes over rows that are spread over workers."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from dask.delayed import delayed
+from distributed import Client
+
+from pusu.distributed.cluster import connect, run
+from pusu.distributed.parts import Outcome, Pass
+from pusu.distributed.shipping import shipped
+from pusu.errors import DataError, notify
+from pusu.model import is_dask_frame
+from pusu.schema import Schema
+from pusu.tables import ReadOptions, open_source
+from pusu.training.data import Data, Gathered
+
+_PARTS_PER_THREAD = 4  # so that a slow or lost worker holds up little
+_FAN_IN = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpreadData(Data):
+    client: Client | None
+    parts: Sequence[Any]  # delayed
+    reading: ReadOptions
+    _counts: set[int] = field(default_factory=set)  # of the rows that each pass met
+    _told: set[str] = field(default_factory=set)
+
+    def gather(self, empty: Gathered, schema: Schema | None, stage: str) -> Gathered:
+        fields = {"target": self.target, "weight": self.weight, "seed": self.seed}
+        work = shipped(Pass(empty, schema, self.reading, fields))
+        leaves = [delayed(Pass.over)(work, part, at) for at, part in enumerate(self.parts)]
+        report = self.progress(stage) if self.progress else lambda share: None
+        outcome: Outcome[Gathered] = run(self.client, _tree(leaves), leaves, report)
+        self._counts.add(outcome.rows)
+        if len(self._counts) > 1:
+            raise DataError(
+                "the data changed between the two passes of training. Persist the frame, or "
+                "train on files that nothing is writing to."
+            )
+        for notice in outcome.notices:
+            if notice not in self._told:
+                self._told.add(notice)
+                notify(notice)
+        return outcome.gathered
+
+
+def _merged(*outcomes: Outcome[Gathered]) -> Outcome[Gathered]:
+    return reduce(Outcome.merge, outcomes)
+
+
+def _tree(level: list[Any]) -> Any:
+    """Its shape is fixed, so the result does not depend on which worker finishes first."""
+    while len(level) > 1:
+        starts = range(0, len(level), _FAN_IN)
+        level = [delayed(_merged)(*level[at : at + _FAN_IN]) for at in starts]
+    return level[0]
+
+
+@contextmanager
+def spread_data(
+    source: Any, reading: ReadOptions, scheduler: str | None, shared: dict[str, Any]
+) -> Iterator[Data]:
+    """The rows of a Dask frame, or of files that every worker has at the same paths."""
+    _refuse_streams(source)
+    files = None if is_dask_frame(source) else open_source(source, reading)
+    with connect(scheduler) as client:
+        if files is None:
+            parts = source.to_delayed()
+        else:
+            assert client is not None
+            threads: Any = client.nthreads()
+            parts = list(map(shipped, files.split(_PARTS_PER_THREAD * sum(threads.values()))))
+        yield SpreadData(client=client, parts=parts, reading=reading, **shared)
+
+
+def _refuse_streams(source: Any) -> None:
+    for name in source if isinstance(source, list | tuple) else [source]:
+        if isinstance(name, str | os.PathLike):
+            path = Path(name)
+            if name == "-" or path.is_fifo() or path.is_char_device():
+                raise DataError(
+                    "workers cannot read standard input or a pipe. Save the rows to a file that "
+                    "they all can reach, or leave out --scheduler."
+                )

@@ -1,0 +1,96 @@
+"""Which of a category's values a cell spells: `category_of` and `category_key` in SQL."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from functools import cache
+
+from pusu.export.inputs import Inputs
+from pusu.export.layout import case
+from pusu.grids import Levels
+from pusu.schema import Column
+from pusu.spelling import category_key, spell
+
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+_LAST_LETTER = 0x1FFFF
+_NESTED = 10  # calls in one step: SQLite's parser has a stack of 100
+
+
+def cells_by_key(axis: Levels, has_booleans: bool) -> dict[str, int]:
+    """Also under the spellings that an engine gives to the same value."""
+    cells = {category_key(value, axis.keep_case): at for at, value in enumerate(axis.values)}
+    for key, cell in list(cells.items()):
+        if not axis.keep_case and len(key) > 1:
+            cells.setdefault(key.replace("ς", "σ"), cell)  # Σ is lowered without its context
+        if _DATE.fullmatch(key):
+            cells.setdefault(f"{key} 00:00:00", cell)
+    if not has_booleans and set(cells) <= {"true", "false"}:
+        cells |= {str(int(key == "true")): cell for key, cell in cells.items()}
+    return cells
+
+
+def read_key(inputs: Inputs, column: Column, axis: Levels) -> str:
+    """The name of a cell's key, which is NULL where it is missing.
+
+    A rule that could lead to none of the axis's values is left out.
+    """
+    dialect, cell = inputs.dialect, inputs.cell(column)
+
+    def step(branches: list[tuple[str, str]], otherwise: str) -> str:
+        return inputs.steps.define("inputs", "key", case(branches, otherwise))
+
+    key = inputs.trimmed(dialect.text(cell))
+    spellings = [*axis.values, *column.missing]
+    key = step([(dialect.is_real(cell), _spell_real(inputs, cell, key, column, axis))], key)
+    plain = all(map(str.isascii, spellings))
+    key = step([(inputs.is_marker(key, column), "NULL")], key if plain else dialect.composed(key))
+    if column.digits:
+        code = f"substr({key}, 1, length({key}) - 2)"
+        ends = f"substr({key}, length({key}) - 1) = '.0'"
+        shorter = step([(ends, case([(dialect.is_digits(code), code)], key))], key)
+        padded = f"substr('{'0' * column.digits}', length({shorter}) + 1) || {shorter}"
+        key = step([(dialect.is_digits(shorter), padded)], shorter)
+    if any(map(_NUMBER.fullmatch, axis.values)):
+        key = step([(dialect.is_decimal(key), f"rtrim(rtrim({key}, '0'), '.')")], key)
+    if axis.keep_case:
+        return step([(f"lower({key}) IN ('true', 'false')", f"lower({key})")], key)
+    capitals = _capitals(axis.values)
+    for at in range(0, len(capitals), _NESTED):
+        lowered = key
+        for capital in capitals[at : at + _NESTED]:
+            lowered = f"replace({lowered}, '{capital}', '{capital.lower()}')"
+        key = step([(f"length({key}) > 1", lowered)], key)
+    return step([(f"length({key}) > 1", f"lower({key})")], key)
+
+
+def _spell_real(inputs: Inputs, cell: str, text: str, column: Column, axis: Levels) -> str:
+    """Engines write 1e+17, -0.0 or too few digits, so such numbers are matched by value."""
+    dialect = inputs.dialect
+    # A 32-bit 0.1 is the category 0.1, so go by its text where that is exact.
+    number = f"CAST({text} AS DOUBLE PRECISION)" if dialect.writes_exactly else dialect.real(cell)
+    awkward = [
+        value
+        for value in filter(_NUMBER.fullmatch, axis.values)
+        if len(value) > 15 or not 1e-4 <= abs(float(value)) < 1e6
+    ]
+    known = {
+        float(value): spell(float(value))
+        for value in [*awkward, *filter(_NUMBER.fullmatch, column.missing)]
+    }
+    branches = [(dialect.number(value), dialect.string(own)) for value, own in known.items()]
+    return case([(dialect.is_nan(number), "NULL")], case(branches, text, subject=number))
+
+
+def _capitals(values: Iterable[str]) -> list[str]:
+    """The letters beyond ASCII that must be lowered, which not every engine or locale does."""
+    letters = set("".join(value.lower() for value in values if len(value) > 1).replace("ς", "σ"))
+    if all(map(str.isascii, letters)):
+        return []
+    return [capital for capital in _all_capitals() if letters.issuperset(capital.lower())]
+
+
+@cache
+def _all_capitals() -> list[str]:
+    return [letter for letter in map(chr, range(128, _LAST_LETTER)) if letter.lower() != letter]

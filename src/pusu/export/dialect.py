@@ -1,0 +1,179 @@
+"""What every engine is asked for, with the SQL that most of them share."""
+
+from __future__ import annotations
+
+import math
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import ClassVar
+
+from pusu.arrays import Array, Floats
+from pusu.errors import DataError
+from pusu.export.layout import call, case
+from pusu.tables.wording import shown
+
+ISO_DATE = "^[0-9]{4}-[0-9]{2}-[0-9]{2}([T ][0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?"
+ZONE = " ?(Z|[+-][0-9]{2}(:?[0-9]{2}){0,2})"
+
+FEW_KEYS = 64  # more are not compared one by one
+_BRANCHES = 16
+_GROUP = 50  # operands at one level: SQLite allows 127 arguments, and two engines a depth of 1,000
+
+
+def grouped(join: Callable[[Sequence[str]], str], operands: Sequence[str]) -> str:
+    """Any number of operands as a shallow tree."""
+    while len(operands) > 1:
+        groups = [operands[at : at + _GROUP] for at in range(0, len(operands), _GROUP)]
+        operands = [join(group) if len(group) > 1 else group[0] for group in groups]
+    return operands[0]
+
+
+def chain(operator: str, operands: Sequence[str]) -> str:
+    """The operands with an operator between them."""
+    joint = f"{chr(10) if sum(map(len, operands)) > 70 else ' '}{operator} "
+    return grouped(lambda group: f"({joint.join(group)})", operands)
+
+
+class Dialect(ABC):
+    """Methods take SQL expressions and give one. `cell` is a column of unknown type."""
+
+    name: ClassVar[str]
+    most_columns: ClassVar[float]
+    longest_name: ClassVar[int | None] = None  # in bytes
+    ignores_case: ClassVar[bool] = True  # of ASCII letters in names
+    has_booleans: ClassVar[bool] = True
+    writes_exactly: ClassVar[bool] = True  # a float as text has all its digits
+    greatest_of: ClassVar[str] = "greatest"
+    least_of: ClassVar[str] = "least"
+    character: ClassVar[str] = "chr"
+    fence: ClassVar[str] = ""  # keeps a step's expressions from being copied into each use
+    carried: ClassVar[tuple[str, ...]] = ()  # what each step passes on beside its helpers
+
+    def refusal(self, reason: str) -> DataError:
+        return DataError(f"this model cannot be exported to {self.name}: {reason}")
+
+    def identifier(self, name: str) -> str:
+        if not name or "\0" in name:
+            raise self.refusal(f"{shown(name)} cannot be a name in SQL. Rename it.")
+        return '"' + name.replace('"', '""') + '"'
+
+    def string(self, text: str) -> str:
+        """What is invisible goes by number, so that no editor or line ending can change it."""
+        if "\0" in text:
+            raise self.refusal(f"SQL text cannot hold the NUL character in {shown(text)}.")
+        if text.isprintable():
+            return self._quoted(text)
+        runs = re.split("([^ -~])", text)
+        spelled = [
+            self._quoted(run) if run.isprintable() else f"{self.character}({ord(run)})"
+            for run in runs
+            if run
+        ]
+        return grouped(lambda group: f"({' || '.join(group)})", spelled)
+
+    def _quoted(self, text: str) -> str:
+        return "'" + text.replace("'", "''") + "'"
+
+    def number(self, value: float) -> str:
+        """Exactly this double."""
+        text = repr(float(value))
+        if math.isinf(value):
+            return f"CAST('{text}' AS DOUBLE PRECISION)"
+        return text if "e" in text else f"{text}e0"  # DuckDB would read a DECIMAL
+
+    def greatest(self, operands: Sequence[str]) -> str:
+        return grouped(lambda group: call(self.greatest_of, group), operands)
+
+    def clamp(self, value: str, low: float, high: float) -> str:
+        """Of a value that is not NULL, on which the engines disagree."""
+        raised = f"{self.greatest_of}({value}, {self.number(low)})"
+        return f"{self.least_of}({raised}, {self.number(high)})"
+
+    def bin_of(self, value: str, edges: Floats, first: int) -> str:
+        """`first` plus the number of edges at or below a value that is not NULL."""
+        if not len(edges):
+            return str(first)
+        step = len(edges) // _BRANCHES + 1
+        starts = range(0, len(edges) + 1, step)
+        inner = [self.bin_of(value, edges[at : at + step - 1], first + at) for at in starts]
+        tests = [f"{value} < {self.number(edges[at - 1])}" for at in starts[1:]]
+        return case(list(zip(tests, inner, strict=False)), inner[-1])
+
+    def translate(self, text: str, numbers: Mapping[str, int], otherwise: int) -> str:
+        if len(numbers) > FEW_KEYS:
+            return f"coalesce({self._search(text, numbers)}, {otherwise})"
+        branches = [(self.string(key), str(number)) for key, number in numbers.items()]
+        return case(branches, str(otherwise), subject=text)
+
+    def pick_exactly(self, values: Floats, position: str) -> str:
+        """As `pick`, for values of which even the last bit matters."""
+        return self.pick(values, position)
+
+    def matches(self, text: str, pattern: str) -> str:
+        return f"{text} ~ '{pattern}'"
+
+    def is_digits(self, text: str) -> str:
+        return self.matches(text, "^[0-9]+$")
+
+    def has_digit(self, text: str) -> str:
+        return self.matches(text, "[0-9]")
+
+    def is_decimal(self, text: str) -> str:
+        """Whether `category_key` would drop its trailing zeros."""
+        return self.matches(text, "^-?(0|[1-9][0-9]*)[.][0-9]+$")
+
+    def is_numeral(self, text: str) -> str:
+        return self.matches(text, "^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]{1,2})?$")
+
+    def is_nan(self, number: str) -> str:
+        return f"{number} = CAST('nan' AS DOUBLE PRECISION)"
+
+    def date_text(self, cell: str) -> str:
+        return self.text(cell)
+
+    def date_part(self, part: str, hours: str) -> str:
+        """The year, month, hour or weekday (Sunday is 0) of so many hours since 1970."""
+        moment = f"TIMESTAMP '1970-01-01' + CAST({hours} AS INTEGER) * INTERVAL '1 hour'"
+        return f"extract({'dow' if part == 'weekday' else part} FROM {moment})"
+
+    @abstractmethod
+    def _search(self, text: str, numbers: Mapping[str, int]) -> str:
+        """The number of one key among many, or NULL."""
+
+    @abstractmethod
+    def pick(self, values: Array, position: str) -> str:
+        """One of these floats or integers, counted from 1.
+
+        They go in one string, which engines parse many times faster than as many literals.
+        """
+
+    @abstractmethod
+    def text(self, cell: str) -> str:
+        """Compared byte by byte, whatever the column's collation."""
+
+    @abstractmethod
+    def composed(self, text: str) -> str:
+        """In Unicode's form NFC."""
+
+    @abstractmethod
+    def is_text(self, cell: str) -> str: ...
+
+    @abstractmethod
+    def is_real(self, cell: str) -> str:
+        """Whether its type is floating point or decimal."""
+
+    @abstractmethod
+    def real(self, cell: str) -> str:
+        """A cell that `is_real` as a double. A 32-bit float is widened, as NumPy does."""
+
+    @abstractmethod
+    def microseconds(self, text: str) -> str:
+        """Since 1970, of an ISO 8601 date or time, and NULL for any other text."""
+
+    @abstractmethod
+    def select(self, table: str, steps: Sequence[tuple[str, str]], names: Sequence[str]) -> str:
+        """The table's columns, and those of the last step under these names.
+
+        A step is a name and a SELECT list. It reads the step before it, and the row as `source`.
+        """

@@ -1,0 +1,64 @@
+"""DuckDB."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from pusu.arrays import Array
+from pusu.export.dialect import ISO_DATE, ZONE, Dialect
+from pusu.export.layout import case, indented, select_list, with_steps
+
+
+class DuckDB(Dialect):
+    name = "duckdb"
+    most_columns = math.inf
+    # The row travels as a struct, because a lateral join would lose the order of the rows.
+    carried = ("source",)
+
+    def matches(self, text: str, pattern: str) -> str:
+        return f"regexp_matches({text}, '{pattern}')"
+
+    def _search(self, text: str, numbers: Mapping[str, int]) -> str:
+        keys = ", ".join(map(self.string, numbers))
+        return self.pick(np.array(list(numbers.values())), f"list_position([{keys}], {text})")
+
+    def pick(self, values: Array, position: str) -> str:
+        kind = "DOUBLE" if values.dtype.kind == "f" else "INTEGER"
+        return f"CAST('{values.tolist()}' AS {kind}[])[{position}]"
+
+    def text(self, cell: str) -> str:
+        return f"CAST({cell} AS VARCHAR) COLLATE C"
+
+    def composed(self, text: str) -> str:
+        return f"nfc_normalize({text})"
+
+    def is_text(self, cell: str) -> str:
+        return f"typeof({cell}) = 'VARCHAR'"
+
+    def is_real(self, cell: str) -> str:
+        return f"split_part(typeof({cell}), '(', 1) IN ('DOUBLE', 'FLOAT', 'DECIMAL')"
+
+    def real(self, cell: str) -> str:
+        # A long DECIMAL is rounded correctly only by way of its text.
+        direct = (f"typeof({cell}) IN ('DOUBLE', 'FLOAT')", f"TRY_CAST({cell} AS DOUBLE)")
+        return case([direct], f"TRY_CAST(CAST({cell} AS VARCHAR) AS DOUBLE)")
+
+    def microseconds(self, text: str) -> str:
+        return case(
+            [
+                (self.matches(text, pattern), f"epoch_us(TRY_CAST({text} AS {kind}))")
+                for pattern, kind in (
+                    (f"{ISO_DATE})?$", "TIMESTAMP"),
+                    (f"{ISO_DATE}{ZONE})$", "TIMESTAMPTZ"),
+                )
+            ]
+        )
+
+    def select(self, table: str, steps: Sequence[tuple[str, str]], names: Sequence[str]) -> str:
+        rows = f"(SELECT struct_pack(*COLUMNS(*)) AS source FROM {table})"
+        results = [f"result_{at} AS {name}" for at, name in enumerate(names)]
+        scored = f"{with_steps(steps, self.fence, rows)}\nFROM {steps[-1][0]}"
+        return f"{select_list(['source.*', *results])}\nFROM (\n{indented(scored)}\n) AS scored"

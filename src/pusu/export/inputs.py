@@ -1,0 +1,95 @@
+"""A table's columns as numbers, dates and text, read as `pusu.tables` reads them."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+
+from pusu.export.dialect import chain
+from pusu.export.layout import case
+from pusu.export.steps import Steps
+from pusu.schema import Column, Schema
+from pusu.tables.values import missing_numbers
+
+_DAY = 86_400_000_000  # in microseconds
+_LAST_BLANK = 0x3000
+
+
+class Inputs:
+    """Gives the names of helpers. NULL is missing, and infinity a cell that SQL cannot read."""
+
+    def __init__(self, steps: Steps, schema: Schema) -> None:
+        self.steps, self.dialect, self.schema = steps, steps.dialect, schema
+        self._numbers: dict[str, str] = {}
+        self._refusals: list[str] = []
+        self._infinity = self.dialect.number(math.inf)
+
+    def refuse(self, condition: str) -> None:
+        """Rows that meet it get no prediction, where Python would raise an error."""
+        self._refusals.append(condition)
+
+    def refused(self) -> str:
+        return self.steps.define("cells", "refused", chain("OR", self._refusals or ["FALSE"]))
+
+    def cell(self, column: Column) -> str:
+        return f"source.{self.dialect.identifier(column.name)}"
+
+    @cached_property
+    def _blanks(self) -> str:
+        blanks = "".join(filter(str.isspace, map(chr, range(_LAST_BLANK + 1))))
+        return self.steps.define("inputs", "blanks", self.dialect.string(blanks), "white space")
+
+    def trimmed(self, text: str) -> str:
+        return self.steps.define("inputs", "text", f"trim({text}, {self._blanks})")
+
+    def is_marker(self, text: str, column: Column) -> str:
+        return f"{text} IN ({', '.join(map(self.dialect.string, ['', *column.missing]))})"
+
+    def number(self, name: str) -> str:
+        """A column of numbers, or of dates as days since 1970."""
+        if name not in self._numbers:
+            column = self.schema.column(name)
+            sql = self._days(column) if column.kind == "date" else self._number(column)
+            self._numbers[name] = self.steps.define("inputs", "value", sql, name)
+            self.refuse(f"abs({self._numbers[name]}) = {self._infinity}")
+        return self._numbers[name]
+
+    def date_part(self, name: str, part: str) -> str:
+        days = self.number(name)
+        found = self.dialect.date_part(part, f"floor({days} * 24 + 1e-7)")
+        sql = case([(f"{days} < {self._infinity}", found)])
+        return self.steps.define("inputs", part, sql, f"{name} ({part})")
+
+    def _unreadable(self, text: str) -> tuple[str, str]:
+        """Python may make sense of $1,200 or 5 May 2026, so these are not simply missing."""
+        infinite = f"lower(ltrim({text}, '+-')) IN ('inf', 'infinity')"
+        return f"{self.dialect.has_digit(text)} OR {infinite}", self._infinity
+
+    def _number(self, column: Column) -> str:
+        dialect, cell = self.dialect, self.cell(column)
+        text = self.trimmed(dialect.text(cell))
+        branches = [(dialect.is_real(cell), dialect.real(cell))]
+        if column.missing:
+            branches.append((self.is_marker(text, column), "NULL"))
+        if column.decimal == ",":  # where 1.234 is over a thousand
+            branches.append((f"{text} <> replace({text}, '.', '')", self._infinity))
+        branches += [
+            (dialect.is_numeral(text), f"CAST({text} AS DOUBLE PRECISION)"),
+            (f"lower({text}) = 'true'", "1"),
+            (f"lower({text}) = 'false'", "0"),
+            self._unreadable(text),
+        ]
+        number = self.steps.define("inputs", "number", case(branches))
+        markers = [f"{number} = {dialect.number(m)}" for m in missing_numbers(column.missing)]
+        return case([(" OR ".join([dialect.is_nan(number), *markers]), "NULL")], number)
+
+    def _days(self, column: Column) -> str:
+        dialect, cell = self.dialect, self.cell(column)
+        text = self.trimmed(dialect.date_text(cell))
+        moment = dialect.microseconds(text)
+        marked = f"{dialect.is_text(cell)} AND {self.is_marker(text, column)}"
+        moment = self.steps.define("inputs", "moment", case([(f"NOT ({marked})", moment)], "NULL"))
+        # The same operations as in Python, so that the same double comes out.
+        time = f"({moment} % {_DAY} + {_DAY}) % {_DAY}"
+        days = f"({moment} - {time}) / {_DAY} + CAST({time} AS DOUBLE PRECISION) / {_DAY}"
+        return case([(marked, "NULL"), (f"{moment} IS NOT NULL", days), self._unreadable(text)])

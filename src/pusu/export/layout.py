@@ -1,0 +1,49 @@
+"""SQL set out in lines that people can read."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+_WIDTH = 90
+
+
+def indented(sql: str) -> str:
+    """A line break within a quoted name is part of the name."""
+    pieces = re.split(r"""('[^']*'|"[^"]*")""", sql)
+    pieces[::2] = [piece.replace("\n", "\n  ") for piece in pieces[::2]]
+    return "  " + "".join(pieces)
+
+
+def comment(text: str) -> str:
+    """A line with nothing in it that an engine or a driver could take for SQL."""
+    return "-- " + re.sub(r"[^\w ()×.,<>=+-]", "_", text) + "\n"
+
+
+def call(function: str, arguments: Sequence[str]) -> str:
+    return f"{function}({', '.join(arguments)})"
+
+
+def case(branches: Sequence[tuple[str, str]], otherwise: str = "", subject: str = "") -> str:
+    if not branches:
+        return otherwise or "NULL"
+    opening = f"CASE {subject}".rstrip()
+    lines = [f"WHEN {test} THEN {result}" for test, result in branches]
+    lines += [f"ELSE {otherwise}"] if otherwise else []
+    if sum(map(len, lines)) < _WIDTH:
+        return f"{opening} {' '.join(lines)} END"
+    return "\n".join([opening, indented("\n".join(lines)), "END"])
+
+
+def select_list(columns: Sequence[str]) -> str:
+    return "SELECT\n" + indented(",\n".join(columns))
+
+
+def with_steps(steps: Sequence[tuple[str, str]], fence: str, start: str = "") -> str:
+    """A WITH clause in which each step reads the one before it, and the first reads `start`."""
+    clauses = []
+    for name, columns in steps:
+        lines = [columns, f"FROM {start}" if start else "", fence]
+        clauses.append(f"{name} AS (\n{indented(chr(10).join(filter(None, lines)))}\n)")
+        start = name
+    return "WITH " + ",\n".join(clauses)

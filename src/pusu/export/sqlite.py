@@ -1,0 +1,123 @@
+"""SQLite 3.35 or later, with its mathematical and JSON functions."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+
+import numpy as np
+
+from pusu.arrays import Array, Floats
+from pusu.export.dialect import Dialect
+from pusu.export.layout import call, case, indented, select_list, with_steps
+
+_DATE = "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]*"
+_PARTS = {"year": "%Y", "month": "%m", "weekday": "%w", "hour": "%H"}
+_ARGUMENTS = 100  # a function takes at most 127
+
+
+class SQLite(Dialect):
+    name = "sqlite"
+    most_columns = 2000
+    has_booleans = False
+    writes_exactly = False
+    greatest_of = "max"
+    least_of = "min"
+    character = "char"
+    fence = "LIMIT -1 OFFSET 0"
+
+    def number(self, value: float) -> str:
+        """SQLite's parser may miss a decimal fraction by one bit, but its arithmetic does not."""
+        value = float(value)
+        if math.isinf(value):
+            return "9e999" if value > 0 else "-9e999"
+        if value.is_integer() and abs(value) < 1e15:
+            return repr(value)
+        decimal = Decimal(repr(value))
+        places = -int(decimal.as_tuple().exponent)
+        if 0 < places <= 18 and abs(digits := int(decimal.scaleb(places))) < 2**53:
+            return f"({digits} / 1e{places})"
+        numerator, denominator = value.as_integer_ratio()
+        zeros = (numerator & -numerator).bit_length() - 1
+        return f"({numerator >> zeros} * pow(2, {zeros + 1 - denominator.bit_length()}))"
+
+    def _search(self, text: str, numbers: Mapping[str, int]) -> str:
+        rows = ", ".join(f"({self.string(key)}, {number})" for key, number in numbers.items())
+        table = f"WITH known(key, cell) AS MATERIALIZED (VALUES {rows})"
+        return f"({table} SELECT cell FROM known WHERE key = {text})"
+
+    def pick(self, values: Array, position: str) -> str:
+        # SQLite has no arrays, but it finds a field of fixed width in a blob at once.
+        fields = [repr(value).replace("inf", "9e999") for value in values.tolist()]
+        width = max(map(len, fields)) + 1
+        table = f"CAST('{''.join(field.rjust(width) for field in fields)}' AS BLOB)"
+        size = f"{width} * length(CAST(' ' AS BLOB))"  # a database may be in UTF-16
+        kind = "REAL" if values.dtype.kind == "f" else "INTEGER"
+        return f"CAST(substr({table}, 1 + ({position} - 1) * ({size}), {size}) AS {kind})"
+
+    def pick_exactly(self, values: Floats, position: str) -> str:
+        fractions, exponents = np.frexp(values)
+        digits = self.pick(np.ldexp(fractions, 53).astype(np.int64), position)
+        return f"({digits} * pow(2, {self.pick(exponents - 53, position)}))"
+
+    def is_digits(self, text: str) -> str:
+        return f"{text} <> '' AND {text} NOT GLOB '*[^0-9]*'"
+
+    def has_digit(self, text: str) -> str:
+        return f"{text} GLOB '*[0-9]*'"
+
+    def is_decimal(self, text: str) -> str:
+        return f"{text} GLOB '*.*' AND {text} NOT GLOB '*[^0-9.-]*' AND json_valid({text})"
+
+    def is_numeral(self, text: str) -> str:
+        return f"CAST({text} AS REAL) = {text}"  # the comparison converts only a whole numeral
+
+    def is_nan(self, number: str) -> str:
+        return f"{number} IS NULL"
+
+    def text(self, cell: str) -> str:
+        return f"CAST({cell} AS TEXT)"
+
+    def composed(self, text: str) -> str:
+        return text
+
+    def is_text(self, cell: str) -> str:
+        return f"typeof({cell}) = 'text'"
+
+    def is_real(self, cell: str) -> str:
+        return f"typeof({cell}) = 'real'"
+
+    def real(self, cell: str) -> str:
+        return cell
+
+    def microseconds(self, text: str) -> str:
+        # The fraction is read apart, because strftime rounds it to milliseconds.
+        whole = f"substr({text}, 1, 19) || ltrim(substr({text}, 21), '0123456789')"
+        fraction = f"CAST(round(substr({text}, 20, 7) * 1e6) AS INTEGER)"
+        return case(
+            [
+                (f"{text} NOT GLOB '{_DATE}'", "NULL"),
+                (f"substr({text}, 20, 1) = '.'", f"strftime('%s', {whole}) * 1000000 + {fraction}"),
+            ],
+            f"strftime('%s', {text}) * 1000000",
+        )
+
+    def date_part(self, part: str, hours: str) -> str:
+        return f"CAST(strftime('{_PARTS[part]}', {hours} * 3600, 'unixepoch') AS INTEGER)"
+
+    def select(self, table: str, steps: Sequence[tuple[str, str]], names: Sequence[str]) -> str:
+        # There is no LATERAL, and a view has no rowid to join by. But json_each may read the row.
+        helpers = [f"result_{at}" for at in range(len(names))]
+        starts = range(0, len(names), _ARGUMENTS)
+        groups = [call("json_array", helpers[at : at + _ARGUMENTS]) for at in starts]
+        results = [
+            f"json_extract(scored.value, '$[{at // _ARGUMENTS}][{at % _ARGUMENTS}]') AS {name}"
+            for at, name in enumerate(names)
+        ]
+        packed = f"SELECT json_array({call('json_array', groups)}) FROM {steps[-1][0]}"
+        scored = f"{with_steps(steps, self.fence)}\n{packed}"
+        return (
+            f"{select_list(['source.*', *results])}\nFROM {table} AS source\n"
+            f"CROSS JOIN json_each((\n{indented(scored)}\n)) AS scored"
+        )

@@ -1,0 +1,148 @@
+"""Cells of every type are read in SQL as they are in Python."""
+
+import unicodedata
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+from functools import cache
+
+import numpy as np
+import polars as pl
+import pytest
+
+from pusu.export import DIALECTS
+from tests.export.models import telling_apart, train, with_gaps
+
+
+def cases(values, dtype=None):
+    return pl.DataFrame({"x": pl.Series([*values, None], dtype=dtype)})
+
+
+@pytest.mark.parametrize("keep_case", [False, True])
+def test_spellings(engine, keep_case):
+    values = ["Yes", "a", "A", "É", "é", "Été", "Οδός", "İzmir", "true", "1.5", "10", "1.2.0", "中"]
+    values += ["съешь ещё этих мягких французских булок", "NaN", "007.50"]
+    spelled = [change(value) for value in values for change in (str, str.upper, str.lower)]
+    others = [" yes\t", "\u3000Yes\xa0\n", "", " ", "1.50", "10.0", "1", "100", "1.2.", "007.5"]
+    engine.check(telling_apart(values, keep_case=keep_case), cases([*spelled, *others]))
+
+
+def test_decomposed_letters(engine):
+    if engine.dialect == "sqlite":
+        pytest.skip("SQLite cannot normalise Unicode")
+    decomposed = [unicodedata.normalize("NFD", value) for value in ("ÉTÉ", "É")]
+    engine.check(telling_apart(["été", "É"]), cases(decomposed))
+
+
+@pytest.mark.parametrize("dtype", [pl.Float64, pl.Int64, pl.String])
+def test_numbers_as_categories(engine, dtype):
+    values = [0.0, 1.0, 10.0, -2.5, 0.1, 1e-5, 1e17, 1234567.0, 1 / 3]
+    frame = cases([*values, -0.0, 7.0, -999.0, np.nan])
+    model = telling_apart([*values, -999.0], missing="-999", classic=False)
+    engine.check(model, frame.cast(dtype, strict=False))
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [True, False],
+        [date(2026, 1, 5), date(2026, 2, 1)],
+        [datetime(2026, 1, 5), datetime(2026, 2, 1)],
+        [Decimal("1.5"), Decimal("20"), Decimal("0")],
+    ],
+)
+def test_other_types_as_categories(engine, values):
+    if engine.dialect == "sqlite" and isinstance(values[0], datetime):
+        values = [str(value) for value in values]
+    engine.check(telling_apart(values), cases(values))
+
+
+def test_codes_that_lost_their_zeros(engine):
+    model = telling_apart(["00501", "02134", "90210"])
+    engine.check(model, cases([501, 2134, 90210, 123456]))
+    engine.check(model, cases([501.0, 2134.0, 2134.5]))
+
+
+def test_thousands_of_categories(engine):
+    values = [f'it\'s \\ "{at}"' for at in range(3000)]
+    y = np.random.default_rng(0).integers(0, 2, 9000)
+    model = train({"x": values * 3, "y": y}, classic=True, columns={"x": "category"})
+    engine.check(model, cases([*values[::30], "unseen"]))
+
+
+@cache
+def of_numbers():
+    x = [0.0, 0.1, 1, 2, -999, 0.7, 3, 5]
+    return train({"x": x, "y": list("aaaabbbb")}, classic=True, missing=["-999", "gone 1"])
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        cases([0.1, 2.7, -999, np.nan], pl.Float32),
+        cases([1, 2, -999]),
+        cases([True, False]),
+        cases([Decimal("0.1"), Decimal("-999")]),
+        cases([" 1.5 ", "2e-1", "+3", ".5", "?", "NA", "", "gone 1", "-999.0", "TRUE", "word"]),
+    ],
+)
+def test_numbers_of_any_type(engine, frame):
+    engine.check(of_numbers(), frame)
+
+
+def test_numbers_that_only_python_can_read_get_null(engine):
+    labels, _ = engine.score(of_numbers(), cases(["$1,200", "12%", "inf", "1"]))
+    assert [label is None for label in labels] == [True, True, True, False, False]
+
+
+def test_literals_are_exact(engine):
+    random = np.random.default_rng(0)
+    values = random.normal(size=600) * 10.0 ** random.integers(-300, 300, 600)
+    values = [*values, *random.normal(size=600), *random.normal(size=300).round(7), 5e-324, 1e22]
+    dialect = DIALECTS[engine.dialect]
+    columns = ", ".join(f"CAST({dialect.number(value)} AS DOUBLE PRECISION)" for value in values)
+    assert list(engine.run(f"SELECT {columns}")[1][0]) == values
+
+
+@cache
+def moments():
+    random = np.random.default_rng(0)
+    seconds = random.integers(-3 * 365 * 86400, 3 * 365 * 86400, 2000)
+    x = pl.Series(seconds * 1_000_000 + random.integers(0, 1_000_000, 2000)).cast(pl.Datetime)
+    signs = [
+        x.dt.hour() > 12,
+        x.dt.weekday() > 5,
+        x.dt.month() > 8,
+        x.dt.year() % 2 == 0,
+        seconds > 0,
+    ]
+    y = np.sum(signs, axis=0) + random.normal(size=2000) > 2
+    return with_gaps(pl.DataFrame({"x": x, "y": y}))
+
+
+@cache
+def of_moments(classic):
+    return train(moments(), classic=classic)
+
+
+@pytest.mark.parametrize("classic", [False, True])
+@pytest.mark.parametrize("dtype", [pl.Datetime, pl.Datetime("us", "UTC"), pl.Date, pl.String])
+def test_dates(engine, classic, dtype):
+    hours = [datetime(1969, 12, 31) + timedelta(hours=at) for at in range(48)]
+    late = [datetime(1971, 12, 31, 23, 59, 59, 999_900), datetime(2400, 2, 29)]
+    frame = cases([*moments()["x"].head(100), *hours, *late]).cast(dtype)
+    engine.check(of_moments(classic), frame)
+
+
+def test_moments_on_every_edge(engine):
+    edges = of_moments(False)._fitted.terms[0].grid.axes[0].edges
+    on = [datetime(1970, 1, 1, tzinfo=UTC) + timedelta(days=edge) for edge in edges]
+    assert on
+    beside = [moment + timedelta(microseconds=step) for moment in on for step in (-1, 0, 1)]
+    engine.check(of_moments(False), cases(beside))
+
+
+def test_dates_as_text(engine):
+    texts = ["1971-05-01T23:30:00.25+05:30", "1971-05-01T23:30:00Z", "1971-05-01 08:15", "NA", ""]
+    engine.check(of_moments(False), cases(texts))
+    labels, _ = engine.score(of_moments(False), cases(["1 May 1971", "01/05/1971"]))
+    assert [label is None for label in labels] == [True, True, False]
