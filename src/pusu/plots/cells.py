@@ -11,7 +11,6 @@ from pusu.explain.evidence import log_baseline
 from pusu.explain.profiles import Profile, Scale
 from pusu.explain.values import date_of_days
 from pusu.fitted import Fitted
-from pusu.plots.odds import drawable
 from pusu.plots.style import COLOURS
 
 _FEW_CLASSES = 4
@@ -26,7 +25,7 @@ class View:
     scales: tuple[Scale, ...]
     classes: list[object]
     shares: Floats  # cells by classes
-    log_odds: Floats  # cells by classes, each against the rest
+    log_odds: Floats  # cells by classes, each against the rest; finite, but maybe huge
     mass: Floats  # the share of all rows in each cell
     leading: int  # the class to draw where there is room for one
     is_binary: bool
@@ -38,13 +37,15 @@ class View:
         codes = np.arange(len(weights))
         if len(codes) > len(COLOURS):
             codes = np.sort(np.argsort(-moves, kind="stable")[:_FEW_CLASSES])
-        log_odds = np.stack([_log_odds(profile.evidence, baseline, at) for at in codes], axis=1)
+        log_odds = np.stack(
+            [_log_odds(profile.evidence, baseline, int(at)) for at in codes], axis=1
+        )
         return cls(
             profile.name,
             profile.scales,
             [fitted.classes[code] for code in codes],
             profile.shares[:, codes],
-            drawable(log_odds),
+            log_odds,
             profile.shares @ weights / weights.sum(),
             1 if len(weights) == 2 else int(moves[codes].argmax()),
             len(weights) == 2,
@@ -71,8 +72,11 @@ def commonest(mass: Floats, most: int) -> Indices:
     return cells[mass[cells] > 0]
 
 
-def show_edge(scale: Scale, edge: float) -> str:
+def show_edges(scale: Scale, edges: Floats) -> list[str]:
+    """With no more digits than it takes to tell them well apart."""
+    step = np.diff(edges).min(initial=np.inf)
     if scale.is_date:
-        assert scale.edges is not None
-        return date_of_days(round(edge) if np.ptp(scale.edges) > 10 else edge)[:16]
-    return f"{edge:,.0f}" if 1e4 <= abs(edge) < 1e11 else f"{edge:.6g}"
+        return [date_of_days(round(edge) if step >= 2 else edge)[:16] for edge in edges]
+    reach = np.abs(edges).max(initial=0)
+    digits = int(np.clip(np.log10(max(reach / step, 1)) + 3, 4, 15))
+    return [f"{x:,.0f}" if 10**digits <= abs(x) < 1e11 else f"{x:.{digits}g}" for x in edges]

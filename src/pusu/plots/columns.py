@@ -6,13 +6,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
-from mpl_toolkits.axes_grid1 import make_axes_locatable
+from mpl_toolkits.axes_grid1 import make_axes_locatable  # type: ignore[import-untyped]
 
 from pusu.arrays import Floats, Indices
 from pusu.explain.profiles import Profile
-from pusu.plots.cells import View, commonest, show_edge
-from pusu.plots.labels import label
-from pusu.plots.odds import odds_axis
+from pusu.plots.cells import View, commonest, show_edges
+from pusu.plots.labels import label, two_lines
+from pusu.plots.odds import draw_factors, drawable, odds_axis
 from pusu.plots.style import BLUE, COLOURS, MUTED, finish, height_of, legend, percent
 
 MOST_BARS = 20
@@ -20,6 +20,7 @@ _MOST_VALUES = 12
 _FEWEST_CELLS = 6  # of a number, for a curve to be clearer than bars
 _MOST_BINS = 20
 _TAIL = 0.002
+_ROUND = (1, 2, 5, 10)
 
 
 def draw_importance(ax: Axes, profiles: Sequence[Profile]) -> Axes:
@@ -50,16 +51,18 @@ def column_height(view: View) -> float:
 
 def draw_column(ax: Axes, view: View) -> Axes:
     """The evidence goes on `ax`, and the distribution on a panel that is split from it."""
-    panel = _draw_number(ax, view) if _is_curve(view) else _draw_category(ax, view)
+    is_curve = _is_curve(view)
+    panel = _draw_number(ax, view) if is_curve else _draw_category(ax, view)
     handles = [Patch(color=colour) for colour in COLOURS[: len(view.classes)]]
     names = [label(name, 16) for name in view.classes]
-    legend(panel, handles, names, 6 if len("".join(names)) < 24 else 3)
-    # The legend is wider than a panel, which a layout would squeeze to make room for it.
-    panel.get_legend().set_in_layout(_is_curve(view))  # type: ignore[union-attr]
-    if not _is_curve(view):
-        ax.set_title("\n" * (len(names) > 3) + " ", fontsize="small")
-    finish(panel, None if _is_curve(view) else "x")
-    return finish(ax, "y" if _is_curve(view) else "x")
+    across = len(names) if len("".join(names)) < 24 else 3
+    box = legend(panel, handles, names, across)
+    if not is_curve:
+        # A layout would squeeze the narrow panel to fit its legend, so a blank title makes room.
+        box.set_in_layout(False)
+        ax.set_title("\n " if len(names) > across else " ", fontsize="small")
+    finish(panel, None if is_curve else "x")
+    return finish(ax, "y" if is_curve else "x")
 
 
 def _odds_title(view: View) -> str:
@@ -67,27 +70,33 @@ def _odds_title(view: View) -> str:
 
 
 def _draw_category(ax: Axes, view: View) -> Axes:
-    panel = make_axes_locatable(ax).append_axes("right", "75%", pad=0.25, sharey=ax)
+    panel = make_axes_locatable(ax).append_axes("right", "60%", pad=0.35, sharey=ax)
     cells = commonest(view.mass, _MOST_VALUES)
-    _draw_groups(ax, view.log_odds[cells], view.curves)
-    _draw_groups(panel, view.shares[cells], range(len(view.classes)))
-    ax.axvline(0, color=MUTED, linewidth=0.8)
-    ax.set_xlim(odds_axis(ax.xaxis, view.log_odds[cells][:, view.curves], 3))
-    ax.set_yticks(range(len(cells)), [label(view.scales[0].labels[at], 22) for at in cells])
+    if view.is_binary:
+        log_odds = view.log_odds[cells, view.leading]
+        with np.errstate(over="ignore"):
+            odds = np.exp(log_odds)
+        draw_factors(ax, odds, [COLOURS[int(own > 0)] for own in log_odds], 0.55)
+    else:
+        _draw_groups(ax, drawable(view.log_odds[cells]))
+        ax.axvline(0, color=MUTED, linewidth=0.8)
+        ax.set_xlim(odds_axis(ax.xaxis, view.log_odds[cells], 4))
+    _draw_groups(panel, view.shares[cells])
+    ax.set_yticks(range(len(cells)), [two_lines(view.scales[0].labels[at], 20) for at in cells])
     ax.set(ylim=(max(len(cells), 1) - 0.5, -0.5), xlabel=_odds_title(view))
     if (values := np.count_nonzero(view.mass)) > len(cells):
         ax.set_ylabel(f"The commonest {len(cells)} of {values:,}", fontsize="small")
     panel.tick_params(labelleft=False)
-    panel.xaxis.set_major_locator(MaxNLocator(2, steps=[1, 2, 5, 10]))
+    panel.xaxis.set_major_locator(MaxNLocator(2, steps=_ROUND))
     percent(panel.xaxis)
     panel.set_xlabel("Share of class")
     return panel
 
 
-def _draw_groups(ax: Axes, values: Floats, classes: Sequence[int]) -> None:
-    thickness = 0.72 / len(classes)
-    for place, code in enumerate(classes):
-        middles = np.arange(len(values)) - 0.36 + (place + 0.5) * thickness
+def _draw_groups(ax: Axes, values: Floats) -> None:
+    thickness = 0.72 / values.shape[1]
+    for code in range(values.shape[1]):
+        middles = np.arange(len(values)) - 0.36 + (code + 0.5) * thickness
         ax.barh(middles, values[:, code], thickness, color=COLOURS[code])
 
 
@@ -120,14 +129,16 @@ def _draw_number(ax: Axes, view: View) -> Axes:
         panel.stairs(heights, bins, color=COLOURS[code], linewidth=1.1)
     for code in view.curves:
         middles = bounds[:-1] / 2 + bounds[1:] / 2
-        ax.plot(middles, view.log_odds[cells, code], color=COLOURS[code], linewidth=1.8)
+        ax.plot(middles, drawable(view.log_odds[cells, code]), color=COLOURS[code], linewidth=1.8)
     if to_scale:
-        ticks = np.asarray(MaxNLocator(3 if scale.is_date else 5).tick_values(*bounds[[0, -1]]))
+        ticks = np.asarray(
+            MaxNLocator(3 if scale.is_date else 6, steps=_ROUND).tick_values(*bounds[[0, -1]])
+        )
         ticks = values = ticks[(ticks >= bounds[0]) & (ticks <= bounds[-1])]
     else:
         ticks = np.unique(np.linspace(bounds[1], bounds[-2], 4).round())
         values = edges[ticks.astype(int) - 1]
-    names = [show_edge(scale, value) for value in values]
+    names = show_edges(scale, values)
     end, missing = bounds[-1], len(edges) + 1
     if view.mass[missing:].any():
         step = np.ptp(bounds) / _MOST_BINS
@@ -140,7 +151,7 @@ def _draw_number(ax: Axes, view: View) -> Axes:
     ax.set_xlabel(label(view.name, 40) + ("" if to_scale else " (not to scale)"))
     ax.set_ylabel(_odds_title(view))
     panel.tick_params(labelbottom=False)
-    panel.yaxis.set_major_locator(MaxNLocator(2, steps=[1, 2, 5, 10]))
+    panel.yaxis.set_major_locator(MaxNLocator(2, steps=_ROUND))
     percent(panel.yaxis)
     panel.set_ylabel("Share of class")
     return panel
@@ -151,4 +162,4 @@ def _draw_missing(ax: Axes, panel: Axes, view: View, place: float, step: float) 
         width = 1.5 * step / len(view.classes)
         panel.bar(place - 0.75 * step + (code + 0.5) * width, share, width, color=COLOURS[code])
     for code in view.curves:
-        ax.plot(place, view.log_odds[-1, code], "o", color=COLOURS[code], markersize=4)
+        ax.plot(place, drawable(view.log_odds[-1, code]), "o", color=COLOURS[code], markersize=4)

@@ -1,6 +1,6 @@
 """How good probabilities are: reliability, the parts of the Brier score, and cost."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,7 +10,7 @@ from pusu.metrics import Decomposition, Reliability, decisions
 from pusu.metrics.forecasts import Forecasts
 from pusu.metrics.ranking import Ranking
 from pusu.plots.labels import label
-from pusu.plots.style import BLUE, COLOURS, GREEN, INK, MUTED, ORANGE, PALE, finish, legend, percent
+from pusu.plots.style import BLUE, GREEN, INK, MUTED, ORANGE, PALE, finish, legend, percent
 
 _BINS = np.linspace(0, 1, 26)
 _TALLEST_BIN = 0.16
@@ -53,14 +53,28 @@ def draw_reliability(
     return _frame(ax, outcome)
 
 
-def draw_curves(ax: Axes, curves: Mapping[str, Reliability], outcome: object = None) -> Axes:
-    """Several classifiers together. The first stands out."""
+def draw_curves(
+    ax: Axes, curves: Sequence[tuple[str, Reliability, str]], outcome: object = None
+) -> Axes:
+    """Several classifiers together, each with its name and colour. The first stands out."""
     lines = [
-        _draw_curve(ax, curve, COLOURS[at], 1.3 if at else 2.4)
-        for at, curve in enumerate(curves.values())
+        _draw_curve(ax, curve, colour, 1.3 if at else 2.6)
+        for at, (_, curve, colour) in enumerate(curves)
     ]
-    legend(ax, lines, [label(name, 28) for name in curves], 2)
+    legend(ax, lines, [label(name) for name, _, _ in curves], 2)
     return _frame(ax, outcome)
+
+
+def draw_gaps(ax: Axes, gaps: Sequence[tuple[str, float, float]]) -> Axes:
+    """Each classifier's name, its Brier score less pusu's, and the margin of that."""
+    for place, (_, gap, margin) in enumerate(gaps):
+        colour = MUTED if abs(gap) <= margin else GREEN if gap < 0 else ORANGE
+        ax.errorbar(gap, place, xerr=margin, fmt="o", markersize=4, color=colour)
+    ax.axvline(0, color=BLUE, linewidth=1)
+    ax.set_yticks(range(len(gaps)), [label(name, 32) for name, _, _ in gaps])
+    ax.set(ylim=(len(gaps) - 0.5, -0.5), xlabel="Brier score less pusu's")
+    ax.locator_params("x", nbins=4)
+    return finish(ax, "y")
 
 
 def draw_decomposition(ax: Axes, parts: Decomposition) -> Axes:

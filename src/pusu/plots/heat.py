@@ -1,6 +1,7 @@
 """Heat maps: of a pair's evidence, and of true against decided classes."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,9 @@ from matplotlib.colors import LinearSegmentedColormap
 
 from pusu.arrays import Floats, Indices, divide_or_zero
 from pusu.explain.profiles import MISSING, Scale
-from pusu.plots.cells import View, commonest, show_edge
+from pusu.plots.cells import View, commonest, show_edges
 from pusu.plots.labels import label, width_of
-from pusu.plots.odds import factor, odds_ticks
+from pusu.plots.odds import drawable, factor, odds_ticks
 from pusu.plots.style import BLUE, INK, ORANGE, finish
 
 MOST_CLASSES = 30
@@ -26,7 +27,7 @@ def _draw_grid(
 ) -> Any:
     image = ax.imshow(values, aspect="auto", interpolation="none", **colours)
     ax.set_yticks(range(len(rows)), rows)
-    if max(map(width_of, columns)) * len(columns) > 36:
+    if max(map(width_of, columns)) > max(36 // len(columns), 1):
         ax.set_xticks(range(len(columns)), columns, rotation=40, ha="right", rotation_mode="anchor")
     else:
         ax.set_xticks(range(len(columns)), columns)
@@ -44,13 +45,14 @@ def _groups(scale: Scale, mass: Floats) -> tuple[list[Indices], list[str]]:
     """The commonest categories, or neighbouring bins in runs of about equal weight."""
     if scale.edges is None:
         cells = commonest(mass, _MOST_GROUPS)
-        return list(cells[:, None]), [label(scale.labels[cell], 18) for cell in cells]
+        return list(cells[:, None]), [label(scale.labels[cell], 20) for cell in cells]
     edges, known = scale.edges, mass[: len(scale.edges) + 1]
     filled = np.flatnonzero(known)
     ranks = np.floor(divide_or_zero(np.cumsum(known) - known / 2, known.sum()) * _MOST_GROUPS)
     starts = filled[1:] if len(filled) <= _MOST_GROUPS else filled[1:][np.diff(ranks[filled]) > 0]
-    ends = [show_edge(scale, edge) for edge in edges[starts - 1]]
-    names = [f"< {ends[0]}", *(f"{end} +" for end in ends)] if ends else ["any"]
+    ends = show_edges(scale, edges[starts - 1])
+    between = [f"from {a}" if scale.is_date else f"{a} to {b}" for a, b in pairwise(ends)]
+    names = [f"< {ends[0]}", *between, f"≥ {ends[-1]}"] if ends else ["any"]
     groups = np.split(np.arange(len(known)), starts)
     if mass[len(known) :].any():
         return [*groups, np.array([len(known)])], [*names, MISSING]
@@ -61,7 +63,7 @@ def draw_pair(ax: Axes, view: View) -> Axes:
     """A cell is blank where no training row fell."""
     first, second = view.scales
     mass = view.mass.reshape(len(first.labels), -1)
-    moved = mass * view.log_odds[:, view.leading].reshape(mass.shape)
+    moved = mass * drawable(view.log_odds[:, view.leading]).reshape(mass.shape)
     rows, row_names = _groups(first, mass.sum(axis=1))
     columns, column_names = _groups(second, mass.sum(axis=0))
     mass, moved = (
@@ -97,9 +99,9 @@ def draw_confusion(ax: Axes, confusion: Floats, classes: Sequence[object]) -> Ax
     _draw_grid(ax, np.sqrt(shares), names, names, cmap=_RISING, clim=(0, 1))
     if len(kept) <= _MOST_WRITTEN:
         for (row, column), count in np.ndenumerate(counts):
-            share, roomy = shares[row, column], len(kept) <= _MOST_WRITTEN // 2
+            share, roomy = float(shares[row, column]), len(kept) <= _MOST_WRITTEN // 2
             text = f"{count:,.0f}" + (f"\n{share:.0%}" if roomy else "")
-            _write(ax, row, column, text, share > 0.5, "medium" if roomy else "x-small")
+            _write(ax, row, column, text, share > 0.6, "medium" if roomy else "x-small")
     ax.set(xlabel="Decided", ylabel="True class")
     finish(ax)
     if len(kept) > 2 * _MOST_WRITTEN:

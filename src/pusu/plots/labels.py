@@ -29,6 +29,15 @@ def short(value: object, most: int = 60) -> str:
     return cut
 
 
+def two_lines(value: object, most: int) -> str:
+    """A label that is broken at a space rather than cut, where it can be."""
+    text = short(value, 2 * most)
+    first, _, rest = text[: most + 1].rpartition(" ")
+    if width_of(text) <= most or not first:
+        return label(value, most)
+    return f"{label(first, most)}\n{label(rest + text[most + 1 :], most)}"
+
+
 def label(value: object, most: int = 24) -> str:
     """For Matplotlib, which reads text between dollar signs as mathematics."""
     return short(value, most).replace("$", r"\$")

@@ -40,21 +40,22 @@ def odds_ticks(low: float, high: float, most: int) -> tuple[Floats, list[str]]:
 
 def odds_axis(axis: Any, log_odds: Floats, most: int = 6) -> tuple[float, float]:
     """Set the ticks, and return the limits."""
+    log_odds = drawable(log_odds)
     low, high = min(log_odds.min(initial=0), -0.2), max(log_odds.max(initial=0), 0.2)
     margin = 0.08 * (high - low)
     axis.set_ticks(*odds_ticks(low - margin, high + margin, most))
     return low - margin, high + margin
 
 
-def _draw_factors(ax: Axes, names: Sequence[str], odds: Floats, colours: Sequence[str]) -> Any:
+def draw_factors(ax: Axes, odds: Floats, colours: Sequence[str], room: float = 0.3) -> Any:
+    """Bars from ×1, each with its figure, for which `room` is a share of their span."""
     lengths = drawable(log_or_minus_infinity(odds))
-    bars = ax.barh(range(len(names)), lengths, 0.66, color=colours or None)
+    bars = ax.barh(range(len(odds)), lengths, 0.66, color=colours or None)
     ax.bar_label(bars, [factor(own) for own in odds], padding=3, fontsize="small")
     low, high = lengths.min(initial=0), lengths.max(initial=0)
-    room = 0.3 * (high - low) or 1
-    ax.set(xlim=(low - room * (low < 0), high + room), ylim=(max(len(names), 1) - 0.5, -0.5))
+    room = room * (high - low) or 1
+    ax.set(xlim=(low - room * (low < 0), high + room), ylim=(max(len(odds), 1) - 0.5, -0.5))
     ax.set_xticks([])
-    ax.set_yticks(range(len(names)), names)
     ax.axvline(0, color=MUTED, linewidth=0.8)
     ax.spines[["left", "bottom"]].set_visible(False)
     return bars
@@ -70,7 +71,8 @@ def _fact(reason: Reason) -> str:
 def draw_reasons(ax: Axes, reasons: Sequence[Reason], outcome: object) -> Axes:
     odds = np.array([reason.odds for reason in reasons])
     colours = [BLUE if own >= 1 else ORANGE for own in odds]
-    _draw_factors(ax, [_fact(reason) for reason in reasons], odds, colours)
+    draw_factors(ax, odds, colours, 0.36)
+    ax.set_yticks(range(len(reasons)), [_fact(reason) for reason in reasons])
     ax.set_xlabel(f"Odds of {label(outcome, 20)}" if reasons else "No column moves this row")
     return finish(ax)
 
@@ -85,7 +87,8 @@ def draw_words(ax: Axes, words: Sequence[Sequence[Telling]], classes: Sequence[o
     ]
     places = [place for place, _ in found]
     names, odds = [label(w.word) for _, w in found], np.array([w.odds for _, w in found])
-    bars = _draw_factors(ax, names, odds, [COLOURS[place] for place in places])
+    bars = draw_factors(ax, odds, [COLOURS[place] for place in places])
+    ax.set_yticks(range(len(names)), names)
     if shown:
         handles = [bars[places.index(place)] for place in range(len(shown))]
         legend(ax, handles, [label(classes[code], 16) for code in shown])

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 
 from pusu.errors import DataError, DataTypeError
@@ -15,6 +16,7 @@ from pusu.metrics.arguments import read_forecasts
 from pusu.metrics.curves import curve_of
 from pusu.metrics.decisions import cost_vector
 from pusu.metrics.evaluation import Scorecard
+from pusu.metrics.forecasts import Forecasts
 from pusu.model import Model
 from pusu.plots import columns, forecasts, heat, odds
 from pusu.plots.cells import View
@@ -22,9 +24,6 @@ from pusu.plots.style import WIDTH, height_of
 from pusu.schema import Label
 from pusu.tables.names import find_name
 from pusu.tables.wording import counted
-
-if TYPE_CHECKING:
-    from pusu.metrics.forecasts import Forecasts
 
 
 def _axes(ax: Axes | None, height: float) -> Axes:
@@ -50,14 +49,11 @@ def _read(
     """With the label of each column of the forecasts."""
     given = None if labels is None else list(labels)
     read = read_forecasts(y, p, given, None, sample_weight)
-    if given is None:
-        codes = (
-            read.codes if sample_weight is None else read_forecasts(y, p, None, None, None).codes
-        )
-        cells = y.ravel() if hasattr(y, "shape") and hasattr(y, "flat") else y
-        named = dict(zip(codes.tolist(), cells, strict=True))
-        given = [named.get(code, "other") for code in range(read.width)]
-    return read, given
+    if given is not None:
+        return read, given
+    every = read if sample_weight is None else read_forecasts(y, p, None, None, None)
+    named = dict(zip(every.codes.tolist(), np.asarray(y, object).ravel(), strict=True))
+    return read, [named.get(code, "other") for code in range(read.width)]
 
 
 def reliability(
@@ -158,7 +154,7 @@ def reasons(model: Any, row: Any, n: int = 8, *, ax: Axes | None = None) -> Axes
     `row` is a table of one row, or a dict, in which a key that is left out is missing.
     """
     own = _model(model)
-    if isinstance(row, Mapping):
+    if isinstance(row, Mapping) and not any(map(np.ndim, row.values())):
         row = {name: [None] for name in own.columns} | {str(k): [v] for k, v in row.items()}
     explanation = own.explain(row)
     found = explanation.reasons(n)

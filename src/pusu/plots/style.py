@@ -7,6 +7,7 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.font_manager import fontManager
+from matplotlib.legend import Legend
 from matplotlib.text import Text
 
 WIDTH = 4.8  # inches: still legible when a phone shrinks it
@@ -45,7 +46,7 @@ def percent(axis: Any) -> None:
     axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
 
 
-def legend(ax: Axes, handles: Sequence[Any], names: Sequence[str], columns: int = 3) -> None:
+def legend(ax: Axes, handles: Sequence[Any], names: Sequence[str], columns: int = 3) -> Legend:
     """Above the axes. Names are set afterwards, as a legend drops any with a leading underscore."""
     box = ax.legend(
         handles,
@@ -62,6 +63,7 @@ def legend(ax: Axes, handles: Sequence[Any], names: Sequence[str], columns: int 
     )
     for text, name in zip(box.get_texts(), names, strict=True):
         text.set_text(name)
+    return box
 
 
 def finish(ax: Axes, grid: Any = None) -> Axes:

@@ -20,7 +20,7 @@ from pusu.plots.style import INK, WIDTH
 _SETTINGS: Any = {
     "svg.fonttype": "none",  # text stays text, so the reader's fonts supply the glyphs
     "svg.hashsalt": "pusu",  # the same model gives the same page
-    "font.size": 10.5,
+    "font.size": 11,
     "axes.labelsize": "small",
     **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), INK),
 }
@@ -49,7 +49,7 @@ def svg_of(chart: Chart, number: int) -> Markup:
         canvas = FigureCanvasSVG(figure)
         chart.draw(figure.add_subplot())
         TightLayoutEngine(pad=0.4).execute(figure)
-        canvas.print_svg(stream)
+        canvas.print_svg(stream)  # type: ignore[no-untyped-call]
     body = _NEEDLESS.sub("", stream.getvalue().split("<svg", 1)[1].split(">", 1)[1])
     # Only inside tags: a label may well hold id=" or url(#.
     body = re.sub(r"<[^>]*>", lambda tag: _own_tag(tag[0], number), body)

@@ -1,6 +1,7 @@
 """A few varied rows, each with its reasons."""
 
 from functools import partial
+from pathlib import PurePath
 from typing import NamedTuple
 
 import numpy as np
@@ -62,7 +63,7 @@ def _example(fitted: Fitted, title: str, row: Batch, probabilities: Floats) -> E
     texts = [rule.name for rule in fitted.schema.rules.values() if rule.kind == "text"]
     return Example(
         title,
-        row.locate(0),
+        PurePath(row.locate(0)).name,  # the page is for others, who need not see the folders
         outcome,
         float(probabilities[code]),
         float(np.exp(log_baseline(fitted)[code])),
