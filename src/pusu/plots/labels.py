@@ -14,8 +14,8 @@ def visible(text: str) -> str:
 
 
 def width_of(text: str) -> int:
-    """In Latin letters. A Chinese character takes the room of two."""
-    return sum(1 + (unicodedata.east_asian_width(own) in "WF") for own in text)
+    """In Latin letters. A Chinese character takes the room of two, and so nearly does a W."""
+    return sum(1 + (own in "MW@%" or unicodedata.east_asian_width(own) in "WF") for own in text)
 
 
 def short(value: object, most: int = 60) -> str:

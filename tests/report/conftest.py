@@ -1,0 +1,16 @@
+import numpy as np
+import pytest
+
+from tests.report.pages import customers, hostile, report
+
+
+@pytest.fixture(scope="session")
+def churn_page(tmp_path_factory):
+    return report(tmp_path_factory.mktemp("churn"), customers(), costs=np.array([4.0, 1.0]))
+
+
+@pytest.fixture(scope="session")
+def hostile_page(tmp_path_factory):
+    table = hostile()
+    kinds = {"W" * 5000: "category"}
+    return report(tmp_path_factory.mktemp("hostile"), table, classic=True, alpha=0, columns=kinds)
