@@ -29,6 +29,22 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
 
 @contextmanager
+def locked(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Wait for any other process that has locked this file to read it and write it back."""
+    from filelock import FileLock
+
+    # A file of its own, because writing puts a new file in the place of the old.
+    target = Path(path).resolve()
+    marker = target.with_name(f".{target.name[:64]}.lock")
+    with FileLock(marker):
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # a waiter sees that its file is gone, and locks a new one
+                marker.unlink()
+
+
+@contextmanager
 def _replacing(target: Path) -> Iterator[BinaryIO]:
     partial = target.with_name(f".{target.name[:64]}.{secrets.token_hex(4)}.partial")
     try:

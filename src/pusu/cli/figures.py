@@ -30,7 +30,7 @@ def print_scores(found: Evaluation, method: str) -> None:
     table(rows, "<>><", ["", "model", "base rate", ""])
     if found.skill is not None:
         side = "lower" if found.skill >= 0 else "higher"
-        doubt = ", which is within the noise" * (low <= found.base_brier <= high)
+        doubt = ", which is within the noise" if low <= found.base_brier <= high else ""
         say(
             f"  Skill: the Brier score is {abs(found.skill):.1%} {side} than the base rate's{doubt}."
         )

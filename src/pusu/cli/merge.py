@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import click
 
+from pusu.atomic import locked
 from pusu.cli import options
 from pusu.cli.console import say
 from pusu.store import load_fitted, save_fitted
@@ -17,8 +18,9 @@ from pusu.training import merge_fitted
 def merge(models: Sequence[str], output: str) -> None:
     """Merge classic models that were trained on parts into the model of the whole."""
     options.check_outputs([output], [])
-    merged = merge_fitted([load_fitted(model) for model in models])
-    save_fitted(merged, output)
+    with locked(output):  # it may be one of the models, which an update is about to change
+        merged = merge_fitted([load_fitted(model) for model in models])
+        save_fitted(merged, output)
     say(
         f"Merged {counted(len(models), 'model')} into {output}: {counted(merged.summary.rows, 'row')}."
     )

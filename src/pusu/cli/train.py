@@ -13,6 +13,8 @@ from pusu.cli import options
 from pusu.cli.console import print_json, progress_bars, say, tell
 from pusu.cli.describing import describe, print_overview
 from pusu.cli.figures import print_scores
+from pusu.errors import PusuError
+from pusu.settings import check_settings
 from pusu.spelling import Typed
 from pusu.store import save_fitted
 from pusu.tables import ReadOptions
@@ -68,6 +70,10 @@ def train(
     """
     options.check_outputs([output, report], data)
     given = {name: value for name, value in settings.items() if value is not None}
+    try:
+        check_settings(classic, given)
+    except PusuError as error:
+        raise click.UsageError(str(error)) from None
     given |= {"priors": Typed(priors) or None, **vars(reading)}
     with progress_bars() as progress:
         trained = run_training(options.paths_of(data), target, classic, weight, given, progress)

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import click
-from filelock import FileLock
 
 from pusu import training
+from pusu.atomic import locked
 from pusu.cli import options
 from pusu.cli.console import progress_bars, say
 from pusu.store import load_fitted, save_fitted
@@ -29,9 +28,8 @@ def update(
     """Add the labelled rows of DATA to MODEL. Updates of one file wait for each other."""
     output = output or model
     options.check_outputs([output], data)
-    source, target = open_source(options.paths_of(data), reading), Path(output).resolve()
-    # A file of its own, because saving puts a new file in the model's place.
-    with FileLock(target.with_name(f".{target.name}.lock")), progress_bars() as progress:
+    source = open_source(options.paths_of(data), reading)
+    with locked(output), progress_bars() as progress:
         before = load_fitted(model)
         rows = replace(training.LocalData.of(source, before.schema), progress=progress)
         after = (training.forget if forget else training.update)(

@@ -56,7 +56,7 @@ def borrowing_notices(borrowed: Flags, names: Sequence[str], classes: Sequence[L
     if not borrowed.any():
         return []
     code, part = np.argwhere(borrowed)[0]
-    others = " Others do too." * (borrowed.any(axis=1).sum() > 1 or borrowed[code].sum() > 1)
+    others = " So do other classes or columns." if borrowed.sum() > 1 else ""
     return [
         f"The class {classes[code]!r} has only one row with a value of {names[part]!r}, "
         f"so it borrows the pooled variance of the other classes.{others}"

@@ -32,9 +32,10 @@ def as_weights(sample_weight: Any, rows: int) -> Floats | None:
     if sample_weight is None:
         return None
     try:
-        if np.iscomplexobj(sample_weight):
+        weights = np.asarray(sample_weight)
+        if np.iscomplexobj(weights):
             raise TypeError("Complex data not supported")
-        weights = np.asarray(sample_weight, np.float64)
+        weights = weights.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:
         raise DataError(f"sample_weight must hold numbers: {error}.") from None
     if weights.ndim == 0:

@@ -41,6 +41,7 @@ def _is_used(feature: Feature, schema: Schema) -> bool:
 
 
 def plan_classic(schema: Schema, settings: Settings, sparse: bool = False) -> tuple[Family, ...]:
+    settings.alpha_for(schema.names, schema.names)  # of the right length, even if unused
     default = Multinomial if sparse else Gaussian
     if not schema.rules and not settings.columns:
         return (default.of(schema.names, schema, settings),)

@@ -16,7 +16,6 @@ from pusu.families import Family
 from pusu.families.views import smoother
 from pusu.grids import Axis, Bins, Grid
 from pusu.kernels import sum_by_class, table_rows
-from pusu.stats.runs import row_totals
 from pusu.terms import Lookup, WordCorrection
 from pusu.terms.weighted_words import count_evidence, damping, pseudo_counts
 from pusu.text import Bag

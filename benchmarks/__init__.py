@@ -1,0 +1,1 @@
+"""Quality and speed, each measured beside scikit-learn in the same run."""

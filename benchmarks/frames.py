@@ -1,0 +1,94 @@
+"""The tuned model on a frame of numbers and strings, one row at a time, and the metrics."""
+
+from collections.abc import Iterator
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import make_column_transformer
+from sklearn.isotonic import IsotonicRegression
+from sklearn.naive_bayes import CategoricalNB, GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OrdinalEncoder
+
+import pusu
+from benchmarks.timing import Result, physical_limit, race, require, traced
+from pusu.arrays import softmax
+from pusu.metrics import brier_decomposition, brier_score
+
+NUMBERS, STRINGS = [f"n{at}" for at in range(10)], [f"s{at}" for at in range(10)]
+
+
+def mixed_table(rows: int, seed: int = 0) -> tuple[pd.DataFrame, np.ndarray]:
+    """With correlated columns and interactions, so that tuning has all its work to do."""
+    rng = np.random.default_rng(seed)
+    numbers = rng.standard_normal((10, rows)) + 0.7 * rng.standard_normal(rows)
+    codes = [rng.integers(0, 4 + 5 * at, rows) for at in range(10)]
+    log_odds = np.linspace(-0.6, 0.8, 10) @ numbers + 0.5 * numbers[0] * numbers[1]
+    log_odds += sum(np.sin(own * 2.0) / 2 for own in codes) + np.cos(codes[0] * 2.0) * numbers[2]
+    values = pd.Series([f"value_{at}" for at in range(50)]).array
+    columns = dict(zip(NUMBERS + STRINGS, [*numbers, *map(values.take, codes)], strict=True))
+    return pd.DataFrame(columns), (rng.random(rows) < 1 / (1 + np.exp(-log_odds))).astype(int)
+
+
+class MixedPeer:
+    """OrdinalEncoder with GaussianNB and CategoricalNB, the prior counted once."""
+
+    def fit(self, table: pd.DataFrame, y: np.ndarray) -> Self:
+        self.numbers = GaussianNB().fit(table[NUMBERS], y)
+        self.strings = make_pipeline(OrdinalEncoder(), CategoricalNB()).fit(table[STRINGS], y)
+        return self
+
+    def predict_proba(self, table: pd.DataFrame) -> np.ndarray:
+        joint = self.strings[1].predict_joint_log_proba(self.strings[0].transform(table[STRINGS]))
+        joint += self.numbers.predict_joint_log_proba(table[NUMBERS])
+        return softmax(joint - np.log(self.numbers.class_prior_))
+
+
+def tuned() -> Iterator[Result]:
+    (table, y), ours, peer = mixed_table(10**6), pusu.NaiveBayes(), MixedPeer()
+    name, size = "NaiveBayes pandas 1M x (10 + 10)", int(table.memory_usage(deep=True).sum())
+    sizes = [traced(lambda own=own: own.fit(table, y))[1] for own in (ours, peer)]
+    times = race(lambda: ours.fit(table, y), lambda: peer.fit(table, y))
+    yield Result(f"{name} fit", *times, 4, physical_limit(size, 0), *sizes)
+    (found, our_size), (theirs, peer_size) = (
+        traced(lambda own=own: own.predict_proba(table)) for own in (ours, peer)
+    )
+    require(brier_score(y, found) < brier_score(y, theirs), "the tuned model should score better")
+    times = race(lambda: ours.predict_proba(table), lambda: peer.predict_proba(table))
+    yield Result(
+        f"{name} predict_proba", *times, 10, physical_limit(size, found.nbytes), our_size, peer_size
+    )
+
+
+def one_row() -> Iterator[Result]:
+    table, y = mixed_table(30_000)
+    columns = make_column_transformer((OrdinalEncoder(), STRINGS), remainder="passthrough")
+    peer, frame = make_pipeline(columns, GaussianNB()).fit(table, y), table[:1]
+    (row,) = frame.to_dict("records")
+    for make in (pusu.NaiveBayes, pusu.ClassicNB):
+        model = make().fit(table, y).model_
+        gap = np.abs(model.predict_proba(frame)[0] - list(model.predict_one(row).values())).max()
+        require(gap < 1e-12, "predict_one and predict_proba")
+        times = race(lambda model=model: model.predict_one(row), lambda: peer.predict_proba(frame))
+        yield Result(f"{make.__name__} predict_one, 20 columns", *times, 100)
+
+
+def metrics() -> Iterator[Result]:
+    rng = np.random.default_rng(0)
+    stated = rng.random(10**6)
+    y = (rng.random(len(stated)) < stated**2).astype(int)
+    parts, recalibrated = (
+        brier_decomposition(y, stated),
+        IsotonicRegression().fit_transform(stated, y),
+    )
+    require(abs(parts.score - parts.miscalibration - brier_score(y, recalibrated)) < 1e-9, "CORP")
+    times = race(
+        lambda: brier_decomposition(y, stated), lambda: IsotonicRegression().fit(stated, y)
+    )
+    yield Result(
+        "brier_decomposition of 1M, against IsotonicRegression",
+        *times,
+        1,
+        physical_limit(16 * len(y), 0),
+    )

@@ -1,0 +1,180 @@
+"""Brier scores of pusu and of scikit-learn's classifiers over a folder of CSV files.
+
+    python benchmarks/quality.py DIR [--peers SCORES.csv] [--only NAME ...]
+
+Each file is UTF-8 with a header, an empty cell is missing, and the last column is the label. A
+file with one other column is text. Folds are StratifiedKFold(5, shuffle=True, random_state=0),
+and the score is that of the out-of-fold probabilities, summed over classes. The summary against
+a peer is the geometric mean of (ours + 0.001) / (peer + 0.001).
+"""
+
+import argparse
+import time
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold
+from sklearn.naive_bayes import CategoricalNB, GaussianNB, MultinomialNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
+
+import pusu
+from pusu.arrays import softmax
+
+Forecaster = Callable[[pd.DataFrame, np.ndarray, pd.DataFrame], np.ndarray]
+
+
+def numbers_and_categories(table: pd.DataFrame) -> tuple[list[str], list[str]]:
+    numbers = list(table.select_dtypes("number"))
+    return numbers, [name for name in table if name not in numbers]
+
+
+def as_strings(table: pd.DataFrame) -> pd.DataFrame:
+    """Missing becomes a category of its own."""
+    categories = numbers_and_categories(table)[1]
+    return table.assign(**{name: table[name].map(str) for name in categories})
+
+
+def ours(train: pd.DataFrame, y: np.ndarray, test: pd.DataFrame) -> np.ndarray:
+    return pusu.NaiveBayes().fit(train, y).predict_proba(test)
+
+
+def mixed_nb(train: pd.DataFrame, y: np.ndarray, test: pd.DataFrame) -> np.ndarray:
+    (numbers, categories), train, test = (
+        numbers_and_categories(train),
+        *map(as_strings, (train, test)),
+    )
+    prior = np.log(np.unique(y, return_counts=True)[1] / len(y))
+    scores = np.tile(prior, (len(test), 1))
+    if numbers:
+        imputer = SimpleImputer(strategy="median").fit(train[numbers])
+        gaussian = GaussianNB().fit(imputer.transform(train[numbers]), y)
+        scores += gaussian.predict_joint_log_proba(imputer.transform(test[numbers])) - prior
+    if categories:
+        encoder = OrdinalEncoder().fit(pd.concat([train, test])[categories])
+        categorical = CategoricalNB(min_categories=[len(own) for own in encoder.categories_])
+        categorical.fit(encoder.transform(train[categories]), y)
+        scores += categorical.predict_joint_log_proba(encoder.transform(test[categories])) - prior
+    return softmax(scores)
+
+
+def logistic(train: pd.DataFrame, y: np.ndarray, test: pd.DataFrame) -> np.ndarray:
+    numbers, categories = numbers_and_categories(train)
+    scaled = make_pipeline(SimpleImputer(strategy="median", add_indicator=True), StandardScaler())
+    columns = make_column_transformer(
+        (scaled, numbers), (OneHotEncoder(handle_unknown="ignore"), categories)
+    )
+    model = make_pipeline(columns, LogisticRegression(max_iter=2000))
+    return model.fit(as_strings(train), y).predict_proba(as_strings(test))
+
+
+def boosting(train: pd.DataFrame, y: np.ndarray, test: pd.DataFrame) -> np.ndarray:
+    numbers, categories = numbers_and_categories(train)
+    numbers = [name for name in numbers if train[name].notna().any()]
+    codes = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1, max_categories=250)
+    columns = make_column_transformer((codes, categories), ("passthrough", numbers))
+    trees = HistGradientBoostingClassifier(
+        categorical_features=list(range(len(categories))) or None, random_state=0
+    )
+    return make_pipeline(columns, trees).fit(as_strings(train), y).predict_proba(as_strings(test))
+
+
+def on_text(vectorizer: type, longest: int, classifier: Any, **options: Any) -> Forecaster:
+    def forecast(train: pd.DataFrame, y: np.ndarray, test: pd.DataFrame) -> np.ndarray:
+        texts, later = (own.iloc[:, 0].fillna("") for own in (train, test))
+        chinese = texts.str.contains("[\u4e00-\u9fff]").mean() > 0.5
+        tokens = vectorizer(
+            analyzer="char" if chinese else "word", ngram_range=(1, longest), **options
+        )
+        return make_pipeline(tokens, classifier).fit(texts, y).predict_proba(later)
+
+    return forecast
+
+
+TABLE_PEERS = {"sklearn_nb": mixed_nb, "logistic": logistic, "boosting": boosting}
+TEXT_PEERS = {
+    "sklearn_nb": on_text(CountVectorizer, 2, MultinomialNB()),
+    "logistic": on_text(
+        TfidfVectorizer, 3, LogisticRegression(C=30, max_iter=2000), sublinear_tf=True
+    ),
+}
+
+
+def out_of_fold(forecast: Forecaster, table: pd.DataFrame, y: np.ndarray) -> np.ndarray:
+    classes = np.unique(y)
+    found = np.zeros((len(y), len(classes)))
+    for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(table, y):
+        seen = np.isin(classes, y[train])
+        found[np.ix_(test, seen)] = forecast(table.iloc[train], y[train], table.iloc[test])
+    return found
+
+
+def print_calibration(stated: np.ndarray, happened: np.ndarray) -> None:
+    pooled = pd.DataFrame({"stated": stated, "observed": happened})
+    tenths = pooled.groupby(np.minimum(stated * 10, 9).astype(int) / 10).mean()
+    print("\nPooled over all rows and classes, by tenth of the probability range:")
+    print(tenths.round(4).to_string())
+    print(f"Largest gap: {(tenths['stated'] - tenths['observed']).abs().max():.4f}")
+    if (sure := stated >= 0.99).any():
+        print(f"Answers of 99% or more: {sure.sum():,}, of which {happened[sure].mean():.2%} right")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("folder", type=Path)
+    parser.add_argument(
+        "--peers", type=Path, help="scores by name and peer, in place of running them"
+    )
+    parser.add_argument("--only", nargs="+", metavar="NAME", help="these data sets alone")
+    arguments = parser.parse_args()
+    paths = [
+        p for p in sorted(arguments.folder.glob("*.csv")) if p.stem in (arguments.only or [p.stem])
+    ]
+    if not paths:
+        parser.error(f"{arguments.folder} holds no such CSV file")
+    warnings.simplefilter("ignore")
+    scores: dict[str, dict[str, float]] = {}
+    stated, happened = [], []
+    for path in paths:
+        table = pd.read_csv(path, keep_default_na=False, na_values=[""])
+        table, y = table.iloc[:, :-1], table.iloc[:, -1].to_numpy()
+        outcomes, is_text = (
+            y[:, None] == np.unique(y),
+            table.shape[1] == 1 and table.select_dtypes("number").empty,
+        )
+        peers = {} if arguments.peers else TEXT_PEERS if is_text else TABLE_PEERS
+        own, line = scores.setdefault(path.stem, {}), f"{path.stem:16}"
+        for name, forecast in {"pusu": ours, **peers}.items():
+            start, found = time.perf_counter(), out_of_fold(forecast, table, y)
+            own[name] = ((found - outcomes) ** 2).sum(axis=1).mean()
+            line += f"  {name} {own[name]:.5f} ({(time.perf_counter() - start) / 5:5.2f} s a fold)"
+            if name == "pusu":
+                stated.append(found.ravel())
+                happened.append(outcomes.ravel())
+        print(line, flush=True)
+    summary = pd.DataFrame(scores).T
+    if arguments.peers:
+        summary = summary.join(pd.read_csv(arguments.peers, index_col=0))
+    print()
+    for peer in summary.columns[1:]:
+        ratios = ((summary["pusu"] + 0.001) / (summary[peer] + 0.001)).dropna()
+        mean, worse = np.exp(np.log(ratios).mean()), (ratios > 1).sum()
+        print(
+            f"Against {peer:20} {mean:.3f}; worse on {worse} of {len(ratios)}, at most {ratios.max():.2f} ({ratios.idxmax()})"
+        )
+    print_calibration(np.concatenate(stated), np.concatenate(happened))
+
+
+if __name__ == "__main__":
+    main()
