@@ -77,6 +77,12 @@ def test_far_values_keep_the_digits_of_other_columns(engine):
     engine.check(model, pl.DataFrame({"x": FAR, "c": "p"}))
 
 
+def test_constant_and_minute_columns(engine):
+    table = {"x": [3.0] * 4, "z": [0, 1e-150, 3e-150, 7e-150], "y": list("aabb")}
+    model = train(table, classic=True, columns={"x": "gaussian", "z": "gaussian"})
+    engine.check(model, pl.DataFrame({"x": [*FAR, 3], "z": [*FAR, 2e-150]}))
+
+
 def test_narrow_class_far_from_zero(engine):
     x = 1.7e9 + np.array([0, 1e-3, 2e-3, -500, 100, 900])
     model = train({"x": x, "y": list("aaabbb")}, classic=True, columns={"x": "gaussian"})

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 from dask.delayed import delayed
 from distributed import Client, KilledWorker, as_completed, get_client
-from distributed.comm import CommClosedError
+from distributed.comm.core import CommClosedError
 
 from pusu import __version__
 from pusu.errors import ClusterError
@@ -53,9 +55,13 @@ def _check_workers(client: Client, address: str) -> None:
         raise ClusterError(
             f"the scheduler at {address} has no workers. Start one with: dask worker {address}"
         ) from None
-    versions: Any = client.get_versions(packages=["pusu"])
-    for name, own in {"the scheduler": versions["scheduler"], **versions["workers"]}.items():
-        if (found := own["packages"].get("pusu")) != __version__:
+
+    def release() -> str | None:  # nested, so that it is sent whole and needs no pusu there
+        return import_module("pusu").__version__ if find_spec("pusu") else None
+
+    workers = client.run(release, on_error="ignore")  # one may be leaving just now
+    for name, found in {"the scheduler": client.run_on_scheduler(release), **workers}.items():
+        if found != __version__:
             raise ClusterError(
                 f"{name} has {f'pusu {found}' if found else 'no pusu'}, but needs {__version__}. "
                 f"Install it there with: pip install 'pusu[dask]=={__version__}'"

@@ -31,7 +31,7 @@ def grouped(join: Callable[[Sequence[str]], str], operands: Sequence[str]) -> st
 
 def chain(operator: str, operands: Sequence[str]) -> str:
     """The operands with an operator between them."""
-    joint = f"{chr(10) if sum(map(len, operands)) > 70 else ' '}{operator} "
+    joint = f" {operator}" + ("\n" if sum(map(len, operands)) > 70 else " ")
     return grouped(lambda group: f"({joint.join(group)})", operands)
 
 

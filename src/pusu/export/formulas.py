@@ -81,8 +81,8 @@ def _piece(inputs: Inputs, value: str, edges: Floats, name: str) -> str:
 
 def _away(inputs: Inputs, value: str, centre: str, limits: tuple[float, float]) -> str:
     dialect, define = inputs.dialect, inputs.steps.define
-    finite = _bounded(dialect, value, 0, _LARGEST_VALUE)
-    away = define("cells", "distance", f"{finite} - {centre}")
+    finite = dialect.clamp(value, -_LARGEST_VALUE, _LARGEST_VALUE)
+    away = define("cells", "distance", case([(f"{value} IS NOT NULL", f"{finite} - {centre}")]))
     return define("cells", "away", _bounded(dialect, away, *limits))
 
 
@@ -141,7 +141,7 @@ def _best_classes(term: Quadratic) -> tuple[Floats, Indices]:
         return term.evidence(Batch.of_matrix(values[:, None], term.names))[:, 0].argmax(axis=1)
 
     far = 10.0 ** np.arange(-100, 140, 2)
-    points = np.unique(np.concatenate([-far, far, term.mean[:, 0]]))
+    points: Floats = np.unique(np.concatenate([-far, far, term.mean[:, 0]]))
     best = best_at(points)
     # A class that is nearly the best serves as well, so the edges need not be exact.
     for _ in range(40):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pusu.export.categories import cells_by_key, read_key
+from pusu.export.dialect import chain
 from pusu.export.inputs import Inputs
 from pusu.export.layout import case
 from pusu.grids import Axis, Bins, CodeGrid, Grid, Levels
@@ -52,7 +53,7 @@ def _grid_cells(grid: Grid, inputs: Inputs) -> list[str]:
             at = grid.positions[side.feature]
             coarse = np.append(-1, grid.axes[at].cells_in(side))
             sides.append(dialect.pick(np.where(coarse < 0, nowhere, coarse * stride), cells[at]))
-        crossed = dialect.greatest(["\n  + ".join([str(_FIRST), *sides]), str(_NO_CELL)])
+        crossed = dialect.greatest([chain("+", [str(_FIRST), *sides]), str(_NO_CELL)])
         cells.append(define("cells", "pair", crossed, pair.name))
     return cells
 

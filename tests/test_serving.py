@@ -1,0 +1,158 @@
+"""One row at a time: from threads, from forked workers, and behind the example service."""
+
+import copy
+import json
+import multiprocessing
+import pickle
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from datetime import datetime, timedelta
+from http.client import HTTPConnection
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import numpy as np
+import pytest
+
+import pusu
+from pusu.errors import quietly
+
+SERVICE = Path(__file__).parents[1] / "examples" / "service.py"
+WORDS = ["win", "cash", "now", "see", "you", "at", "lunch", "免费", "今天"]
+
+
+def make_rows(count, seed):
+    random, rows = np.random.default_rng(seed), []
+    for y in random.integers(0, 3, count).tolist():
+        u = random.normal()
+        row = {
+            "u": u,
+            "v": u * (y - 1) + random.normal() / 2,
+            "visits": int(random.poisson(1 + y)),
+            "colour": ["red", "green", "blue", "grey"][y + random.integers(2)],
+            "member": bool(random.random() < (1 + y) / 4),
+            "joined": datetime(2024, 1, 1) + timedelta(days=random.normal(200 * y, 150)),
+            "note": " ".join(random.choice(WORDS[2 * y : 2 * y + 5], random.integers(1, 6))),
+        }
+        rows.append({key: own for key, own in row.items() if random.random() > 0.1} | {"y": y})
+    return rows
+
+
+ROWS = make_rows(60, 1)
+ODD = [
+    {},
+    {"colour": "unseen", "note": "wholly new words", "extra": 1},
+    {"colour": " RED ", "u": "1.5", "member": "true", "joined": "2024-05-01T10:00:00+02:00"},
+    {"u": float("nan"), "v": None, "colour": "", "note": ""},
+    {"u": 1e17, "visits": np.int64(3), "joined": datetime(2400, 1, 1)},
+]
+
+
+@pytest.fixture(scope="module", params=[False, True], ids=["tuned", "classic"])
+def model(request):
+    with quietly():
+        return pusu.train(make_rows(800, 0), "y", classic=request.param, columns={"note": "text"})
+
+
+def one_by_one(model, rows=ROWS):
+    return [list(model.predict_one(row).values()) for row in rows]
+
+
+def test_agrees_with_predict_proba(model):
+    assert {"number", "category", "date", "text"} == set(model.columns.values())
+    assert list(model.predict_one({})) == model.classes
+    with quietly():
+        expected = model.predict_proba(ROWS + ODD)
+    np.testing.assert_allclose(one_by_one(model, ROWS + ODD), expected, rtol=0, atol=1e-12)
+
+
+def test_pickles(model):
+    other = pickle.loads(pickle.dumps(model))
+    assert one_by_one(other) == one_by_one(model)
+    with quietly():
+        assert one_by_one(other.update(make_rows(50, 2))) != one_by_one(model)
+
+
+@pytest.fixture
+def _restless_threads():
+    before = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    yield
+    sys.setswitchinterval(before)
+
+
+@pytest.mark.usefixtures("_restless_threads")
+def test_many_threads(model):
+    cold = pickle.loads(pickle.dumps(model))
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(one_by_one, [cold] * 8)) == [one_by_one(model)] * 8
+
+
+@pytest.mark.usefixtures("_restless_threads")
+def test_during_update_every_answer_is_of_one_whole_model(model):
+    live, row, done = copy.copy(model), ROWS[0], threading.Event()
+    states = [live.predict_one(row)]
+
+    def watch():
+        seen = [live.predict_one(row)]
+        while not done.wait(0.0005):
+            seen.append(live.predict_one(row))
+        return seen
+
+    with ThreadPoolExecutor(2) as pool, quietly():
+        watchers = [pool.submit(watch) for _ in range(2)]
+        try:
+            for label in (1, 3, 4):  # new classes change the shape of every table
+                live.update([own | {"y": label} for own in make_rows(20, label)])
+                states.append(live.predict_one(row))
+        finally:
+            done.set()
+    assert len(states[-1]) == 5
+    assert all(answer in states for watcher in watchers for answer in watcher.result())
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork.*")
+def test_after_a_fork(model):
+    def serve():
+        with quietly():
+            return one_by_one(model), model.predict_proba(ROWS * 300).tolist()
+
+    expected, context = serve(), multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe(duplex=False)
+    child = context.Process(target=lambda: sender.send(serve()))
+    child.start()
+    try:
+        assert receiver.poll(60), "the child hangs"
+        assert receiver.recv() == expected
+    finally:
+        child.kill()
+        child.join()
+
+
+def test_example_service(model, tmp_path):
+    model.save(tmp_path / "model.pusu")
+    command = [sys.executable, SERVICE, tmp_path / "model.pusu", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as service:
+        try:
+            address = urlsplit(service.stdout.readline().split()[-1])
+
+            def post(body):
+                with closing(HTTPConnection("127.0.0.1", address.port, timeout=30)) as connection:
+                    connection.request("POST", "/", body.encode())
+                    response = connection.getresponse()
+                    return response.status, json.load(response)
+
+            row = {"u": 0.5, "colour": "red", "note": "win 免费"}
+            found = {str(label): p for label, p in model.predict_one(row).items()}
+            answer = {"prediction": max(found, key=found.get), "probabilities": found}
+            assert post(json.dumps(row, ensure_ascii=False)) == (200, answer)
+            assert post(json.dumps([row, row])) == (200, [answer, answer])
+            for wrong in ("", "{", "7", '{"u": Infinity}', '{"colour": [1]}'):
+                status, content = post(wrong)
+                assert (status, list(content)) == (400, ["error"])
+        finally:
+            service.kill()
