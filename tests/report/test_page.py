@@ -88,13 +88,14 @@ def test_dates_are_shown_as_dates(tmp_path):
     days = np.datetime64("2024-01-01") + np.arange(200)
     page = report(tmp_path, {"day": days, "y": np.arange(200) > 90}, judge=False, pairs=0)
     assert any(re.fullmatch(r"2024-\d\d-\d\d", label) for label in page.labels)
+    assert page.labels.index("January") < page.labels.index("April")
 
 
 def test_many_classes_and_categories_stay_small(tmp_path):
     rows = np.arange(10_000)
     table = {"shop": [f"s{row % 5000}" for row in rows], "y": rows % 500}
     page = report(tmp_path, table, classic=True, judge=False, columns={"shop": "category"})
-    assert "The commonest 12 of 5,000" in page.labels
+    assert "The most telling 12 of 5,000" in page.labels
     assert len(page.source) < 300_000
 
 

@@ -43,6 +43,11 @@ def test_rows_that_were_left_out_are_told():
     assert "1 row with no label" in unlabelled
 
 
+def test_a_model_that_is_never_wrong_is_suspect():
+    verdict = Quality.of(card_of(spread=0.002).result()).verdict
+    assert "gives the answer away" in verdict.cautions[0]
+
+
 def test_a_share_is_never_rounded_to_certainty():
     shown = [share(value) for value in (0, 1e-9, 0.5, 0.99999, 1)]
     assert shown == ["0%", "under 0.1%", "50.0%", "over 99.9%", "100%"]

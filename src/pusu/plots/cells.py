@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,9 @@ from pusu.explain.profiles import Profile, Scale
 from pusu.explain.values import date_of_days
 from pusu.fitted import Fitted
 from pusu.plots.style import COLOURS
+from pusu.tables.dates import MONTHS, WEEKDAYS
 
+_CALENDAR = MONTHS + WEEKDAYS
 _FEW_CLASSES = 4
 _RULED_OUT = -1e3
 
@@ -72,11 +75,22 @@ def commonest(mass: Floats, most: int) -> Indices:
     return cells[mass[cells] > 0]
 
 
+def _natural(label: str) -> tuple[int, float]:
+    if label in _CALENDAR:
+        return 0, _CALENDAR.index(label)
+    return (1, float(label)) if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", label) else (2, 0)
+
+
+def in_order(scale: Scale, cells: Indices) -> Indices:
+    """Months, weekdays and numerals in their own order, which is not the alphabet's."""
+    return np.array(sorted(cells, key=lambda cell: _natural(scale.labels[cell])), np.int64)
+
+
 def show_edges(scale: Scale, edges: Floats) -> list[str]:
     """With no more digits than it takes to tell them well apart."""
-    step = np.diff(edges).min(initial=np.inf)
     if scale.is_date:
-        return [date_of_days(round(edge) if step >= 2 else edge)[:16] for edge in edges]
-    reach = np.abs(edges).max(initial=0)
-    digits = int(np.clip(np.log10(max(reach / step, 1)) + 3, 4, 15))
+        whole = np.diff(edges).min(initial=np.inf) >= 2
+        return [date_of_days(round(edge) if whole else edge)[:16] for edge in edges]
+    enough = (n for n in range(3, 16) if len({f"{edge:.{n}g}" for edge in edges}) == len(edges))
+    digits = next(enough, 16) + 1
     return [f"{x:,.0f}" if 10**digits <= abs(x) < 1e11 else f"{x:.{digits}g}" for x in edges]

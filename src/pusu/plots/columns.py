@@ -10,7 +10,7 @@ from mpl_toolkits.axes_grid1 import make_axes_locatable  # type: ignore[import-u
 
 from pusu.arrays import Floats, Indices
 from pusu.explain.profiles import Profile
-from pusu.plots.cells import View, commonest, show_edges
+from pusu.plots.cells import View, commonest, in_order, show_edges
 from pusu.plots.labels import label, two_lines
 from pusu.plots.odds import draw_factors, drawable, odds_axis
 from pusu.plots.style import BLUE, COLOURS, MUTED, finish, height_of, legend, percent
@@ -19,6 +19,7 @@ MOST_BARS = 20
 _MOST_VALUES = 12
 _FEWEST_CELLS = 6  # of a number, for a curve to be clearer than bars
 _MOST_BINS = 20
+_LETTERS_ACROSS = 56
 _TAIL = 0.002
 _ROUND = (1, 2, 5, 10)
 
@@ -42,10 +43,16 @@ def _is_curve(view: View) -> bool:
     return edges is not None and len(_bulk(view.mass[: len(edges) + 1])) >= _FEWEST_CELLS
 
 
+def _telling_values(view: View) -> Indices:
+    """Those that are both frequent and strong in the classes shown."""
+    strength = np.abs(drawable(view.log_odds)) + 0.01
+    return in_order(view.scales[0], commonest((view.shares * strength).sum(axis=1), _MOST_VALUES))
+
+
 def column_height(view: View) -> float:
     if _is_curve(view):
         return 3.3
-    values = len(commonest(view.mass, _MOST_VALUES))
+    values = len(_telling_values(view))
     return 0.45 + height_of(values * (1 + 0.08 * len(view.classes)))
 
 
@@ -54,7 +61,7 @@ def draw_column(ax: Axes, view: View) -> Axes:
     is_curve = _is_curve(view)
     panel = _draw_number(ax, view) if is_curve else _draw_category(ax, view)
     handles = [Patch(color=colour) for colour in COLOURS[: len(view.classes)]]
-    names = [label(name, 16) for name in view.classes]
+    names = [label(name, 24 if view.is_binary else 16) for name in view.classes]
     across = len(names) if len("".join(names)) < 24 else 3
     box = legend(panel, handles, names, across)
     if not is_curve:
@@ -71,7 +78,7 @@ def _odds_title(view: View) -> str:
 
 def _draw_category(ax: Axes, view: View) -> Axes:
     panel = make_axes_locatable(ax).append_axes("right", "60%", pad=0.35, sharey=ax)
-    cells = commonest(view.mass, _MOST_VALUES)
+    cells = _telling_values(view)
     if view.is_binary:
         log_odds = view.log_odds[cells, view.leading]
         with np.errstate(over="ignore"):
@@ -85,7 +92,7 @@ def _draw_category(ax: Axes, view: View) -> Axes:
     ax.set_yticks(range(len(cells)), [two_lines(view.scales[0].labels[at], 20) for at in cells])
     ax.set(ylim=(max(len(cells), 1) - 0.5, -0.5), xlabel=_odds_title(view))
     if (values := np.count_nonzero(view.mass)) > len(cells):
-        ax.set_ylabel(f"The commonest {len(cells)} of {values:,}", fontsize="small")
+        ax.set_ylabel(f"The most telling {len(cells)} of {values:,}", fontsize="small")
     panel.tick_params(labelleft=False)
     panel.xaxis.set_major_locator(MaxNLocator(2, steps=_ROUND))
     percent(panel.xaxis)
@@ -139,6 +146,8 @@ def _draw_number(ax: Axes, view: View) -> Axes:
         ticks = np.unique(np.linspace(bounds[1], bounds[-2], 4).round())
         values = edges[ticks.astype(int) - 1]
     names = show_edges(scale, values)
+    every = 1 + sum(len(name) + 2 for name in names) // _LETTERS_ACROSS
+    ticks, names = ticks[::every], names[::every]
     end, missing = bounds[-1], len(edges) + 1
     if view.mass[missing:].any():
         step = np.ptp(bounds) / _MOST_BINS

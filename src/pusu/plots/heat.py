@@ -10,7 +10,7 @@ from matplotlib.colors import LinearSegmentedColormap
 
 from pusu.arrays import Floats, Indices, divide_or_zero
 from pusu.explain.profiles import MISSING, Scale
-from pusu.plots.cells import View, commonest, show_edges
+from pusu.plots.cells import View, commonest, in_order, show_edges
 from pusu.plots.labels import label, width_of
 from pusu.plots.odds import drawable, factor, odds_ticks
 from pusu.plots.style import BLUE, INK, ORANGE, finish
@@ -27,7 +27,7 @@ def _draw_grid(
 ) -> Any:
     image = ax.imshow(values, aspect="auto", interpolation="none", **colours)
     ax.set_yticks(range(len(rows)), rows)
-    if max(map(width_of, columns)) > max(36 // len(columns), 1):
+    if max(map(width_of, columns)) > max(40 // len(columns), 1):
         ax.set_xticks(range(len(columns)), columns, rotation=40, ha="right", rotation_mode="anchor")
     else:
         ax.set_xticks(range(len(columns)), columns)
@@ -44,7 +44,7 @@ def _write(ax: Axes, row: int, column: int, text: str, on_dark: bool, size: str)
 def _groups(scale: Scale, mass: Floats) -> tuple[list[Indices], list[str]]:
     """The commonest categories, or neighbouring bins in runs of about equal weight."""
     if scale.edges is None:
-        cells = commonest(mass, _MOST_GROUPS)
+        cells = in_order(scale, commonest(mass, _MOST_GROUPS))
         return list(cells[:, None]), [label(scale.labels[cell], 20) for cell in cells]
     edges, known = scale.edges, mass[: len(scale.edges) + 1]
     filled = np.flatnonzero(known)

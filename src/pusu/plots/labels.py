@@ -21,9 +21,8 @@ def width_of(text: str) -> int:
 def short(value: object, most: int = 60) -> str:
     """On one line. A long text loses its middle, because names often differ only at the end."""
     text = " ".join(visible(str(value)).split())
-    kept = min(len(text), most)
-    cut = text if len(text) <= most else None
-    while cut is None or width_of(cut) > most:
+    cut, kept = text, min(len(text), most)
+    while len(cut) > most or width_of(cut) > most:
         kept -= 1
         cut = f"{text[: kept - kept // 3]}…{text[len(text) - kept // 3 :]}"
     return cut
@@ -31,7 +30,7 @@ def short(value: object, most: int = 60) -> str:
 
 def two_lines(value: object, most: int) -> str:
     """A label that is broken at a space rather than cut, where it can be."""
-    text = short(value, 2 * most)
+    text = short(value, 1000)
     first, _, rest = text[: most + 1].rpartition(" ")
     if width_of(text) <= most or not first:
         return label(value, most)

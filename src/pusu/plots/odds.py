@@ -51,10 +51,14 @@ def draw_factors(ax: Axes, odds: Floats, colours: Sequence[str], room: float = 0
     """Bars from ×1, each with its figure, for which `room` is a share of their span."""
     lengths = drawable(log_or_minus_infinity(odds))
     bars = ax.barh(range(len(odds)), lengths, 0.66, color=colours or None)
-    ax.bar_label(bars, [factor(own) for own in odds], padding=3, fontsize="small")
+    # Always to the right, where a figure cannot run into the names.
+    for place, (own, end) in enumerate(zip(odds, np.maximum(lengths, 0), strict=True)):
+        ax.annotate(
+            factor(own), (end, place), (3, 0), "data", "offset points", va="center", size="small"
+        )
     low, high = lengths.min(initial=0), lengths.max(initial=0)
     room = room * (high - low) or 1
-    ax.set(xlim=(low - room * (low < 0), high + room), ylim=(max(len(odds), 1) - 0.5, -0.5))
+    ax.set(xlim=(1.04 * low, high + room), ylim=(max(len(odds), 1) - 0.5, -0.5))
     ax.set_xticks([])
     ax.axvline(0, color=MUTED, linewidth=0.8)
     ax.spines[["left", "bottom"]].set_visible(False)
@@ -71,7 +75,7 @@ def _fact(reason: Reason) -> str:
 def draw_reasons(ax: Axes, reasons: Sequence[Reason], outcome: object) -> Axes:
     odds = np.array([reason.odds for reason in reasons])
     colours = [BLUE if own >= 1 else ORANGE for own in odds]
-    draw_factors(ax, odds, colours, 0.36)
+    draw_factors(ax, odds, colours)
     ax.set_yticks(range(len(reasons)), [_fact(reason) for reason in reasons])
     ax.set_xlabel(f"Odds of {label(outcome, 20)}" if reasons else "No column moves this row")
     return finish(ax)

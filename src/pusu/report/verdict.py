@@ -15,6 +15,7 @@ from pusu.tables.wording import counted, listed
 Tone = Literal["good", "doubtful", "bad"]
 
 _SLIGHT_SKILL = 0.05
+_SUSPECT_SKILL = 0.99
 _SLIGHT_GAP = 0.02  # in probability: few decisions turn on less
 _WIDE_BAND = 0.12
 _FEW_ROWS = 100
@@ -73,7 +74,7 @@ def _accuracy(evaluation: Evaluation) -> str:
 def _skill(evaluation: Evaluation, skill: float) -> _Finding:
     low, high = evaluation.brier_interval
     detail = (
-        f"Its probabilities have {abs(skill):.0%} {'less' if skill >= 0 else 'more'} error than "
+        f"Its probabilities have {share(abs(skill))} {'less' if skill >= 0 else 'more'} error than "
         "the base rate, which is to give every row each class's overall share."
     )
     if low > evaluation.base_brier and skill < -0.005:
@@ -129,6 +130,8 @@ def _cautions(evaluation: Evaluation) -> list[str]:
         cautions.append(
             f"The figures leave out {counted(evaluation.unlabelled, 'row')} with no label."
         )
+    if (evaluation.skill or 0) > _SUSPECT_SKILL:
+        cautions.append("It is almost never wrong. Check that no column gives the answer away.")
     if evaluation.rows < _FEW_ROWS:
         cautions.append(f"With only {counted(evaluation.rows, 'row')}, every figure is rough.")
     if evaluation.sampled:
