@@ -74,6 +74,11 @@ def test_a_table_that_cannot_serve_is_refused(table, message):
         compare(data_of(table), {})
 
 
+def test_a_distribution_is_no_kind():
+    with pytest.raises(DataError, match="cannot be 'gaussian'"):
+        compare(data_of(awkward()), {"x": "gaussian"})
+
+
 def test_features_learn_nothing_from_the_rows_that_judge():
     train, table = np.arange(10), awkward()
     changed = table | {

@@ -37,7 +37,10 @@ def test_the_headline_is_honest(given, tone, phrase):
 def test_rows_that_were_left_out_are_told():
     card = card_of(rows=200)
     card.unlabelled, card.unknown["new"] = 1, 7
-    unknown, unlabelled = Quality.of(card.result()).verdict.cautions
+    verdict = Quality.of(card.result()).verdict
+    assert verdict.tone == "doubtful"
+    assert "3.4% of the rows" in verdict.headline
+    unknown, unlabelled = verdict.cautions
     assert "7 rows" in unknown
     assert "'new'" in unknown
     assert "1 row with no label" in unlabelled

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
-from pusu.arrays import Floats, Indices, divide_or_zero
+from pusu.arrays import Array, Flags, Floats, Indices, divide_or_zero
 from pusu.comparison import features
 from pusu.comparison.rows import Rows
 from pusu.metrics.forecasts import Forecasts
@@ -27,6 +27,7 @@ Fit: TypeAlias = Callable[[Indices], Predict]
 
 _SUREST = 700  # log odds: beyond this a probability is 0 or 1 anyway
 _ROWS_TO_STOP_EARLY = 1_000
+_FEW_CLASSES = 10
 
 
 @dataclass(frozen=True)
@@ -93,14 +94,24 @@ def _fit_peer(make: Callable[[], Any], matrix: Any, rows: Rows, train: Indices) 
     return by_margin
 
 
-def _best_of(makers: Sequence[Callable[[], Any]], matrix: Any, rows: Rows, train: Indices) -> Fit:
-    """The setting with the least Brier score on a third of the training rows."""
+def _mistakes(forecasts: Forecasts) -> Flags:
+    return forecasts.probabilities.argmax(axis=1) != forecasts.codes
+
+
+def _best_of(
+    makers: Sequence[Callable[[], Any]],
+    matrix: Any,
+    rows: Rows,
+    train: Indices,
+    losses: Callable[[Forecasts], Array] = squared_errors,
+) -> Fit:
+    """The setting with the least loss on a third of the training rows."""
     aside = fold_of_each(rows.raw[train], 3) == 0
     fits = [partial(_fit_peer, make, matrix, rows) for make in makers]
 
     def score(fit: Fit) -> float:
         found = fit(train[~aside])(train[aside])[0]
-        return float(squared_errors(Forecasts(rows.codes[train[aside]], found)).mean())
+        return float(losses(Forecasts(rows.codes[train[aside]], found)).mean())
 
     return min(fits, key=score)
 
@@ -117,8 +128,9 @@ def _tree(rows: Rows, train: Indices) -> Fit:
 
 
 def _svm(rows: Rows, train: Indices) -> Fit:
-    make = partial(LinearSVC, random_state=0)
-    return partial(_fit_peer, make, features.for_linear(rows, train).matrix, rows)
+    makers = [partial(LinearSVC, C=c, random_state=0) for c in (0.01, 0.1, 1)]
+    # By its mistakes, as the Brier score of a scaled margin says little of the machine.
+    return _best_of(makers, features.for_linear(rows, train).matrix, rows, train, _mistakes)
 
 
 def _boosting(rows: Rows, train: Indices) -> Fit:
@@ -126,11 +138,12 @@ def _boosting(rows: Rows, train: Indices) -> Fit:
     counts = np.bincount(rows.codes[train])
     # Stopping early needs a share of every class set aside; without it, fewer rounds overfit less.
     stops = len(train) >= _ROWS_TO_STOP_EARLY and bool(counts[counts > 0].min() > 1)
+    rounds = 200 if len(counts) <= _FEW_CLASSES else 100  # each grows a tree for every class
     make = partial(
         HistGradientBoostingClassifier,
         categorical_features=categorical,
         early_stopping=stops,
-        max_iter=200 if stops else 60,
+        max_iter=rounds if stops else 60,
         min_samples_leaf=min(max(len(train) // 10, 1), 20),
         l2_regularization=1.0,
         random_state=0,
@@ -159,7 +172,7 @@ ENTRANTS = (
     ),
     Entrant(
         "Linear SVM",
-        "A support vector machine's margin, scaled to run from 0 to 1.",
+        "A support vector machine's margin, scaled to 0..1. Its penalty is chosen likewise.",
         _svm,
         calibrated=True,
     ),

@@ -10,10 +10,10 @@ import numpy as np
 from pusu.arrays import Codes
 from pusu.batch import Batch
 from pusu.errors import DataError
+from pusu.schema import KINDS
 from pusu.settings import check_settings
 from pusu.tables import Tally, infer_schema, read_batch
-from pusu.tables.wording import counted
-from pusu.training.classic import kinds_of
+from pusu.tables.wording import counted, listed
 from pusu.training.data import Data, Labelled, positions_of
 from pusu.training.fitting import Outline, draw_sample, settle_classes
 
@@ -36,11 +36,14 @@ class Rows:
 
 
 def draw_rows(data: Data, columns: Mapping[str, str]) -> Rows:
+    for name, kind in columns.items():
+        if kind not in KINDS:
+            raise DataError(f"column {name!r} cannot be {kind!r}. Choose from {listed(KINDS)}.")
     settings = check_settings(False, {"columns": columns, "random_state": data.seed})
     sample = draw_sample(data)
     table = sample.rows.table
     schema = infer_schema(
-        table, target=data.target, weight=None, kinds=kinds_of(settings), quiet=not table.rows
+        table, target=data.target, weight=None, kinds=columns, quiet=not table.rows
     )
     classes, settled = settle_classes(sample, schema, ())
     if len(classes) > _MOST_CLASSES:

@@ -27,7 +27,7 @@ def _draw_grid(
 ) -> Any:
     image = ax.imshow(values, aspect="auto", interpolation="none", **colours)
     ax.set_yticks(range(len(rows)), rows)
-    if max(map(width_of, columns)) > max(40 // len(columns), 1):
+    if max(map(width_of, columns)) > max(40 // len(columns), 2):
         ax.set_xticks(range(len(columns)), columns, rotation=40, ha="right", rotation_mode="anchor")
     else:
         ax.set_xticks(range(len(columns)), columns)

@@ -19,6 +19,7 @@ _SUSPECT_SKILL = 0.99
 _SLIGHT_GAP = 0.02  # in probability: few decisions turn on less
 _WIDE_BAND = 0.12
 _FEW_ROWS = 100
+_MANY_UNKNOWN = 0.01
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,10 @@ def verdict_of(evaluation: Evaluation, curve: Reliability, forecasts: Forecasts)
         tone, headline = trust.tone, f"{skill.claim}, {joint} {trust.claim}."
     else:
         tone, headline = skill.tone, f"{skill.claim}."
+    if (unknown := evaluation.unknown.total()) > _MANY_UNKNOWN * evaluation.rows:
+        tone = "doubtful" if tone == "good" else tone
+        part = share(unknown / (unknown + evaluation.rows))
+        headline += f" That leaves out {part} of the rows, whose classes it does not know."
     return Verdict(
         tone, headline, [_accuracy(evaluation), skill.detail, trust.detail], cautions, gap
     )
