@@ -60,6 +60,7 @@ def train(
     classic: bool,
     weight: str | None,
     priors: dict[str, float],
+    scheduler: str | None,
     as_json: bool,
     reading: ReadOptions,
     **settings: Any,
@@ -74,7 +75,7 @@ def train(
         check_settings(classic, given)
     except PusuError as error:
         raise click.UsageError(str(error)) from None
-    given |= {"priors": Typed(priors) or None, **vars(reading)}
+    given |= {"priors": Typed(priors) or None, "scheduler": scheduler, **vars(reading)}
     with progress_bars() as progress:
         trained = run_training(options.paths_of(data), target, classic, weight, given, progress)
         found, method = assess(trained, progress=progress) or (None, "")
