@@ -56,6 +56,21 @@ def test_classic_files_with_progress(client, table, local, files):
     assert all(own == sorted(own) and len(own) > 2 and own[-1] == 1 for own in shares.values())
 
 
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_one_file_split_among_workers(client, table, local, tmp_path, monkeypatch, form):
+    monkeypatch.setattr("pusu.tables.source.SPLIT_BYTES", 20_000)
+    getattr(table, f"to_{form}")(path := tmp_path / f"whole.{form}", index=False)
+    model = pusu.train(path, "y", classic=True, scheduler=client.scheduler.address)
+    assert_alike(model, local, table)
+
+
+def test_command_line(client, table, local, files, tmp_path):
+    options = ["--classic", "--scheduler", client.scheduler.address, "-o", tmp_path / "m.pusu"]
+    command = [sys.executable, "-m", "pusu", "train", files, "--target", "y", *options]
+    subprocess.run(command, check=True)
+    assert_alike(pusu.load(tmp_path / "m.pusu"), local, table)
+
+
 def test_tuned(client, table, files):
     models = pusu.train(files, "y", scheduler=client.scheduler.address), pusu.train(table, "y")
     spread, whole = (brier_score(table["y"], model.predict_proba(table)) for model in models)

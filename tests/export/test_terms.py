@@ -8,6 +8,8 @@ import pytest
 
 from pusu import naive_bayes
 from pusu.errors import quietly
+from pusu.export import DIALECTS
+from pusu.export.dialect import chain
 from pusu.grids import Bins
 from tests.export.models import train, with_gaps
 
@@ -78,9 +80,9 @@ def test_far_values_keep_the_digits_of_other_columns(engine):
 
 
 def test_constant_and_minute_columns(engine):
-    table = {"x": [3.0] * 4, "z": [0, 1e-150, 3e-150, 7e-150], "y": list("aabb")}
+    table = {"x": [3.0] * 4, "z": [0.0, 1e-150, 3e-150, 7e-150], "y": list("aabb")}
     model = train(table, classic=True, columns={"x": "gaussian", "z": "gaussian"})
-    engine.check(model, pl.DataFrame({"x": [*FAR, 3], "z": [*FAR, 2e-150]}))
+    engine.check(model, pl.DataFrame({"x": FAR, "z": np.resize([2e-150, 5e-324, 1, 1e17], 11)}))
 
 
 def test_narrow_class_far_from_zero(engine):
@@ -141,7 +143,13 @@ def test_many_classes(engine):
     engine.check(train(frame, classic=True), frame.head(20))
 
 
-def test_more_terms_than_an_expression_may_be_deep(engine):
-    counts = np.random.default_rng(0).poisson(1, (6, 1100))
+def test_many_columns(engine):
+    counts = np.random.default_rng(0).poisson(1, (6, 140))
     model = naive_bayes.MultinomialNB(alpha=30).fit(counts, [0, 1] * 3).model_
-    engine.check(model, pl.DataFrame(counts, list(model.columns)).cast(pl.Float32))
+    engine.check(model, pl.DataFrame(counts, list(model.columns)))
+
+
+def test_more_operands_than_an_expression_may_be_deep(engine):
+    operands = [str(number) for number in range(3000)]
+    sql = f"SELECT {chain('+', operands)}, {DIALECTS[engine.dialect].greatest(operands)}"
+    assert engine.run(sql)[1] == [(sum(range(3000)), 2999)]

@@ -89,7 +89,13 @@ def run(
                 "one part of the data ended every worker that tried it, most likely for want of "
                 "memory. Give the workers more, or use smaller partitions."
             ) from None
-        except (CancelledError, CommClosedError) as error:
-            raise ClusterError(f"the cluster was lost, or gave up the work ({error}).") from None
+        except (CancelledError, CommClosedError):
+            raise ClusterError(
+                "the scheduler was lost, or cancelled the work. See its log, and train again."
+            ) from None
+        finally:
+            # After an error, the traceback would keep the rest of the work running.
+            for future in (final, *marks):
+                future.release()
     report(1.0)
     return found
