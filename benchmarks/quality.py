@@ -170,9 +170,8 @@ def main() -> None:
     for peer in summary.columns[1:]:
         ratios = ((summary["pusu"] + 0.001) / (summary[peer] + 0.001)).dropna()
         mean, worse = np.exp(np.log(ratios).mean()), (ratios > 1).sum()
-        print(
-            f"Against {peer:20} {mean:.3f}; worse on {worse} of {len(ratios)}, at most {ratios.max():.2f} ({ratios.idxmax()})"
-        )
+        worst = f"at most {ratios.max():.2f} ({ratios.idxmax()})"
+        print(f"Against {peer:20} {mean:.3f}; worse on {worse} of {len(ratios)}, {worst}")
     print_calibration(np.concatenate(stated), np.concatenate(happened))
 
 

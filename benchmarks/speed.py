@@ -44,9 +44,8 @@ def main() -> None:
         parser.error(f"there is no group {unknown.pop()}")
     warnings.simplefilter("ignore", pusu.PusuWarning)
     kernels = "compiled" if COMPILED else "NumPy"
-    print(
-        f"pusu {pusu.__version__}, {kernels} kernels, {thread_count()} threads; scikit-learn {sklearn.__version__}"
-    )
+    print(f"pusu {pusu.__version__}, {kernels} kernels, {thread_count()} threads")
+    print(f"scikit-learn {sklearn.__version__}")
     results = []
     for name in chosen:
         print(f"\n{name}{HEADER[len(name) :]}")

@@ -41,7 +41,7 @@ class Result(NamedTuple):
         return f"{self.name:58}{self.peer / self.ours:8.2f}{self.goal:6g}{times}{sizes}{verdict}"
 
 
-HEADER = f"{'':58}{'ratio':>8}{'goal':>6}{'pusu':>10}{'peer':>10}{'limit':>10}{'pusu MB':>9}{'peer MB':>9}"
+HEADER = " " * 58 + "   ratio  goal      pusu      peer     limit  pusu MB  peer MB"
 
 
 def _duration(seconds: float | None) -> str:

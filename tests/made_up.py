@@ -17,7 +17,7 @@ def without_notices():
 
 
 def churn(rows, seed=0):
-    """A table with a repeated column, an interaction, gaps and noise; and each row's true chance."""
+    """Rows with a repeated column, an interaction, gaps and noise, and each row's true chance."""
     rng = np.random.default_rng(seed)
     tenure, charges = rng.gamma(2, 12, rows), rng.normal(70, 20, rows)
     contract = rng.choice(["monthly", "yearly", "two years"], rows, p=[0.5, 0.3, 0.2])

@@ -48,6 +48,11 @@ def softmax(scores: Floats) -> Floats:
     return np.exp(scores - log_sum_exp(scores))
 
 
+def sums_at(places: Array, weights: Array | None, size: int) -> Floats:
+    """The total weight at each place from 0 to below `size`."""
+    return np.bincount(places, weights, size).astype(np.float64, copy=False)
+
+
 def take_or_zero(values: Array, sources: Indices, axis: int) -> Array:
     """The slices at `sources`, and zeros where a source is -1."""
     shape = list(values.shape)

@@ -67,9 +67,11 @@ def test_a_tuned_model_keeps_its_weights_while_they_are_sound():
 
 def test_outgrown_weights_are_told_of_until_there_are_rows_to_refit_them():
     model = reloaded(pusu.train(TABLE[:300], "churn"))
-    with pytest.warns(PusuWarning, match="outgrown the weights"):
-        for start in range(300, 1000, 100):
+    with without_notices():
+        for start in range(300, 900, 100):
             model = reloaded(model.update(TABLE[start : start + 100]))
+    with pytest.warns(PusuWarning, match="outgrown the weights"):
+        model.update(TABLE[900:1000])
     before = score(model)
     with pytest.warns(PusuWarning, match="weights were refitted"):
         model.update(TABLE[1000:])

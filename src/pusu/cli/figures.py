@@ -20,11 +20,12 @@ def print_scores(found: Evaluation, method: str) -> None:
     heading(f"How good its probabilities are ({method})")
     low, high = found.brier_interval
     scale = "0 to 1" if len(found.classes) == 2 else "0 to 2"
+    about = f"{scale}, lower is better; 95% interval {low:.4f} to {high:.4f}"
     rows = [
-        ["Brier score", f"{found.brier:.4f}", f"{found.base_brier:.4f}", f"{scale}, lower is better; 95% interval {low:.4f} to {high:.4f}"],
+        ["Brier score", f"{found.brier:.4f}", f"{found.base_brier:.4f}", about],
         ["Log loss", f"{found.log_loss:.4f}", f"{found.base_log_loss:.4f}", "lower is better"],
         ["Accuracy", f"{found.accuracy:.1%}", f"{found.base_accuracy:.1%}", ""],
-    ]  # fmt: skip
+    ]
     if found.auc is not None:
         rows.append(["AUC", f"{found.auc:.4f}", "0.5000", ""])
     table(rows, "<>><", ["", "model", "base rate", ""])
@@ -32,7 +33,7 @@ def print_scores(found: Evaluation, method: str) -> None:
         side = "lower" if found.skill >= 0 else "higher"
         doubt = ", which is within the noise" if low <= found.base_brier <= high else ""
         say(
-            f"  Skill: the Brier score is {abs(found.skill):.1%} {side} than the base rate's{doubt}."
+            f"  Skill: a Brier score {abs(found.skill):.1%} {side} than the base rate's{doubt}."
         )
 
 

@@ -66,7 +66,7 @@ class _Commands(click.Group):
 def _drop_output() -> None:
     """Or Python would try to write the rest at exit, and complain."""
     if sys.stdout is sys.__stdout__:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 def _print_notices() -> None:

@@ -21,6 +21,5 @@ def merge(models: Sequence[str], output: str) -> None:
     with locked(output):  # it may be one of the models, which an update is about to change
         merged = merge_fitted([load_fitted(model) for model in models])
         save_fitted(merged, output)
-    say(
-        f"Merged {counted(len(models), 'model')} into {output}: {counted(merged.summary.rows, 'row')}."
-    )
+    rows = counted(merged.summary.rows, "row")
+    say(f"Merged {counted(len(models), 'model')} into {output}: {rows}.")

@@ -22,7 +22,7 @@ def _assignments(convert: Callable[[str], Any], last: bool = True) -> Command:
     """NAME=VALUE, cut at the last = or at the first: labels such as <=50K hold one too."""
 
     def parse(_: click.Context, option: click.Parameter, given: Sequence[str]) -> dict[str, Any]:
-        found = {}
+        found: dict[str, Any] = {}
         for text in given:
             name, sign, value = text.rpartition("=") if last else text.partition("=")
             try:
@@ -54,7 +54,7 @@ column_option = _repeated(
     "columns",
     "NAME=KIND",
     _assignments(str),
-    "A column's kind: number, category, text, date or ignore. With --classic also gaussian, "
+    "A column's kind: number, category, text, date or ignore. For a classic model also gaussian, "
     "lognormal, kernel, poisson, categorical, bernoulli or multinomial.",
 )
 cost_option = _repeated(
@@ -97,7 +97,7 @@ def reading_options(command: Command) -> Command:
         return command(reading=reading, **arguments)
 
     for name, settings in reversed(_READING.items()):
-        with_reading = click.option(f"--{name.replace('_', '-')}", **settings)(with_reading)  # type: ignore[arg-type, assignment]
+        with_reading = click.option(f"--{name.replace('_', '-')}", **settings)(with_reading)  # type: ignore[arg-type]
     return with_reading
 
 

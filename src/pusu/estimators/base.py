@@ -24,6 +24,7 @@ Scorer = Callable[[Fitted, Batch], Array]
 
 class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     model_: Model
+    n_features_in_: int
 
     def __sklearn_is_fitted__(self) -> bool:
         return "model_" in vars(self)
@@ -60,8 +61,8 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         try:
             yield
         except BaseException:
-            vars(self).clear()
-            vars(self).update(before)
+            self.__dict__.clear()
+            self.__dict__.update(before)
             raise
 
 

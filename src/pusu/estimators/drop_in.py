@@ -55,7 +55,7 @@ class DropIn(Classic):
         earlier = self._fitted if self.__sklearn_is_fitted__() else None
         if earlier is None and classes is None:
             raise DataError("classes must be passed on the first call to partial_fit.")
-        known = earlier and earlier.classes
+        known = None if earlier is None else earlier.classes
         declared = known if classes is None else read_classes(classes, known)
         with self._all_or_nothing():
             self._learn(X, y, sample_weight, declared, earlier)

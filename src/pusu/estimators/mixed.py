@@ -77,7 +77,7 @@ class Mixed(Estimator):
             trained = train_on(data, Request(settings, self.priors, classes, name, dtype.str))
         self.model_, self._declared = Model(trained, self.n_jobs), declared
         self.n_features_in_ = len(data.source.names)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         names = getattr(X, "column_names", None) if not hasattr(X, "iloc") else None
         names = getattr(X, "columns", None) if names is None else names
         if names is not None and all(isinstance(own, str) for own in names):

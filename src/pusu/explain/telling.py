@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import unicodedata
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ class TokenTable(NamedTuple):
     spelling: Callable[[int], str]
     rates: Floats  # in the average row
     evidence: Floats
+    is_text: bool = True
 
 
 class Telling(NamedTuple):
@@ -41,7 +43,7 @@ def token_table(family: Family, stats: Any, term: Term, weights: Floats) -> Toke
         rates = divide_or_zero(stats.sums.T, weights)
         barred = False if term.veto is None else term.veto.slope.values.T > 0
         evidence = np.where(barred, -np.inf, term.slope.values.T)
-        return TokenTable("counts", family.names.__getitem__, rates, evidence)
+        return TokenTable("counts", family.names.__getitem__, rates, evidence, is_text=False)
     if not isinstance(term, Words):
         return None
     known = term.counts.vocabulary
@@ -71,8 +73,18 @@ def _for_class(tokens: TokenTable, baseline: Floats, code: int, most: int) -> li
     evidence = np.nan_to_num(tokens.evidence, neginf=-700)
     log_odds = evidence[:, code] - log_sum_exp(evidence + rivals - log_sum_exp(rivals))[:, 0]
     merit = np.minimum(log_odds, 10) * tokens.rates[:, code] ** 0.25
-    best = [at for at in np.argsort(-merit, kind="stable")[:most].tolist() if merit[at] > 0]
+    best: dict[str, int] = {}
+    for at in np.argsort(-merit, kind="stable")[: min(20 * most, (merit > 0).sum())].tolist():
+        word = tokens.spelling(at)
+        if len(best) < most and (not tokens.is_text or _adds_to(best, word)):
+            best[word] = at
     odds = np.where(log_odds > 600, np.inf, np.exp(np.minimum(log_odds, 600)))
-    return [
-        Telling(tokens.spelling(at), float(odds[at]), float(tokens.rates[at, code])) for at in best
-    ]
+    rates = tokens.rates[:, code]
+    return [Telling(word, float(odds[at]), float(rates[at])) for word, at in best.items()]
+
+
+def _adds_to(chosen: Collection[str], word: str) -> bool:
+    """Not a word with a stray comma, nor a longer form of a phrase that is listed already."""
+    if len(word) > 1 and any(unicodedata.category(own)[0] == "P" and own not in "_…" for own in word):
+        return False
+    return not any(own in word if not own.isascii() else f" {own} " in f" {word} " for own in chosen)

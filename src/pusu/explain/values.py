@@ -46,5 +46,6 @@ def show_value(value: Any) -> str:
     if isinstance(value, tuple):
         return ", ".join(map(show_value, value))
     if isinstance(value, float):
-        return f"{value:.10g}"
+        large = 1e5 <= abs(value) < 1e15
+        return f"{value:.2f}".rstrip("0").rstrip(".") if large else f"{value:.7g}"
     return "(missing)" if value is None else str(value)

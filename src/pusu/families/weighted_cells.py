@@ -12,6 +12,7 @@ from pusu.arrays import Floats, Indices, divide_or_zero, take_or_zero
 from pusu.batch import Batch, Labels
 from pusu.families.base import Family
 from pusu.families.categorical import pruning_notices
+from pusu.families.purifying import purify
 from pusu.families.views import view_of
 from pusu.grids import Grid
 from pusu.kernels import one_blas_thread
@@ -46,8 +47,9 @@ class WeightedCells(Family):
             for part, view in np.argwhere(self.weights).tolist():
                 evidence, views = view_of(grid, counts, part, view, self.rows)
                 table[grid.span(part)] += self.weights[part, view] * evidence(shares, *views).T
-        if self.correction is not None:
-            table += grid.taken_from(self.correction.grid, self.correction.table)
+            if self.correction is not None:
+                table += grid.taken_from(self.correction.grid, self.correction.table)
+            purify(grid, table, counts.sum(axis=1))
         return Lookup(grid, table)
 
     def notices(self, stats: CellCounts, classes: Sequence[Label]) -> list[str]:

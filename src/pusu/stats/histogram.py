@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pusu.arrays import Floats, Indices, take_or_zero
+from pusu.arrays import Floats, Indices, sums_at, take_or_zero
 from pusu.batch import Labels
 from pusu.records import record
 from pusu.stats.base import Stats, less
@@ -52,7 +52,7 @@ class Histogram(Stats):
         dropped = _coarsened(np.sort(exact))
         cells, places = np.unique(exact >> dropped, return_inverse=True)
         places = places * labels.classes + labels.codes[counted]
-        counts = np.bincount(places, weights[counted], len(cells) * labels.classes).astype(float)
+        counts = sums_at(places, weights[counted], len(cells) * labels.classes)
         return cls(cells, counts.reshape(len(cells), labels.classes), dropped, moments)
 
     @property

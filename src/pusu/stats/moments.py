@@ -32,7 +32,8 @@ class Moments(Stats):
             mean = np.where(weight > 0, first + shift, 0)
             return cls(weight, mean, np.maximum(squares - away * shift, 0))
 
-        return fold_threads(of_chunk, summary_chunks(*matrix.shape, labels.classes), cls.merge)
+        chunks = summary_chunks(len(matrix), matrix.shape[1], labels.classes)
+        return fold_threads(of_chunk, chunks, cls.merge)
 
     @np.errstate(invalid="ignore", over="ignore")
     def merge(self, other: Moments) -> Moments:

@@ -71,7 +71,7 @@ class Encoder:
     def _record(self, value: Any) -> Any:
         if id(value) in self._seen:
             return {"same": self._seen[id(value)][0]}
-        own = value.compact() if isinstance(value, Stats) else value
+        own: Any = value.compact() if isinstance(value, Stats) else value
         encoded = {field.name: self.encode(getattr(own, field.name)) for field in fields(own)}
         self._seen[id(value)] = len(self._seen), value
         return {"record": type(value).__name__, "id": len(self._seen) - 1, "fields": encoded}

@@ -17,5 +17,5 @@ def read_for_prediction(fitted: Fitted, table: Table, tally: Tally) -> Batch:
         if len(unseen := np.flatnonzero(axis.cells_by_code(batch)[:-1] < 0)):
             coded = batch.category(axis.feature)
             counts = coded.counts()
-            tally.add_unseen(axis.feature, {coded.values[at]: counts[at] for at in unseen})
+            tally.add_unseen(axis.feature, {coded.values[at]: counts[at] for at in unseen.tolist()})
     return batch

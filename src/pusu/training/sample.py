@@ -95,9 +95,9 @@ class Sample:
 
     def _chosen(self, rows: Labelled, usable: Flags | None = None) -> tuple[Labelled, int]:
         places = None if usable is None or usable.all() else np.flatnonzero(usable)
-        keys, codes = (
-            own if places is None else own[places] for own in (rows.keys, rows.labels.codes)
-        )
+        keys, codes = rows.keys, rows.labels.codes
+        if places is not None:
+            keys, codes = keys[places], codes[places]
         bound = min(self.bound, lowest_key_bound(keys, self.size))
         quota = class_quota(self.size, len(self.census.rows))
         quotas = np.array(

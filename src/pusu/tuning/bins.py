@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pusu.arrays import Floats, Indices
+from pusu.arrays import Floats, Indices, sums_at
 from pusu.grids import Axis, Bins, Levels
 
 
@@ -13,7 +13,7 @@ def distinct_values(values: Floats, weights: Floats | None) -> tuple[Floats, Flo
         distinct, counts = np.unique(values[present], return_counts=True)
         return distinct, counts.astype(np.float64)
     distinct, places = np.unique(values[present], return_inverse=True)
-    return distinct, np.bincount(places, weights[present], len(distinct))
+    return distinct, sums_at(places, weights[present], len(distinct))
 
 
 def _cuts(weights: Floats, most: int) -> Indices:

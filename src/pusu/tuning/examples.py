@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pusu.arrays import Array, Codes, Floats, Indices, Keys, divide_or_zero, scramble
+from pusu.arrays import Array, Codes, Floats, Indices, Keys, divide_or_zero, scramble, sums_at
 from pusu.batch import Batch, Labels
 from pusu.grids import Grid
 from pusu.sampling import choose_rows, class_quota, lowest_key_bound
@@ -88,7 +88,7 @@ def choose_examples(
     repeats = unit == 1 and not (weights % 1).any()
     if repeats:
         prints, rows, places = np.unique(prints, return_index=True, return_inverse=True)
-        weights = np.bincount(places, weights)
+        weights = sums_at(places, weights, len(rows))
     else:
         rows = np.arange(batch.rows)
     # Repeats are spread over the folds, as rows of their own would be.

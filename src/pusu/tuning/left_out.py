@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from pusu.arrays import Array, Codes, Floats
+from pusu.arrays import Array, Codes, Floats, sums_at
 from pusu.families.views import View
 from pusu.stats import TokenCounts
 from pusu.stats.runs import row_totals
@@ -58,7 +58,7 @@ def token_evidence(stats: TokenCounts, unit: float, bag: Bag, examples: Examples
     own = counts[bag.ids, codes]
     change = count_evidence(np.maximum(own - removed, 0), pseudo[codes]) - table[bag.ids, codes]
     changes = np.bincount(groups * bag.rows + rows, change * amounts, GROUPS * bag.rows)
-    damped = damping(np.bincount(rows, amounts, bag.rows))
+    damped = damping(sums_at(rows, amounts, bag.rows))
     return [
         relative((bag.times(table, amounts * (groups == at)).T + examples.outcomes * own) * damped)
         for at, own in enumerate(changes.reshape(GROUPS, bag.rows))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from operator import add
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from pusu.tuning.nonnegative import solve_nonnegative
 ALONE, PAIRED = -1, -2
 
 _RIDGE, _OFFSET_RIDGE, _PAIR_PENALTY = 0.3, 0.1, 1.0
-_CAUTION = 2.0  # left-out evidence is not quite independent of the labels
+# Left-out evidence comes from the other rows' labels, so chance gains more than it would seem to.
+_CAUTION = 1.5
 _MOST_CLASSES_WITH_OFFSETS = 100
 _CURVATURE_CELLS = 40_000
 
@@ -26,6 +28,7 @@ class Fit:
     offsets: Floats
     pooling: float = 3.0  # the ridge towards a group's mean
     loss: float = np.inf  # the summed log loss, without the penalties
+    freedom: float = 0.0  # how many weights the data were free to choose, in effect
 
     def extended(self, columns: int) -> Fit:
         return replace(self, weights=np.append(self.weights, np.zeros(columns)))
@@ -82,7 +85,7 @@ def _curvature(design: Array, chances: Floats, influence: Floats, offsets: int) 
         flat = spread.reshape(len(spread), -1)
         return (flat @ flat.T).astype(np.float64)
 
-    found = fold_threads(of_chunk, row_chunks(len(rows), 5000 // classes + 1), np.add)
+    found = fold_threads(of_chunk, row_chunks(len(rows), 5000 // classes + 1), add)
     return found + np.diag(np.diag(found) * 1e-6)  # float32 may leave it just short of definite
 
 
@@ -107,7 +110,7 @@ class _Penalty:
         return float(point @ (self.matrix(pooling) @ point / 2 + self.slope))
 
     def likeliest_pooling(self, point: Floats, curvature: Floats, pooling: float) -> float:
-        """MacKay's rule: the ridge is the degrees of freedom used over the spread that they gave."""
+        """MacKay's rule: the degrees of freedom that are used, over the spread that they gave."""
         if not self.spread.any():
             return pooling
         pulled = np.trace(np.linalg.solve(curvature + self.matrix(pooling), self.spread))
@@ -154,4 +157,14 @@ def fit_weights(design: Array, groups: Indices, examples: Examples, start: Fit) 
             step /= 2
         if gain < 0.02 + 2e-4 * loss and 0.8 < pooling / before < 1.25:
             break
-    return replace(fit_at(point), loss=loss)
+    free = np.flatnonzero((point > 0) | ~penalty.bounded)
+    own, whole = (matrix[np.ix_(free, free)] for matrix in (curvature, penalty.matrix(pooling)))
+    freedom = np.diag(np.linalg.solve(own + whole, own))[free < columns].sum()
+    return replace(fit_at(point), loss=loss, freedom=float(freedom))
+
+
+def shrunk(fit: Fit, examples: Examples) -> Fit:
+    """Towards the base rate, as far as chance alone could have gained what the weights did."""
+    gain = -float(examples.influence @ examples.log_shares[examples.codes]) - fit.loss
+    kept = max(1 - (_CAUTION * fit.freedom / gain) ** 2, 0) if gain > 0 else 0
+    return replace(fit, weights=fit.weights * kept, offsets=fit.offsets * kept)

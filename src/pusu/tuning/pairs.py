@@ -10,7 +10,7 @@ from itertools import combinations
 
 import numpy as np
 
-from pusu.arrays import Floats
+from pusu.arrays import Floats, Indices
 from pusu.grids import Axis, Bins, Pair
 from pusu.kernels import NO_THRESHOLD, loops, map_threads, row_chunks
 from pusu.tuning.bins import coarsen
@@ -35,6 +35,26 @@ def _residual_sums(evidence: Evidence, chances: Floats) -> Floats:
     squares = residuals**2 * (each * examples.influence / examples.weights)
     sums = np.vstack([residuals, squares, chances * (1 - chances)]) * examples.influence
     return np.ascontiguousarray(sums.T)
+
+
+def _excess(observed: Floats, expected: Floats) -> tuple[Floats, Floats]:
+    """For each candidate, over its cells and classes: the gain, and the chance of one as large.
+
+    The sum is taken for a scaled chi-square. A normal tail would be far too thin for so few cells.
+    """
+    from scipy.special import chdtrc
+
+    total, mean, spread = (own.sum(axis=(1, 2)) for own in (observed, expected, expected**2))
+    scale = np.maximum(spread, 1e-100) / np.maximum(mean, 1e-50)
+    return total - mean, chdtrc(np.maximum(mean / scale, 1), total / scale)
+
+
+def _discoveries(chances: Floats, rows: float) -> Indices:
+    """Benjamini and Hochberg: the more pairs are clearly real, the less proof the next needs."""
+    order = np.argsort(chances, kind="stable")
+    false_share = np.clip(rows / 8000, 0.05, 0.3)  # a false pair does harm only on few rows
+    passed = chances[order] <= false_share * np.arange(1, len(order) + 1) / len(order)
+    return order[: np.flatnonzero(passed).max(initial=-1) + 1]
 
 
 def find_pairs(
@@ -67,10 +87,9 @@ def find_pairs(
                 by_row, cells[one] * sizes[other] + cells[other], None, NO_THRESHOLD, own
             )
         residuals, squares, variances = np.split(sums, 3, axis=2)
-        gains = ((residuals**2 - squares) / (variances + 1)).sum(axis=(1, 2))
-        errors = np.sqrt(2 * ((squares / (variances + 1)) ** 2).sum(axis=(1, 2)))
-        return np.where(gains > max(2, np.sqrt(2 * np.log(len(candidates)))) * errors, gains, 0)
+        return np.column_stack(_excess(residuals**2 / (variances + 1), squares / (variances + 1)))
 
-    gains = np.concatenate(map_threads(screen, row_chunks(len(candidates), 32)))
-    best = [candidates[at] for at in np.argsort(-gains, kind="stable")[:most] if gains[at] > 0]
+    gains, chances = np.concatenate(map_threads(screen, row_chunks(len(candidates), 32))).T
+    found = _discoveries(chances, evidence.examples.weights.sum())
+    best = [candidates[at] for at in found[np.argsort(-gains[found], kind="stable")][:most]]
     return [Pair(*(_coarse(evidence, part, _PAIR_CELLS) for part in parts)) for parts in best]

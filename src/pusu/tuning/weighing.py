@@ -13,9 +13,9 @@ from pusu.fitted import Fitted, Tuning
 from pusu.kernels import one_blas_thread
 from pusu.tuning.design import Design, Evidence
 from pusu.tuning.left_out import relative
-from pusu.tuning.newton import Fit, class_scores
+from pusu.tuning.newton import Fit, class_scores, shrunk
 
-_WORTH_A_CORRECTION = 3.0  # in log loss, summed over the rows: more than chance would gain
+_WORTH_A_CORRECTION = 2.5  # in log loss, summed over the rows: more than chance would gain
 
 
 def weigh(fitted: Fitted, batch: Batch, labels: Labels) -> Fitted:
@@ -54,7 +54,9 @@ def _fit(design: Design) -> tuple[list[Family], Fit]:
     design.add_column(relative(unseen))
     fit = design.refit()
     if plain.loss - fit.loss < _WORTH_A_CORRECTION:
+        plain = shrunk(plain, examples)
         return design.families(plain), plain
+    fit = shrunk(fit, examples)
     families = design.families(fit)
     for (at, block), table in zip(blocks.items(), tables, strict=True):
         families[at] = block.corrected(families[at], table * fit.weights[-1])
