@@ -11,7 +11,7 @@ import numpy as np
 
 from pusu.arrays import Array, Codes, Flags, Floats, Indices, Matrix, is_sparse
 from pusu.errors import DataError
-from pusu.kernels import Strings
+from pusu.kernels import Strings, row_chunks
 
 Rows: TypeAlias = slice | Indices
 # One row's features: NaN, None and "" are a missing number, category and text.
@@ -41,7 +41,12 @@ class Coded:
 
     def counts(self, weights: Floats | None = None) -> Array:
         """How often each value occurs."""
-        return np.bincount(self.codes + 1, weights, len(self.values) + 1)[1:]
+        size = len(self.values) + 1
+        found = sum(
+            np.bincount(self.codes[rows] + 1, None if weights is None else weights[rows], size)
+            for rows in row_chunks(len(self), max(8 * size, 1 << 15))  # small enough for the cache
+        )
+        return np.asarray(found)[1:]
 
 
 @dataclass(frozen=True)

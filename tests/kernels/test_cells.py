@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from pusu.arrays import starts_of
-from pusu.kernels import Flag, loops
+from pusu.kernels import Flag
 from tests.kernels.twinning import needs_compiled, run_both
 
 pytestmark = needs_compiled
@@ -24,20 +23,10 @@ def test_infinity_falls_in_an_outer_bin_and_is_flagged():
     assert run_both("find_bins", values, edges, bins) == Flag.INFINITE
 
 
-@pytest.mark.parametrize("rows", [0, 1, 300])
-@pytest.mark.parametrize("pairs", [0, 1, 4])
-def test_pairs_of_cells_inside_and_outside_their_maps(random, pairs, rows):
-    cells = random.integers(-2, 9, (3 + pairs, rows), np.int32)
-    starts = starts_of(random.integers(0, 8, 2 * pairs))
-    maps = random.integers(-1, 50, starts[-1], np.int32)
-    run_both("cross_cells", cells, random.integers(0, 3, 2 * pairs), maps, starts)
-
-
-@pytest.mark.parametrize(
-    ("sides", "starts"),
-    [([0, 2], [0, 2, 4]), ([-1, 0], [0, 2, 4]), ([0, 1], [0, 2, 5]), ([0, 1, 0], [0, 1, 2, 4])],
-)
-def test_pairs_that_point_outside_are_refused(sides, starts):
-    cells, maps = np.zeros((3, 5), np.int32), np.zeros(4, np.int32)
-    with pytest.raises(ValueError, match="do not fit"):
-        loops.cross_cells(cells, np.array(sides), maps, np.array(starts))
+@pytest.mark.parametrize("spread", [1e-320, 1, 1e100, 1.7e308])
+@pytest.mark.parametrize("power", [1, 9], ids=["even", "skewed"])
+def test_bins_on_and_beside_each_edge(random, spread, power):
+    edges = np.unique(random.uniform(-1, 1, 255) ** power * spread)
+    values = np.concatenate([edges, np.nextafter(edges, np.inf), np.nextafter(edges, -np.inf)])
+    values = np.append(np.tile(values, 3), [np.nan, -np.inf, np.inf, 1.7e308])
+    run_both("find_bins", values, edges, np.zeros(len(values), np.int32))

@@ -32,9 +32,7 @@ def print_scores(found: Evaluation, method: str) -> None:
     if found.skill is not None:
         side = "lower" if found.skill >= 0 else "higher"
         doubt = ", which is within the noise" if low <= found.base_brier <= high else ""
-        say(
-            f"  Skill: a Brier score {abs(found.skill):.1%} {side} than the base rate's{doubt}."
-        )
+        say(f"  Skill: a Brier score {abs(found.skill):.1%} {side} than the base rate's{doubt}.")
 
 
 def print_details(found: Evaluation) -> None:

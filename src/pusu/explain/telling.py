@@ -85,6 +85,10 @@ def _for_class(tokens: TokenTable, baseline: Floats, code: int, most: int) -> li
 
 def _adds_to(chosen: Collection[str], word: str) -> bool:
     """Not a word with a stray comma, nor a longer form of a phrase that is listed already."""
-    if len(word) > 1 and any(unicodedata.category(own)[0] == "P" and own not in "_…" for own in word):
+    if len(word) > 1 and any(
+        unicodedata.category(own)[0] == "P" and own not in "_…" for own in word
+    ):
         return False
-    return not any(own in word if not own.isascii() else f" {own} " in f" {word} " for own in chosen)
+    return not any(
+        own in word if not own.isascii() else f" {own} " in f" {word} " for own in chosen
+    )

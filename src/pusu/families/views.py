@@ -33,8 +33,8 @@ def smoother(axis: Axis, totals: Floats, bandwidth: float) -> Floats | None:
         return None
     shares = divide_or_zero(totals[:-1], totals[:-1].sum())
     ranks = (np.cumsum(shares) - shares / 2) * np.sqrt(12) / bandwidth  # of unit variance, scaled
-    kernel = np.eye(axis.size)
-    kernel[:-1, :-1] = np.exp(-0.5 * np.minimum((ranks[:, None] - ranks) ** 2, 100))
+    kernel, gaps = np.eye(axis.size), (ranks[:, None] - ranks).astype(np.float32)
+    kernel[:-1, :-1] = np.exp(-0.5 * np.minimum(gaps * gaps, 100))
     return kernel
 
 

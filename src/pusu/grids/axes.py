@@ -1,4 +1,4 @@
-"""One feature cut into cells: a number's bins, or a category's values. -1 is no cell."""
+"""One feature cut into cells: a number's bins, or a category's values. Below 0 is no cell."""
 
 from __future__ import annotations
 

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from pusu.arrays import Codes, Flags, Indices, starts_of
+from pusu.arrays import Codes, Flags, Indices
 from pusu.batch import Batch, Row
 from pusu.grids.axes import Axis
 from pusu.grids.layout import Layout
-from pusu.kernels import loops
 from pusu.records import record
+
+_NOWHERE = -(1 << 20)  # no other side can lift a pair's cell from here to 0
 
 
 @record
@@ -49,27 +50,23 @@ class Grid(Layout):
         return [axis.size for axis in self.axes] + [pair.size for pair in self.pairs]
 
     @cached_property
-    def _sides(self) -> list[tuple[int, Codes]]:
-        """For each side of each pair: its axis, and what each cell of that adds to the pair's."""
-        sides = []
-        for pair in self.pairs:
-            for side, stride in ((pair.first, pair.second.size), (pair.second, 1)):
-                at = self.positions[side.feature]
-                coarse = self.axes[at].cells_in(side)
-                sides.append((at, np.where(coarse < 0, coarse, coarse * stride)))
+    def _sides(self) -> dict[Axis, tuple[int, Codes]]:
+        """For each coarse axis: its fine one, and the coarse cell of each cell there and of none."""
+        sides = {}
+        for side in dict.fromkeys(own for pair in self.pairs for own in (pair.first, pair.second)):
+            at = self.positions[side.feature]
+            coarse = np.append(self.axes[at].cells_in(side), np.int32(-1))
+            sides[side] = at, np.where(coarse < 0, np.int32(_NOWHERE), coarse)
         return sides
-
-    @cached_property
-    def _crossing(self) -> tuple[Indices, Codes, Indices]:
-        axes, maps = zip(*self._sides, strict=True)
-        return np.array(axes, np.int64), np.concatenate(maps), starts_of(list(map(len, maps)))
 
     def cells(self, batch: Batch) -> Codes:
         cells = np.empty((len(self.parts), batch.rows), np.int32)
         for axis, own in zip(self.axes, cells, strict=False):
             axis.fill(batch, own)
-        if self.pairs:
-            loops.cross_cells(cells, *self._crossing)
+        coarse = {side: own.take(cells[at], mode="wrap") for side, (at, own) in self._sides.items()}
+        for pair, own in zip(self.pairs, cells[len(self.axes) :], strict=True):
+            np.multiply(coarse[pair.first], pair.second.size, out=own)
+            own += coarse[pair.second]
         return cells.T
 
     def check(self, met: int, batch: Batch) -> None:
@@ -78,14 +75,17 @@ class Grid(Layout):
     @cached_property
     def _row_plan(self) -> tuple[list[tuple[str, Callable[[Any], int]]], list[int], list[Any]]:
         """Plain Python, which for one row is many times faster than arrays."""
-        starts, nowhere = self.starts.tolist(), -self.table_size
-        sides = [(at, [*np.where(m < 0, nowhere, m).tolist(), nowhere]) for at, m in self._sides]
-        pairs = zip(starts[len(self.axes) :], sides[::2], sides[1::2], strict=False)
-        return (
-            [(axis.feature, axis.cell_of) for axis in self.axes],
-            starts,
-            [(start, *first, *second) for start, first, second in pairs],
-        )
+        starts, sides = self.starts.tolist(), self._sides
+
+        def offsets(side: Axis, stride: int) -> tuple[int, list[int]]:
+            at, coarse = sides[side]
+            return at, np.where(coarse < 0, -self.table_size, coarse * stride).tolist()
+
+        pairs = [
+            (start, *offsets(pair.first, pair.second.size), *offsets(pair.second, 1))
+            for start, pair in zip(starts[len(self.axes) :], self.pairs, strict=False)
+        ]
+        return [(axis.feature, axis.cell_of) for axis in self.axes], starts, pairs
 
     def table_rows_of(self, row: Row) -> list[int]:
         axes, starts, pairs = self._row_plan

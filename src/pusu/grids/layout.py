@@ -64,8 +64,11 @@ class Layout(ABC):
 
     @property
     def chunk_rows(self) -> int:
-        """Few enough for their cells to stay in the cache, and enough to be worth a call."""
-        return min(max((1 << 20) // max(len(self.starts), 1), 2048), 1 << 15)
+        """Few enough for their cells to stay in the cache, and enough to be worth a call.
+
+        Not a power of two, at which all the parts would fall on the same lines of the cache.
+        """
+        return min(max((1 << 20) // max(len(self.starts), 1), 2000), 30_000)
 
     def taken_from(self, other: Self, table: Array) -> Array:
         """The other grid's table laid out on this one, with zeros for cells that it lacks."""

@@ -224,24 +224,7 @@ def find_bins(const double[::1] values, const double[::1] edges, int32_t[::1] bi
     require(bins.shape[0] == values.shape[0])
     with nogil:
         met = c.find_bins(&values[0], values.shape[0], &edges[0], edges.shape[0], &bins[0])
-    return met
-
-
-def cross_cells(
-    int32_t[:, ::1] cells, const int64_t[::1] sides, const int32_t[::1] maps,
-    const int64_t[::1] starts,
-):
-    cdef Py_ssize_t at, pairs = sides.shape[0] // 2, singles = cells.shape[0] - pairs
-    require(sides.shape[0] == 2 * pairs and starts.shape[0] == 2 * pairs + 1 and singles >= 0)
-    for at in range(sides.shape[0]):
-        require(0 <= sides[at] < singles and 0 <= starts[at] <= starts[at + 1] <= maps.shape[0])
-    with nogil:
-        for at in range(0, 2 * pairs, 2):
-            c.cross_cells(
-                &cells[sides[at], 0], &maps[starts[at]], starts[at + 1] - starts[at],
-                &cells[sides[at + 1], 0], &maps[starts[at + 1]], starts[at + 2] - starts[at + 1],
-                cells.shape[1], &cells[singles + at // 2, 0],
-            )
+    return checked(met)
 
 
 def softmax(double[:, ::1] scores):

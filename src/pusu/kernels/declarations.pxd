@@ -36,10 +36,6 @@ cdef extern from "kernels.h" nogil:
     int count_cells(Dense, const int64_t *, Labels, double *)
     int add_lookups(Dense, const int64_t *, int64_t, const double *, double *)
     int find_bins(const double *, int64_t, const double *, int64_t, int32_t *)
-    void cross_cells(
-        const int32_t *, const int32_t *, int64_t, const int32_t *, const int32_t *, int64_t,
-        int64_t, int32_t *
-    )
     int64_t softmax(double *, int64_t, int64_t)
 
 

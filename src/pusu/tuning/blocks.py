@@ -3,19 +3,21 @@ map from parameters to a table of cells by classes. The map carries the prior.""
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from pusu.arrays import Floats, Indices, Matrix, divide_or_zero, starts_of
+from pusu.arrays import Array, Floats, Indices, Matrix, divide_or_zero, starts_of, sums_at
 from pusu.families import Family
 from pusu.families.views import smoother
 from pusu.grids import Axis, Bins, Grid
-from pusu.kernels import sum_by_class, table_rows
+from pusu.kernels import sum_by_class
 from pusu.terms import Lookup, WordCorrection
 from pusu.terms.weighted_words import count_evidence, damping, pseudo_counts
 from pusu.text import Bag
@@ -23,7 +25,13 @@ from pusu.tuning.design import Evidence
 from pusu.tuning.examples import Examples
 
 _MOST_TOKEN_PARAMETERS = 600_000
-P = dict(smooth=0.7, line=1.0, cat=1.0, pair=0.5, pairbw=0.6, word=3.16, scale=1.4)
+
+# The prior's standard deviations, in log odds, and the bandwidths of its curves, in ranks.
+_CELL_SPREAD, _TOKEN_SPREAD = 1.4, 3.2
+_CURVE_SPREAD, _PAIR_SPREAD = 0.7, 0.5  # as shares of a cell's
+_BANDWIDTH, _PAIR_BANDWIDTH = 1.0, 0.6
+
+Shapes = tuple[Floats, ...]
 
 
 class Prior(NamedTuple):
@@ -75,83 +83,82 @@ def _line(axis: Bins, totals: Floats) -> Floats:
     return np.append(divide_or_zero(middles, np.sqrt(shares @ middles**2)).clip(-4, 4), 0)
 
 
+def _rows_by_cells(values: Array, columns: Array, starts: Indices, cells: int) -> Matrix:
+    """In the types that the kernels read in place."""
+    parts = values.astype(np.float64), columns.astype(np.int32), starts.astype(np.int32)
+    return csr_array(parts, shape=(len(starts) - 1, cells))
+
+
+def _product(shapes: Shapes, values: Floats) -> Floats:
+    """Of the shapes' Kronecker product, which is never formed."""
+    if len(shapes) < 2:
+        return shapes[0] @ values if shapes else values
+    (first, second), width = shapes, values.shape[1]
+    if width == 1:
+        return (first @ values.reshape(first.shape[1], second.shape[1]) @ second.T).reshape(-1, 1)
+    across = second @ values.reshape(first.shape[1], second.shape[1], width)
+    return (first @ across.reshape(first.shape[1], len(second) * width)).reshape(-1, width)
+
+
+def _each_product(shapes: list[Shapes], values: Floats, starts: Indices) -> Floats:
+    parts = zip(shapes, pairwise(starts.tolist()), strict=True)
+    return _CELL_SPREAD * np.concatenate([_product(own, values[a:b]) for own, (a, b) in parts])
+
+
 class CellBlock(Block):
     def __init__(self, evidence: Evidence) -> None:
-        cells, counted = evidence.cells.T, evidence.grid
-        rows, _ = table_rows(cells, counted.starts)
-        weights = np.repeat(evidence.examples.influence, cells.shape[1])
-        totals = np.bincount(rows.ravel(), weights, counted.table_size)
+        counted, cells = evidence.grid, evidence.cells
+        rows = np.where(cells < 0, counted.starts[-1], cells + counted.starts[:-1, None])
+        totals = sums_at(
+            rows.ravel(), np.tile(evidence.examples.influence, len(rows)), counted.table_size
+        )
         # A category that is met once teaches nothing that another fold could use.
-        self.grid: Grid = counted.keeping(np.bincount(rows.ravel(), None, len(totals)) > 1)
-        self.totals = self.grid.taken_from(counted, totals)
-        places = counted.rows_in(self.grid)[rows]
+        singles = rows[: len(counted.axes)].ravel()
+        self.grid: Grid = counted.keeping(np.bincount(singles, minlength=len(totals)) > 1)
+        self.totals = self.grid.taken_from(counted, totals)[:-1]
+        places = counted.rows_in(self.grid).astype(np.int32).take(rows.T)
         starts = starts_of((places >= 0).sum(axis=1))
-        parts = np.ones(starts[-1], np.uint8), places[places >= 0].astype(np.int32), starts
-        self.matrix = csr_array(parts, shape=(len(cells), self.grid.table_size))
-        self.classes = evidence.examples.classes
-        self._shapes = [self._shapes_of(part, evidence) for part in range(len(self.grid.parts))]
+        self.matrix = _rows_by_cells(
+            np.ones(starts[-1]), places[places >= 0], starts, len(self.totals)
+        )
+        self._shapes = [self._shapes_of(part) for part in range(len(self.grid.parts))]
 
-    def _shapes_of(self, part: int, evidence: Evidence) -> tuple[Floats, ...]:
+    def _shapes_of(self, part: int) -> Shapes:
         """None for a category, one for a number, and one for each side of a pair."""
         grid, totals = self.grid, self.totals[self.grid.span(part)]
         if part >= len(grid.axes):
-            pair, bandwidth = grid.pairs[part - len(grid.axes)], P["pairbw"]
+            pair = grid.pairs[part - len(grid.axes)]
             totals = totals.reshape(pair.first.size, pair.second.size)
-            first = _smooth_shapes(pair.first, totals.sum(axis=1), bandwidth)
-            return P["pair"] * P["scale"] * first, _smooth_shapes(
-                pair.second, totals.sum(axis=0), bandwidth
+            return (
+                _smooth_shapes(pair.first, totals.sum(axis=1), _PAIR_BANDWIDTH) * _PAIR_SPREAD,
+                _smooth_shapes(pair.second, totals.sum(axis=0), _PAIR_BANDWIDTH),
             )
         axis = grid.axes[part]
         if not isinstance(axis, Bins):
             return ()
-        line = [P["line"] * _line(axis, totals)] if len(axis.edges) else []
-        return (
-            P["scale"] * np.column_stack([P["smooth"] * _smooth_shapes(axis, totals, 1.0), *line]),
-        )
+        curves = _smooth_shapes(axis, totals, _BANDWIDTH) * _CURVE_SPREAD
+        return (np.column_stack([curves, _line(axis, totals)]) if len(axis.edges) else curves,)
 
     def prior(self, rows: Indices) -> Prior:
-        spans = [self.grid.span(part) for part in range(len(self._shapes))]
         sizes = [
-            int(np.prod([own.shape[1] for own in shapes])) if shapes else span.stop - span.start
-            for shapes, span in zip(self._shapes, spans, strict=True)
+            math.prod(own.shape[1] for own in shapes) if shapes else cells
+            for shapes, cells in zip(self._shapes, self.grid.part_sizes(), strict=True)
         ]
-        starts = starts_of(sizes).tolist()
-        owns = list(map(slice, starts, starts[1:]))
-        transposed = [tuple(np.ascontiguousarray(own.T) for own in s) for s in self._shapes]
-
-        def apply(
-            values: Floats, sources: list[slice], maps: list[Any], targets: list[slice], size: int
-        ) -> Floats:
-            out = np.zeros((size, self.classes))
-            for source, shapes, target in zip(sources, maps, targets, strict=True):
-                out[target] = _product(shapes, values[source])
-            return out
-
+        starts, transposed = starts_of(sizes), [tuple(own.T for own in s) for s in self._shapes]
         return Prior(
-            starts[-1],
-            lambda point: apply(point, owns, self._shapes, spans, self.grid.table_size),
-            lambda table: apply(table, spans, transposed, owns, starts[-1]),
+            int(starts[-1]),
+            lambda point: _each_product(self._shapes, point, starts),
+            lambda table: _each_product(transposed, table, self.grid.starts),
         )
 
     def centred(self, table: Floats) -> Floats:
         """So that a value with no cell is like the average one."""
-        parts, totals = self.grid.part_of_each, self.totals[:-1, None]
-        sums = np.add.reduceat(table[:-1] * totals, self.grid.starts[:-1])
-        means = divide_or_zero(sums, np.add.reduceat(totals, self.grid.starts[:-1]))
-        return np.vstack([(table[:-1] - means[parts]) * table[:-1].any(axis=1)[:, None], table[-1]])
+        starts, totals = self.grid.starts[:-1], self.totals[:, None]
+        means = divide_or_zero(*(np.add.reduceat(own, starts) for own in (table * totals, totals)))
+        return np.where(table != 0, table - means[self.grid.part_of_each], 0)
 
     def corrected(self, family: Any, table: Floats) -> Family:
-        return replace(family, correction=Lookup(self.grid, table))
-
-
-def _product(shapes: tuple[Floats, ...], values: Floats) -> Floats:
-    """Of the shapes' Kronecker product, which is never formed."""
-    if len(shapes) < 2:
-        return shapes[0] @ values if shapes else values * (P["cat"] * P["scale"])
-    first, second = shapes
-    classes = values.shape[1]
-    across = second @ values.reshape(first.shape[1], second.shape[1], classes)
-    return (first @ across.reshape(first.shape[1], len(second) * classes)).reshape(-1, classes)
+        return replace(family, correction=Lookup(self.grid, np.pad(table, ((0, 1), (0, 0)))))
 
 
 class TokenBlock(Block):
@@ -162,9 +169,9 @@ class TokenBlock(Block):
         common = common[texts[common] > 1]
         common = common[np.argsort(bag.keys[common])]
         self.keys, self.rarity = bag.keys[common], np.log((bag.rows + 1) / (texts[common] + 1)) + 1
-        self._counts = csr_array(bag.matrix()[:3], shape=(bag.rows, len(bag.keys)))[:, common]
+        self._counts = _rows_by_cells(bag.amounts, bag.ids, bag.starts, len(bag.keys))[:, common]
         damped = damping(self._counts @ self.rarity**2)
-        self.matrix = self._counts.astype(np.float64)
+        self.matrix = self._counts.copy()
         self.matrix.data *= np.repeat(damped, np.diff(self.matrix.indptr))
 
     def prior(self, rows: Indices) -> Prior:
@@ -174,7 +181,7 @@ class TokenBlock(Block):
             self._counts[rows], examples.codes[rows], examples.weights[rows], examples.classes
         )[0].T
         evidence = count_evidence(counts, pseudo_counts(counts.sum(axis=0)))
-        scale = (P["word"] * self.rarity * np.sqrt(2 * evidence.std(axis=1)))[:, None]
+        scale = (_TOKEN_SPREAD * self.rarity * np.sqrt(2 * evidence.std(axis=1)))[:, None]
         return Prior(len(scale), lambda point: point * scale, lambda table: table * scale)
 
     def corrected(self, family: Any, table: Floats) -> Family:

@@ -48,9 +48,6 @@ class Examples:
     def log_shares(self) -> Floats:
         return np.log(self.totals / self.totals.sum())
 
-    def in_fold(self, fold: int) -> Array:
-        return np.arange(len(self.codes)) % FOLDS == fold
-
 
 def _fingerprints(batch: Batch, codes: Codes, grid: Grid, sources: Sequence[TokenSource]) -> Keys:
     """Equal for rows that the model cannot tell apart."""

@@ -19,7 +19,7 @@ _RIDGE, _OFFSET_RIDGE, _PAIR_PENALTY = 0.3, 0.1, 1.0
 # Left-out evidence comes from the other rows' labels, so chance gains more than it would seem to.
 _CAUTION = 1.5
 _MOST_CLASSES_WITH_OFFSETS = 100
-_CURVATURE_CELLS = 40_000
+_CURVATURE_CELLS = 24_000
 
 
 @dataclass(frozen=True)

@@ -92,4 +92,10 @@ def find_pairs(
     gains, chances = np.concatenate(map_threads(screen, row_chunks(len(candidates), 32))).T
     found = _discoveries(chances, evidence.examples.weights.sum())
     best = [candidates[at] for at in found[np.argsort(-gains[found], kind="stable")][:most]]
-    return [Pair(*(_coarse(evidence, part, _PAIR_CELLS) for part in parts)) for parts in best]
+    # Pairs share a feature's coarse axis, so that its cells are found once.
+    sides = {own.feature: own for pair in grid.pairs for own in (pair.first, pair.second)}
+
+    def side(part: int) -> Axis:
+        return sides.setdefault(grid.parts[part], _coarse(evidence, part, _PAIR_CELLS))
+
+    return [Pair(side(one), side(other)) for one, other in best]

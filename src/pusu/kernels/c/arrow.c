@@ -38,14 +38,16 @@ INLINE uint64_t scramble(uint64_t value) {
 INLINE struct Slot digest(Text text) {
     struct Slot slot = {0, 0, text.size, 0};
     const char *bytes = text.bytes, *end = bytes + text.size;
-    if (text.size >= 8) {
+    if (text.size > 16) {
         slot.head = read_bytes(bytes, 8);
         slot.tail = read_bytes(end - 8, 8);
         for (int64_t at = 8; at + 8 < text.size; at += 8)
             slot.tail = scramble(slot.tail) + read_bytes(bytes + at, 8);
     } else if (text.size >= 4) {
-        slot.head = read_bytes(bytes, 4);
-        slot.tail = read_bytes(end - 4, 4);
+        /* Four reads cover any such size, with no branch for mixed sizes to upset. */
+        int64_t inner = text.size >> 3 << 2;
+        slot.head = read_bytes(bytes, 4) << 32 | read_bytes(bytes + inner, 4);
+        slot.tail = read_bytes(end - 4, 4) << 32 | read_bytes(end - 4 - inner, 4);
     } else if (text.size) {
         slot.head = read_bytes(bytes, 1) << 8 | read_bytes(bytes + text.size / 2, 1);
         slot.tail = read_bytes(end - 1, 1);

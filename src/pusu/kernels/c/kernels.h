@@ -39,7 +39,7 @@ typedef struct {
     int64_t classes;
 } Labels;
 
-/* dense.c. Parameters and sums are classes by columns; scores are rows by classes.
+/* dense.c and scores.c. Parameters and sums are classes by columns; scores are rows by classes.
    A threshold other than NaN turns each value into 1 if it is above it, else 0. */
 int sum_moments(Dense x, Labels labels, double *weight, double *shift, double *sum,
                 double *squares);
@@ -61,9 +61,6 @@ int add_lookups(Dense cells, const int64_t *starts, int64_t classes, const doubl
                 double *scores);
 int find_bins(const double *values, int64_t count, const double *edges, int64_t edge_count,
               int32_t *bins);
-void cross_cells(const int32_t *first, const int32_t *first_map, int64_t first_size,
-                 const int32_t *second, const int32_t *second_map, int64_t second_size,
-                 int64_t count, int32_t *cells);
 
 /* softmax.c. Returns how many rows have no finite largest score; those become NaN. */
 int64_t softmax(double *scores, int64_t rows, int64_t classes);

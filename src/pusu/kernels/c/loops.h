@@ -2,6 +2,7 @@
 #ifndef PUSU_LOOPS_H
 #define PUSU_LOOPS_H
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,9 +21,11 @@
 #ifdef __GNUC__
 #define INLINE static inline __attribute__((always_inline))
 #define PREFETCH(address) __builtin_prefetch(address)
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
 #else
 #define INLINE static __forceinline
 #define PREFETCH(address) ((void)0)
+#define RARELY(condition) (condition)
 #endif
 
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
@@ -35,21 +38,6 @@
     case OF_INT64: RUN(int64_t); break;   \
     case OF_INT32: RUN(int32_t); break;   \
     case OF_UINT8: RUN(uint8_t); break;   \
-    }
-
-/* Runs RUN(first, width) over the classes with constant widths, so that sums stay in registers. */
-#define WIDEST 20
-#define IN_CLASS_BLOCKS(classes, RUN)                         \
-    for (int64_t first = 0; first < (classes);) {             \
-        int64_t left = (classes) - first;                     \
-        if (left == 2) { RUN(first, 2); first += 2; }         \
-        else if (left >= 20) { RUN(first, 20); first += 20; } \
-        else if (left >= 16) { RUN(first, 16); first += 16; } \
-        else if (left >= 10) { RUN(first, 10); first += 10; } \
-        else if (left >= 8) { RUN(first, 8); first += 8; }    \
-        else if (left >= 4) { RUN(first, 4); first += 4; }    \
-        else if (left == 3) { RUN(first, 3); first += 3; }    \
-        else { RUN(first, 1); first += 1; }                   \
     }
 
 INLINE int is_counted(Labels labels, int64_t row) {
@@ -82,18 +70,39 @@ INLINE void *allocate(int64_t count, size_t size) { return malloc((size_t)MAX(co
         }                                                                                 \
     }
 
-/* Copies counts with missing ones as 0 and the threshold applied. `clean` may be `raw`. */
-INLINE int clean_counts(const double *raw, int64_t count, double threshold, double *clean) {
-    int64_t met = 0;
-    int binary = threshold == threshold;
-#pragma omp simd reduction(| : met)
-    for (int64_t i = 0; i < count; i++) {
-        double value = raw[i];
-        met |= (int64_t)(value < 0) * NEGATIVE | (int64_t)(value != value) * MISSING |
-               (int64_t)(fabs(value) == INFINITY) * NOT_FINITE;
-        clean[i] = binary ? (value > threshold ? 1.0 : 0.0) : (value == value ? value : 0.0);
+/* The processor's own fetching stops at each page, and idles while a tile is worked on. */
+INLINE void prefetch_row(Dense x, int64_t row) {
+    if (row >= x.rows || x.column_stride > 8 || x.column_stride < 0) return;
+    for (int64_t at = 0; at < MIN(x.columns * x.column_stride, 1024); at += 64)
+        PREFETCH(x.data + row * x.row_stride + at);
+}
+
+INLINE int is_count(double value) { return (value >= 0) & (value <= DBL_MAX); }
+
+INLINE int flags_of(double value) {
+    return (value < 0) * NEGATIVE | (value != value) * MISSING |
+           (fabs(value) == INFINITY) * NOT_FINITE;
+}
+
+/* A missing value counts as 0. A threshold other than NaN makes 1 of what is above it. */
+INLINE double as_count(double value, double threshold) {
+    if (threshold == threshold) return value > threshold ? 1.0 : 0.0;
+    return value == value ? value : 0.0;
+}
+
+/* The values as counts: where they are, if they need no change, or else in `clean`. */
+INLINE const double *clean_counts(const double *raw, int64_t count, double threshold,
+                                  double *clean, int *met) {
+    int64_t odd = 0;
+    for (int64_t i = 0; i < count; i++) odd |= !is_count(raw[i]);
+    if (odd) {
+        int64_t flags = 0;
+        for (int64_t i = 0; i < count; i++) flags |= flags_of(raw[i]);
+        *met |= (int)flags;
     }
-    return (int)met;
+    if (!odd && threshold != threshold) return raw;
+    for (int64_t i = 0; i < count; i++) clean[i] = as_count(raw[i], threshold);
+    return clean;
 }
 
 #endif

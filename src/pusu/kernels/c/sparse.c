@@ -1,12 +1,16 @@
 /* Sums by class, and scores, of a CSR matrix that may be malformed. */
-#include "loops.h"
+#include "totals.h"
 
 #define RUN_LENGTH 256
 
-/* Consecutive stored cells of one row, checked and widened. */
+/* Consecutive stored cells of one row: in place if they are of the usual types, else copied.
+   Each is checked only as it is used, since a pass of its own would cost as much as the work. */
 typedef struct {
-    int64_t count, columns[RUN_LENGTH];
-    double values[RUN_LENGTH];
+    int64_t count;
+    const int32_t *columns;
+    const double *values;
+    int32_t copied_columns[RUN_LENGTH];
+    double copied_values[RUN_LENGTH];
 } Run;
 
 INLINE int is_sound(Sparse x, int64_t row) {
@@ -14,29 +18,36 @@ INLINE int is_sound(Sparse x, int64_t row) {
            x.starts[row + 1] <= x.stored;
 }
 
-INLINE int load_run(Sparse x, int64_t start, int64_t stop, double threshold, Run *restrict run) {
-    int64_t count = run->count = MIN(RUN_LENGTH, stop - start), outside = 0;
-#define COPY_COLUMNS(T)                                              \
-    for (int64_t i = 0; i < count; i++) {                            \
-        run->columns[i] = ((const T *)x.indices)[start + i];         \
-        outside |= (uint64_t)run->columns[i] >= (uint64_t)x.columns; \
+INLINE void load_run(Sparse x, int64_t start, int64_t stop, Run *restrict run) {
+    int64_t count = run->count = MIN(RUN_LENGTH, stop - start);
+    run->columns = x.index_type == OF_INT32 ? (const int32_t *)x.indices + start : run->copied_columns;
+    run->values = x.value_type == OF_FLOAT64 ? (const double *)x.values + start : run->copied_values;
+    if (x.index_type != OF_INT32)
+        for (int64_t i = 0; i < count; i++) {
+            int64_t column = ((const int64_t *)x.indices)[start + i];
+            run->copied_columns[i] = (uint64_t)column <= INT32_MAX ? (int32_t)column : -1;
+        }
+#define COPY(T) \
+    for (int64_t i = 0; i < count; i++) run->copied_values[i] = (double)((const T *)x.values)[start + i]
+    if (x.value_type != OF_FLOAT64) WITH_TYPE(x.value_type, COPY)
+}
+
+INLINE int is_outside(Sparse x, int32_t column) { return (uint64_t)(int64_t)column >= (uint64_t)x.columns; }
+
+INLINE double count_at(const Run *run, int64_t i, double threshold, int *met) {
+    double value = run->values[i];
+    uint64_t bits;
+    memcpy(&bits, run->values + i, sizeof bits);
+    /* One comparison finds what is negative, infinite or NaN. */
+    if (RARELY(bits >= 0x7FF0000000000000u)) {
+        *met |= flags_of(value);
+        return as_count(value, threshold);
     }
-    if (x.index_type == OF_INT32) {
-        COPY_COLUMNS(int32_t)
-    } else {
-        COPY_COLUMNS(int64_t)
-    }
-    if (outside) return MALFORMED;
-    if (x.value_type == OF_FLOAT64)
-        return clean_counts((const double *)x.values + start, count, threshold, run->values);
-#define COPY_VALUES(T) \
-    for (int64_t i = 0; i < count; i++) run->values[i] = (double)((const T *)x.values)[start + i]
-    WITH_TYPE(x.value_type, COPY_VALUES)
-    return clean_counts(run->values, count, threshold, run->values);
+    return threshold == threshold ? (double)(value > threshold) : value;
 }
 
 /* The rows of one class are scattered, so the processor cannot foresee the next. */
-INLINE void prefetch_row(Sparse x, int64_t row) {
+INLINE void prefetch_stored(Sparse x, int64_t row) {
     static const int64_t widths[] = {8, 4, 8, 4, 1};
     if (!is_sound(x, row)) return;
     int64_t stop = MIN(x.starts[row + 1], x.starts[row] + RUN_LENGTH);
@@ -48,49 +59,69 @@ INLINE void prefetch_row(Sparse x, int64_t row) {
 
 /* Sums the listed rows. Done class by class, the sums stay in the cache. */
 DISPATCHED int sum_sparse(Sparse x, const int64_t *rows, int64_t count, const double *weights,
-                          double threshold, double *sums) {
+                          double threshold, double *restrict sums) {
     Run run;
     int met = 0;
     for (int64_t at = 0; at < count; at++) {
         int64_t row = rows[at];
         if (!is_sound(x, row)) return MALFORMED;
-        if (at + 2 < count) prefetch_row(x, rows[at + 2]);
+        if (at + 8 < count && (uint64_t)rows[at + 8] < (uint64_t)x.rows) PREFETCH(x.starts + rows[at + 8]);
+        if (at + 3 < count) prefetch_stored(x, rows[at + 3]);
         double share = weights ? weights[row] : 1.0;
         for (int64_t start = x.starts[row]; start < x.starts[row + 1]; start += RUN_LENGTH) {
-            met |= load_run(x, start, x.starts[row + 1], threshold, &run);
-            if (met & MALFORMED) return MALFORMED;
-            for (int64_t i = 0; i < run.count; i++) sums[run.columns[i]] += share * run.values[i];
+            load_run(x, start, x.starts[row + 1], &run);
+            for (int64_t i = 0; i < run.count; i++) {
+                int32_t column = run.columns[i];
+                if (RARELY(is_outside(x, column))) return MALFORMED;
+                sums[column] += share * count_at(&run, i, threshold, &met);
+            }
         }
     }
     return met;
 }
 
-INLINE void add_run(const Run *restrict run, const double *restrict slope, int64_t classes,
-                    const int width, double *restrict scores) {
-    double sums[WIDEST] = {0};
-    for (int64_t i = 0; i < run->count; i++) {
-        const double *restrict cell = slope + run->columns[i] * classes;
-#pragma omp simd
-        for (int k = 0; k < width; k++) sums[k] += run->values[i] * cell[k];
+#define AHEAD 16
+
+/* `spare` is how many columns are stored after the run's, whose slopes can be fetched early. */
+INLINE int add_run(Sparse x, const Run *run, int64_t spare, const double *slope, int64_t classes,
+                   double threshold, const int width, double *scores) {
+    Totals even = NO_TOTALS, odd = NO_TOTALS;
+    int met = 0;
+#define ADD_CELL(totals, i)                                                                       \
+    if (RARELY(is_outside(x, run->columns[i]))) return MALFORMED;                                 \
+    add_to_totals(&totals, slope + run->columns[i] * classes, count_at(run, i, threshold, &met), width)
+    int64_t i = 0;
+    for (; width <= NARROW && i + 1 < run->count; i += 2) {
+        ADD_CELL(even, i);
+        ADD_CELL(odd, i + 1);
     }
-    for (int k = 0; k < width; k++) scores[k] += sums[k];
+    for (; i < run->count; i++) {
+        if (width > NARROW && i + AHEAD < run->count + spare) {
+            /* As an integer, because a column that is not yet checked may point anywhere. */
+            uintptr_t cell = (uintptr_t)slope + (uintptr_t)run->columns[i + AHEAD] * (uintptr_t)classes * 8;
+            for (int at = 0; at < width * 8; at += 64) PREFETCH((const void *)(cell + (uintptr_t)at));
+        }
+        ADD_CELL(even, i);
+    }
+    hand_over(&even, &odd, scores, width);
+    return met;
 }
 
 DISPATCHED int add_sparse(Sparse x, int64_t classes, const double *slope, double threshold,
                           double *scores) {
     Run run;
     int met = 0;
-    for (int64_t row = 0; row < x.rows; row++) {
+    for (int64_t row = 0; row < x.rows && !(met & MALFORMED); row++) {
         if (!is_sound(x, row)) return MALFORMED;
         for (int64_t start = x.starts[row]; start < x.starts[row + 1]; start += RUN_LENGTH) {
-            met |= load_run(x, start, x.starts[row + 1], threshold, &run);
-            if (met & MALFORMED) return MALFORMED;
+            load_run(x, start, x.starts[row + 1], &run);
+            int64_t spare = x.index_type == OF_INT32 ? x.stored - start - run.count : 0;
 #define ADD(first, width) \
-    add_run(&run, slope + first, classes, width, scores + row * classes + first)
-            IN_CLASS_BLOCKS(classes, ADD)
+    met |= add_run(x, &run, spare, slope + first, classes, threshold, width, scores + row * classes + first)
+            IN_BLOCKS(classes, ADD)
         }
     }
-    return met;
+    return met & MALFORMED ? MALFORMED : met;
 }
 
 /* Whether any cell is stored twice, without sorting the rows. */

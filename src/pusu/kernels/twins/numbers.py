@@ -184,14 +184,6 @@ def find_bins(values: Floats, edges: Floats, bins: Codes) -> int:
     return Flag.INFINITE * bool(np.isinf(values).any())
 
 
-def cross_cells(cells: Codes, sides: Indices, maps: Codes, starts: Indices) -> None:
-    """Fill the last rows of `cells`, one for each two `sides`, with the sum of the mapped cells."""
-    places, _ = table_rows(cells[sides].T, starts)
-    mapped = np.append(maps[: starts[-1]], -1)[places.T]
-    first, second = mapped[0::2], mapped[1::2]
-    cells[len(cells) - len(first) :] = np.where((first < 0) | (second < 0), -1, first + second)
-
-
 @np.errstate(invalid="ignore", over="ignore")
 def softmax(scores: Floats) -> int:
     """In place. Returns how many rows have no finite largest score; those become NaN."""

@@ -1,0 +1,123 @@
+/* Scores of a dense matrix of any type and layout.
+   Blocks of it are turned so that each lane of a vector holds a row: no sum then runs across
+   lanes, and any number of columns or classes fills the vectors. */
+#include "loops.h"
+
+#define LANES 32
+#define BLOCK 64 /* columns */
+
+typedef double Lanes[LANES];
+
+INLINE void load_block(Dense x, int64_t start, int64_t first, int64_t width, Lanes *restrict block) {
+    int64_t height = MIN(LANES, x.rows - start);
+    const char *corner = x.data + start * x.row_stride + first * x.column_stride;
+    if (height < LANES) memset(block, 0, (size_t)width * sizeof(Lanes));
+#define TURN(T)                                                                                \
+    if (x.row_stride == sizeof(T)) {                                                           \
+        for (int64_t j = 0; j < width; j++)                                                    \
+            for (int64_t i = 0; i < height; i++)                                               \
+                block[j][i] = (double)((const T *)(corner + j * x.column_stride))[i];          \
+    } else {                                                                                   \
+        int64_t i = 0;                                                                         \
+        for (; i + 4 <= height; i += 4) {                                                      \
+            for (int lane = 0; lane < 4 && !first; lane++) prefetch_row(x, start + LANES + i + lane); \
+            const char *cell = corner + i * x.row_stride;                                      \
+            for (int64_t j = 0; j < width; j++, cell += x.column_stride)                       \
+                for (int lane = 0; lane < 4; lane++)                                           \
+                    block[j][i + lane] = (double)*(const T *)(cell + lane * x.row_stride);     \
+        }                                                                                      \
+        for (; i < height; i++)                                                                \
+            for (int64_t j = 0; j < width; j++)                                                \
+                block[j][i] = (double)*(const T *)(corner + i * x.row_stride + j * x.column_stride); \
+    }
+    WITH_TYPE(x.type, TURN)
+}
+
+/* Room for a block and then for each class's sums, on a cache line's edge. */
+INLINE Lanes *aligned(void *memory) { return (Lanes *)(((uintptr_t)memory + 63) & ~(uintptr_t)63); }
+
+/* A missing cell adds its own offset, which the caller then takes from the sum of them all.
+   Without `gaps`, it is quicker, but gives up and returns 0 if it meets one. */
+INLINE int add_squares(const Lanes *block, int64_t width, const double *mean, const double *scale,
+                       const double *offset, const int gaps, double *restrict sums) {
+    Lanes own;
+    for (int i = 0; i < LANES; i++) own[i] = sums[i];
+    for (int64_t j = 0; j < width; j++)
+#pragma omp simd
+        for (int i = 0; i < LANES; i++) {
+            double value = block[j][i], away = (value - mean[j]) * scale[j];
+            double sum = own[i] + away * away;
+            own[i] = gaps && value != value ? own[i] + offset[j] : sum;
+        }
+    int64_t failed = 0;
+    for (int i = 0; i < LANES && !gaps; i++) failed |= own[i] != own[i];
+    for (int i = 0; i < LANES && !failed; i++) sums[i] = own[i];
+    return !failed;
+}
+
+/* Adds the sum of offset - ((x - mean) * scale)^2 over the present cells. A row whose best class
+   is not above `floor` has lost the digits that tell classes apart: it is marked and left out. */
+DISPATCHED int add_quadratic(Dense x, int64_t classes, const double *mean, const double *scale,
+                             const double *offset, double floor, double *scores, uint8_t *distant) {
+    void *memory = allocate(BLOCK + classes + classes / LANES + 2, sizeof(Lanes));
+    if (!memory) return NO_MEMORY;
+    Lanes *block = aligned(memory), *sums = block + BLOCK;
+    double *offsets = sums[classes];
+    for (int64_t k = 0; k < classes; k++) {
+        offsets[k] = 0;
+        for (int64_t j = 0; j < x.columns; j++) offsets[k] += offset[k * x.columns + j];
+    }
+    int met = 0;
+    for (int64_t start = 0; start < x.rows; start += LANES) {
+        memset(sums, 0, (size_t)classes * sizeof(Lanes));
+        for (int64_t first = 0; first < x.columns; first += BLOCK) {
+            int64_t width = MIN(BLOCK, x.columns - first), gaps = 0;
+            load_block(x, start, first, width, block);
+#define ADD(gaps) add_squares(block, width, mean + at, scale + at, offset + at, gaps, sums[k])
+            for (int64_t k = 0, at = first; k < classes; k++, at += x.columns)
+                if ((gaps = gaps || !ADD(0))) ADD(1);
+        }
+        int64_t kept[LANES] = {0};
+        for (int64_t k = 0; k < classes; k++)
+            for (int i = 0; i < LANES; i++) kept[i] |= (sums[k][i] = offsets[k] - sums[k][i]) > floor;
+        for (int64_t i = 0; i < MIN(LANES, x.rows - start); i++) {
+            distant[start + i] = !kept[i];
+            met |= !kept[i] * BEYOND;
+            for (int64_t k = 0; k < classes && kept[i]; k++) scores[(start + i) * classes + k] += sums[k][i];
+        }
+    }
+    free(memory);
+    return met;
+}
+
+INLINE void add_products(const Lanes *block, int64_t width, const double *slope,
+                         double *restrict sums) {
+    Lanes own;
+    for (int i = 0; i < LANES; i++) own[i] = sums[i];
+    for (int64_t j = 0; j < width; j++)
+#pragma omp simd
+        for (int i = 0; i < LANES; i++) own[i] += block[j][i] * slope[j];
+    for (int i = 0; i < LANES; i++) sums[i] = own[i];
+}
+
+DISPATCHED int add_dense(Dense x, int64_t classes, const double *slope, double threshold,
+                         double *scores) {
+    void *memory = allocate(BLOCK + classes + 1, sizeof(Lanes));
+    if (!memory) return NO_MEMORY;
+    Lanes *block = aligned(memory), *sums = block + BLOCK;
+    int met = 0;
+    for (int64_t start = 0; start < x.rows; start += LANES) {
+        memset(sums, 0, (size_t)classes * sizeof(Lanes));
+        for (int64_t first = 0; first < x.columns; first += BLOCK) {
+            int64_t width = MIN(BLOCK, x.columns - first);
+            load_block(x, start, first, width, block);
+            clean_counts((double *)block, width * LANES, threshold, (double *)block, &met);
+            for (int64_t k = 0; k < classes; k++)
+                add_products(block, width, slope + k * x.columns + first, sums[k]);
+        }
+        for (int64_t i = 0; i < MIN(LANES, x.rows - start); i++)
+            for (int64_t k = 0; k < classes; k++) scores[(start + i) * classes + k] += sums[k][i];
+    }
+    free(memory);
+    return met;
+}
