@@ -8,6 +8,14 @@
 
 typedef double Lanes[LANES];
 
+/* What this row's lane will hold in the block after the one that ends at `column`. */
+INLINE void prefetch_next(Dense x, int64_t row, int64_t column) {
+    if (column == x.columns) row += LANES, column = 0;
+    x.data += column * x.column_stride;
+    x.columns = MIN(BLOCK, x.columns - column);
+    prefetch_row(x, row);
+}
+
 INLINE void load_block(Dense x, int64_t start, int64_t first, int64_t width, Lanes *restrict block) {
     int64_t height = MIN(LANES, x.rows - start);
     const char *corner = x.data + start * x.row_stride + first * x.column_stride;
@@ -20,8 +28,8 @@ INLINE void load_block(Dense x, int64_t start, int64_t first, int64_t width, Lan
     } else {                                                                                   \
         int64_t i = 0;                                                                         \
         for (; i + 4 <= height; i += 4) {                                                      \
-            for (int lane = 0; lane < 4 && !first; lane++) prefetch_row(x, start + LANES + i + lane); \
             const char *cell = corner + i * x.row_stride;                                      \
+            for (int lane = 0; lane < 4; lane++) prefetch_next(x, start + i + lane, first + width); \
             for (int64_t j = 0; j < width; j++, cell += x.column_stride)                       \
                 for (int lane = 0; lane < 4; lane++)                                           \
                     block[j][i + lane] = (double)*(const T *)(cell + lane * x.row_stride);     \
@@ -55,6 +63,36 @@ INLINE int add_squares(const Lanes *block, int64_t width, const double *mean, co
     return !failed;
 }
 
+/* For two classes, turning a block would take longer than scoring it. Gives up at a gap. */
+INLINE int sum_squares_of_two(Dense x, int64_t start, const double *mean, const double *scale,
+                              Lanes *sums) {
+    int64_t columns = x.columns, failed = 0;
+    for (int64_t i = 0; i < MIN(LANES, x.rows - start); i++) {
+        const double *row = (const double *)(x.data + (start + i) * x.row_stride);
+        prefetch_row(x, start + i + 8);
+        double one[4] = {0}, two[4] = {0};
+        int64_t j = 0;
+        for (; j + 4 <= columns; j += 4)
+#pragma omp simd
+            for (int lane = 0; lane < 4; lane++) {
+                int64_t at = j + lane;
+                double y = (row[at] - mean[at]) * scale[at];
+                double z = (row[at] - mean[columns + at]) * scale[columns + at];
+                one[lane] += y * y, two[lane] += z * z;
+            }
+        double first = (one[0] + one[2]) + (one[1] + one[3]);
+        double second = (two[0] + two[2]) + (two[1] + two[3]);
+        for (int rest = 0; rest < 3 && j < columns; rest++, j++) {
+            double y = (row[j] - mean[j]) * scale[j];
+            double z = (row[j] - mean[columns + j]) * scale[columns + j];
+            first += y * y, second += z * z;
+        }
+        sums[0][i] = first, sums[1][i] = second;
+        failed |= first != first || second != second;
+    }
+    return !failed;
+}
+
 /* Adds the sum of offset - ((x - mean) * scale)^2 over the present cells. A row whose best class
    is not above `floor` has lost the digits that tell classes apart: it is marked and left out. */
 DISPATCHED int add_quadratic(Dense x, int64_t classes, const double *mean, const double *scale,
@@ -67,10 +105,12 @@ DISPATCHED int add_quadratic(Dense x, int64_t classes, const double *mean, const
         offsets[k] = 0;
         for (int64_t j = 0; j < x.columns; j++) offsets[k] += offset[k * x.columns + j];
     }
-    int met = 0;
+    int met = 0, by_row = classes == 2 && x.type == OF_FLOAT64 && x.column_stride == 8;
+    memset(sums, 0, (size_t)classes * sizeof(Lanes));
     for (int64_t start = 0; start < x.rows; start += LANES) {
-        memset(sums, 0, (size_t)classes * sizeof(Lanes));
-        for (int64_t first = 0; first < x.columns; first += BLOCK) {
+        by_row = by_row && sum_squares_of_two(x, start, mean, scale, sums);
+        if (!by_row) memset(sums, 0, (size_t)classes * sizeof(Lanes));
+        for (int64_t first = 0; first < x.columns && !by_row; first += BLOCK) {
             int64_t width = MIN(BLOCK, x.columns - first), gaps = 0;
             load_block(x, start, first, width, block);
 #define ADD(gaps) add_squares(block, width, mean + at, scale + at, offset + at, gaps, sums[k])
