@@ -55,11 +55,10 @@ def sums_at(places: Array, weights: Array | None, size: int) -> Floats:
 
 def take_or_zero(values: Array, sources: Indices, axis: int) -> Array:
     """The slices at `sources`, and zeros where a source is -1."""
-    shape = list(values.shape)
-    shape[axis] = len(sources)
-    taken = np.zeros(shape, values.dtype)
-    found = sources >= 0
-    np.moveaxis(taken, axis, 0)[found] = np.moveaxis(values, axis, 0)[sources[found]]
+    if not values.shape[axis]:
+        return np.zeros(np.insert(np.delete(values.shape, axis), axis, len(sources)), values.dtype)
+    taken = values.take(sources, axis)
+    np.moveaxis(taken, axis, 0)[np.flatnonzero(sources < 0)] = 0
     return taken
 
 

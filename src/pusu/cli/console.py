@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import math
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,16 +11,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from pusu.visible import visible
+
 if TYPE_CHECKING:
     from pusu.training import Progress
 
-# Controls, line breaks, marks that reorder text, and halves of characters.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _WIDEST_CELL = 72
 
 
 def plain(text: object) -> str:
-    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
+    return visible(str(text)).replace("\n", r"\n").replace("\t", r"\t")
 
 
 def say(text: str = "") -> None:

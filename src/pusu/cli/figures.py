@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from pusu.arrays import Floats
 from pusu.cli.console import heading, say, table
 from pusu.metrics.decisions import threshold
@@ -81,11 +79,7 @@ def _print_confusion(found: Evaluation) -> None:
         table(rows, "<" + ">" * len(classes), ["true \\ predicted", *classes])
         return
     heading("Commonest confusions (--json has the whole matrix)")
-    mistakes = matrix - np.diag(matrix.diagonal())
-    worst = [divmod(at, len(classes)) for at in np.argsort(-mistakes.ravel(), kind="stable")[:10]]
-    rows = [
-        [classes[a], classes[b], f"{matrix[a, b]:{digits}}"] for a, b in worst if mistakes[a, b]
-    ]
+    rows = [[own.true, own.decided, f"{own.rows:{digits}}"] for own in found.mistakes()]
     table(rows, "<<>", ["true", "predicted", "rows"])
 
 

@@ -8,6 +8,8 @@ from pusu.arrays import Floats, log_sum_exp
 from pusu.batch import Batch
 from pusu.fitted import Fitted
 
+RULED_OUT = -1e4  # stands in for minus infinity where evidence is ranked or drawn
+
 
 def part_names(fitted: Fitted) -> list[str]:
     return [name for term in fitted.terms for name in term.parts]
@@ -25,6 +27,16 @@ def against_typical(evidence: Floats, baseline: Floats) -> Floats:
     evidence = np.where(np.isfinite(top) & possible, evidence - np.nan_to_num(top, neginf=0), 0)
     alike = ~evidence.any(axis=-1, keepdims=True)
     return np.where(alike | ~possible, 0, evidence - log_sum_exp(evidence + baseline))
+
+
+def class_log_odds(evidence: Floats, baseline: Floats, code: int) -> Floats:
+    """What each row of evidence adds to one class's log odds in the typical row."""
+    rivals = np.delete(baseline, code)
+    if not np.isfinite(rivals).any():
+        return np.zeros(len(evidence))
+    evidence = np.maximum(evidence, RULED_OUT)
+    against = np.delete(evidence, code, axis=1) + rivals - log_sum_exp(rivals)
+    return evidence[:, code] - log_sum_exp(against)[:, 0]
 
 
 def evidence_of(fitted: Fitted, batch: Batch) -> Floats:

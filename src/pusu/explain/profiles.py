@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from pusu.arrays import Floats, divide_or_zero, log_or_minus_infinity, softmax
-from pusu.explain.evidence import against_typical, log_baseline
+from pusu.explain.evidence import RULED_OUT, against_typical, log_baseline
 from pusu.explain.telling import token_table
 from pusu.explain.values import date_of_days
 from pusu.families import Ordered
@@ -92,7 +92,7 @@ def _of_ordered(family: Ordered, stats: Any) -> Iterator[Piece]:
 def _pieces(fitted: Fitted) -> Iterator[Piece]:
     for (family, stats), term in zip(fitted.parts, fitted.terms, strict=True):
         if (tokens := token_table(family, stats, term, fitted.summary.weights)) is not None:
-            average = tokens.rates.T @ np.nan_to_num(tokens.evidence, neginf=-1e3)
+            average = tokens.rates.T @ np.maximum(tokens.evidence, RULED_OUT)
             yield tokens.name, "words", (), np.eye(len(average)), average
         elif isinstance(term, Lookup):
             yield from _of_lookup(term, stats.on(term.grid), fitted.schema)

@@ -11,13 +11,12 @@ import numpy as np
 
 from pusu.arrays import Floats, Indices, log_sum_exp
 from pusu.batch import Batch
-from pusu.explain.evidence import evidence_of, log_baseline, part_names
+from pusu.explain.evidence import RULED_OUT, evidence_of, log_baseline, part_names
 from pusu.explain.values import features_of_pairs, show_value, value_of
 from pusu.fitted import Fitted
 from pusu.terms import Words
 from pusu.text import Text, show_token
 
-_RULED_OUT = -1e4  # stands in for minus infinity where rivals are ranked
 _NO_BEARING = 0.005  # in log odds: any less would be shown as x 1.00
 
 
@@ -50,7 +49,7 @@ class Reason:
 def _log_odds(evidence: Floats, totals: Floats, chosen: Indices) -> Floats:
     """How much each piece of evidence changes the chosen class's log odds, given all the rest."""
     own = np.arange(len(chosen)), chosen
-    rivals = totals - np.where(np.isneginf(evidence), _RULED_OUT, evidence)
+    rivals = totals - np.where(np.isneginf(evidence), RULED_OUT, evidence)
     rivals[own] = -np.inf
     with np.errstate(invalid="ignore"):
         rivals -= log_sum_exp(rivals)
@@ -93,9 +92,7 @@ def reasons_of(
         part_names(fitted),
         features_of_pairs(fitted),
     )
-    totals = log_baseline(fitted) + np.where(np.isneginf(evidence), _RULED_OUT, evidence).sum(
-        axis=1
-    )
+    totals = log_baseline(fitted) + np.where(np.isneginf(evidence), RULED_OUT, evidence).sum(axis=1)
     if chosen is None:
         chosen = (fitted.baseline + evidence.sum(axis=1)).argmax(axis=1)
     worded = [isinstance(term, Words) for term in fitted.terms for _ in term.parts]

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pusu.arrays import Floats, divide_or_zero, log_sum_exp
-from pusu.explain.evidence import log_baseline
+from pusu.arrays import Floats, divide_or_zero
+from pusu.explain.evidence import class_log_odds, log_baseline
 from pusu.families import Family, Multinomial
 from pusu.fitted import Fitted
 from pusu.stats.runs import row_totals
@@ -69,9 +69,7 @@ def telling_words(fitted: Fitted, most: int = 10) -> dict[str, list[list[Telling
 
 
 def _for_class(tokens: TokenTable, baseline: Floats, code: int, most: int) -> list[Telling]:
-    rivals = np.where(np.arange(len(baseline)) == code, -np.inf, baseline)
-    evidence = np.nan_to_num(tokens.evidence, neginf=-700)
-    log_odds = evidence[:, code] - log_sum_exp(evidence + rivals - log_sum_exp(rivals))[:, 0]
+    log_odds = class_log_odds(tokens.evidence, baseline, code)
     merit = np.minimum(log_odds, 10) * tokens.rates[:, code] ** 0.25
     best: dict[str, int] = {}
     for at in np.argsort(-merit, kind="stable")[: min(20 * most, (merit > 0).sum())].tolist():

@@ -51,7 +51,7 @@ class Grid(Layout):
 
     @cached_property
     def _sides(self) -> dict[Axis, tuple[int, Codes]]:
-        """For each coarse axis: its fine one, and the coarse cell of each cell there and of none."""
+        """For each coarse axis: its fine one, and where each cell there goes, and then no cell."""
         sides = {}
         for side in dict.fromkeys(own for pair in self.pairs for own in (pair.first, pair.second)):
             at = self.positions[side.feature]

@@ -11,7 +11,14 @@ from pusu.kernels.encoding import (
     pack_objects,
 )
 from pusu.kernels.flags import Cutting, Flag, Role
-from pusu.kernels.pool import fold_threads, map_threads, row_chunks, thread_count, use_threads
+from pusu.kernels.pool import (
+    fold_threads,
+    map_threads,
+    one_ahead,
+    row_chunks,
+    thread_count,
+    use_threads,
+)
 from pusu.kernels.products import NO_THRESHOLD, add_dense, add_sparse, sum_by_class, summary_chunks
 from pusu.kernels.sparse import Csr, as_csr, without_repeats
 from pusu.kernels.strings import Strings
@@ -36,6 +43,7 @@ __all__ = [
     "fold_threads",
     "loops",
     "map_threads",
+    "one_ahead",
     "one_blas_thread",
     "pack_arrow",
     "pack_objects",

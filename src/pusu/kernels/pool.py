@@ -99,6 +99,19 @@ def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> li
     return results
 
 
+def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """Make the next item in a thread, or other cores would idle. No item may be None."""
+    if thread_count() == 1:
+        yield from items
+        return
+    context = copy_context()
+    with ThreadPoolExecutor(1, "pusu-reader") as worker:
+        coming = worker.submit(context.run, lambda: next(items, None))
+        while (item := coming.result()) is not None:
+            coming = worker.submit(context.run, lambda: next(items, None))
+            yield item
+
+
 def fold_threads(
     function: Callable[[Item], Result],
     items: list[Item],

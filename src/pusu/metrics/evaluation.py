@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,13 @@ from pusu.metrics.scores import base_brier, base_log_loss, squared_errors, surpr
 
 SAMPLE_CELLS = 4_000_000
 _NORMAL_95 = 1.959963984540054
+
+
+class Mistake(NamedTuple):
+    true: Label
+    decided: Label
+    rows: float
+    share: float  # of the true class
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +65,17 @@ class Evaluation:
 
     def reliability(self) -> Reliability:
         return curve_of(Forecasts(self.codes, self.probabilities, self.weights))
+
+    def mistakes(self, most: int = 10) -> list[Mistake]:
+        """The commonest first."""
+        counts, classes = self.confusion, self.classes
+        cells = np.argwhere(counts)
+        cells = cells[cells[:, 0] != cells[:, 1]]
+        order = np.argsort(-counts[cells[:, 0], cells[:, 1]], kind="stable")[:most]
+        return [
+            Mistake(classes[a], classes[b], counts[a, b], counts[a, b] / counts[a].sum())
+            for a, b in cells[order]
+        ]
 
     def as_json(self) -> dict[str, Any]:
         whole = are_repeats(self.confusion) and self.confusion.max() < 2**53

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pusu.arrays import Floats, Indices, log_sum_exp
-from pusu.explain.evidence import log_baseline
+from pusu.arrays import Floats, Indices
+from pusu.explain.evidence import class_log_odds, log_baseline
 from pusu.explain.profiles import Profile, Scale
 from pusu.explain.values import date_of_days
 from pusu.fitted import Fitted
@@ -17,7 +17,6 @@ from pusu.tables.dates import MONTHS, WEEKDAYS
 
 _CALENDAR = MONTHS + WEEKDAYS
 _FEW_CLASSES = 4
-_RULED_OUT = -1e3
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class View:
         if len(codes) > len(COLOURS):
             codes = np.sort(np.argsort(-moves, kind="stable")[:_FEW_CLASSES])
         log_odds = np.stack(
-            [_log_odds(profile.evidence, baseline, int(at)) for at in codes], axis=1
+            [class_log_odds(profile.evidence, baseline, int(at)) for at in codes], axis=1
         )
         return cls(
             profile.name,
@@ -58,15 +57,6 @@ class View:
     def curves(self) -> list[int]:
         """The classes whose evidence is drawn. Of two, one mirrors the other."""
         return [self.leading] if self.is_binary else list(range(len(self.classes)))
-
-
-def _log_odds(evidence: Floats, baseline: Floats, code: int) -> Floats:
-    rivals = np.delete(baseline, code)
-    if not np.isfinite(rivals).any():
-        return np.zeros(len(evidence))
-    evidence = np.maximum(evidence, _RULED_OUT)
-    against = np.delete(evidence, code, axis=1) + rivals - log_sum_exp(rivals)
-    return evidence[:, code] - log_sum_exp(against)[:, 0]
 
 
 def commonest(mass: Floats, most: int) -> Indices:

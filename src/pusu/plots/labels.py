@@ -1,16 +1,8 @@
 """A user's names and values as text that is shown and never obeyed."""
 
-import re
 import unicodedata
 
-from pusu.tables.escaping import show_controls
-
-# Marks that reorder the text around them, and code points that XML or UTF-8 cannot hold.
-_UNSHOWABLE = re.compile("[\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-
-
-def visible(text: str) -> str:
-    return _UNSHOWABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", show_controls(text))
+from pusu.visible import visible
 
 
 def width_of(text: str) -> int:

@@ -9,10 +9,11 @@ from markupsafe import Markup
 
 import pusu
 from pusu.atomic import atomic_write
-from pusu.plots.labels import short, visible
+from pusu.plots.labels import short
 from pusu.plots.odds import factor
 from pusu.report.charts import svg_of
 from pusu.report.figures import share
+from pusu.visible import visible
 
 
 def _plain(value: Any) -> Any:

@@ -3,26 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
-import numpy as np
-
-from pusu.metrics.evaluation import Evaluation
+from pusu.metrics.evaluation import Evaluation, Mistake
 from pusu.metrics.forecasts import Forecasts
 from pusu.plots.forecasts import draw_cost, draw_decomposition, draw_reliability
 from pusu.plots.heat import MOST_CLASSES, draw_confusion
 from pusu.report.charts import Chart
 from pusu.report.verdict import Verdict, verdict_of
-from pusu.schema import Label
-
-_MOST_MISTAKES = 10
-
-
-class Mistake(NamedTuple):
-    true: Label
-    decided: Label
-    rows: float
-    share: float  # of the true class
 
 
 @dataclass(frozen=True)
@@ -62,16 +49,5 @@ class Quality:
             ),
             min(len(classes), MOST_CLASSES),
             cost if len(classes) == 2 else None,
-            _mistakes(evaluation),
+            evaluation.mistakes(),
         )
-
-
-def _mistakes(evaluation: Evaluation) -> list[Mistake]:
-    confusion, classes = evaluation.confusion, evaluation.classes
-    cells = np.argwhere(confusion)
-    cells = cells[cells[:, 0] != cells[:, 1]]
-    order = np.argsort(-confusion[cells[:, 0], cells[:, 1]], kind="stable")[:_MOST_MISTAKES]
-    return [
-        Mistake(classes[a], classes[b], confusion[a, b], confusion[a, b] / confusion[a].sum())
-        for a, b in cells[order]
-    ]

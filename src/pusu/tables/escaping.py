@@ -1,4 +1,4 @@
-"""Keeping text from being run by a spreadsheet or obeyed by a terminal."""
+"""Keeping text from being run by a spreadsheet."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ import re
 from pusu.tables.numerals import parse_numeral
 
 FORMULA_START = r"^\s*[=+\-@＝＋－＠]"
-CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 
 
 def escape_formula(text: str) -> str:
@@ -15,7 +14,3 @@ def escape_formula(text: str) -> str:
     if not re.match(FORMULA_START, text) or parse_numeral(text):
         return text
     return f"'{text}" if text.strip().strip("=+-@") else text
-
-
-def show_controls(text: str) -> str:
-    return re.sub(CONTROL, lambda found: f"\\x{ord(found[0]):02x}", text)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from pusu.errors import DataError
+from pusu.kernels import one_ahead
 from pusu.schema import Schema
 from pusu.tables.cells import encode
 from pusu.tables.frames import as_table
@@ -187,7 +188,7 @@ class FileSource(Source):
         numbers = {own[name]: column for name, column in request.numbers.items()}
         asked = replace(request, names=[own[n] for n in names], numbers=numbers, share=part.share)
         table = None
-        for table, done in reader.read(asked):
+        for table, done in one_ahead(reader.read(asked)):
             columns = table.columns
             if any(own[name] != name for name in names):
                 columns = {name: columns[own[name]] for name in names}

@@ -155,7 +155,7 @@ class CellBlock(Block):
         """So that a value with no cell is like the average one."""
         starts, totals = self.grid.starts[:-1], self.totals[:, None]
         means = divide_or_zero(*(np.add.reduceat(own, starts) for own in (table * totals, totals)))
-        return np.where(table != 0, table - means[self.grid.part_of_each], 0)
+        return np.where(table != 0, table - means[self.grid.part_of_each], 0.0)
 
     def corrected(self, family: Any, table: Floats) -> Family:
         return replace(family, correction=Lookup(self.grid, np.pad(table, ((0, 1), (0, 0)))))

@@ -6,36 +6,36 @@
 INLINE int load_offsets(Dense x, int64_t start, int64_t height, const int64_t *restrict starts,
                         int64_t outside, uint32_t classes, int64_t *restrict tile, int64_t *steps) {
     int64_t met = 0, columns = x.columns;
-#define WHOLE(value)                                                            \
-    int64_t cell = value, beyond = cell >= size, below = cell < 0;                 \
-    met |= below * NEGATIVE | beyond * BEYOND;                                     \
+#define WHOLE(value)                                               \
+    int64_t cell = value, beyond = cell >= size, below = cell < 0; \
+    met |= below * NEGATIVE | beyond * BEYOND;                     \
     uint32_t row_of_table = below | beyond ? (uint32_t)outside : (uint32_t)first + (uint32_t)cell
-#define REAL(value)                                                             \
-    double real = value;                                                           \
-    int64_t inside = (real >= 0) & (real < (double)size);                          \
-    int32_t cell = (int32_t)(inside ? real : 0.0);                                 \
-    met |= (int64_t)(real < 0) * NEGATIVE | (int64_t)(real >= size) * BEYOND |     \
-           (int64_t)(fabs(real) == INFINITY) * NOT_FINITE |                        \
-           (inside & (cell != real)) * FRACTION;                                   \
+#define REAL(value)                                                            \
+    double real = value;                                                       \
+    int64_t inside = (real >= 0) & (real < (double)size);                      \
+    int32_t cell = (int32_t)(inside ? real : 0.0);                             \
+    met |= (int64_t)(real < 0) * NEGATIVE | (int64_t)(real >= size) * BEYOND | \
+           (int64_t)(fabs(real) == INFINITY) * NOT_FINITE |                    \
+           (inside & (cell != real)) * FRACTION;                               \
     uint32_t row_of_table = inside ? (uint32_t)first + (uint32_t)cell : (uint32_t)outside
-#define LOAD(T, READ)                                                              \
-    if (x.row_stride == sizeof(T)) {                                               \
-        steps[0] = 1, steps[1] = height;                                           \
-        for (int64_t j = 0; j < columns; j++) {                                    \
+#define LOAD(T, READ)                                                                     \
+    if (x.row_stride == sizeof(T)) {                                                      \
+        steps[0] = 1, steps[1] = height;                                                  \
+        for (int64_t j = 0; j < columns; j++) {                                           \
             const T *restrict values = (const T *)(x.data + j * x.column_stride) + start; \
-            int64_t first = starts[j], size = starts[j + 1] - first;               \
-            for (int64_t i = 0; i < height; i++) {                                 \
-                READ(values[i]);                                                \
-                tile[j * height + i] = (int64_t)((uint64_t)row_of_table * classes); \
-            }                                                                      \
-        }                                                                          \
-    } else {                                                                       \
-        steps[0] = columns, steps[1] = 1;                                          \
-        EACH_IN_TILE(T, x, start, height, {                                        \
-            int64_t first = starts[j], size = starts[j + 1] - first;               \
-            READ(value);                                                        \
-            tile[i * columns + j] = (int64_t)((uint64_t)row_of_table * classes);   \
-        })                                                                         \
+            int64_t first = starts[j], size = starts[j + 1] - first;                      \
+            for (int64_t i = 0; i < height; i++) {                                        \
+                READ(values[i]);                                                          \
+                tile[j * height + i] = (int64_t)((uint64_t)row_of_table * classes);       \
+            }                                                                             \
+        }                                                                                 \
+    } else {                                                                              \
+        steps[0] = columns, steps[1] = 1;                                                 \
+        EACH_IN_TILE(T, x, start, height, {                                               \
+            int64_t first = starts[j], size = starts[j + 1] - first;                      \
+            READ(value);                                                                  \
+            tile[i * columns + j] = (int64_t)((uint64_t)row_of_table * classes);          \
+        })                                                                                \
     }
     switch (x.type) {
     case OF_FLOAT64: LOAD(double, REAL); break;
@@ -116,11 +116,11 @@ DISPATCHED int add_lookups(Dense cells, const int64_t *starts, int64_t classes,
         int64_t height = MIN(most, cells.rows - start);
         met |= load_offsets(cells, start, height, starts, starts[columns], (uint32_t)classes, tile,
                             steps);
-#define ADD(first, width)                                                       \
-    for (int64_t i = 0; i < height; i++) {                                      \
-        if (!first) prefetch_row(cells, start + height + i);                    \
-        add_row(tile + i * steps[0], columns, steps[1], table + first, width,   \
-                scores + (start + i) * classes + first);                        \
+#define ADD(first, width)                                                     \
+    for (int64_t i = 0; i < height; i++) {                                    \
+        if (!first) prefetch_row(cells, start + height + i);                  \
+        add_row(tile + i * steps[0], columns, steps[1], table + first, width, \
+                scores + (start + i) * classes + first);                      \
     }
         IN_BLOCKS(classes, ADD)
     }
@@ -151,7 +151,8 @@ DISPATCHED int find_bins(const double *values, int64_t count, const double *edge
     }
     double *padded = allocate(edge_count + reach, sizeof(double));
     if (!padded) return NO_MEMORY;
-    for (int64_t at = 0; at < edge_count + reach; at++) padded[at] = at < edge_count ? edges[at] : NAN;
+    for (int64_t at = 0; at < edge_count + reach; at++)
+        padded[at] = at < edge_count ? edges[at] : NAN;
     int64_t infinite = 0;
     for (int64_t start = 0; start < count; start += 256) {
         const double *restrict own = values + start;

@@ -94,12 +94,12 @@ DISPATCHED int sum_dense(Dense x, Labels labels, double threshold, double *sums)
         int64_t height = MIN(most, x.rows - start);
         const double *rows = load_tile(x, start, height, tile);
         rows = clean_counts(rows, height * columns, threshold, tile, &met);
-#define ADD(first, width)                                                            \
-    for (int64_t i = 0, row = start; i < height; i++, row++) {                       \
-        if (!first && columns > NARROW) prefetch_row(x, row + height);               \
-        if (!is_counted(labels, row)) continue;                                      \
+#define ADD(first, width)                                                                  \
+    for (int64_t i = 0, row = start; i < height; i++, row++) {                             \
+        if (!first && columns > NARROW) prefetch_row(x, row + height);                     \
+        if (!is_counted(labels, row)) continue;                                            \
         add_scaled(sums + labels.codes[row] * columns + first, rows + i * columns + first, \
-                   labels.weights ? labels.weights[row] : 1.0, width);               \
+                   labels.weights ? labels.weights[row] : 1.0, width);                     \
     }
         IN_BLOCKS(columns, ADD)
     }

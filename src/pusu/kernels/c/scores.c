@@ -16,27 +16,30 @@ INLINE void prefetch_next(Dense x, int64_t row, int64_t column) {
     prefetch_row(x, row);
 }
 
-INLINE void load_block(Dense x, int64_t start, int64_t first, int64_t width, Lanes *restrict block) {
+INLINE void load_block(Dense x, int64_t start, int64_t first, int64_t width,
+                       Lanes *restrict block) {
     int64_t height = MIN(LANES, x.rows - start);
     const char *corner = x.data + start * x.row_stride + first * x.column_stride;
     if (height < LANES) memset(block, 0, (size_t)width * sizeof(Lanes));
-#define TURN(T)                                                                                \
-    if (x.row_stride == sizeof(T)) {                                                           \
-        for (int64_t j = 0; j < width; j++)                                                    \
-            for (int64_t i = 0; i < height; i++)                                               \
-                block[j][i] = (double)((const T *)(corner + j * x.column_stride))[i];          \
-    } else {                                                                                   \
-        int64_t i = 0;                                                                         \
-        for (; i + 4 <= height; i += 4) {                                                      \
-            const char *cell = corner + i * x.row_stride;                                      \
-            for (int lane = 0; lane < 4; lane++) prefetch_next(x, start + i + lane, first + width); \
-            for (int64_t j = 0; j < width; j++, cell += x.column_stride)                       \
-                for (int lane = 0; lane < 4; lane++)                                           \
-                    block[j][i + lane] = (double)*(const T *)(cell + lane * x.row_stride);     \
-        }                                                                                      \
-        for (; i < height; i++)                                                                \
-            for (int64_t j = 0; j < width; j++)                                                \
-                block[j][i] = (double)*(const T *)(corner + i * x.row_stride + j * x.column_stride); \
+#define TURN(T)                                                                            \
+    if (x.row_stride == sizeof(T)) {                                                       \
+        for (int64_t j = 0; j < width; j++)                                                \
+            for (int64_t i = 0; i < height; i++)                                           \
+                block[j][i] = (double)((const T *)(corner + j * x.column_stride))[i];      \
+    } else {                                                                               \
+        int64_t i = 0;                                                                     \
+        for (; i + 4 <= height; i += 4) {                                                  \
+            const char *cell = corner + i * x.row_stride;                                  \
+            for (int lane = 0; lane < 4; lane++)                                           \
+                prefetch_next(x, start + i + lane, first + width);                         \
+            for (int64_t j = 0; j < width; j++, cell += x.column_stride)                   \
+                for (int lane = 0; lane < 4; lane++)                                       \
+                    block[j][i + lane] = (double)*(const T *)(cell + lane * x.row_stride); \
+        }                                                                                  \
+        for (; i < height; i++)                                                            \
+            for (int64_t j = 0; j < width; j++)                                            \
+                block[j][i] =                                                              \
+                    (double)*(const T *)(corner + i * x.row_stride + j * x.column_stride); \
     }
     WITH_TYPE(x.type, TURN)
 }
@@ -119,11 +122,13 @@ DISPATCHED int add_quadratic(Dense x, int64_t classes, const double *mean, const
         }
         int64_t kept[LANES] = {0};
         for (int64_t k = 0; k < classes; k++)
-            for (int i = 0; i < LANES; i++) kept[i] |= (sums[k][i] = offsets[k] - sums[k][i]) > floor;
+            for (int i = 0; i < LANES; i++)
+                kept[i] |= (sums[k][i] = offsets[k] - sums[k][i]) > floor;
         for (int64_t i = 0; i < MIN(LANES, x.rows - start); i++) {
             distant[start + i] = !kept[i];
             met |= !kept[i] * BEYOND;
-            for (int64_t k = 0; k < classes && kept[i]; k++) scores[(start + i) * classes + k] += sums[k][i];
+            for (int64_t k = 0; k < classes && kept[i]; k++)
+                scores[(start + i) * classes + k] += sums[k][i];
         }
     }
     free(memory);

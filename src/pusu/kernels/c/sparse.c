@@ -20,19 +20,26 @@ INLINE int is_sound(Sparse x, int64_t row) {
 
 INLINE void load_run(Sparse x, int64_t start, int64_t stop, Run *restrict run) {
     int64_t count = run->count = MIN(RUN_LENGTH, stop - start);
-    run->columns = x.index_type == OF_INT32 ? (const int32_t *)x.indices + start : run->copied_columns;
-    run->values = x.value_type == OF_FLOAT64 ? (const double *)x.values + start : run->copied_values;
-    if (x.index_type != OF_INT32)
+    run->columns = run->copied_columns, run->values = run->copied_values;
+    if (x.index_type == OF_INT32)
+        run->columns = (const int32_t *)x.indices + start;
+    else
         for (int64_t i = 0; i < count; i++) {
             int64_t column = ((const int64_t *)x.indices)[start + i];
             run->copied_columns[i] = (uint64_t)column <= INT32_MAX ? (int32_t)column : -1;
         }
-#define COPY(T) \
-    for (int64_t i = 0; i < count; i++) run->copied_values[i] = (double)((const T *)x.values)[start + i]
-    if (x.value_type != OF_FLOAT64) WITH_TYPE(x.value_type, COPY)
+#define COPY(T)                         \
+    for (int64_t i = 0; i < count; i++) \
+        run->copied_values[i] = (double)((const T *)x.values)[start + i]
+    if (x.value_type == OF_FLOAT64)
+        run->values = (const double *)x.values + start;
+    else
+        WITH_TYPE(x.value_type, COPY)
 }
 
-INLINE int is_outside(Sparse x, int32_t column) { return (uint64_t)(int64_t)column >= (uint64_t)x.columns; }
+INLINE int is_outside(Sparse x, int32_t column) {
+    return (uint64_t)(int64_t)column >= (uint64_t)x.columns;
+}
 
 INLINE double count_at(const Run *run, int64_t i, double threshold, int *met) {
     double value = run->values[i];
@@ -65,7 +72,8 @@ DISPATCHED int sum_sparse(Sparse x, const int64_t *rows, int64_t count, const do
     for (int64_t at = 0; at < count; at++) {
         int64_t row = rows[at];
         if (!is_sound(x, row)) return MALFORMED;
-        if (at + 8 < count && (uint64_t)rows[at + 8] < (uint64_t)x.rows) PREFETCH(x.starts + rows[at + 8]);
+        if (at + 8 < count && (uint64_t)rows[at + 8] < (uint64_t)x.rows)
+            PREFETCH(x.starts + rows[at + 8]);
         if (at + 3 < count) prefetch_stored(x, rows[at + 3]);
         double share = weights ? weights[row] : 1.0;
         for (int64_t start = x.starts[row]; start < x.starts[row + 1]; start += RUN_LENGTH) {
@@ -87,9 +95,10 @@ INLINE int add_run(Sparse x, const Run *run, int64_t spare, const double *slope,
                    double threshold, const int width, double *scores) {
     Totals even = NO_TOTALS, odd = NO_TOTALS;
     int met = 0;
-#define ADD_CELL(totals, i)                                                                       \
-    if (RARELY(is_outside(x, run->columns[i]))) return MALFORMED;                                 \
-    add_to_totals(&totals, slope + run->columns[i] * classes, count_at(run, i, threshold, &met), width)
+#define ADD_CELL(totals, i)                                       \
+    if (RARELY(is_outside(x, run->columns[i]))) return MALFORMED; \
+    add_to_totals(&totals, slope + run->columns[i] * classes,     \
+                  count_at(run, i, threshold, &met), width)
     int64_t i = 0;
     for (; width <= NARROW && i + 1 < run->count; i += 2) {
         ADD_CELL(even, i);
@@ -98,8 +107,9 @@ INLINE int add_run(Sparse x, const Run *run, int64_t spare, const double *slope,
     for (; i < run->count; i++) {
         if (width > NARROW && i + AHEAD < run->count + spare) {
             /* As an integer, because a column that is not yet checked may point anywhere. */
-            uintptr_t cell = (uintptr_t)slope + (uintptr_t)run->columns[i + AHEAD] * (uintptr_t)classes * 8;
-            for (int at = 0; at < width * 8; at += 64) PREFETCH((const void *)(cell + (uintptr_t)at));
+            uintptr_t cell = (uintptr_t)run->columns[i + AHEAD] * (uintptr_t)classes * 8;
+            for (int at = 0; at < width * 8; at += 64)
+                PREFETCH((const void *)((uintptr_t)slope + cell + (uintptr_t)at));
         }
         ADD_CELL(even, i);
     }
@@ -116,8 +126,9 @@ DISPATCHED int add_sparse(Sparse x, int64_t classes, const double *slope, double
         for (int64_t start = x.starts[row]; start < x.starts[row + 1]; start += RUN_LENGTH) {
             load_run(x, start, x.starts[row + 1], &run);
             int64_t spare = x.index_type == OF_INT32 ? x.stored - start - run.count : 0;
-#define ADD(first, width) \
-    met |= add_run(x, &run, spare, slope + first, classes, threshold, width, scores + row * classes + first)
+#define ADD(first, width)                                                    \
+    met |= add_run(x, &run, spare, slope + first, classes, threshold, width, \
+                   scores + row * classes + first)
             IN_BLOCKS(classes, ADD)
         }
     }

@@ -5,17 +5,15 @@ from __future__ import annotations
 import codecs
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
 from pusu.arrays import Indices
 from pusu.errors import DataError
-from pusu.kernels import thread_count
+from pusu.kernels import one_ahead
 from pusu.limits import MAX_CELL_BYTES
 from pusu.tables.cells import Cells
 from pusu.tables.conventions import known_decimal
@@ -28,8 +26,6 @@ from pusu.tables.places import Places
 from pusu.tables.series import as_cells
 from pusu.tables.table import Table
 from pusu.tables.wording import counted, shown
-
-Item = TypeVar("Item")
 
 # Polars would drop a byte-order mark, or unpack text that begins as compressed data does.
 _MISREAD_STARTS = (codecs.BOM_UTF8, b"x\x01", b"x^")
@@ -51,7 +47,7 @@ class DelimitedReader(Reader):
         low, high = request.share
         before = 0.0
         scanned = ((block, parser.scan(block), done) for block, done in read_blocks(self.file))
-        for block, regular, done in _one_ahead(scanned):
+        for block, regular, done in one_ahead(scanned):
             if before >= high and high < 1:
                 return
             # Earlier blocks are scanned too: only that tells where rows begin, and on which line.
@@ -60,18 +56,6 @@ class DelimitedReader(Reader):
             if table is not None and table.rows:
                 yield table, done
         parser.finish()
-
-
-def _one_ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """Make the next item in a thread, or other cores would idle while a block is scanned."""
-    if thread_count() == 1:
-        yield from items
-        return
-    with ThreadPoolExecutor(1, "pusu-reader") as worker:
-        coming = worker.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = worker.submit(next, items, None)
-            yield item
 
 
 @dataclass

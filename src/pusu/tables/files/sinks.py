@@ -16,9 +16,10 @@ import polars as pl
 from pusu.batch import Coded
 from pusu.errors import DataError, FileError
 from pusu.tables.cells import Cells, decode, encode, is_array, is_polars
-from pusu.tables.escaping import CONTROL, FORMULA_START, escape_formula, show_controls
+from pusu.tables.escaping import FORMULA_START, escape_formula
 from pusu.tables.series import as_cells
 from pusu.tables.values import is_cell, plain, text_of
+from pusu.visible import HIDDEN, visible
 
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
 _ROWS_AT_ONCE = 50_000
@@ -80,7 +81,7 @@ class Delimited(Sink):
         if cells.dtype == pl.String and self.escape:
             cells = _rewrite(cells, FORMULA_START, escape_formula)
         if cells.dtype == pl.String and self.terminal:
-            cells = _rewrite(cells, CONTROL, show_controls)
+            cells = _rewrite(cells, HIDDEN, visible)
         return cells
 
     def _put(self, frame: pl.DataFrame) -> None:
