@@ -24,16 +24,14 @@ from pusu.terms import Term
 
 @record
 class Tuning:
-    """What was fitted beside the families' own weights, and on how much."""
+    """How much a tuned model was tuned on."""
 
-    offsets: Floats  # added to each class's log prior
     weights: Floats  # of each class, when the weights were fitted
     sample_rows: int  # that they were fitted on
     planned_weight: float  # of all rows, when kinds, bins and pairs were chosen
 
     def take_classes(self, sources: Indices) -> Tuning:
-        offsets, weights = (take_or_zero(own, sources, 0) for own in (self.offsets, self.weights))
-        return replace(self, offsets=offsets, weights=weights)
+        return replace(self, weights=take_or_zero(self.weights, sources, 0))
 
 
 @record
@@ -52,11 +50,9 @@ class Fitted:
         """With these fields changed, and the baseline and terms worked out anew."""
         new = replace(self, **changes) if changes else self
         baseline = log_prior(new.settings, new.classes, new.summary.weights)
-        return replace(
-            new,
-            baseline=baseline if new.tuning is None else baseline + new.tuning.offsets,
-            terms=tuple(family.estimate(stats) for family, stats in new.parts),
-        )
+        terms = tuple(family.estimate(stats) for family, stats in new.parts)
+        baseline += sum(term.base for term in terms if term.base is not None)
+        return replace(new, baseline=baseline, terms=terms)
 
     @property
     def parts(self) -> list[tuple[Family, Any]]:

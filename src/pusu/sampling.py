@@ -1,13 +1,18 @@
-"""Choosing rows by their random keys, so that no class is left out."""
+"""What rows stand for, and choosing them by random keys so that no class is left out."""
 
 from typing import Any
 
 import numpy as np
 
-from pusu.arrays import Codes, Flags, Keys
+from pusu.arrays import Codes, Flags, Floats, Keys
 
 EVERY_KEY = (1 << 64) - 1
 _ENOUGH_OF_A_CLASS = 200
+
+
+def are_repeats(weights: Floats) -> bool:
+    """Whole weights of a size that counts have stand for repeated rows. Others are shares."""
+    return bool(((weights == np.floor(weights)) & (weights < 1e12)).all())
 
 
 def class_quota(size: int, classes: int) -> int:

@@ -90,6 +90,7 @@ class Schema:
     named: bool = True  # else columns go by position
     target: Column = Column("target", "category")
     weight: str | None = None
+    spelled_labels: bool = False  # they came from a text file, so their spelling and type may vary
 
     def column(self, name: str) -> Column:
         return self.rules.get(name) or Column(name)

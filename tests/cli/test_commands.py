@@ -172,6 +172,9 @@ def test_the_users_text_stays_plain(run):
         ("train churn.csv --target tenure", 1, "continuous"),
         ("train none.csv --target churn", 1, "none.csv"),
         ("train churn.csv --target churn -o churn.csv", 1, "reads or writes that file"),
+        ("train chur?.csv --target churn -o churn.csv", 1, "reads or writes that file"),
+        ("train churn.csv --target churn -o -", 2, "Name a file"),
+        ("train churn.csv --target churn --column tenure=big", 2, "cannot be 'big'"),
         ("train churn.csv --target churn -o nowhere/m.pusu", 1, "folder does not exist"),
         ("train churn.csv --target churn --prior maybe=0.5", 1, "classes are 'no', 'yes'"),
         ("train churn.csv --target churn --alpha 2", 2, "--classic"),
@@ -194,3 +197,18 @@ def test_a_mistake_gets_a_message(run, line, status, message):
     done = run(line, status=status)
     assert message in done.stderr
     assert not done.stdout
+
+
+def test_merge_reads_labels_as_training_on_both_files_would(run):
+    Path("a.csv").write_text("x,y\n" + "1,Yes\n2,Yes\n5,1\n6,1\n" * 2)
+    Path("b.csv").write_text("x,y\n1,yes\n3,yes\n5,no\n7,no\n")
+    Path("c.csv").write_text("x,y\n1,1\n3,1\n5,2\n7,2\n")
+    for name in "abc":
+        run(f"train {name}.csv --target y --classic -o {name}.pusu")
+    run("merge a.pusu b.pusu c.pusu -o merged.pusu")
+    run("train a.csv b.csv c.csv --target y --classic")
+    merged, whole = pusu.load("merged.pusu"), pusu.load("model.pusu")
+    assert merged.classes == whole.classes == ["1", "2", "Yes", "no"]
+    assert merged.predict_one({"x": 4}) == pytest.approx(whole.predict_one({"x": 4}))
+    assert "the class 'no'" in run("update a.pusu b.csv").stderr
+    assert "not words" in run("update c.pusu b.csv", status=1).stderr

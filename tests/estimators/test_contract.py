@@ -80,3 +80,13 @@ def test_a_wrong_parameter_is_named(estimator, message):
     with pytest.raises(PusuError, match=message) as caught:
         estimator.fit([[0], [2], [4], [6]], [0, 0, 1, 1])
     assert isinstance(caught.value, ValueError)
+
+
+def test_a_subclass_may_add_a_parameter():
+    class Smoothed(ClassicNB):
+        def __init__(self, strength=1):
+            super().__init__(alpha=strength)
+            self.strength = strength
+
+    found = Smoothed(2).fit([["a"], ["b"]], [0, 1]).predict_proba([["a"]])
+    assert found[0, 0] == pytest.approx(3 / 5)

@@ -294,3 +294,15 @@ def test_fit_makes_no_matrix_of_rows_by_classes(make):
     finally:
         tracemalloc.stop()
     assert peak < 20_000 * 1000 / 2  # less than even a matrix of bytes
+
+
+def test_weights_that_add_up_to_one_keep_each_class_its_variance():
+    X = [[0], [2], [4], [10]]
+    found = ClassicNB(ddof=1).fit(X, GY, [0.25] * 4).predict_proba(X)
+    assert_allclose(found, ClassicNB().fit(X, GY).predict_proba(X))
+
+
+@pytest.mark.parametrize("weight", [1e-170, 1e308])
+def test_extreme_weights_are_refused(weight):
+    with pytest.raises(PusuError, match="too extreme"):
+        NaiveBayes().fit(G, GY, [weight] * 4)

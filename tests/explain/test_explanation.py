@@ -52,7 +52,7 @@ def test_the_baseline_is_the_typical_row(classic):
     table = TABLE.assign(constant=5.0)
     model = pusu.train(table, "churn", classic=classic)
     found = model.explain(table)
-    assert softmax(found.baseline)[1] == pytest.approx((table["churn"] == "yes").mean(), abs=0.05)
+    assert softmax(found.baseline)[1] == pytest.approx((table["churn"] == "yes").mean())
     sizes = dict(zip(found.names, np.abs(found.evidence).mean(axis=(0, 2)), strict=True))
     assert sizes["constant"] < 1e-9
     assert sizes["colour"] < 0.05 < 0.15 < sizes["contract"]

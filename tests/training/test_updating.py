@@ -164,3 +164,34 @@ def test_an_endless_stream_is_pruned_with_a_notice(make, monkeypatch):
     assert by_kind["TokenCounts"].distinct <= 3000
     assert by_kind["CellCounts"].grid.table_size <= 320
     assert clf.model_.predict_one({"text": "free prize win cash"})["spam"] > 0.6
+
+
+def test_a_lopsided_batch_does_not_refit_the_weights():
+    model, more = reloaded(pusu.train(TABLE[:300], "churn")), TABLE[300:]
+    with pytest.warns(PusuWarning, match="outgrown the weights"):
+        model.update(pd.concat([more[more["churn"] == "yes"], more[more["churn"] == "no"][:2]]))
+
+
+def test_a_huge_message_outgrows_the_weights():
+    model = reloaded(NaiveBayes().fit(*messages(400)).model_)
+    with pytest.warns(PusuWarning, match="outgrown the weights"):
+        model.update([" ".join(f"junk{at}" for at in range(5000))], ["spam"])
+
+
+def test_an_outlier_that_swallowed_a_variance_cannot_be_forgotten():
+    model = pusu.train(TABLE, "churn", classic=True).update(TABLE[:1].assign(tenure=1e12))
+    with pytest.raises(PusuError, match="lost to rounding"):
+        model.forget(TABLE[:1].assign(tenure=1e12))
+
+
+def test_forgetting_may_leave_a_column_constant():
+    X, y = [[0.1, 1], [0.1, 2], [0.1, 5], [0.1, 7]], list("aabb")
+    model = ClassicNB().fit(X, y).model_.update([[0.7, 3]], ["a"]).forget([[0.7, 3]], ["a"])
+    expected = ClassicNB().fit(X, y).predict_proba([[0.1, 3.3]])
+    assert_allclose(model.predict_proba([[0.1, 3.3]]), expected, atol=1e-9)
+
+
+def test_a_feature_is_never_read_as_the_labels():
+    X = pd.DataFrame({"target": [0.0, 2, 4, 6]})
+    with pytest.raises(PusuError, match="pass the labels as y"):
+        ClassicNB().fit(X, list("aabb")).model_.update(X)

@@ -77,7 +77,7 @@ def test_whole_weights_are_repeats_and_others_have_no_scale():
 
 def test_large_whole_weights_get_a_notice():
     with pytest.warns(PusuWarning, match="survey weights"):
-        pusu.train(TABLE[:200].assign(people=1000), "churn", weight="people")
+        pusu.train(TABLE[["contract", "churn"]].assign(people=1000), "churn", weight="people")
 
 
 def test_priors_shift_the_odds_and_nothing_else(model):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from pusu.cli.console import heading, say, table
@@ -42,11 +43,17 @@ def describe(fitted: Fitted) -> dict[str, Any]:
     }
 
 
+def _percent(share: float) -> str:
+    """To a tenth of a point, or as many more places as keep it from looking like 0 or 100."""
+    gap = 100 * min(share, 1 - share)
+    return f"{100 * share:.{max(1, -math.floor(math.log10(gap))) if gap > 0 else 1}f}"
+
+
 def print_overview(facts: dict[str, Any]) -> None:
     shares = zip(facts["classes"], facts["class_shares"], strict=True)
     say(
         f"A {facts['model']} model of {facts['target']}, from {counted(facts['rows'], 'row')}: "
-        f"{some([f'{label} {share:.1%}' for label, share in shares], 8)}."
+        f"{some([f'{label} {_percent(share)}%' for label, share in shares], 8)}."
     )
     if facts["priors"]:
         say(f"Priors: {some([f'{c} {share:.1%}' for c, share in facts['priors'].items()], 8)}.")
@@ -80,13 +87,14 @@ def _print_columns(facts: dict[str, Any]) -> None:
 
 
 def _print_importance(facts: dict[str, Any]) -> None:
-    terms = [(name, moved) for name, moved in facts["importance"].items() if moved >= 0.0005]
-    heading("What matters most (how far each alone moves the probability, on average)")
+    least = 0.001 * (1 - max(facts["class_shares"]))  # a rare class has few points to move by
+    terms = [(name, moved) for name, moved in facts["importance"].items() if moved > least]
+    heading("What matters most (how far each moves the typical row's probability, on average)")
     if not terms:
         say("  No column has any bearing.")
     table(
         [
-            [name, f"{100 * moved:.1f} points", "#" * round(24 * moved / terms[0][1])]
+            [name, f"{_percent(moved)} points", "#" * round(24 * moved / terms[0][1])]
             for name, moved in terms[:_MOST_TERMS]
         ],
         "<><",

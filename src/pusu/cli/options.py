@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import glob
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -113,11 +114,14 @@ def name_of(data: Sequence[str]) -> str:
 
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str]) -> None:
     """Before any long work, and so that no input is ever written over."""
-    taken = {Path(name).resolve() for name in inputs}
+    given = [found for name in inputs for found in [name, *glob.glob(name, recursive=True)]]  # noqa: PTH207
+    taken = {Path(name).resolve() for name in given}
     for name in filter(None, outputs):
         path = Path(name).resolve()
-        if name == "-" or (path.exists() and not path.is_file() and not path.is_dir()):
-            continue
+        if name == "-":
+            raise click.UsageError("Only predictions can go to standard output. Name a file.")
+        if path.exists() and not path.is_file() and not path.is_dir():
+            continue  # a device or a pipe
         if path in taken:
             raise FileError(f"cannot write {name}: this command reads or writes that file already.")
         if path.is_dir() or not path.parent.is_dir():

@@ -70,6 +70,7 @@ def predict(
 
     Without -o, CSV goes to standard output.
     """
+    output = None if output == "-" else output
     options.check_outputs([output], [model, *data])
     fitted, tally, spent = load_fitted(model), Tally(), 0.0
     stakes = options.costs_by_class(costs, fitted.classes)
@@ -77,8 +78,10 @@ def predict(
         open_source(options.paths_of(data), reading),
         _MOST_CELLS // (len(fitted.classes) + 40 * reasons),
     )
+    # Rows that go to a terminal or a pipe would be mixed up with the bar.
+    to_file = output is not None or (sys.stdout.seekable() and not sys.stdout.isatty())
     with (
-        progress_bars(output is not None or not sys.stdout.isatty()) as progress,
+        progress_bars(to_file) as progress,
         open_writer(output, escape=not no_escape) as writer,
     ):
         for table in source.tables(fitted.schema, keep, progress and progress("Predicting")):

@@ -65,6 +65,7 @@ def _print_classic(fitted: Fitted, steps: Steps, found: Floats, shown: Any) -> N
     heading("Posterior")
     if total == -math.inf:
         say("  No class has a joint probability above 0, so there is nothing to divide.")
+        say("  A class that only underflowed wins. If all are ruled out, the priors are given.")
     table(
         [
             [

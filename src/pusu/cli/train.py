@@ -19,9 +19,10 @@ from pusu.spelling import Typed
 from pusu.store import save_fitted
 from pusu.tables import ReadOptions
 from pusu.training import assess
+from pusu.training.classic import kinds_of
 
 _AMOUNT = click.FloatRange(min=0)
-_EXAMPLE_ROWS = 300
+_EXAMPLE_ROWS, _ROWS_TO_JUDGE = 300, 30
 
 
 @click.command()
@@ -72,7 +73,7 @@ def train(
     options.check_outputs([output, report], data)
     given = {name: value for name, value in settings.items() if value is not None}
     try:
-        check_settings(classic, given)
+        kinds_of(check_settings(classic, given))
     except PusuError as error:
         raise click.UsageError(str(error)) from None
     given |= {"priors": Typed(priors) or None, "scheduler": scheduler, **vars(reading)}
@@ -90,8 +91,8 @@ def train(
         examples = rows.table[np.argsort(rows.keys)[:_EXAMPLE_ROWS]]
         write_report(report, fitted, found, method, examples, options.name_of(data))
     facts = describe(fitted)
-    if found is None:
-        tell("Note", "One row is too few to judge a model by.")
+    if found is None or found.rows < _ROWS_TO_JUDGE:
+        tell("Note", "There are too few rows to judge the model by with any confidence.")
     if as_json:
         figures = (
             dict.fromkeys(["brier", "log_loss", "accuracy"]) if found is None else found.as_json()

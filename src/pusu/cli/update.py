@@ -10,10 +10,10 @@ import click
 from pusu import training
 from pusu.atomic import locked
 from pusu.cli import options
-from pusu.cli.console import progress_bars, say
+from pusu.cli.console import progress_bars, say, tell
 from pusu.store import load_fitted, save_fitted
 from pusu.tables import ReadOptions, open_source
-from pusu.tables.wording import counted
+from pusu.tables.wording import counted, listed
 
 
 @click.command()
@@ -36,5 +36,7 @@ def update(
             training.Trained(before), rows
         ).fitted
         save_fitted(after, output)
+    if new := [label for label in after.classes if label not in before.classes]:
+        tell("Note", f"New to the model, beside {listed(before.classes)}: the class {listed(new)}.")
     changed = counted(abs(after.summary.rows - before.summary.rows), "row")
     say(f"{'Forgot' if forget else 'Learned'} {changed}. {output} now has {after.summary.rows:,}.")

@@ -14,6 +14,7 @@ from pusu.schema import KINDS
 from pusu.settings import check_settings
 from pusu.tables import Tally, infer_schema, read_batch
 from pusu.tables.wording import counted, listed
+from pusu.training.assessing import with_copies_joined
 from pusu.training.data import Data, Labelled, positions_of
 from pusu.training.fitting import Outline, draw_sample, settle_classes
 
@@ -76,6 +77,5 @@ def draw_rows(data: Data, columns: Mapping[str, str]) -> Rows:
     batch = read_batch(raw.table, schema, tally)
     tally.report_training(schema)
     codes = raw.coded(positions_of(classes, {}), len(classes)).codes
-    return Rows(
-        Outline(schema, settings, classes, "O"), raw, batch, codes, sample.census.rows.total()
-    )
+    outline = Outline(schema, settings, classes, "O")
+    return Rows(outline, with_copies_joined(raw, outline), batch, codes, sample.census.rows.total())

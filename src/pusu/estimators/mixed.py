@@ -26,6 +26,7 @@ from pusu.training import LocalData, Request, train_on, update
 
 class Mixed(Estimator):
     _classic: ClassVar[bool]
+    _settings: ClassVar[tuple[str, ...]]
     priors: Any
     n_jobs: int | None
 
@@ -70,7 +71,7 @@ class Mixed(Estimator):
         declared: tuple[Label, ...] | None,
         classes: tuple[Label, ...],
     ) -> Self:
-        options = {k: v for k, v in self.get_params(False).items() if k not in ("priors", "n_jobs")}
+        options = {name: getattr(self, name) for name in self._settings}
         settings = check_settings(self._classic, options)
         data, dtype, name = self._data(X, y, sample_weight, declared, settings.seed)
         with use_threads(self.n_jobs):
@@ -121,6 +122,7 @@ class NaiveBayes(Mixed):
     """
 
     _classic = False
+    _settings = ("columns", "pairs", "random_state")
 
     def __init__(
         self,
@@ -170,6 +172,7 @@ class ClassicNB(Mixed, Classic):
     """
 
     _classic = True
+    _settings = ("columns", "alpha", "prior_alpha", "ddof")
 
     def __init__(
         self,

@@ -108,6 +108,6 @@ def fractions(
     return [
         Working(f"({figure(count)} + {figure(alpha)})/({figure(total)} + {added})", count == 0)
         if alpha or not even
-        else Working(f"{figure(count)}/{figure(total)}")
+        else Working(f"{figure(count)}/{figure(total)}" if total else f"no values, so 1/{outcomes}")
         for count, total in zip(counts, totals, strict=True)
     ]

@@ -33,7 +33,7 @@ def fit_normals(moments: Moments, ddof: float, shared_floor: float | None = None
     spread, variance = overall.variance(), moments.variance(ddof)
     lone = (moments.weight > 0) & (variance == 0) & (moments.weight <= max(ddof, 1))
     if shared_floor is None:
-        freedom = np.where(lone, 0, np.maximum(moments.weight - ddof, 0))
+        freedom = np.where(lone, 0, moments.freedom(ddof))
         pooled = divide_or_zero((variance * freedom).sum(axis=0), freedom.sum(axis=0))
         variance = np.where(lone, np.where(pooled > 0, pooled, spread), variance)
     # A class that never holds a value is taken to be like the rest.

@@ -63,8 +63,7 @@ class KernelDensity(Ordered):
     def _bandwidths(stats: Histogram) -> Floats:
         rows = stats.moments.weight[:, 0]
         rows = np.maximum(np.where(rows > 0, rows, rows.sum()), 1)
-        # Weights too small to be counts of rows leave no row to spare for the mean.
-        variance = fit_normals(stats.moments, ddof=float(rows.max() > 1)).variance
+        variance = fit_normals(stats.moments, ddof=1).variance
         return np.sqrt(variance[:, 0]) * rows**-0.2
 
     def _mixtures(self, stats: Histogram) -> list[tuple[Floats, Floats, float]]:

@@ -12,7 +12,7 @@ from pusu.arrays import Floats, Indices, divide_or_zero, take_or_zero
 from pusu.batch import Batch, Labels
 from pusu.families.base import Family
 from pusu.families.categorical import pruning_notices
-from pusu.families.purifying import purify
+from pusu.families.centring import centre
 from pusu.families.views import view_of
 from pusu.grids import Grid
 from pusu.kernels import one_blas_thread
@@ -35,6 +35,8 @@ class WeightedCells(Family):
     weights: Floats  # parts by views
     rows: float  # that the bandwidths are for
     unit: float  # what a row of weight 1 counts as
+    offsets: Floats  # by class, to its log prior
+    beside_text: bool  # then the offsets are the text's too
     correction: Lookup | None = None
 
     def summarize(self, batch: Batch, labels: Labels) -> CellCounts:
@@ -49,14 +51,14 @@ class WeightedCells(Family):
                 table[grid.span(part)] += self.weights[part, view] * evidence(shares, *views).T
             if self.correction is not None:
                 table += grid.taken_from(self.correction.grid, self.correction.table)
-            purify(grid, table, counts.sum(axis=1))
-        return Lookup(grid, table)
+            base = centre(grid, table, counts, self.offsets, absorb=not self.beside_text)
+        return Lookup(grid, table, base)
 
     def notices(self, stats: CellCounts, classes: Sequence[Label]) -> list[str]:
         return pruning_notices(stats)
 
     def take_classes(self, sources: Indices) -> Self:
-        if self.correction is None:
-            return self
-        table = take_or_zero(self.correction.table, sources, 1)
-        return replace(self, correction=replace(self.correction, table=table))
+        correction = self.correction
+        if correction is not None:
+            correction = replace(correction, table=take_or_zero(correction.table, sources, 1))
+        return replace(self, offsets=take_or_zero(self.offsets, sources, 0), correction=correction)

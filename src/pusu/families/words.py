@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar, Self
 
-from pusu.arrays import Floats, Indices
+import numpy as np
+
+from pusu.arrays import Floats, Indices, divide_or_zero, take_or_zero
 from pusu.batch import Batch, Labels
 from pusu.families.base import Distribution, Family, Working, alpha_at, fractions
 from pusu.families.multinomial import powers
@@ -15,6 +17,7 @@ from pusu.schema import Label, Schema
 from pusu.settings import Settings
 from pusu.stats import TokenCounts
 from pusu.terms import WeightedWords, WordCorrection, WordCounts, WordPresence, Words
+from pusu.terms.weighted_words import pseudo_counts
 from pusu.text import WORD_SET, WORDS, Text, Tokenizer, TokenSource
 
 
@@ -81,9 +84,26 @@ class WeightedTokens(Tokens):
     weights: Floats
     unit: float
     correction: WordCorrection | None = None
+    # Of each class's average text when the weights were fitted, or 0. It stays fixed, or one huge
+    # message would shift the evidence of every word.
+    lengths: Floats | None = None
+
+    def weighted(self, weights: Floats, stats: TokenCounts) -> Self:
+        lengths = divide_or_zero(stats.totals, stats.documents)
+        return replace(self, weights=weights, correction=None, lengths=lengths)
+
+    def expected_totals(self, stats: TokenCounts) -> Floats:
+        if self.lengths is None:
+            return stats.totals
+        return np.where(self.lengths > 0, self.lengths * stats.documents, stats.totals)
 
     def estimate(self, stats: TokenCounts) -> Words:
-        return WeightedWords(self.source, stats, self.weights, self.unit, self.correction)
+        pseudo = pseudo_counts(self.expected_totals(stats))
+        return WeightedWords(self.source, stats, self.weights, self.unit, pseudo, self.correction)
 
     def take_classes(self, sources: Indices) -> Self:
-        return replace(self, correction=self.correction and self.correction.take_classes(sources))
+        return replace(
+            self,
+            correction=self.correction and self.correction.take_classes(sources),
+            lengths=None if self.lengths is None else take_or_zero(self.lengths, sources, 0),
+        )

@@ -14,10 +14,11 @@ from pusu.metrics import decisions
 from pusu.metrics.arguments import list_labels
 from pusu.metrics.calibration import Decomposition, recalibrated_score
 from pusu.metrics.curves import Reliability, curve_of
-from pusu.metrics.forecasts import Forecasts, Label, are_repeats
+from pusu.metrics.forecasts import Forecasts, Label
 from pusu.metrics.ranking import Ranking
 from pusu.metrics.sample import Sample
 from pusu.metrics.scores import base_brier, base_log_loss, squared_errors, surprises
+from pusu.sampling import are_repeats
 
 SAMPLE_CELLS = 4_000_000
 _NORMAL_95 = 1.959963984540054
@@ -78,7 +79,7 @@ class Evaluation:
         ]
 
     def as_json(self) -> dict[str, Any]:
-        whole = are_repeats(self.confusion) and self.confusion.max() < 2**53
+        whole = are_repeats(self.confusion)
         figures = {
             "rows": self.rows,
             "classes": [_plain(label) for label in self.classes],

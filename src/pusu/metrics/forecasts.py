@@ -37,8 +37,3 @@ class Forecasts:
 
     def mean(self, values: Floats) -> float:
         return float(np.average(values, weights=self.weights))
-
-
-def are_repeats(weights: Floats) -> bool:
-    """Whole weights stand for repeated rows. Others only say which rows matter more."""
-    return bool((weights == np.floor(weights)).all())

@@ -6,9 +6,10 @@ import numpy as np
 
 from pusu.arrays import Array, Floats, Indices, divide_or_zero, take_or_zero
 from pusu.batch import Labels
+from pusu.errors import DataError
 from pusu.kernels import fold_threads, loops, summary_chunks
 from pusu.records import record
-from pusu.stats.base import Stats, less, overdrawn
+from pusu.stats.base import ROUNDING, Stats, less, overdrawn
 
 
 @record
@@ -53,11 +54,20 @@ class Moments(Stats):
         noise = 1e-13 * (self.squares + np.abs(gap * self.mean) * self.weight * (1 + ratio))
         if (squares < -1e4 * noise)[weight > 0].any():
             raise overdrawn("a variance")
-        return Moments(
+        rest = Moments(
             weight,
             np.where(weight > 0, self.mean + gap * ratio, 0),
             np.where((weight > 0) & (squares > noise), squares, 0),
         )
+        spread = rest.overall().variance()
+        varies = spread > (1e-13 * (np.abs(gap) + np.abs(self.mean)).max(axis=0)) ** 2
+        varies |= (rest.squares > 0).any(axis=0)
+        if (varies & (weight > 1) & (noise > 1e-4 * np.maximum(spread * weight, squares))).any():
+            raise DataError(
+                "cannot forget these rows: one holds a value so far from the others that the "
+                "rest's variance was lost to rounding. Train anew without it. Nothing was changed."
+            )
+        return rest
 
     def _take(self, sources: Indices, axis: int) -> Moments:
         parts = self.weight, self.mean, self.squares
@@ -80,5 +90,8 @@ class Moments(Stats):
         return Moments(weight, mean, (self.squares + gap * self.weight * gap).sum(axis=0))
 
     def variance(self, ddof: float = 0) -> Floats:
-        """Zero where there are too few rows to tell."""
-        return divide_or_zero(self.squares, np.maximum(self.weight - ddof, 0))
+        """Weights too small to be counts of rows have no row to spare for the mean."""
+        return divide_or_zero(self.squares, self.freedom(ddof))
+
+    def freedom(self, ddof: float) -> Floats:
+        return np.where(self.weight > ddof * (1 + ROUNDING), self.weight - ddof, self.weight)

@@ -72,7 +72,8 @@ def infer_schema(
     _check_feature_names(columns)
     for notice in [] if quiet else notices + _kind_notices(columns):
         notify(notice)
-    return Schema(names, {column.name: column for column in columns}, sample.named, label, weight)
+    rules = {column.name: column for column in columns}
+    return Schema(names, rules, sample.named, label, weight, sample.from_text)
 
 
 def _feature_names(sample: Table, target: str | None, weight: str | None) -> Sequence[str]:

@@ -15,6 +15,8 @@ LARGEST_EVIDENCE = 1e290
 class Term(ABC):
     """Evidence is a log-likelihood, but for what all classes share. `exact` asks for that too."""
 
+    base: Floats | None = None  # by class: what it leaves to the model's baseline to add
+
     @property
     @abstractmethod
     def parts(self) -> Sequence[str]:

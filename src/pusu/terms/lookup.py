@@ -16,6 +16,7 @@ from pusu.terms.base import Term
 class Lookup(Term):
     grid: Layout
     table: Floats  # the rows of the grid's table, by classes; the last is zero
+    base: Floats | None = None
 
     @property
     def parts(self) -> Sequence[str]:

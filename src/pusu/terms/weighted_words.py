@@ -55,13 +55,14 @@ class WordCorrection:
 class WeightedWords(Words):
     weights: Floats  # by group
     unit: float  # what a row of weight 1 counts as
+    pseudo: Floats  # by class
     correction: WordCorrection | None
 
     def _tables(self, keys: Keys) -> list[tuple[Floats, Array]]:
         """Each with the size that a token adds to its text, for `damping`."""
         counts = self.counts.counts_of(keys) * self.unit
         totals = row_totals(counts)
-        table = count_evidence(counts, pseudo_counts(self.counts.totals))
+        table = count_evidence(counts, self.pseudo)
         table *= self.weights[group_of(keys, totals)][:, None]
         return [(table, totals > 0), *([self.correction.of(keys)] if self.correction else [])]
 

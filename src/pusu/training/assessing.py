@@ -12,11 +12,13 @@ from pusu.arrays import Floats, Indices
 from pusu.errors import quietly
 from pusu.fitted import Fitted
 from pusu.metrics.evaluation import Evaluation, Scorecard
+from pusu.sampling import are_repeats
 from pusu.tables import Tally, settle_labels
 from pusu.training.data import Labelled, LocalData, Progress, positions_of
 from pusu.training.fitting import Outline, Trained, fit_sample, read_labelled
 from pusu.training.reading import read_for_prediction
 from pusu.training.sample import Census, Sample, held_out
+from pusu.tuning.copies import find_copies
 
 FOLDS = 5
 
@@ -26,11 +28,31 @@ class Assessment(NamedTuple):
     method: str  # where the rows came from, in words
 
 
+def with_copies_joined(rows: Labelled, outline: Outline) -> Labelled:
+    """Copies of a row get one key, and so one fold."""
+    shared, _ = find_copies(*read_labelled(rows, outline))
+    return replace(rows, keys=np.where(shared > 0, shared, rows.keys))
+
+
 def fold_of_each(rows: Labelled, folds: int = FOLDS) -> Indices:
     """Random, with each class shared evenly."""
-    fold = np.empty(len(rows), np.int64)
-    fold[np.lexsort((rows.keys, rows.labels.codes))] = np.arange(len(rows)) % folds
+    order, fold = np.lexsort((rows.keys, rows.labels.codes)), np.empty(len(rows), np.int64)
+    fold[order] = np.cumsum(np.append(False, np.diff(rows.keys[order]) != 0)) % folds
     return fold
+
+
+def _in_folds(given: Labelled, outline: Outline) -> tuple[Labelled, Indices]:
+    """A row of a table of counts stands for many, which are shared among the folds."""
+    rows = with_copies_joined(given, outline)
+    fold = fold_of_each(rows)
+    if rows.weights is None or not are_repeats(rows.weights):
+        return rows, fold
+    shares = np.eye(FOLDS)[fold]
+    shares[(rows.weights > 1) & (rows.keys == given.keys)] = 1 / FOLDS
+    random = np.random.default_rng(outline.settings.seed)
+    counts = random.multinomial(rows.weights.astype(np.int64), shares)
+    places, fold = np.nonzero(counts)
+    return replace(rows[places], weights=counts[places, fold].astype(np.float64)), fold
 
 
 def cross_validate(
@@ -65,13 +87,12 @@ def assess(
         with quietly():
             card.add(labels.codes, unaware.probabilities(batch), labels.weights)
         return Assessment(card.result(), f"{batch.rows:,} held-out rows")
-    if len(rows) < 2:
+    rows, fold = _in_folds(rows, outline)
+    if (folds := len(np.unique(fold))) < 2:
         return None
-    folds, report = min(FOLDS, len(rows)), progress and progress("Cross-validating")
+    report = progress and progress("Cross-validating")
     labels = rows.coded(positions_of(fitted.classes, {}), len(fitted.classes))
-    for done, (judged, found) in enumerate(
-        cross_validate(outline, rows, fold_of_each(rows, folds)), 1
-    ):
+    for done, (judged, found) in enumerate(cross_validate(outline, rows, fold), 1):
         card.add(labels[judged].codes, found, labels[judged].weights)
         if report:
             report(done / folds)

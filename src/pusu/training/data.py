@@ -108,6 +108,8 @@ class LocalData(Data):
             weight = None
         if y is None and not source.named:
             raise DataError("the table's columns have no names, so pass the labels as y.")
+        if y is None and schema.target.name in schema.rules:
+            raise DataError(f"{schema.target.name!r} is a feature here, so pass the labels as y.")
         return cls(
             source=source,
             target=schema.target.name if y is None else None,

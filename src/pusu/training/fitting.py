@@ -23,6 +23,7 @@ from pusu.training.classic import kinds_of, plan_classic
 from pusu.training.counting import Count
 from pusu.training.data import Data, Labelled, positions_of
 from pusu.training.sample import Sample, held_out
+from pusu.tuning import plan_families, weigh
 
 _LARGE_WEIGHT = 20
 
@@ -71,6 +72,12 @@ def settle_classes(
     census = sample.census
     settled = settle_labels(census.rows, schema, from_text=census.from_text, known=known)
     classes = dict.fromkeys([*known, *(own for own in settled.values() if own is not None)])
+    words = [own for own in classes if isinstance(own, str)]
+    if census.from_text and known and words and not isinstance(known[0], str):
+        raise DataError(
+            f"{schema.target.name!r} holds {words[0]!r}, but the model's classes are not words. If "
+            f"it means no label, give --missing {words[0]!r}. If it is a class, train anew."
+        )
     check_labels(classes, schema.target.name)
     unlabelled = census.unlabelled + sum(
         n for raw, n in census.rows.items() if settled[raw] is None
@@ -122,7 +129,14 @@ def _notices(trained: Trained) -> list[str]:
     notices = fitted.notices
     if not any(family.names for family in fitted.families):
         notices.append("No column is usable, so every row gets the base rate.")
-    if fitted.tuning and census.whole and census.weight > _LARGE_WEIGHT * census.rows.total():
+    numbered = all(type(label) in (int, float) for label in fitted.classes)
+    if numbered and census.from_text and len(fitted.classes) > max(30, fitted.summary.rows / 10):
+        notices.append(
+            f"The target has {len(fitted.classes):,} different numbers, each taken for a class. "
+            "If it is an amount, cut it into ranges."
+        )
+    as_repeats = census.whole and any(getattr(own, "unit", 0) == 1 for own in fitted.families)
+    if as_repeats and census.weight > _LARGE_WEIGHT * census.rows.total():
         notices.append(
             "Whole-number weights count as repeated rows. If these are survey weights, divide "
             "them by their mean, or the model will be too sure of itself."
@@ -150,8 +164,6 @@ def fit_sample(
     if settings.classic:
         families = plan_classic(schema, settings, sample.rows.table.sparse)
     else:
-        from pusu.tuning import plan_families, weigh
-
         rows = sample.rows[np.flatnonzero(~aside)] if aside.any() else sample.rows
         batch, labels = read_labelled(rows, outline)
         census = sample.census

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import fields, is_dataclass, replace
 from functools import reduce
@@ -14,7 +15,7 @@ from pusu.families import Family
 from pusu.fitted import Fitted
 from pusu.schema import Column, Schema
 from pusu.summary import Summary
-from pusu.tables import check_labels
+from pusu.tables import check_labels, settle_labels
 from pusu.tables.wording import listed
 from pusu.training.classic import plan_classic, rearranged
 
@@ -33,6 +34,8 @@ def merge_fitted(models: Sequence[Fitted]) -> Fitted:
     for model in models[1:]:
         _check_alike(first, model)
     schema = reduce(_merge_schemas, [model.schema for model in models])
+    if all(model.schema.spelled_labels for model in models):
+        models = _spelled_alike(models)
     labels = dict.fromkeys(label for model in models for label in model.classes)
     if len({isinstance(label, str) for label in labels}) > 1:
         _refuse(f"some labels are strings and some are not: {listed(labels, 10)}.")
@@ -44,6 +47,18 @@ def merge_fitted(models: Sequence[Fitted]) -> Fitted:
     return models[0].estimated(
         schema=schema, families=families, summary=merge_summaries(models, families)
     )
+
+
+def _spelled_alike(models: Sequence[Fitted]) -> list[Fitted]:
+    """With the classes that reading all their files together would have given."""
+    rows: Counter[str] = Counter()
+    for model in models:
+        rows.update(dict(zip(map(str, model.classes), model.summary.weights.tolist(), strict=True)))
+    settled = settle_labels(rows, models[0].schema, from_text=True)
+    renamed = [replace(own, classes=tuple(settled[str(c)] for c in own.classes)) for own in models]
+    if any(None in own.classes or len(set(own.classes)) < len(own.classes) for own in renamed):
+        _refuse("their labels were read with different --missing or --keep-case.")
+    return renamed
 
 
 def merge_summaries(models: Sequence[Fitted], families: Sequence[Family]) -> Summary:

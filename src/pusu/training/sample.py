@@ -11,7 +11,8 @@ import numpy as np
 
 from pusu import limits
 from pusu.arrays import Flags, Keys
-from pusu.sampling import EVERY_KEY, choose_rows, class_quota, lowest_key_bound
+from pusu.errors import DataError
+from pusu.sampling import EVERY_KEY, are_repeats, choose_rows, class_quota, lowest_key_bound
 from pusu.schema import Label, Schema
 from pusu.tables import check_labels
 from pusu.tables.cells import recode
@@ -44,8 +45,11 @@ class Census:
         if rows.weights is None:
             return census
         weights = rows.weights[rows.labels.codes >= 0]
-        weight, squares = float(weights.sum()), float(np.square(weights).sum())
-        return replace(census, weight=weight, squares=squares, whole=not (weights % 1).any())
+        with np.errstate(over="ignore"):
+            weight, squares = float(weights.sum()), float(np.square(weights).sum())
+        if weight and not 1e-200 < squares < 1e200:
+            raise DataError(f"weights such as {weights.max():g} are too extreme. Rescale them.")
+        return replace(census, weight=weight, squares=squares, whole=are_repeats(weights))
 
     def merge(self, other: Census) -> Census:
         rows = self.rows + other.rows

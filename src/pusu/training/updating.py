@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pusu.errors import DataError, notify, quietly
-from pusu.families import Family
+from pusu.families import Family, WeightedTokens
 from pusu.fitted import Fitted
 from pusu.schema import Label, Schema
 from pusu.summary import Summary
@@ -28,11 +28,13 @@ from pusu.training.fitting import (
 )
 from pusu.training.merging import merge_summaries
 from pusu.training.sample import MOST_ROWS, Sample
+from pusu.tuning import weigh
 
 _GROWTH = 1.25  # at which a model that still holds all its rows is planned anew
+_LARGE_BATCH = 0.015  # or at once, for so large a share: single rows must stay cheap to learn
 _FEW_ROWS = 200  # any one of which may change what kind a column is taken for
 _SETTLED_KINDS = 5000  # rows, after which a classic model keeps none
-_FEW_OF_A_CLASS = 20
+_FEW_OF_A_CLASS, _ENOUGH_OF_A_CLASS = 20, 100
 
 
 def update(state: Trained, data: Data) -> Trained:
@@ -78,7 +80,9 @@ def _retrained(
         due = not declared and before < _SETTLED_KINDS and (before < _FEW_ROWS or np.ptp(steps) > 0)
     else:
         weight = fitted.summary.weights.sum() + new.census.weight
-        due = weight >= _GROWTH * fitted.tuning.planned_weight or outline.classes != fitted.classes
+        grown = weight >= _GROWTH * fitted.tuning.planned_weight
+        large = new.census.rows.total() >= max(_LARGE_BATCH * before, _FEW_OF_A_CLASS)
+        due = grown or large or outline.classes != fitted.classes
     if not due:
         return None
     held = state.sample.settled()
@@ -145,23 +149,28 @@ def _counted_in(
 
 
 def _kept_sound(fitted: Fitted, sample: Sample) -> Trained:
-    """Weights hold while no class has doubled or halved. Then they are refitted, if there are as
-    many rows at hand as they were fitted on."""
+    """Weights hold while no class has doubled or halved, in rows or in words. Then they are
+    refitted, if there are as many rows at hand as they were fitted on."""
     tuning, now = fitted.tuning, fitted.summary.weights
     assert tuning is not None
     few = _FEW_OF_A_CLASS * now.sum() / fitted.summary.rows
-    if (np.maximum(now, tuning.weights) < 2 * np.minimum(now, tuning.weights) + few).all():
+    sizes = [(now, tuning.weights)] + [
+        (stats.totals, family.expected_totals(stats))
+        for family, stats in fitted.parts
+        if isinstance(family, WeightedTokens)
+    ]
+    if all((np.maximum(*own) < 2 * np.minimum(*own) + few).all() for own in sizes):
         return Trained(fitted.estimated(), sample)
     enough = min(tuning.sample_rows, MOST_ROWS // 4)
-    at_hand = all(label in sample.census.rows for label in np.array(fitted.labels, object)[now > 0])
+    # A batch that is nearly all of one class says little of how the others are told from it.
+    needed = np.minimum(0.9 * now * fitted.summary.rows / now.sum(), _ENOUGH_OF_A_CLASS)
+    at_hand = (np.array([sample.census.rows[own] for own in fitted.classes]) >= needed).all()
     if not at_hand or sum(map(len, sample.pieces)) < enough:
         notify(
             f"The data has outgrown the weights, which were fitted on {tuning.sample_rows:,} rows. "
             "The counts are exact, but the model needs retraining to stay calibrated."
         )
         return Trained(fitted.estimated(), sample)
-    from pusu.tuning import weigh
-
     sample = sample.settled()
     with quietly():
         refitted = weigh(fitted, *read_labelled(sample.rows, Outline.of(fitted)))

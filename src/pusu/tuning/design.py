@@ -182,9 +182,9 @@ class Design:
         for tables, weight in zip(self.tables, fit.weights[GROUPS * len(texts) :], strict=False):
             weights[tuple(np.transpose(tables))] = weight
         return [
-            replace(cells, weights=weights, correction=None),
+            replace(cells, weights=weights, offsets=fit.offsets, correction=None),
             *(
-                replace(text, weights=fit.weights[GROUPS * at :][:GROUPS], correction=None)
+                text.weighted(fit.weights[GROUPS * at :][:GROUPS], self.evidence.stats[1 + at])
                 for at, text in enumerate(texts)
             ),
         ]

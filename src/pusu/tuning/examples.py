@@ -13,6 +13,7 @@ from pusu.batch import Batch, Labels
 from pusu.grids import Grid
 from pusu.sampling import choose_rows, class_quota, lowest_key_bound
 from pusu.text import TokenSource
+from pusu.tuning.copies import bag_prints, find_copies, fingerprints
 
 FOLDS = 4
 _MOST_TEXT = 24 << 20  # in the units of `TokenSource.ends`: about five million tokens
@@ -49,18 +50,6 @@ class Examples:
         return np.log(self.totals / self.totals.sum())
 
 
-def _fingerprints(batch: Batch, codes: Codes, grid: Grid, sources: Sequence[TokenSource]) -> Keys:
-    """Equal for rows that the model cannot tell apart."""
-    prints = scramble(codes.astype(np.uint64))
-    for cells in Grid(grid.axes).cells(batch).T:
-        prints = scramble(prints + cells.astype(np.uint64))
-    for source in sources:
-        bag = source.bag(batch)
-        tokens = scramble(bag.keys[bag.ids] + bag.amounts.astype(np.float64).view(np.uint64))
-        prints = scramble(prints + np.diff(np.append(np.uint64(0), tokens.cumsum())[bag.starts]))
-    return prints
-
-
 def _lowest(keys: Keys, labels: Labels, size: int) -> Indices:
     bound, quota = lowest_key_bound(keys, size), class_quota(size, labels.classes)
     return np.flatnonzero(choose_rows(keys, labels.codes, labels.classes, bound, quota))
@@ -80,18 +69,20 @@ def choose_examples(
         keys = scramble(np.arange(batch.rows, dtype=np.uint64))
         rows = _lowest(keys, labels, max(batch.rows * _MOST_TEXT // text, 1))
         batch, labels = batch[rows], labels[rows]
-    prints = _fingerprints(batch, labels.codes, grid, sources)
-    weights = np.ones(batch.rows) if labels.weights is None else labels.weights * unit
-    repeats = unit == 1 and not (weights % 1).any()
-    if repeats:
-        prints, rows, places = np.unique(prints, return_index=True, return_inverse=True)
-        weights = sums_at(places, weights, len(rows))
-    else:
-        rows = np.arange(batch.rows)
-    # Repeats are spread over the folds, as rows of their own would be.
-    copies = np.minimum(weights, FOLDS).astype(int) if repeats else np.ones(len(rows), int)
-    kept = _lowest(prints, labels[rows], max(int(most / copies.mean()), 1))
-    kept = kept[np.lexsort((weights[kept], prints[kept], labels.codes[rows[kept]]))]
-    kept = np.repeat(kept, copies[kept])
-    weights, rows = (weights / copies)[kept], rows[kept]
-    return Examples(batch[rows], labels.codes[rows], totals, weights, None if repeats else weights)
+    weights = np.ones(batch.rows) if labels.weights is None else labels.weights
+    shared, each = find_copies(batch, labels)
+    # Rows that the model cannot tell apart become one, with their weights added.
+    seen = [*Grid(grid.axes).cells(batch).T, *(bag_prints(own.bag(batch)) for own in sources)]
+    prints = fingerprints([labels.codes, *seen, shared, each], batch.rows)
+    prints, rows, places = np.unique(prints, return_index=True, return_inverse=True)
+    weights, each = sums_at(places, weights, len(rows)), each[rows]
+    # Observations are spread over the folds, as rows of their own would be.
+    times = np.round(weights / each).clip(1, FOLDS).astype(int)
+    kept = _lowest(prints, labels[rows], max(int(most / times.mean()), 1))
+    kept = kept[np.argsort(labels.codes[rows[kept]], kind="stable")]
+    kept = np.repeat(kept, times[kept])
+    rows, removed = rows[kept], each[kept] * unit
+    weights = (weights / times)[kept] * unit
+    return Examples(
+        batch[rows], labels.codes[rows], totals, weights, None if (removed == 1).all() else removed
+    )

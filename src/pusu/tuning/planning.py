@@ -13,11 +13,13 @@ from pusu.families import Family, WeightedCells, WeightedTokens
 from pusu.families.views import VIEWS
 from pusu.grids import Axis, Grid, Levels, Pair
 from pusu.kernels import map_threads, one_blas_thread
+from pusu.sampling import are_repeats
 from pusu.schema import Feature, Schema
 from pusu.settings import Settings
 from pusu.terms.weighted_words import GROUPS
 from pusu.text import PHRASES, Columns, Text, TokenSource
 from pusu.tuning.bins import choose_bins
+from pusu.tuning.copies import find_copies
 from pusu.tuning.design import Design, Evidence
 from pusu.tuning.newton import chances_and_loss, class_scores
 from pusu.tuning.pairs import find_pairs
@@ -30,8 +32,9 @@ def plan_families(
     schema: Schema, settings: Settings, batch: Batch, labels: Labels, total: float, unit: float
 ) -> tuple[Family, ...]:
     """`total` is the weight of all rows. The families have no weights yet."""
-    rows = total * unit
     features, sources = _features(schema, settings, batch)
+    unit *= _share_of_originals(batch, labels)
+    rows = total * unit
 
     def axis_of(feature: Feature) -> Axis:
         if feature.kind == "category":
@@ -44,16 +47,27 @@ def plan_families(
 
     grid = Grid(tuple(map_threads(axis_of, features)))
     texts = [WeightedTokens((own.name,), own, np.zeros(GROUPS), unit) for own in sources]
+
+    def cells_on(grid: Grid, rows: float) -> WeightedCells:
+        names = tuple(own.feature for own in grid.axes)
+        weights, offsets = np.zeros((len(grid.parts), len(VIEWS))), np.zeros(labels.classes)
+        return WeightedCells(names, grid, weights, rows, unit, offsets, bool(texts))
+
     if len(grid.axes) > 1 and settings.pairs:
-        sampled = _cells(grid, float(labels.totals.sum() * unit), unit)
+        sampled = cells_on(grid, float(labels.totals.sum() * unit))
         with one_blas_thread():
             grid = Grid(grid.axes, _choose_pairs([sampled, *texts], batch, labels, settings.pairs))
-    return _cells(grid, rows, unit), *texts
+    return cells_on(grid, rows), *texts
 
 
-def _cells(grid: Grid, rows: float, unit: float) -> WeightedCells:
-    names = tuple(axis.feature for axis in grid.axes)
-    return WeightedCells(names, grid, np.zeros((len(grid.parts), len(VIEWS))), rows, unit)
+def _share_of_originals(batch: Batch, labels: Labels) -> float:
+    """Copies tell no more than their original, so counts are scaled down to the observations."""
+    shared, each = find_copies(batch, labels)
+    if not shared.any():
+        return 1.0
+    weights = np.ones(batch.rows) if labels.weights is None else labels.weights
+    apparent = weights.sum() if are_repeats(weights) else batch.rows
+    return round(float((weights / each).sum() / apparent), 9)  # whatever the order of the sum
 
 
 def _features(

@@ -5,15 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from pusu.batch import Batch, Labels
 from pusu.families import Family
 from pusu.fitted import Fitted, Tuning
 from pusu.kernels import one_blas_thread
 from pusu.tuning.design import Design, Evidence
 from pusu.tuning.left_out import relative
-from pusu.tuning.newton import Fit, class_scores, shrunk
+from pusu.tuning.newton import class_scores, shrunk
 
 _WORTH_A_CORRECTION = 2.5  # in log loss, summed over the rows: more than chance would gain
 
@@ -23,7 +21,7 @@ def weigh(fitted: Fitted, batch: Batch, labels: Labels) -> Fitted:
     weights = fitted.summary.weights
     total, present = float(weights.sum()), weights > 0
     planned = fitted.tuning.planned_weight if fitted.tuning else total
-    tuning = Tuning(np.zeros(len(weights)), weights, batch.rows, planned)
+    tuning = Tuning(weights, batch.rows, planned)
     cells: Any = fitted.families[0]
     families = replace(cells, rows=total * cells.unit), *fitted.families[1:]
     fitted = replace(fitted, families=families, tuning=tuning)
@@ -35,13 +33,11 @@ def weigh(fitted: Fitted, batch: Batch, labels: Labels) -> Fitted:
         own.families, own.summary.stats, own.summary.weights, batch, labels.among(present), pairs
     )
     with one_blas_thread():
-        weighted, fit = _fit(Design(evidence, spare=1))
-    tuning = replace(tuning, offsets=fit.offsets, weights=weights[present])
-    own = replace(own, families=tuple(weighted), tuning=tuning)
+        own = replace(own, families=tuple(_fit(Design(evidence, spare=1))))
     return own.with_classes(fitted.classes).estimated()
 
 
-def _fit(design: Design) -> tuple[list[Family], Fit]:
+def _fit(design: Design) -> list[Family]:
     from pusu.tuning.blocks import Block, CellBlock, TokenBlock
     from pusu.tuning.correction import fit_correction
 
@@ -54,10 +50,9 @@ def _fit(design: Design) -> tuple[list[Family], Fit]:
     design.add_column(relative(unseen))
     fit = design.refit()
     if plain.loss - fit.loss < _WORTH_A_CORRECTION:
-        plain = shrunk(plain, examples)
-        return design.families(plain), plain
+        return design.families(shrunk(plain, examples))
     fit = shrunk(fit, examples)
     families = design.families(fit)
     for (at, block), table in zip(blocks.items(), tables, strict=True):
         families[at] = block.corrected(families[at], table * fit.weights[-1])
-    return families, fit
+    return families
