@@ -48,7 +48,7 @@ def _duration(seconds: float | None) -> str:
     if seconds is None:
         return ""
     scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "us")
-    return f"{seconds * scale:.3g} {unit}"
+    return f"{max(seconds * scale, 0.01):.3g} {unit}"
 
 
 def best_time(call: Call, budget: float = 0.25) -> float:

@@ -101,8 +101,9 @@ def take(cells: Cells, rows: Rows) -> Cells:
     if isinstance(rows, slice) or isinstance(cells, np.ndarray):
         return cells[rows]
     if is_polars(cells):
-        # Gathered strings still point into the whole column's buffers. Joining rewrites them.
-        return cells.gather(rows) + ""
+        # Gathered strings of over 12 bytes point into the whole column. Joining rewrites them.
+        taken = cells.gather(rows)
+        return taken + "" if (taken.str.len_bytes().max() or 0) > 12 else taken
     return cells.take(rows)
 
 

@@ -17,6 +17,7 @@ from pusu.tuning.bins import coarsen
 from pusu.tuning.design import Evidence
 
 _SCREEN_BINS, _SCREEN_LEVELS, _PAIR_CELLS = 6, 12, 32
+_WORTHWHILE = 0.003  # of the log loss: every pair costs time in each row that is counted or scored
 _WORK = 400_000_000  # additions in one round; wide tables screen only their strongest features
 _CALL = 10_000  # what one candidate costs before any row is added
 
@@ -58,7 +59,7 @@ def _discoveries(chances: Floats, rows: float) -> Indices:
 
 
 def find_pairs(
-    evidence: Evidence, features: Sequence[int], chances: Floats, most: int
+    evidence: Evidence, features: Sequence[int], chances: Floats, loss: float, most: int
 ) -> list[Pair]:
     """Up to `most` new pairs among the features, which come strongest first."""
     grid, by_row = evidence.grid, _residual_sums(evidence, chances)
@@ -91,6 +92,7 @@ def find_pairs(
 
     gains, chances = np.concatenate(map_threads(screen, row_chunks(len(candidates), 32))).T
     found = _discoveries(chances, evidence.examples.weights.sum())
+    found = found[gains[found] > _WORTHWHILE * loss]
     best = [candidates[at] for at in found[np.argsort(-gains[found], kind="stable")][:most]]
     # Pairs share a feature's coarse axis, so that its cells are found once.
     sides = {own.feature: own for pair in grid.pairs for own in (pair.first, pair.second)}

@@ -101,8 +101,10 @@ def _choose_pairs(
     a_round = max(_PAIRS_A_ROUND, -(-most // _ROUNDS))
     for remaining in reversed(range(_ROUNDS)):
         scores = class_scores(design.columns, design.refit(), examples)
-        chances, _ = chances_and_loss(scores, examples.codes, examples.influence)
-        found = find_pairs(evidence, design.features, chances, min(a_round, most - len(pairs)))
+        chances, loss = chances_and_loss(scores, examples.codes, examples.influence)
+        found = find_pairs(
+            evidence, design.features, chances, loss, min(a_round, most - len(pairs))
+        )
         pairs += tuple(found)
         if not found or not remaining or len(pairs) == most:
             break

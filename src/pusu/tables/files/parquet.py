@@ -13,7 +13,7 @@ from pusu.tables.places import Places
 from pusu.tables.series import as_cells
 from pusu.tables.table import Origin, Table
 
-SLICE_BYTES = 64 << 20
+SLICE_BYTES = 128 << 20  # a row group that two slices share is decoded twice
 _PROBE_ROWS = 1000
 
 
