@@ -10,7 +10,7 @@ import pytest
 from scipy import sparse
 
 from pusu.errors import DataError, DataTypeError, PusuWarning
-from pusu.tables import RowReader, Table, as_table, read_batch, read_row
+from pusu.tables import RowReader, Table, as_table, read_batch
 from tests.tables.customers import CLEAN, TARGET, frame
 from tests.tables.forms import clean
 from tests.tables.reading import features_of, learn, notices, reread
@@ -131,14 +131,14 @@ def test_an_odd_cell_is_read_alike_in_a_row_and_a_batch(cell):
     schema = learn(sample, kinds={kind: kind for kind in sample}).schema
     row = dict.fromkeys(sample, cell)
     with notices():
-        found = comparable(read_row(row, schema))
+        found = comparable(RowReader(schema)(row))
     assert {name: [value] for name, value in found.items()} == reread([row], schema).features
 
 
 def test_a_row_may_leave_out_keys_and_misspell_their_case(expected):
-    row = comparable(read_row({"AGE": 40, "other": 1}, expected.schema))
+    row = comparable(RowReader(expected.schema)({"AGE": 40, "other": 1}))
     assert {name: value for name, value in row.items() if value is not None} == {"age": 40}
     with pytest.warns(PusuWarning, match="a cell of 'age' without a number"):
-        read_row({"age": "old"}, expected.schema)
+        RowReader(expected.schema)({"age": "old"})
     with pytest.raises(DataTypeError, match="a row must be a dict"):
-        read_row([40], expected.schema)
+        RowReader(expected.schema)([40])

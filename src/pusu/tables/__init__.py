@@ -6,7 +6,7 @@ from pusu.tables.inference import infer_schema
 from pusu.tables.labels import as_labels, check_labels, raw_labels, settle_labels
 from pusu.tables.options import ReadOptions
 from pusu.tables.output import Writer, open_writer
-from pusu.tables.rows import RowReader, read_row
+from pusu.tables.rows import RowReader
 from pusu.tables.source import Source, open_source
 from pusu.tables.table import Table
 from pusu.tables.tally import Tally
@@ -28,7 +28,6 @@ __all__ = [
     "open_writer",
     "raw_labels",
     "read_batch",
-    "read_row",
     "read_weights",
     "settle_labels",
 ]

@@ -78,10 +78,6 @@ class RowReader:
         return features
 
 
-def read_row(row: Mapping[Any, Any], schema: Schema) -> Row:
-    return RowReader(schema)(row)
-
-
 def _read_cell(value: Any, column: Column) -> Row:
     name = column.name
     if column.kind != "number" and isinstance(value, np.float32 | np.float16):

@@ -24,10 +24,6 @@ _GUESSES = {"gb18030": "GB18030 (GBK)", "cp1252": "Windows-1252"}
 _CONTROLS = bytes([*range(9), *range(14, 26), *range(28, 32)])
 
 
-def count_lines(data: bytes) -> int:
-    return data.count(b"\n") + data.count(b"\r") - data.count(b"\r\n")
-
-
 def too_long_error(place: str) -> DataError:
     return DataError(
         f"{place}: a cell or row is longer than the limit of {MAX_CELL_BYTES >> 20} MB. "
