@@ -21,7 +21,6 @@ from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
 from sklearn.naive_bayes import CategoricalNB, GaussianNB, MultinomialNB
 from sklearn.pipeline import make_pipeline
@@ -29,6 +28,7 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 
 import pusu
 from pusu.arrays import softmax
+from pusu.comparison.logistic import logistic_regression
 
 Forecaster = Callable[[pd.DataFrame, np.ndarray, pd.DataFrame], np.ndarray]
 
@@ -73,7 +73,7 @@ def logistic(train: pd.DataFrame, y: np.ndarray, test: pd.DataFrame) -> np.ndarr
     columns = make_column_transformer(
         (scaled, numbers), (OneHotEncoder(handle_unknown="ignore"), categories)
     )
-    model = make_pipeline(columns, LogisticRegression(max_iter=2000))
+    model = make_pipeline(columns, logistic_regression(1, max_iter=2000))
     return model.fit(as_strings(train), y).predict_proba(as_strings(test))
 
 
@@ -104,7 +104,7 @@ TABLE_PEERS = {"sklearn_nb": mixed_nb, "logistic": logistic, "boosting": boostin
 TEXT_PEERS = {
     "sklearn_nb": on_text(CountVectorizer, 2, MultinomialNB()),
     "logistic": on_text(
-        TfidfVectorizer, 3, LogisticRegression(C=30, max_iter=2000), sublinear_tf=True
+        TfidfVectorizer, 3, logistic_regression(1 / 30, max_iter=2000), sublinear_tf=True
     ),
 }
 

@@ -9,10 +9,10 @@ from typing import TypeAlias
 
 import numpy as np
 from sklearn.isotonic import IsotonicRegression
-from sklearn.linear_model import LogisticRegression
 
 from pusu.arrays import Codes, Flags, Floats
 from pusu.comparison.entrants import normalised
+from pusu.comparison.logistic import logistic_regression
 
 Curve: TypeAlias = Callable[[Floats], Floats]
 
@@ -22,7 +22,7 @@ def _sigmoid(scores: Floats, happened: Flags) -> Curve:
     hits, misses = happened.sum(), (~happened).sum()
     targets = np.where(happened, (hits + 1) / (hits + 2), 1 / (misses + 2))
     middle, unit = scores.mean(), scores.std() or 1
-    model = LogisticRegression(C=1e6, tol=1e-6).fit(
+    model = logistic_regression(1e-6, tol=1e-6).fit(
         np.tile((scores - middle) / unit, 2)[:, None],
         np.repeat([1, 0], len(scores)),
         np.r_[targets, 1 - targets],

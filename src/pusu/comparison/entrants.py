@@ -8,12 +8,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from pusu.arrays import Array, Flags, Floats, Indices, divide_or_zero
 from pusu.comparison import features
+from pusu.comparison.logistic import logistic_regression
 from pusu.comparison.rows import Rows
 from pusu.metrics.forecasts import Forecasts
 from pusu.metrics.scores import squared_errors
@@ -117,7 +117,7 @@ def _best_of(
 
 
 def _logistic(rows: Rows, train: Indices) -> Fit:
-    makers = [partial(LogisticRegression, C=c, max_iter=300) for c in (0.1, 1, 10)]
+    makers = [partial(logistic_regression, ridge, max_iter=300) for ridge in (10, 1, 0.1)]
     return _best_of(makers, features.for_linear(rows, train).matrix, rows, train)
 
 
