@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import (
     check_dataframe_column_names_consistency,
-    parametrize_with_checks,
+    estimator_checks_generator,
 )
 
 from pusu import ClassicNB, NaiveBayes, PusuError, naive_bayes
@@ -22,7 +22,15 @@ DROP_INS = [getattr(naive_bayes, name)() for name in naive_bayes.__all__]
 
 
 @pytest.mark.filterwarnings("ignore::pusu.PusuWarning")
-@parametrize_with_checks([NaiveBayes(), ClassicNB(), *DROP_INS])
+@pytest.mark.parametrize(
+    ("estimator", "check"),
+    [
+        pair
+        for own in (NaiveBayes(), ClassicNB(), *DROP_INS)
+        for pair in estimator_checks_generator(own)
+    ],
+    ids=lambda own: getattr(own, "func", type(own)).__name__,
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
