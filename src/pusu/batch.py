@@ -66,6 +66,11 @@ class Labels:
         """The weight of each class."""
         return Coded(self.codes, range(self.classes)).counts(self.weights).astype(np.float64)
 
+    @property
+    def row_weights(self) -> Floats:
+        """Ones where no weights were given."""
+        return np.ones(len(self.codes)) if self.weights is None else self.weights
+
     def among(self, kept: Flags) -> Labels:
         """With only the flagged classes, numbered anew."""
         positions = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1).astype(np.int32)

@@ -16,8 +16,6 @@ from pusu.store import load_fitted
 from pusu.tables import ReadOptions, open_source
 from pusu.tables.wording import counted
 
-_EXAMPLE_ROWS = 300
-
 
 @click.command()
 @options.model_argument
@@ -48,7 +46,7 @@ def evaluate(
         from pusu.report import write_report
 
         with quietly():
-            examples = next(source.tables(fitted.schema))[:_EXAMPLE_ROWS]
+            examples = next(source.tables(fitted.schema))[: options.EXAMPLE_ROWS]
             write_report(report, fitted, found, f"the rows of {name}", examples, name)
     if as_json:
         print_json(found.as_json())

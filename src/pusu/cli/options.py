@@ -17,6 +17,7 @@ from pusu.spelling import Typed, match_labels
 from pusu.tables import ReadOptions
 
 Command = Callable[..., Any]
+EXAMPLE_ROWS = 300  # from which a report picks a few to explain
 
 
 def _assignments(convert: Callable[[str], Any], last: bool = True) -> Command:

@@ -22,7 +22,7 @@ from pusu.training import assess
 from pusu.training.classic import kinds_of
 
 _AMOUNT = click.FloatRange(min=0)
-_EXAMPLE_ROWS, _ROWS_TO_JUDGE = 300, 30
+_ROWS_TO_JUDGE = 30
 
 
 @click.command()
@@ -88,7 +88,7 @@ def train(
         from pusu.report import write_report
 
         rows = trained.sample.rows
-        examples = rows.table[np.argsort(rows.keys)[:_EXAMPLE_ROWS]]
+        examples = rows.table[np.argsort(rows.keys)[: options.EXAMPLE_ROWS]]
         write_report(report, fitted, found, method, examples, options.name_of(data))
     facts = describe(fitted)
     if found is None or found.rows < _ROWS_TO_JUDGE:

@@ -46,7 +46,7 @@ class Histogram(Stats):
     @classmethod
     def of(cls, values: Floats, labels: Labels) -> Histogram:
         moments = Moments.of(values[:, None], labels)
-        weights = np.ones(len(values)) if labels.weights is None else labels.weights
+        weights = labels.row_weights
         counted = ~np.isnan(values) & (labels.codes >= 0) & (weights > 0)
         exact = _in_order((values[counted] + 0.0).view(np.int64))
         dropped = _coarsened(np.sort(exact))

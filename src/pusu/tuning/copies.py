@@ -58,7 +58,7 @@ def _weight_of_equals(column: Array, weights: Floats) -> Floats:
 
 def find_copies(batch: Batch, labels: Labels) -> tuple[Keys, Floats]:
     """A key that copies share, or 0; and the weight of the observation that each row is of."""
-    weights = np.ones(batch.rows) if labels.weights is None else labels.weights
+    weights = labels.row_weights
     each = np.ones(batch.rows) if are_repeats(weights) else weights
     keys = np.zeros(batch.rows, np.uint64)
     values, categories = _columns(batch)

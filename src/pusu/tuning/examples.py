@@ -69,7 +69,7 @@ def choose_examples(
         keys = scramble(np.arange(batch.rows, dtype=np.uint64))
         rows = _lowest(keys, labels, max(batch.rows * _MOST_TEXT // text, 1))
         batch, labels = batch[rows], labels[rows]
-    weights = np.ones(batch.rows) if labels.weights is None else labels.weights
+    weights = labels.row_weights
     shared, each = find_copies(batch, labels)
     # Rows that the model cannot tell apart become one, with their weights added.
     seen = [*Grid(grid.axes).cells(batch).T, *(bag_prints(own.bag(batch)) for own in sources)]

@@ -65,7 +65,7 @@ def _share_of_originals(batch: Batch, labels: Labels) -> float:
     shared, each = find_copies(batch, labels)
     if not shared.any():
         return 1.0
-    weights = np.ones(batch.rows) if labels.weights is None else labels.weights
+    weights = labels.row_weights
     apparent = weights.sum() if are_repeats(weights) else batch.rows
     return round(float((weights / each).sum() / apparent), 9)  # whatever the order of the sum
 
