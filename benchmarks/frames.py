@@ -13,7 +13,7 @@ from sklearn.preprocessing import OrdinalEncoder
 
 import pusu
 from benchmarks.timing import Result, physical_limit, race, require, traced
-from pusu.arrays import softmax
+from pusu.kernels.arrays import softmax
 from pusu.metrics import brier_decomposition, brier_score
 
 NUMBERS, STRINGS = [f"n{at}" for at in range(10)], [f"s{at}" for at in range(10)]

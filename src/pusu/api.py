@@ -6,11 +6,11 @@ import os
 from dataclasses import fields
 from typing import Any
 
+from pusu.core.settings import check_settings
 from pusu.errors import DataError, DataTypeError
+from pusu.io import ReadOptions, is_dask_frame, open_source
 from pusu.kernels import use_threads
-from pusu.model import Model, is_dask_frame
-from pusu.settings import check_settings
-from pusu.tables import ReadOptions, open_source
+from pusu.model import Model
 from pusu.training import Data, LocalData, Progress, Request, Trained, merge_fitted, train_on
 
 

@@ -9,20 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pusu.arrays import Array, Floats
-from pusu.batch import Batch
-from pusu.fitted import Fitted
+from pusu.core.batch import Batch
+from pusu.core.fitted import Fitted
+from pusu.core.schema import Kind, Label
+from pusu.io import Source, as_table, is_dask_frame, open_source
 from pusu.kernels import use_threads
-from pusu.schema import Kind, Label
-from pusu.tables import RowReader, Source, Tally, as_table, open_source
+from pusu.kernels.arrays import Array, Floats
+from pusu.preprocessing import ParseDiagnostics, RowReader
 from pusu.training import Data, LocalData, Trained, forget, read_for_prediction, update
 
 if TYPE_CHECKING:
     from pusu.explain import Explanation
-
-
-def is_dask_frame(table: Any) -> bool:
-    return hasattr(table, "__dask_graph__") and hasattr(table, "columns")
 
 
 def source_of(table: Any) -> Source:
@@ -74,10 +71,10 @@ class Model:
         return {column.name: column.kind for column in self._fitted.schema.columns}
 
     def _batches(self, fitted: Fitted, table: Any) -> Iterator[Batch]:
-        tally = Tally()
+        diagnostics = ParseDiagnostics()
         for part in source_of(table).tables(fitted.schema):
-            yield read_for_prediction(fitted, part, tally)
-        tally.report_prediction(fitted.schema)
+            yield read_for_prediction(fitted, part, diagnostics)
+        diagnostics.report_prediction(fitted.schema)
 
     def _score(self, fitted: Fitted, table: Any, score: Callable[[Fitted, Batch], Array]) -> Array:
         with use_threads(self._n_jobs):

@@ -58,7 +58,7 @@ def test_classic_files_with_progress(client, table, local, files):
 
 @pytest.mark.parametrize("form", ["csv", "parquet"])
 def test_one_file_split_among_workers(client, table, local, tmp_path, monkeypatch, form):
-    monkeypatch.setattr("pusu.tables.source.SPLIT_BYTES", 20_000)
+    monkeypatch.setattr("pusu.io.source.SPLIT_BYTES", 20_000)
     getattr(table, f"to_{form}")(path := tmp_path / f"whole.{form}", index=False)
     model = pusu.train(path, "y", classic=True, scheduler=client.scheduler.address)
     assert_alike(model, local, table)

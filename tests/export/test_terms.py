@@ -7,10 +7,10 @@ import polars as pl
 import pytest
 
 from pusu import naive_bayes
+from pusu.core.grids import Bins
 from pusu.errors import quietly
 from pusu.export import DIALECTS
 from pusu.export.dialect import chain
-from pusu.grids import Bins
 from tests.export.models import train, with_gaps
 
 FAR = [1e17, -1e17, 1e9, 1e150, 1e200, -1.7e308, 1e307, 1e-300, -1e-200, 5e-324, 0.0]

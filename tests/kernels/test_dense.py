@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from pusu.arrays import starts_of
 from pusu.kernels import NO_THRESHOLD, Flag, loops
+from pusu.kernels.arrays import starts_of
 from tests.kernels.twinning import (
     CLASS_COUNTS,
     DTYPES,

@@ -5,17 +5,9 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from pusu.arrays import starts_of
 from pusu.errors import DataError
-from pusu.kernels import (
-    NO_THRESHOLD,
-    Csr,
-    Flag,
-    add_sparse,
-    as_csr,
-    sum_by_class,
-    without_repeats,
-)
+from pusu.kernels import NO_THRESHOLD, Csr, Flag, add_sparse, as_csr, sum_by_class, without_repeats
+from pusu.kernels.arrays import starts_of
 from tests.kernels.twinning import (
     CLASS_COUNTS,
     DTYPES,

@@ -12,12 +12,12 @@ from sklearn import metrics as oracle
 from pusu import metrics
 from pusu.errors import DataError
 from pusu.metrics import evaluation
-from pusu.metrics.evaluation import Scorecard
+from pusu.metrics.evaluation import Evaluator
 from tests.metrics.forecasts import draw
 
 
 def score(y, p, weights=None, costs=None, batch=97):
-    card = Scorecard(range(p.shape[1]), costs)
+    card = Evaluator(range(p.shape[1]), costs)
     for start in range(0, len(y), batch):
         rows = slice(start, start + batch)
         card.add(y[rows], p[rows], None if weights is None else weights[rows])
@@ -90,7 +90,7 @@ def test_a_long_stream_is_sampled_alike_in_any_batches(monkeypatch):
 def test_memory_is_bounded_with_many_classes(monkeypatch):
     monkeypatch.setattr(evaluation, "SAMPLE_CELLS", 100_000)
     y, p, _ = draw(200, 500)
-    card = Scorecard(range(500))
+    card = Evaluator(range(500))
     tracemalloc.start()
     for _ in range(100):
         card.add(y, p)
@@ -108,7 +108,7 @@ def test_one_class():
 
 
 def test_json_is_plain_and_finite():
-    card = Scorecard([np.int64(3), datetime.date(2020, 1, 2), np.inf], np.array([1.0, 2, 3]))
+    card = Evaluator([np.int64(3), datetime.date(2020, 1, 2), np.inf], np.array([1.0, 2, 3]))
     card.add(np.array([0, -1, 1]), np.eye(3)[::-1], np.array([1.0, 1, 0]))
     card.unlabelled += 1
     card.unknown[np.int64(9)] += np.int64(2)
@@ -119,7 +119,7 @@ def test_json_is_plain_and_finite():
 
 
 def test_an_empty_scorecard_says_why():
-    card = Scorecard(["no", "yes"])
+    card = Evaluator(["no", "yes"])
     card.add(np.zeros(0, np.int32), np.zeros((0, 2)))
     with pytest.raises(DataError, match="none has both a label"):
         card.result()

@@ -6,8 +6,8 @@ import numpy as np
 
 from pusu.api import run_training
 from pusu.errors import quietly
+from pusu.evaluation.validation import assess
 from pusu.report import write_report
-from pusu.training import assess
 
 SCRIPT = "<script>alert(1)</script>"
 

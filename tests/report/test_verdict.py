@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pusu.metrics.evaluation import Scorecard
+from pusu.metrics.evaluation import Evaluator
 from pusu.report.figures import share
 from pusu.report.quality import Quality
 
@@ -10,7 +10,7 @@ def card_of(stated=lambda p: p, rows=3000, classes=2, spread=1.0):
     rng = np.random.default_rng(0)
     truth = rng.dirichlet(np.full(classes, spread), rows)
     codes = (rng.random(rows)[:, None] > truth.cumsum(axis=1)).sum(axis=1)
-    card, said = Scorecard(range(classes)), stated(truth)
+    card, said = Evaluator(range(classes)), stated(truth)
     card.add(codes, said / said.sum(axis=1, keepdims=True))
     return card
 

@@ -15,7 +15,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import pusu
-from pusu import limits
+from pusu.core import limits
 from pusu.errors import ModelFileError
 from tests.made_up import churn
 

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import pusu
-from pusu.records import RECORDS
+from pusu.core.records import RECORDS
 from pusu.store import FORMAT_VERSION
 
 RELEASED = Path(__file__).parent / "released"

@@ -12,7 +12,7 @@ def saved(tmp_path):
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Makes a small file take the paths of a large one."""
-    monkeypatch.setattr("pusu.tables.files.decoding.BLOCK_BYTES", 4096)
-    monkeypatch.setattr("pusu.tables.files.parquet.SLICE_BYTES", 16384)
-    monkeypatch.setattr("pusu.tables.files.parquet._PROBE_ROWS", 10)
-    monkeypatch.setattr("pusu.tables.source.SPLIT_BYTES", 256)
+    monkeypatch.setattr("pusu.io.files.decoding.BLOCK_BYTES", 4096)
+    monkeypatch.setattr("pusu.io.files.parquet.SLICE_BYTES", 16384)
+    monkeypatch.setattr("pusu.io.files.parquet._PROBE_ROWS", 10)
+    monkeypatch.setattr("pusu.io.source.SPLIT_BYTES", 256)

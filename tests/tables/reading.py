@@ -4,17 +4,15 @@ import warnings
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from pusu.batch import Coded
+from pusu.core.batch import Coded
+from pusu.core.schema import Schema
 from pusu.errors import PusuWarning
+from pusu.io import ReadOptions, Table, open_source
 from pusu.kernels import Strings
-from pusu.schema import Schema
-from pusu.tables import (
-    ReadOptions,
-    Table,
-    Tally,
+from pusu.preprocessing import (
+    ParseDiagnostics,
     check_labels,
     infer_schema,
-    open_source,
     raw_labels,
     read_batch,
     settle_labels,
@@ -52,10 +50,10 @@ def as_list(values):
     return [None if value != value else value for value in values.tolist()]
 
 
-def features_of(tables, schema, tally=None):
+def features_of(tables, schema, diagnostics=None):
     features = {name: [] for name in schema.features}
     for table in tables:
-        batch = read_batch(table, schema, tally)
+        batch = read_batch(table, schema, diagnostics)
         for name, values in features.items():
             values += as_list(
                 batch.features[name] if name in batch.features else batch.number(name)
@@ -65,11 +63,15 @@ def features_of(tables, schema, tally=None):
 
 def learn(data, target=None, kinds=None, **options):
     with notices() as said:
-        source, tally, labels = open_source(data, ReadOptions(**options)), Tally(), []
+        source, diagnostics, labels = (
+            open_source(data, ReadOptions(**options)),
+            ParseDiagnostics(),
+            [],
+        )
         sample = Table.concat(source.tables())
         schema = infer_schema(sample, target=target, kinds=kinds or {})
-        features = features_of(source.tables(schema), schema, tally)
-        tally.report_training(schema)
+        features = features_of(source.tables(schema), schema, diagnostics)
+        diagnostics.report_training(schema)
         if target:
             raw = raw_labels(sample, schema.target.name)
             counts = dict(zip(raw.values, raw.counts(), strict=True))
@@ -81,7 +83,7 @@ def learn(data, target=None, kinds=None, **options):
 
 def reread(data, schema, **options):
     with notices() as said:
-        source, tally = open_source(data, ReadOptions(**options)), Tally()
-        features = features_of(source.tables(schema), schema, tally)
-        tally.report_prediction(schema)
+        source, diagnostics = open_source(data, ReadOptions(**options)), ParseDiagnostics()
+        features = features_of(source.tables(schema), schema, diagnostics)
+        diagnostics.report_prediction(schema)
     return Reading(schema, features, [], "\n".join(said))

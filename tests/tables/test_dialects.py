@@ -9,8 +9,8 @@ import random
 import numpy as np
 import pytest
 
-from pusu.tables import open_source
-from pusu.tables.cells import encode
+from pusu.io import open_source
+from pusu.io.cells import encode
 from tests.tables.reading import as_list, notices
 
 PLAIN = ["a", "Bc", "12", "3.5", "NA", "007", "é", "中文", "😀", "x y", "\\", "'", "#", "=1"]
@@ -63,7 +63,7 @@ def rows_and_lines(tables):
 @pytest.mark.usefixtures("small_blocks")
 @pytest.mark.parametrize("seed", range(60))
 def test_a_random_table_comes_back_whole_and_in_parts(seed, saved, monkeypatch):
-    monkeypatch.setattr("pusu.tables.files.decoding.BLOCK_BYTES", 1024)
+    monkeypatch.setattr("pusu.io.files.decoding.BLOCK_BYTES", 1024)
     data, names, rows, lines = random_file(seed)
     with notices():
         source = open_source(saved(data))

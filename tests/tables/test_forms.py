@@ -3,8 +3,8 @@ from datetime import date
 
 import pytest
 
+from pusu.core.spelling import category_key
 from pusu.errors import DataError
-from pusu.spelling import category_key
 from tests.tables.customers import CLEAN, KINDS, TARGET
 from tests.tables.forms import BROKEN, FORMS, clean
 from tests.tables.reading import learn, reread

@@ -10,7 +10,8 @@ import pytest
 from scipy import sparse
 
 from pusu.errors import DataError, DataTypeError, PusuWarning
-from pusu.tables import RowReader, Table, as_table, read_batch
+from pusu.io import Table, as_table
+from pusu.preprocessing import RowReader, read_batch
 from tests.tables.customers import CLEAN, TARGET, frame
 from tests.tables.forms import clean
 from tests.tables.reading import features_of, learn, notices, reread

@@ -3,17 +3,11 @@ import pandas as pd
 import polars as pl
 import pytest
 
+from pusu.core.limits import MAX_CLASSES
+from pusu.core.schema import Schema
 from pusu.errors import DataError
-from pusu.limits import MAX_CLASSES
-from pusu.schema import Schema
-from pusu.tables import (
-    as_labels,
-    as_weights,
-    check_labels,
-    open_source,
-    read_weights,
-    settle_labels,
-)
+from pusu.io import open_source
+from pusu.preprocessing import as_labels, as_weights, check_labels, read_weights, settle_labels
 from tests.tables.reading import as_list, learn
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pusu
-from pusu.tables import ReadOptions, open_source
+from pusu.io import ReadOptions, open_source
 from tests.tables.customers import TARGET
 from tests.tables.forms import FORMS, clean
 

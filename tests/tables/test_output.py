@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from pusu.errors import DataError, FileError
-from pusu.tables import as_table, open_writer
+from pusu.io import as_table, open_writer
 from tests.tables.customers import ROWS, frame
 from tests.tables.reading import learn
 
@@ -101,7 +101,7 @@ def test_a_closed_pipe_is_a_broken_pipe_error(monkeypatch):
 
 
 def test_what_cannot_be_written_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("pusu.tables.files.sinks.EXCEL_ROWS", 3)
+    monkeypatch.setattr("pusu.io.files.sinks.EXCEL_ROWS", 3)
     with pytest.raises(DataError, match="at most 2 rows"):
         write(tmp_path / "a.xlsx", {"x": [1, 2]}, {"x": [3]})
     with pytest.raises(DataError, match="Excel holds at most 32,767"):

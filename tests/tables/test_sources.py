@@ -9,9 +9,9 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from pusu import limits
+from pusu.core import limits
 from pusu.errors import DataError, FileError, MissingFileError
-from pusu.tables import ReadOptions, Table, as_table, open_source
+from pusu.io import ReadOptions, Table, as_table, open_source
 from tests.tables import forms
 from tests.tables.customers import ROWS, TARGET, frame, text
 from tests.tables.reading import features_of, learn, reread
@@ -227,7 +227,7 @@ def test_too_many_columns_are_refused(saved):
 @pytest.mark.parametrize("cell", ["x" * 20_000, '"' + "x\n" * 10_000 + '"'], ids=["bare", "quoted"])
 def test_too_long_a_cell_is_refused(cell, saved, monkeypatch):
     for module in ("decoding", "delimited"):
-        monkeypatch.setattr(f"pusu.tables.files.{module}.MAX_CELL_BYTES", 5000)
+        monkeypatch.setattr(f"pusu.io.files.{module}.MAX_CELL_BYTES", 5000)
     with pytest.raises(DataError, match="longer than the limit"):
         learn(saved(text() + cell + "\n"))
 
@@ -235,6 +235,6 @@ def test_too_long_a_cell_is_refused(cell, saved, monkeypatch):
 def test_too_large_a_workbook_is_refused(tmp_path, monkeypatch):
     path = tmp_path / "a.xlsx"
     pl.DataFrame({"a": [1] * 2000}).write_excel(path)
-    monkeypatch.setattr("pusu.tables.files.excel.MAX_WORKBOOK_BYTES", 2 * path.stat().st_size)
+    monkeypatch.setattr("pusu.io.files.excel.MAX_WORKBOOK_BYTES", 2 * path.stat().st_size)
     with pytest.raises(DataError, match="the limit for a workbook"):
         open_source(path)

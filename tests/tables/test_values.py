@@ -9,7 +9,8 @@ import polars as pl
 import pytest
 
 from pusu.errors import DataError, PusuWarning
-from pusu.tables import Tally, as_table, read_batch
+from pusu.io import as_table
+from pusu.preprocessing import ParseDiagnostics, read_batch
 from tests.tables.reading import learn, reread
 
 # Strings take a quicker path in Polars than in a list.
@@ -179,7 +180,7 @@ def test_a_given_kind_overrides_the_guess():
 def test_one_notice_sums_up_a_prediction():
     schema = learn({"age": [1.5, 2.5], "plan": ["a", "b"], "city": ["x", "y"]}).schema
     table = as_table({"age": ["1"] * 29 + ["old"], "plan": ["c"] * 30, "city": [None] * 30})
-    first, second = Tally(), Tally()
+    first, second = ParseDiagnostics(), ParseDiagnostics()
     read_batch(table[:10], schema, first)
     assert np.isnan(read_batch(table[10:], schema, second).number("age")[-1])
     second.add_unseen("plan", {"c": 30})

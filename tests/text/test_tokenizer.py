@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from pusu.core.text import PHRASES, WORD_SET, WORDS, Tokenizer, bag_of_texts, show_token
 from pusu.errors import ModelFileError
 from pusu.kernels import pack_objects
-from pusu.text import PHRASES, WORD_SET, WORDS, Tokenizer, bag_of_texts, show_token
 
 
 def bag_of(*texts, tokenizer=WORDS):

@@ -6,9 +6,10 @@ from numpy.testing import assert_allclose
 
 import pusu
 from pusu.api import run_training
+from pusu.evaluation.validation import assess
+from pusu.io import open_source
 from pusu.metrics import brier_score
-from pusu.tables import open_source
-from pusu.training import LocalData, Sample, assess
+from pusu.training import LocalData, Sample
 from pusu.training.sample import MOST_ROWS
 from tests.made_up import churn
 
@@ -31,7 +32,7 @@ def test_the_sample_is_even_and_does_not_depend_on_batches():
     table = TABLE[:20_000].sort_values("tenure")
     whole, batched = sample_of(table, 20_000), sample_of(table, 700)
     assert sorted(whole.rows.keys) == sorted(batched.rows.keys)
-    assert whole.census == batched.census
+    assert whole.label_counts == batched.label_counts
     assert np.median(batched.rows.table.cells("tenure")) == pytest.approx(
         table["tenure"].median(), rel=0.1
     )
@@ -55,7 +56,7 @@ def test_a_sorted_file_gives_as_good_a_model_with_honest_figures(tmp_path):
 
     found, method = assess(trained)
     assert method == f"{found.rows:,} held-out rows"
-    assert trained.unaware.summary.rows + found.rows == len(TABLE)
+    assert trained.holdout_model.summary.rows + found.rows == len(TABLE)
     assert found.brier == pytest.approx(brier_score(LATER["churn"], CHANCE), abs=0.01)
 
 

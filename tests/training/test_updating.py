@@ -7,7 +7,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import pusu
-from pusu import ClassicNB, NaiveBayes, PusuError, PusuWarning, limits
+from pusu import ClassicNB, NaiveBayes, PusuError, PusuWarning
+from pusu.core import limits
 from pusu.metrics import brier_score
 from tests.made_up import churn, messages, without_notices
 

@@ -8,7 +8,7 @@ import click
 
 from pusu.cli import options
 from pusu.cli.console import heading, print_json, progress_bars, say, table, tell
-from pusu.tables import ReadOptions, open_source
+from pusu.io import ReadOptions, open_source
 from pusu.training import LocalData
 
 
@@ -33,7 +33,7 @@ def compare(
     """
     options.check_outputs([report], data)
     source = open_source(options.paths_of(data), reading)
-    from pusu import comparison
+    from pusu.evaluation import comparison
 
     with progress_bars() as progress:
         found = comparison.compare(

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pusu.visible import visible
+from pusu.core.wording import visible
 
 if TYPE_CHECKING:
     from pusu.training import Progress

@@ -6,11 +6,11 @@ import math
 from typing import Any
 
 from pusu.cli.console import heading, say, table
+from pusu.core.fitted import Fitted
+from pusu.core.wording import counted, some
 from pusu.explain.profiles import profiles_of
 from pusu.explain.reasons import show_odds
 from pusu.explain.telling import telling_words
-from pusu.fitted import Fitted
-from pusu.tables.wording import counted, some
 
 _MOST_COLUMNS, _MOST_TERMS, _MOST_CLASSES = 60, 10, 30
 

@@ -11,10 +11,11 @@ from pusu import training
 from pusu.cli import options
 from pusu.cli.console import print_json, progress_bars, say, tell
 from pusu.cli.figures import left_out, print_details, print_scores
+from pusu.core.wording import counted
 from pusu.errors import quietly
+from pusu.evaluation import validation
+from pusu.io import ReadOptions, open_source
 from pusu.store import load_fitted
-from pusu.tables import ReadOptions, open_source
-from pusu.tables.wording import counted
 
 
 @click.command()
@@ -39,7 +40,7 @@ def evaluate(
     source = open_source(options.paths_of(data), reading)
     with progress_bars() as progress:
         rows = replace(training.LocalData.of(source, fitted.schema), progress=progress)
-        found = training.evaluate(fitted, rows, stakes)
+        found = validation.evaluate(fitted, rows, stakes)
     for sentence in left_out(found):
         tell("Note", sentence)
     if report:

@@ -11,15 +11,16 @@ import numpy as np
 from pusu.cli import options
 from pusu.cli.console import heading, print_json, say, table
 from pusu.cli.steps import print_steps, steps_as_json
+from pusu.core.fitted import Fitted
+from pusu.core.wording import counted
 from pusu.errors import DataError
 from pusu.explain import Explanation
 from pusu.explain.reasons import show_odds
 from pusu.explain.steps import steps_of
-from pusu.fitted import Fitted
+from pusu.io import ReadOptions, Table, as_table, open_source
+from pusu.io.names import find_name
+from pusu.preprocessing import ParseDiagnostics
 from pusu.store import load_fitted
-from pusu.tables import ReadOptions, Table, Tally, as_table, open_source
-from pusu.tables.names import find_name
-from pusu.tables.wording import counted
 from pusu.training import read_for_prediction
 
 _MOST_REASONS, _MOST_CLASSES = 12, 10
@@ -63,14 +64,14 @@ def explain(
     """Show why one row gets its probabilities. Give DATA with --row, or the cells with --set."""
     if (data is None) != (row is None) or (data is None) != bool(cells):
         raise click.UsageError("Give either DATA with --row N, or --set NAME=VALUE for each cell.")
-    fitted, tally = load_fitted(model), Tally()
+    fitted, diagnostics = load_fitted(model), ParseDiagnostics()
     given = (
         _row_of_file(fitted, data, row, reading)
         if data and row
         else _row_of_cells(fitted, cells, reading)
     )
-    batch = read_for_prediction(fitted, given, tally)
-    tally.report_prediction(fitted.schema)
+    batch = read_for_prediction(fitted, given, diagnostics)
+    diagnostics.report_prediction(fitted.schema)
     found, explanation = fitted.probabilities(batch)[0], Explanation(fitted, [batch])
     if as_json:
         facts = _as_json(explanation, found)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from pusu.arrays import Floats
 from pusu.cli.console import heading, say, table
+from pusu.core.schema import Label
+from pusu.core.wording import counted, some
+from pusu.kernels.arrays import Floats
 from pusu.metrics.decisions import threshold
 from pusu.metrics.evaluation import Evaluation
-from pusu.schema import Label
-from pusu.tables.wording import counted, some
 
 _MOST_CLASSES = 12  # of a confusion matrix that still fits a terminal
 

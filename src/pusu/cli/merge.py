@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import click
 
-from pusu.atomic import locked
 from pusu.cli import options
 from pusu.cli.console import say
+from pusu.core.wording import counted
+from pusu.io.atomic import locked
 from pusu.store import load_fitted, save_fitted
-from pusu.tables.wording import counted
 from pusu.training import merge_fitted
 
 

@@ -10,11 +10,11 @@ from typing import Any
 
 import click
 
-from pusu.arrays import Floats
+from pusu.core.schema import Label
+from pusu.core.spelling import Typed, match_labels
 from pusu.errors import FileError, PusuError
-from pusu.schema import Label
-from pusu.spelling import Typed, match_labels
-from pusu.tables import ReadOptions
+from pusu.io import ReadOptions
+from pusu.kernels.arrays import Floats
 
 Command = Callable[..., Any]
 EXAMPLE_ROWS = 300  # from which a report picks a few to explain

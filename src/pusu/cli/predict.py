@@ -8,15 +8,16 @@ from typing import Any
 
 import click
 
-from pusu.arrays import Floats
-from pusu.batch import Batch
 from pusu.cli import options
 from pusu.cli.console import progress_bars, tell
-from pusu.fitted import Fitted
+from pusu.core.batch import Batch
+from pusu.core.fitted import Fitted
+from pusu.io import ReadOptions, open_source, open_writer
 from pusu.kernels import row_chunks
+from pusu.kernels.arrays import Floats
 from pusu.metrics.decisions import decide, expected_cost
+from pusu.preprocessing import ParseDiagnostics
 from pusu.store import load_fitted
-from pusu.tables import ReadOptions, Tally, open_source, open_writer
 from pusu.training import read_for_prediction
 
 _MOST_CELLS = 1 << 21  # of output in memory at once
@@ -72,7 +73,7 @@ def predict(
     """
     output = None if output == "-" else output
     options.check_outputs([output], [model, *data])
-    fitted, tally, spent = load_fitted(model), Tally(), 0.0
+    fitted, diagnostics, spent = load_fitted(model), ParseDiagnostics(), 0.0
     stakes = options.costs_by_class(costs, fitted.classes)
     source, size = (
         open_source(options.paths_of(data), reading),
@@ -86,7 +87,7 @@ def predict(
     ):
         for table in source.tables(fitted.schema, keep, progress and progress("Predicting")):
             batch, kept = (
-                read_for_prediction(fitted, table, tally),
+                read_for_prediction(fitted, table, diagnostics),
                 table.select(keep) if keep else None,
             )
             for rows in row_chunks(batch.rows, size):
@@ -96,9 +97,9 @@ def predict(
                     None if kept is None else kept[rows],
                     _columns(fitted, batch[rows], found, stakes, reasons),
                 )
-    tally.report_prediction(fitted.schema)
+    diagnostics.report_prediction(fitted.schema)
     if stakes is not None:
         from pusu.cli.figures import decision_rule
 
         rule = decision_rule(fitted.classes, stakes)
-        tell("Note", f"{rule} The expected cost is {spent / max(tally.rows, 1):.4g} a row.")
+        tell("Note", f"{rule} The expected cost is {spent / max(diagnostics.rows, 1):.4g} a row.")

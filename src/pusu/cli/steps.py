@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from pusu.arrays import Floats
 from pusu.cli.console import heading, say, table
-from pusu.explain.steps import Factor, Steps
-from pusu.fitted import Fitted
+from pusu.core.fitted import Fitted
+from pusu.explain.steps import Derivation, Factor
+from pusu.kernels.arrays import Floats
 
 _MOST_CLASSES = 8  # whose working is written out
 
@@ -34,7 +34,7 @@ def _as_fraction(log: float, factors: list[Factor], code: int) -> str:
     return str(fraction) if math.isclose(fraction, math.exp(log), rel_tol=1e-13) else ""
 
 
-def print_steps(fitted: Fitted, steps: Steps, found: Floats) -> None:
+def print_steps(fitted: Fitted, steps: Derivation, found: Floats) -> None:
     shown = np.sort(np.argsort(-found, kind="stable")[:_MOST_CLASSES])
     (_print_weighted if fitted.tuning else _print_classic)(fitted, steps, found, shown)
     if len(shown) < len(found):
@@ -43,7 +43,7 @@ def print_steps(fitted: Fitted, steps: Steps, found: Floats) -> None:
     heading(f"MAP class: {fitted.classes[best]}, with probability {found[best]:.7g}")
 
 
-def _print_classic(fitted: Fitted, steps: Steps, found: Floats, shown: Any) -> None:
+def _print_classic(fitted: Fitted, steps: Derivation, found: Floats, shown: Any) -> None:
     classes, joint, total = fitted.classes, steps.log_joint, steps.log_total
     used = [factor for factor in steps.factors if factor.logs is not None]
     say("Bayes' theorem: P(class | x) = P(class) × P(x | class) / P(x),")
@@ -90,7 +90,7 @@ def _line(name: str, factor: Factor, code: int) -> list[str]:
     return [name, text, "=", show_exp(log), note]
 
 
-def _print_weighted(fitted: Fitted, steps: Steps, found: Floats, shown: Any) -> None:
+def _print_weighted(fitted: Fitted, steps: Derivation, found: Floats, shown: Any) -> None:
     say("A tuned model adds weighted evidence, in natural logarithms, to a baseline.")
     say("Each class's probability is e to its sum, divided by the total of those.")
     say()
@@ -104,7 +104,7 @@ def _print_weighted(fitted: Fitted, steps: Steps, found: Floats, shown: Any) -> 
     table(rows, "<" + ">" * len(shown) + "<", ["", *(fitted.classes[at] for at in shown), ""])
 
 
-def steps_as_json(fitted: Fitted, steps: Steps) -> dict[str, Any]:
+def steps_as_json(fitted: Fitted, steps: Derivation) -> dict[str, Any]:
     def of_factor(factor: Factor) -> dict[str, Any]:
         return {
             "name": factor.name,

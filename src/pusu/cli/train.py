@@ -9,17 +9,17 @@ import click
 import numpy as np
 
 from pusu.api import run_training
+from pusu.classic.planning import kinds_of
 from pusu.cli import options
 from pusu.cli.console import print_json, progress_bars, say, tell
 from pusu.cli.describing import describe, print_overview
 from pusu.cli.figures import print_scores
+from pusu.core.settings import check_settings
+from pusu.core.spelling import Typed
 from pusu.errors import PusuError
-from pusu.settings import check_settings
-from pusu.spelling import Typed
+from pusu.evaluation.validation import assess
+from pusu.io import ReadOptions
 from pusu.store import save_fitted
-from pusu.tables import ReadOptions
-from pusu.training import assess
-from pusu.training.classic import kinds_of
 
 _AMOUNT = click.FloatRange(min=0)
 _ROWS_TO_JUDGE = 30

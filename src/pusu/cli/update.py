@@ -8,12 +8,12 @@ from dataclasses import replace
 import click
 
 from pusu import training
-from pusu.atomic import locked
 from pusu.cli import options
 from pusu.cli.console import progress_bars, say, tell
+from pusu.core.wording import counted, listed
+from pusu.io import ReadOptions, open_source
+from pusu.io.atomic import locked
 from pusu.store import load_fitted, save_fitted
-from pusu.tables import ReadOptions, open_source
-from pusu.tables.wording import counted, listed
 
 
 @click.command()

@@ -9,11 +9,11 @@ from typing import Any, Generic
 
 import numpy as np
 
+from pusu.core.schema import Schema
 from pusu.errors import quietly
+from pusu.io import ReadOptions, Source, Table, as_table, open_source
+from pusu.io.places import Places
 from pusu.kernels import use_threads
-from pusu.schema import Schema
-from pusu.tables import ReadOptions, Source, Table, as_table, open_source
-from pusu.tables.places import Places
 from pusu.training.data import Gathered, Labelled, LocalData
 
 _ROW_BITS = 40  # each part numbers its rows within a range of its own, so that their keys differ

@@ -9,20 +9,19 @@ from typing import Any
 import dask.array as da
 from dask.delayed import delayed
 
-from pusu.arrays import Array
 from pusu.distributed.parts import table_of
 from pusu.distributed.shipping import shipped
 from pusu.kernels import use_threads
-from pusu.model import Model
+from pusu.kernels.arrays import Array
 
 
-def _score(work: tuple[Model, str, dict[str, Any]], partition: Any, number: int) -> Array:
+def _score(work: tuple[Any, str, dict[str, Any]], partition: Any, number: int) -> Array:
     model, method, arguments = work
     with use_threads(1):
         return getattr(model, method)(table_of(partition, number), **arguments)
 
 
-def score_partitions(frame: Any, model: Model, method: str, **arguments: Any) -> Any:
+def score_partitions(frame: Any, model: Any, method: str, **arguments: Any) -> Any:
     """A lazy Dask array with a chunk for each partition."""
     work = copy.copy(model), method, arguments  # as the model is now, whatever it learns later
     # No rows give the shape and the type, and show an absent column at once.

@@ -13,13 +13,12 @@ from typing import Any
 from dask.delayed import delayed
 from distributed import Client
 
+from pusu.core.schema import Schema
 from pusu.distributed.cluster import connect, run
 from pusu.distributed.parts import Outcome, Pass
 from pusu.distributed.shipping import shipped
 from pusu.errors import DataError, notify
-from pusu.model import is_dask_frame
-from pusu.schema import Schema
-from pusu.tables import ReadOptions, open_source
+from pusu.io import ReadOptions, is_dask_frame, open_source
 from pusu.training.data import Data, Gathered
 
 _PARTS_PER_THREAD = 4  # so that a slow or lost worker holds up little

@@ -10,14 +10,14 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from pusu.arrays import Array, Floats
-from pusu.batch import Batch, Coded
+from pusu.core.batch import Batch, Coded
+from pusu.core.fitted import Fitted
+from pusu.core.schema import Label
+from pusu.core.wording import listed
 from pusu.errors import DataError
-from pusu.fitted import Fitted
+from pusu.kernels.arrays import Array, Floats
 from pusu.model import Model
-from pusu.schema import Label
-from pusu.tables import as_labels, check_labels
-from pusu.tables.wording import listed
+from pusu.preprocessing import as_labels, check_labels
 
 Scorer = Callable[[Fitted, Batch], Array]
 

@@ -8,14 +8,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from pusu.arrays import Floats, Indices, log_or_minus_infinity
+from pusu.classic import Bernoulli, Codes, Complement, Multinomial
+from pusu.core.family import Family
+from pusu.core.priors import check_priors, prior_shares
+from pusu.core.schema import Label
+from pusu.core.settings import Settings, check_alpha, check_amount
+from pusu.core.terms import Counting
 from pusu.errors import DataError, DataTypeError, notify
 from pusu.estimators.drop_in import DropIn, frozen
-from pusu.families import Bernoulli, Codes, Complement, Family, Multinomial
-from pusu.priors import check_priors, prior_shares
-from pusu.schema import Label
-from pusu.settings import Settings, check_alpha, check_amount
-from pusu.terms import Counting
+from pusu.kernels.arrays import Floats, Indices, log_or_minus_infinity
 
 _LEAST_ALPHA = 1e-10
 

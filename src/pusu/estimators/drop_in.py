@@ -8,18 +8,18 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils.validation import check_array, validate_data
 
-from pusu.arrays import Array, Floats, Matrix, is_sparse
-from pusu.batch import Batch, Coded, Labels
+from pusu.core.batch import Batch, Coded, Labels
+from pusu.core.family import Family
+from pusu.core.fitted import Fitted
+from pusu.core.schema import Column, Label, Positions, Schema
+from pusu.core.settings import Settings
+from pusu.core.summary import Summary
 from pusu.errors import DataError, DataTypeError
 from pusu.estimators.base import Classic, Scorer, check_declared, read_classes, read_labels
-from pusu.families import Family
-from pusu.fitted import Fitted
 from pusu.kernels import as_csr
+from pusu.kernels.arrays import Array, Floats, Matrix, is_sparse
 from pusu.model import Model
-from pusu.schema import Column, Label, Positions, Schema
-from pusu.settings import Settings
-from pusu.summary import Summary
-from pusu.tables import as_weights, check_labels
+from pusu.preprocessing import as_weights, check_labels
 from pusu.training import Trained
 from pusu.training.data import check_length
 

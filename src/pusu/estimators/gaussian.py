@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from pusu.arrays import Array, Floats
+from pusu.classic import Gaussian
+from pusu.core.family import Family
+from pusu.core.priors import check_priors, prior_shares
+from pusu.core.schema import Label
+from pusu.core.settings import Settings, check_amount
 from pusu.estimators.base import Scorer
 from pusu.estimators.drop_in import DropIn, frozen
-from pusu.families import Family, Gaussian
-from pusu.priors import check_priors, prior_shares
-from pusu.schema import Label
-from pusu.settings import Settings, check_amount
+from pusu.kernels.arrays import Array, Floats
 
 
 class GaussianNB(DropIn):

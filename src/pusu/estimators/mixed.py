@@ -7,7 +7,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from pusu.arrays import Array
+from pusu.core.schema import Label
+from pusu.core.settings import check_settings
 from pusu.estimators.base import (
     Classic,
     Estimator,
@@ -16,11 +17,11 @@ from pusu.estimators.base import (
     read_classes,
     read_labels,
 )
+from pusu.io import as_table, open_source
 from pusu.kernels import use_threads
+from pusu.kernels.arrays import Array
 from pusu.model import Model
-from pusu.schema import Label
-from pusu.settings import check_settings
-from pusu.tables import as_table, as_weights, open_source
+from pusu.preprocessing import as_weights
 from pusu.training import LocalData, Request, train_on, update
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from pusu.arrays import Floats, log_sum_exp
-from pusu.batch import Batch
-from pusu.fitted import Fitted
+from pusu.core.batch import Batch
+from pusu.core.fitted import Fitted
+from pusu.kernels.arrays import Floats, log_sum_exp
 
 RULED_OUT = -1e4  # stands in for minus infinity where evidence is ranked or drawn
 

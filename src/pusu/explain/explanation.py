@@ -8,13 +8,13 @@ from numbers import Integral
 
 import numpy as np
 
-from pusu.arrays import Floats, Indices
-from pusu.batch import Batch
+from pusu.core.batch import Batch
+from pusu.core.fitted import Fitted
 from pusu.errors import DataError
 from pusu.explain.evidence import evidence_of, log_baseline, part_names
 from pusu.explain.reasons import Reason, reasons_of
-from pusu.fitted import Fitted
 from pusu.kernels import row_chunks
+from pusu.kernels.arrays import Floats, Indices
 
 
 class Explanation:

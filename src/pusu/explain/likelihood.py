@@ -8,15 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from pusu.arrays import Floats
-from pusu.batch import Batch
+from pusu.classic import Ordered
+from pusu.core.batch import Batch
+from pusu.core.family import Family
+from pusu.core.fitted import Fitted
+from pusu.core.schema import Schema
+from pusu.core.terms import Term, WordPresence
 from pusu.errors import DataError
-from pusu.families import Family, Ordered
-from pusu.fitted import Fitted
-from pusu.schema import Schema
-from pusu.tables import as_table, read_batch
-from pusu.tables.names import find_name
-from pusu.terms import Term, WordPresence
+from pusu.io import as_table
+from pusu.io.names import find_name
+from pusu.kernels.arrays import Floats
+from pusu.preprocessing import read_batch
 
 
 def _parts_of(fitted: Fitted, column: str) -> Iterator[tuple[Family, Any, Term, int]]:

@@ -9,15 +9,15 @@ from typing import Any, Literal
 
 import numpy as np
 
-from pusu.arrays import Floats, divide_or_zero, log_or_minus_infinity, softmax
+from pusu.classic import Ordered
+from pusu.core.fitted import Fitted
+from pusu.core.grids import Axis, Grid, Levels
+from pusu.core.schema import Schema
+from pusu.core.terms import Lookup
 from pusu.explain.evidence import RULED_OUT, against_typical, log_baseline
 from pusu.explain.telling import token_table
 from pusu.explain.values import date_of_days
-from pusu.families import Ordered
-from pusu.fitted import Fitted
-from pusu.grids import Axis, Grid, Levels
-from pusu.schema import Schema
-from pusu.terms import Lookup
+from pusu.kernels.arrays import Floats, divide_or_zero, log_or_minus_infinity, softmax
 
 MISSING = "(missing)"
 

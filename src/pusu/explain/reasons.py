@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from pusu.arrays import Floats, Indices, log_sum_exp
-from pusu.batch import Batch
+from pusu.core.batch import Batch
+from pusu.core.fitted import Fitted
+from pusu.core.terms import Words
+from pusu.core.text import Text, show_token
 from pusu.explain.evidence import RULED_OUT, evidence_of, log_baseline, part_names
 from pusu.explain.values import features_of_pairs, show_value, value_of
-from pusu.fitted import Fitted
-from pusu.terms import Words
-from pusu.text import Text, show_token
+from pusu.kernels.arrays import Floats, Indices, log_sum_exp
 
 _NO_BEARING = 0.005  # in log odds: any less would be shown as x 1.00
 

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from pusu.arrays import Floats, log_sum_exp
-from pusu.batch import Batch
+from pusu.classic import DerivationStep
+from pusu.classic.distribution import fractions
+from pusu.core.batch import Batch
+from pusu.core.fitted import Fitted
+from pusu.core.stats import TokenCounts
+from pusu.core.terms import Term, WordPresence
+from pusu.core.text import Text, show_token
 from pusu.explain.evidence import evidence_of, log_baseline, part_names
 from pusu.explain.values import features_of_pairs, show_value, value_of
-from pusu.families import Working
-from pusu.families.base import fractions
-from pusu.fitted import Fitted
-from pusu.stats import TokenCounts
-from pusu.terms import Term, WordPresence
-from pusu.text import Text, show_token
+from pusu.kernels.arrays import Floats, log_sum_exp
 
 _MOST_WORDS = 30  # of a text that are written out, and likewise of the words that it lacks
 
@@ -29,7 +29,7 @@ class Factor:
     name: str
     value: Any
     logs: Floats | None = None
-    working: list[Working] = field(default_factory=list)
+    working: list[DerivationStep] = field(default_factory=list)
     left_out: str = ""
     relation: str = "="
 
@@ -39,7 +39,7 @@ class Factor:
 
 
 @dataclass(frozen=True)
-class Steps:
+class Derivation:
     """For a tuned model the prior is the baseline, and a factor is a term's weighted evidence."""
 
     prior: Factor
@@ -54,16 +54,18 @@ class Steps:
         return float(log_sum_exp(self.log_joint)[0])
 
 
-def steps_of(fitted: Fitted, row: Batch) -> Steps:
+def steps_of(fitted: Fitted, row: Batch) -> Derivation:
     if fitted.tuning is not None:
-        return Steps(Factor("baseline", None, log_baseline(fitted)), list(_weighted(fitted, row)))
+        return Derivation(
+            Factor("baseline", None, log_baseline(fitted)), list(_weighted(fitted, row))
+        )
     settings, weights = fitted.settings, fitted.summary.weights
     if settings.priors == "counted":
         totals = np.full(len(weights), weights.sum())
         working = fractions(weights, totals, settings.prior_alpha, len(weights))
     else:
         working = [
-            Working("given" if isinstance(settings.priors, tuple) else settings.priors)
+            DerivationStep("given" if isinstance(settings.priors, tuple) else settings.priors)
         ] * len(weights)
     factors = [
         factor
@@ -75,7 +77,7 @@ def steps_of(fitted: Fitted, row: Batch) -> Steps:
     names, features = fitted.schema.names, fitted.schema.features
     order = {name: at for at, name in enumerate(names)}
     factors.sort(key=lambda factor: order[features[factor.name].column])
-    return Steps(Factor("prior", None, fitted.baseline, working), factors)
+    return Derivation(Factor("prior", None, fitted.baseline, working), factors)
 
 
 def _cells(family: Any, stats: Any, term: Term, row: Batch) -> Iterator[Factor]:
@@ -120,7 +122,7 @@ def _words(family: Any, stats: TokenCounts, term: Any, row: Batch) -> Iterator[F
     if rest:
         written = logs[counts.any(axis=1)].sum(axis=0)
         others = np.where(np.isneginf(written), 0, term.score_bag(bag)[0] - np.nan_to_num(written))
-        working = [Working("their product")] * len(others)
+        working = [DerivationStep("their product")] * len(others)
         yield Factor(
             name,
             f"{rest:,} other words",

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pusu.arrays import Floats, divide_or_zero
+from pusu.classic import Multinomial
+from pusu.core.family import Family
+from pusu.core.fitted import Fitted
+from pusu.core.stats.runs import row_totals
+from pusu.core.terms import Linear, Term, Words
+from pusu.core.text import show_token
 from pusu.explain.evidence import class_log_odds, log_baseline
-from pusu.families import Family, Multinomial
-from pusu.fitted import Fitted
-from pusu.stats.runs import row_totals
-from pusu.terms import Linear, Term, Words
-from pusu.text import show_token
+from pusu.kernels.arrays import Floats, divide_or_zero
 
 _MOST_CELLS = 400_000
 _ENOUGH = 5  # a rarer token mostly tells which rows happened to be trained on
@@ -31,7 +32,7 @@ class TokenTable(NamedTuple):
     is_text: bool = True
 
 
-class Telling(NamedTuple):
+class TopToken(NamedTuple):
     word: str
     odds: float  # its factor on the class's odds in a usual text
     rate: float  # how often it occurs in the average text of the class
@@ -56,7 +57,7 @@ def token_table(family: Family, stats: Any, term: Term, weights: Floats) -> Toke
     return TokenTable(term.source.name, lambda at: show_token(known.spellings[at]), rates, evidence)
 
 
-def telling_words(fitted: Fitted, most: int = 10) -> dict[str, list[list[Telling]]]:
+def telling_words(fitted: Fitted, most: int = 10) -> dict[str, list[list[TopToken]]]:
     """For each text column and each class: words that are both strong and frequent."""
     baseline, found = log_baseline(fitted), {}
     for (family, stats), term in zip(fitted.parts, fitted.terms, strict=True):
@@ -68,7 +69,7 @@ def telling_words(fitted: Fitted, most: int = 10) -> dict[str, list[list[Telling
     return found
 
 
-def _for_class(tokens: TokenTable, baseline: Floats, code: int, most: int) -> list[Telling]:
+def _for_class(tokens: TokenTable, baseline: Floats, code: int, most: int) -> list[TopToken]:
     log_odds = class_log_odds(tokens.evidence, baseline, code)
     merit = np.minimum(log_odds, 10) * tokens.rates[:, code] ** 0.25
     best: dict[str, int] = {}
@@ -78,7 +79,7 @@ def _for_class(tokens: TokenTable, baseline: Floats, code: int, most: int) -> li
             best[word] = at
     odds = np.where(log_odds > 600, np.inf, np.exp(np.minimum(log_odds, 600)))
     rates = tokens.rates[:, code]
-    return [Telling(word, float(odds[at]), float(rates[at])) for word, at in best.items()]
+    return [TopToken(word, float(odds[at]), float(rates[at])) for word, at in best.items()]
 
 
 def _adds_to(chosen: Collection[str], word: str) -> bool:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from datetime import datetime, timedelta
 from typing import Any
 
-from pusu.batch import Batch
-from pusu.fitted import Fitted
-from pusu.grids import Grid
-from pusu.schema import Schema
-from pusu.terms import Lookup
+from pusu.core.batch import Batch
+from pusu.core.fitted import Fitted
+from pusu.core.grids import Grid
+from pusu.core.schema import Schema
+from pusu.core.terms import Lookup
 
 
 def date_of_days(days: float) -> str:

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
+from pusu.core.grids import Levels
+from pusu.core.schema import Column
+from pusu.core.spelling import category_key, spell
 from pusu.export.inputs import Inputs
 from pusu.export.layout import case
-from pusu.grids import Levels
-from pusu.schema import Column
-from pusu.spelling import category_key, spell
 
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")

@@ -8,10 +8,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar
 
-from pusu.arrays import Array, Floats
+from pusu.core.wording import shown
 from pusu.errors import DataError
 from pusu.export.layout import call, case
-from pusu.tables.wording import shown
+from pusu.kernels.arrays import Array, Floats
 
 ISO_DATE = "^[0-9]{4}-[0-9]{2}-[0-9]{2}([T ][0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?"
 ZONE = " ?(Z|[+-][0-9]{2}(:?[0-9]{2}){0,2})"

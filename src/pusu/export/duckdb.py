@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from pusu.arrays import Array
 from pusu.export.dialect import ISO_DATE, ZONE, Dialect
 from pusu.export.layout import case, indented, select_list, with_steps
+from pusu.kernels.arrays import Array
 
 
 class DuckDB(Dialect):

@@ -7,14 +7,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from pusu.arrays import Floats, Indices
-from pusu.batch import Batch
+from pusu.core.batch import Batch
+from pusu.core.terms import Curve, Linear, Quadratic
+from pusu.core.terms.base import LARGEST_EVIDENCE
 from pusu.export.dialect import Dialect, chain
 from pusu.export.inputs import Inputs
 from pusu.export.layout import case
-from pusu.export.lookups import Evidence
-from pusu.terms import Curve, Linear, Quadratic
-from pusu.terms.base import LARGEST_EVIDENCE
+from pusu.export.lookups import SqlEvidence
+from pusu.kernels.arrays import Floats, Indices
 
 _NEGLIGIBLE = 1e-60
 _LARGEST_ROOT = 1e153  # of a product that stays finite
@@ -36,7 +36,7 @@ def _flushed(values: Floats, least: float) -> Floats:
     return np.where(abs(values) < least, 0.0, values)
 
 
-def linear_evidence(term: Linear, inputs: Inputs) -> Iterator[Evidence]:
+def linear_evidence(term: Linear, inputs: Inputs) -> Iterator[SqlEvidence]:
     dialect, counting, counts = inputs.dialect, term.counting, []
     for name in term.names:
         value = inputs.number(name)
@@ -50,13 +50,13 @@ def linear_evidence(term: Linear, inputs: Inputs) -> Iterator[Evidence]:
             above = f"CAST({value} > {dialect.number(counting.threshold)} AS INTEGER)"
             count = f"CAST({above} AS DOUBLE PRECISION)"
         counts.append(inputs.steps.define("cells", "count", count, name))
-    yield from map(Evidence, term.names, _lines(term, counts, dialect))
+    yield from map(SqlEvidence, term.names, _lines(term, counts, dialect))
     if term.veto is not None:
         never, vetoes = dialect.number(-math.inf), []
         for lines in zip(*_lines(term.veto, counts, dialect), strict=True):
             own = list(filter(None, lines))
             vetoes.append(case([(f"{chain('+', own)} > 0", never)], "0") if own else "")
-        yield Evidence("ruled out by a zero count", vetoes)
+        yield SqlEvidence("ruled out by a zero count", vetoes)
 
 
 def _lines(term: Linear, counts: Sequence[str], dialect: Dialect) -> list[list[str]]:
@@ -86,7 +86,7 @@ def _away(inputs: Inputs, value: str, centre: str, limits: tuple[float, float]) 
     return define("cells", "away", _bounded(dialect, away, *limits))
 
 
-def curve_evidence(term: Curve, inputs: Inputs) -> Iterator[Evidence]:
+def curve_evidence(term: Curve, inputs: Inputs) -> Iterator[SqlEvidence]:
     dialect, value = inputs.dialect, inputs.number(term.name)
     # The first piece comes twice: below its knot, another class has the best slope.
     pieces = np.append(0, np.arange(len(term.slopes)))
@@ -97,7 +97,7 @@ def curve_evidence(term: Curve, inputs: Inputs) -> Iterator[Evidence]:
     piece = _piece(inputs, value, term.knots[:-1], term.name)
     knot = dialect.pick_exactly(term.knots[pieces], piece)
     away = _away(inputs, value, knot, _limits(slopes, LARGEST_EVIDENCE))
-    yield Evidence(
+    yield SqlEvidence(
         term.name,
         [
             f"coalesce({dialect.pick(height, piece)} + {away} * {dialect.pick(slope, piece)}, 0)"
@@ -106,7 +106,7 @@ def curve_evidence(term: Curve, inputs: Inputs) -> Iterator[Evidence]:
     )
 
 
-def quadratic_evidence(term: Quadratic, inputs: Inputs) -> Iterator[Evidence]:
+def quadratic_evidence(term: Quadratic, inputs: Inputs) -> Iterator[SqlEvidence]:
     """Against the class that fits best, as in `Quadratic`, so that far values keep their digits."""
     dialect, define = inputs.dialect, inputs.steps.define
     for at, name in enumerate(term.names):
@@ -131,7 +131,7 @@ def quadratic_evidence(term: Quadratic, inputs: Inputs) -> Iterator[Evidence]:
                 f"{offset} - {gap} * {total}", -LARGEST_EVIDENCE, LARGEST_EVIDENCE
             )
             by_class.append(case([(f"{away} IS NULL", "0")], found))
-        yield Evidence(name, by_class)
+        yield SqlEvidence(name, by_class)
 
 
 def _best_classes(term: Quadratic) -> tuple[Floats, Indices]:

@@ -1,15 +1,15 @@
-"""A table's columns as numbers, dates and text, read as `pusu.tables` reads them."""
+"""A table's columns as numbers, dates and text, read as `pusu.preprocessing` reads them."""
 
 from __future__ import annotations
 
 import math
 from functools import cached_property
 
+from pusu.core.parsing.values import missing_numbers
+from pusu.core.schema import Column, Schema
 from pusu.export.dialect import chain
 from pusu.export.layout import case
-from pusu.export.steps import Steps
-from pusu.schema import Column, Schema
-from pusu.tables.values import missing_numbers
+from pusu.export.steps import QueryPlan
 
 _DAY = 86_400_000_000  # in microseconds
 _LAST_BLANK = 0x3000
@@ -18,7 +18,7 @@ _LAST_BLANK = 0x3000
 class Inputs:
     """Gives the names of helpers. NULL is missing, and infinity a cell that SQL cannot read."""
 
-    def __init__(self, steps: Steps, schema: Schema) -> None:
+    def __init__(self, steps: QueryPlan, schema: Schema) -> None:
         self.steps, self.dialect, self.schema = steps, steps.dialect, schema
         self._numbers: dict[str, str] = {}
         self._refusals: list[str] = []

@@ -7,29 +7,29 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pusu.core.grids import Axis, Bins, CodeGrid, Grid, Levels
+from pusu.core.parsing.dates import MONTHS, WEEKDAYS
+from pusu.core.terms import Lookup
 from pusu.export.categories import cells_by_key, read_key
 from pusu.export.dialect import chain
 from pusu.export.inputs import Inputs
 from pusu.export.layout import case
-from pusu.grids import Axis, Bins, CodeGrid, Grid, Levels
-from pusu.tables.dates import MONTHS, WEEKDAYS
-from pusu.terms import Lookup
 
 _NO_CELL, _FIRST = 1, 2
 
 
-class Evidence(NamedTuple):
+class SqlEvidence(NamedTuple):
     name: str
     by_class: list[str]  # empty where it is zero
 
 
-def lookup_evidence(term: Lookup, inputs: Inputs) -> Iterator[Evidence]:
+def lookup_evidence(term: Lookup, inputs: Inputs) -> Iterator[SqlEvidence]:
     grid = term.grid
     assert isinstance(grid, Grid | CodeGrid)
     cells = _grid_cells(grid, inputs) if isinstance(grid, Grid) else _code_cells(grid, inputs)
     for part, (name, cell) in enumerate(zip(grid.parts, cells, strict=True)):
         table = np.vstack([term.table[-1], term.table[grid.span(part)]])
-        yield Evidence(
+        yield SqlEvidence(
             name, [inputs.dialect.pick(own, cell) if own.any() else "" for own in table.T]
         )
 

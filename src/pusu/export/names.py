@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from pusu.core.wording import shown
 from pusu.errors import DataError
 from pusu.export.dialect import Dialect
-from pusu.tables.wording import shown
 
 _PART = r'"(?:[^"]|"")+"(?=\.|\Z)|[^.]+'
 

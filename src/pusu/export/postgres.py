@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping, Sequence
 
-from pusu.arrays import Array, Floats
 from pusu.export.dialect import ISO_DATE, ZONE, Dialect
 from pusu.export.layout import case, indented, select_list, with_steps
+from pusu.kernels.arrays import Array, Floats
 
 
 class Postgres(Dialect):

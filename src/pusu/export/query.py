@@ -4,21 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from pusu.core.fitted import Fitted
+from pusu.core.terms import Curve, Linear, Lookup, Quadratic, Term
+from pusu.core.wording import listed, shown
 from pusu.errors import DataError
 from pusu.export.dialect import Dialect
 from pusu.export.duckdb import DuckDB
 from pusu.export.formulas import curve_evidence, linear_evidence, quadratic_evidence
 from pusu.export.inputs import Inputs
 from pusu.export.layout import comment
-from pusu.export.lookups import Evidence, lookup_evidence
+from pusu.export.lookups import SqlEvidence, lookup_evidence
 from pusu.export.names import check_names, table_name
 from pusu.export.postgres import Postgres
 from pusu.export.softmax import define_results
 from pusu.export.sqlite import SQLite
-from pusu.export.steps import Steps
-from pusu.fitted import Fitted
-from pusu.tables.wording import listed, shown
-from pusu.terms import Curve, Linear, Lookup, Quadratic, Term
+from pusu.export.steps import QueryPlan
 
 DIALECTS: dict[str, Dialect] = {own.name: own for own in (DuckDB(), SQLite(), Postgres())}
 
@@ -36,7 +36,7 @@ def to_sql(fitted: Fitted, table: str, dialect: str) -> str:
             f"it reads the words of {listed(texts)}, and SQL cannot cut text into words. "
             f"Train it with --column {texts[0]}=ignore, or predict from Python."
         )
-    steps = Steps(engine)
+    steps = QueryPlan(engine)
     inputs = Inputs(steps, schema)
     evidence = [own for term in fitted.terms for own in _evidence(term, inputs)]
     results = define_results(steps, fitted, evidence, inputs.refused())
@@ -45,7 +45,7 @@ def to_sql(fitted: Fitted, table: str, dialect: str) -> str:
     return title + engine.select(source, steps.leading_to(results), names)
 
 
-def _evidence(term: Term, inputs: Inputs) -> Iterator[Evidence]:
+def _evidence(term: Term, inputs: Inputs) -> Iterator[SqlEvidence]:
     match term:
         case Lookup():
             return lookup_evidence(term, inputs)

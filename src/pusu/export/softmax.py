@@ -7,18 +7,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pusu.core.fitted import Fitted
+from pusu.core.schema import Label
 from pusu.export.dialect import Dialect, chain
 from pusu.export.layout import case, comment
-from pusu.export.lookups import Evidence
-from pusu.export.steps import Steps
-from pusu.fitted import Fitted
-from pusu.schema import Label
+from pusu.export.lookups import SqlEvidence
+from pusu.export.steps import QueryPlan
 
 _LEAST_EXPONENT = -690  # its exp, shared among any number of classes, does not underflow
 
 
 def define_results(
-    steps: Steps, fitted: Fitted, evidence: Sequence[Evidence], refused: str
+    steps: QueryPlan, fitted: Fitted, evidence: Sequence[SqlEvidence], refused: str
 ) -> list[str]:
     """The names of the prediction, and of each class's probability."""
     dialect, define, scores = steps.dialect, steps.define, []

@@ -8,9 +8,9 @@ from decimal import Decimal
 
 import numpy as np
 
-from pusu.arrays import Array, Floats
 from pusu.export.dialect import Dialect
 from pusu.export.layout import call, case, indented, select_list, with_steps
+from pusu.kernels.arrays import Array, Floats
 
 _DATE = "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]*"
 _PARTS = {"year": "%Y", "month": "%m", "weekday": "%w", "hour": "%H"}

@@ -22,7 +22,7 @@ class _Helper(NamedTuple):
     uses: frozenset[str]
 
 
-class Steps:
+class QueryPlan:
     def __init__(self, dialect: Dialect) -> None:
         self.dialect = dialect
         self._helpers: dict[str, _Helper] = {}

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pusu.arrays import Array, Codes, Indices
+from pusu.kernels.arrays import Array, Codes, Indices
 from pusu.kernels.backend import loops
 from pusu.kernels.strings import Strings
 

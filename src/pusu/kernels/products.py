@@ -5,8 +5,8 @@ from operator import or_
 
 import numpy as np
 
-from pusu.arrays import Codes, Floats, Matrix, starts_of
 from pusu.kernels import twins
+from pusu.kernels.arrays import Codes, Floats, Matrix, starts_of
 from pusu.kernels.backend import COMPILED, loops
 from pusu.kernels.flags import Flag
 from pusu.kernels.pool import fold_threads, map_threads, row_chunks

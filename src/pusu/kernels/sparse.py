@@ -4,8 +4,8 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from pusu.arrays import Array, Matrix
 from pusu.errors import DataError
+from pusu.kernels.arrays import Array, Matrix
 from pusu.kernels.backend import loops
 from pusu.kernels.flags import Flag
 from pusu.kernels.twins.numbers import is_malformed

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pusu.arrays import Array, Indices, starts_of
+from pusu.kernels.arrays import Array, Indices, starts_of
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from pusu.arrays import Codes, Floats
 from pusu.errors import DataError, DataTypeError
 from pusu.kernels import encode_numbers
+from pusu.kernels.arrays import Codes, Floats
 from pusu.metrics.forecasts import Forecasts, Label
 
 _SUM_TOLERANCE = 0.02  # probabilities that were printed to two decimals still pass

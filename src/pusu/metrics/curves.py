@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from pusu.arrays import Flags, Floats, Indices
+from pusu.core.sampling import are_repeats
+from pusu.kernels.arrays import Flags, Floats, Indices
 from pusu.metrics.arguments import read_forecasts
 from pusu.metrics.forecasts import Forecasts, Label
 from pusu.metrics.ranking import Ranking, isotonic
-from pusu.sampling import are_repeats
 
 _MOST_POINTS = 1000
 _DRAWS = 400

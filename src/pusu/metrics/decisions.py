@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from pusu.arrays import Floats, Indices
 from pusu.errors import DataError, DataTypeError
+from pusu.kernels.arrays import Floats, Indices
 from pusu.metrics.arguments import list_labels
 from pusu.metrics.forecasts import Label
 

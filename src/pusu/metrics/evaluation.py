@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pusu.arrays import Codes, Floats
+from pusu.core.sampling import are_repeats
 from pusu.errors import DataError
+from pusu.kernels.arrays import Codes, Floats
 from pusu.metrics import decisions
 from pusu.metrics.arguments import list_labels
 from pusu.metrics.calibration import Decomposition, recalibrated_score
 from pusu.metrics.curves import Reliability, curve_of
 from pusu.metrics.forecasts import Forecasts, Label
 from pusu.metrics.ranking import Ranking
-from pusu.metrics.sample import Sample
-from pusu.metrics.scores import base_brier, base_log_loss, squared_errors, surprises
-from pusu.sampling import are_repeats
+from pusu.metrics.sample import Reservoir
+from pusu.metrics.scores import base_brier, base_log_loss, log_losses, squared_errors
 
 SAMPLE_CELLS = 4_000_000
 _NORMAL_95 = 1.959963984540054
@@ -109,7 +109,7 @@ class Evaluation:
         }
 
 
-class Scorecard:
+class Evaluator:
     """The caller counts the rows that cannot be scored, in `unlabelled` and `unknown`."""
 
     def __init__(self, classes: Sequence[Label], costs: Floats | None = None) -> None:
@@ -121,7 +121,7 @@ class Scorecard:
         self._confusion = np.zeros((len(self.classes), len(self.classes)))
         self._brier = _Mean()
         self._log_loss = self._right = self._expected_cost = 0.0
-        self._sample = Sample(max(SAMPLE_CELLS // max(len(self.classes), 2), 1))
+        self._sample = Reservoir(max(SAMPLE_CELLS // max(len(self.classes), 2), 1))
 
     def add(self, codes: Codes, probabilities: Floats, weights: Floats | None = None) -> None:
         """Score a batch. Rows with a negative code or a weight of 0 are passed over."""
@@ -135,7 +135,7 @@ class Scorecard:
         np.add.at(self._confusion.reshape(-1), codes * np.int64(batch.width) + decided, shares)
         self._rows += len(codes)
         self._brier.add(squared_errors(batch), shares)
-        self._log_loss += _total(surprises(batch), shares)
+        self._log_loss += _total(log_losses(batch), shares)
         self._right += _total(likeliest == codes, shares)
         self._expected_cost += _total(decisions.expected_cost(probabilities, self.costs), shares)
         self._sample.add(batch)

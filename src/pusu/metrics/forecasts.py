@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from pusu.arrays import Codes, Flags, Floats
+from pusu.kernels.arrays import Codes, Flags, Floats
 
 Label: TypeAlias = Any
 

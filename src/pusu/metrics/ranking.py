@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pusu.arrays import Flags, Floats
+from pusu.kernels.arrays import Flags, Floats
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from pusu.arrays import Array
+from pusu.kernels.arrays import Array
 from pusu.metrics.forecasts import Forecasts
 
 
-class Sample:
+class Reservoir:
     """Each row draws a seeded lot and the lowest lots stay, however the rows come in batches."""
 
     def __init__(self, most_rows: int) -> None:

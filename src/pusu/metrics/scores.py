@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from pusu.arrays import Floats
 from pusu.errors import DataError
+from pusu.kernels.arrays import Floats
 from pusu.metrics.arguments import read_forecasts
 from pusu.metrics.forecasts import Forecasts, Label
 
@@ -78,7 +78,7 @@ def log_loss(
     0.6931
     """
     forecasts = read_forecasts(y, p, labels, pos_label, sample_weight)
-    return forecasts.mean(surprises(forecasts))
+    return forecasts.mean(log_losses(forecasts))
 
 
 def squared_errors(forecasts: Forecasts) -> Floats:
@@ -91,7 +91,7 @@ def squared_errors(forecasts: Forecasts) -> Floats:
     return np.einsum("ij,ij->i", errors, errors)
 
 
-def surprises(forecasts: Forecasts) -> Floats:
+def log_losses(forecasts: Forecasts) -> Floats:
     """Each row's log loss."""
     given = forecasts.probabilities[np.arange(len(forecasts.codes)), forecasts.codes]
     return np.abs(np.log(np.maximum(given, _LEAST_PROBABILITY)))  # negation would give -0.0

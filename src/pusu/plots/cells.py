@@ -7,20 +7,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pusu.arrays import Floats, Indices
+from pusu.core.fitted import Fitted
+from pusu.core.parsing.dates import MONTHS, WEEKDAYS
 from pusu.explain.evidence import class_log_odds, log_baseline
 from pusu.explain.profiles import Profile, Scale
 from pusu.explain.values import date_of_days
-from pusu.fitted import Fitted
+from pusu.kernels.arrays import Floats, Indices
 from pusu.plots.style import COLOURS
-from pusu.tables.dates import MONTHS, WEEKDAYS
 
 _CALENDAR = MONTHS + WEEKDAYS
 _FEW_CLASSES = 4
 
 
 @dataclass(frozen=True)
-class View:
+class PlottedTerm:
     """A profile for the few classes that it says most about."""
 
     name: str
@@ -33,7 +33,7 @@ class View:
     is_binary: bool
 
     @classmethod
-    def of(cls, fitted: Fitted, profile: Profile) -> View:
+    def of(cls, fitted: Fitted, profile: Profile) -> PlottedTerm:
         weights, baseline = fitted.summary.weights, log_baseline(fitted)
         moves = (profile.shares * np.maximum(profile.evidence, 0)).sum(axis=0) * weights
         codes = np.arange(len(weights))

@@ -8,9 +8,9 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 from mpl_toolkits.axes_grid1 import make_axes_locatable  # type: ignore[import-untyped]
 
-from pusu.arrays import Floats, Indices
 from pusu.explain.profiles import Profile
-from pusu.plots.cells import View, commonest, in_order, show_edges
+from pusu.kernels.arrays import Floats, Indices
+from pusu.plots.cells import PlottedTerm, commonest, in_order, show_edges
 from pusu.plots.labels import label, two_lines
 from pusu.plots.odds import draw_factors, drawable, odds_axis
 from pusu.plots.style import BLUE, COLOURS, MUTED, finish, height_of, legend, percent
@@ -38,25 +38,25 @@ def draw_importance(ax: Axes, profiles: Sequence[Profile]) -> Axes:
     return finish(ax)
 
 
-def _is_curve(view: View) -> bool:
+def _is_curve(view: PlottedTerm) -> bool:
     edges = view.scales[0].edges
     return edges is not None and len(_bulk(view.mass[: len(edges) + 1])) >= _FEWEST_CELLS
 
 
-def _telling_values(view: View) -> Indices:
+def _telling_values(view: PlottedTerm) -> Indices:
     """Those that are both frequent and strong in the classes shown."""
     strength = np.abs(drawable(view.log_odds)) + 0.01
     return in_order(view.scales[0], commonest((view.shares * strength).sum(axis=1), _MOST_VALUES))
 
 
-def column_height(view: View) -> float:
+def column_height(view: PlottedTerm) -> float:
     if _is_curve(view):
         return 3.3
     values = len(_telling_values(view))
     return 0.45 + height_of(values * (1 + 0.08 * len(view.classes)))
 
 
-def draw_column(ax: Axes, view: View) -> Axes:
+def draw_column(ax: Axes, view: PlottedTerm) -> Axes:
     """The evidence goes on `ax`, and the distribution on a panel that is split from it."""
     is_curve = _is_curve(view)
     panel = _draw_number(ax, view) if is_curve else _draw_category(ax, view)
@@ -72,11 +72,11 @@ def draw_column(ax: Axes, view: View) -> Axes:
     return finish(ax, "y" if is_curve else "x")
 
 
-def _odds_title(view: View) -> str:
+def _odds_title(view: PlottedTerm) -> str:
     return f"Odds of {label(view.classes[view.leading], 14) if view.is_binary else 'the class'}"
 
 
-def _draw_category(ax: Axes, view: View) -> Axes:
+def _draw_category(ax: Axes, view: PlottedTerm) -> Axes:
     panel = make_axes_locatable(ax).append_axes("right", "60%", pad=0.35, sharey=ax)
     cells = _telling_values(view)
     if view.is_binary:
@@ -123,7 +123,7 @@ def _bounds(edges: Floats, cells: Indices) -> tuple[Floats, bool]:
     return np.arange(cells[0], cells[-1] + 2, dtype=float), False
 
 
-def _draw_number(ax: Axes, view: View) -> Axes:
+def _draw_number(ax: Axes, view: PlottedTerm) -> Axes:
     panel = make_axes_locatable(ax).append_axes("top", "60%", pad=0.1, sharex=ax)
     scale = view.scales[0]
     assert scale.edges is not None
@@ -166,7 +166,7 @@ def _draw_number(ax: Axes, view: View) -> Axes:
     return panel
 
 
-def _draw_missing(ax: Axes, panel: Axes, view: View, place: float, step: float) -> None:
+def _draw_missing(ax: Axes, panel: Axes, view: PlottedTerm, place: float, step: float) -> None:
     for code, share in enumerate(view.shares[-1]):
         width = 1.5 * step / len(view.classes)
         panel.bar(place - 0.75 * step + (code + 0.5) * width, share, width, color=COLOURS[code])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from pusu.arrays import Floats
+from pusu.kernels.arrays import Floats
 from pusu.metrics import Decomposition, Reliability, decisions
 from pusu.metrics.forecasts import Forecasts
 from pusu.metrics.ranking import Ranking

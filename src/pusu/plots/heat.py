@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
-from pusu.arrays import Floats, Indices, divide_or_zero
 from pusu.explain.profiles import MISSING, Scale
-from pusu.plots.cells import View, commonest, in_order, show_edges
+from pusu.kernels.arrays import Floats, Indices, divide_or_zero
+from pusu.plots.cells import PlottedTerm, commonest, in_order, show_edges
 from pusu.plots.labels import label, width_of
 from pusu.plots.odds import drawable, factor, odds_ticks
 from pusu.plots.style import BLUE, INK, ORANGE, finish
@@ -59,7 +59,7 @@ def _groups(scale: Scale, mass: Floats) -> tuple[list[Indices], list[str]]:
     return groups, names
 
 
-def draw_pair(ax: Axes, view: View) -> Axes:
+def draw_pair(ax: Axes, view: PlottedTerm) -> Axes:
     """A cell is blank where no training row fell."""
     first, second = view.scales
     mass = view.mass.reshape(len(first.labels), -1)

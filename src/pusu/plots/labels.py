@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from pusu.visible import visible
+from pusu.core.wording import visible
 
 
 def width_of(text: str) -> int:

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from pusu.arrays import Floats, log_or_minus_infinity
 from pusu.explain.reasons import Reason, show_odds
-from pusu.explain.telling import Telling
+from pusu.explain.telling import TopToken
 from pusu.explain.values import show_value
+from pusu.kernels.arrays import Floats, log_or_minus_infinity
 from pusu.plots.labels import label
 from pusu.plots.style import BLUE, COLOURS, MUTED, ORANGE, finish, legend
 
@@ -81,7 +81,7 @@ def draw_reasons(ax: Axes, reasons: Sequence[Reason], outcome: object) -> Axes:
     return finish(ax)
 
 
-def draw_words(ax: Axes, words: Sequence[Sequence[Telling]], classes: Sequence[object]) -> Axes:
+def draw_words(ax: Axes, words: Sequence[Sequence[TopToken]], classes: Sequence[object]) -> Axes:
     """The most telling words of the first few classes that have any."""
     shown = [code for code, own in enumerate(words) if own][: len(COLOURS)]
     found = [

@@ -8,22 +8,22 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from pusu.core.fitted import Fitted
+from pusu.core.schema import Label
+from pusu.core.wording import counted
 from pusu.errors import DataError, DataTypeError
 from pusu.explain.profiles import profiles_of
 from pusu.explain.telling import telling_words
+from pusu.io.names import find_name
 from pusu.metrics import brier_decomposition
 from pusu.metrics.arguments import read_forecasts
 from pusu.metrics.curves import curve_of
 from pusu.metrics.decisions import cost_vector
-from pusu.metrics.evaluation import Scorecard
+from pusu.metrics.evaluation import Evaluator
 from pusu.metrics.forecasts import Forecasts
-from pusu.model import Model
 from pusu.plots import columns, forecasts, heat, odds
-from pusu.plots.cells import View
+from pusu.plots.cells import PlottedTerm
 from pusu.plots.style import WIDTH, height_of
-from pusu.schema import Label
-from pusu.tables.names import find_name
-from pusu.tables.wording import counted
 
 
 def _axes(ax: Axes | None, height: float) -> Axes:
@@ -34,9 +34,9 @@ def _axes(ax: Axes | None, height: float) -> Axes:
     return pyplot.subplots(figsize=(1.25 * WIDTH, 1.25 * height), layout="tight")[1]
 
 
-def _model(model: Any) -> Model:
+def _model(model: Any) -> Any:
     found = getattr(model, "model_", model)
-    if not isinstance(found, Model):
+    if not isinstance(getattr(found, "_fitted", None), Fitted):
         raise DataTypeError(
             f"model must be a pusu.Model or a fitted pusu estimator, not {type(model).__name__}."
         )
@@ -95,7 +95,7 @@ def confusion(
 ) -> Axes:
     """True against decided classes. `costs` is as for `Model.predict`."""
     read, classes = _read(y, p, labels, sample_weight)
-    card = Scorecard(classes, cost_vector(costs, classes))
+    card = Evaluator(classes, cost_vector(costs, classes))
     card.add(read.codes, read.probabilities, read.weights)
     return heat.draw_confusion(_axes(ax, 4), card.result().confusion, classes)
 
@@ -142,7 +142,7 @@ def evidence(model: Any, column: str | tuple[str, str], *, ax: Axes | None = Non
     if profile.kind == "words":
         words = telling_words(fitted).get(profile.name, [])
         return odds.draw_words(_axes(ax, 4.5), words, fitted.classes)
-    view = View.of(fitted, profile)
+    view = PlottedTerm.of(fitted, profile)
     if profile.kind == "pair":
         return heat.draw_pair(_axes(ax, 3.4), view)
     return columns.draw_column(_axes(ax, columns.column_height(view)), view)

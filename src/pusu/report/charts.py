@@ -14,8 +14,8 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import TightLayoutEngine
 
+from pusu.core.wording import visible
 from pusu.plots.style import INK, WIDTH
-from pusu.visible import visible
 
 _SETTINGS: Any = {
     "svg.fonttype": "none",  # text stays text, so the reader's fonts supply the glyphs

@@ -12,14 +12,14 @@ from pusu.report.charts import Chart
 from pusu.report.page import write_page
 
 if TYPE_CHECKING:  # importing it would load scikit-learn for every report
-    from pusu.comparison import Comparison
+    from pusu.evaluation.comparison import Comparison
 
 
 def _curves(comparison: Comparison, calibration: str) -> Chart:
     """With pusu for reference, and each classifier in the same colour in every chart."""
-    entrants = list(dict.fromkeys(result.entrant for result in comparison.results))
+    baselines = list(dict.fromkeys(result.baseline for result in comparison.results))
     curves = [
-        (own.entrant.name, own.evaluation.reliability(), COLOURS[entrants.index(own.entrant)])
+        (own.baseline.name, own.evaluation.reliability(), COLOURS[baselines.index(own.baseline)])
         for own in comparison.results
         if own is comparison.tuned or own.calibration == calibration
     ]

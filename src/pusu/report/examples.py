@@ -6,17 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pusu.arrays import Floats
-from pusu.batch import Batch
+from pusu.core.batch import Batch
+from pusu.core.fitted import Fitted
+from pusu.core.schema import Label
 from pusu.errors import quietly
 from pusu.explain.evidence import log_baseline
 from pusu.explain.reasons import reasons_of
-from pusu.fitted import Fitted
+from pusu.io import Table
+from pusu.kernels.arrays import Floats
 from pusu.plots.odds import draw_reasons
 from pusu.plots.style import height_of
+from pusu.preprocessing import read_batch
 from pusu.report.charts import Chart
-from pusu.schema import Label
-from pusu.tables import Table, read_batch
 
 _MOST_REASONS = 6
 

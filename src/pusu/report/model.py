@@ -2,7 +2,8 @@
 
 import os
 
-from pusu.fitted import Fitted
+from pusu.core.fitted import Fitted
+from pusu.io import Table
 from pusu.metrics.evaluation import Evaluation
 from pusu.report.examples import examples_of
 from pusu.report.page import write_page
@@ -10,7 +11,6 @@ from pusu.report.quality import Quality
 from pusu.report.reading import readings_of
 from pusu.report.terms import Terms
 from pusu.report.verdict import UNJUDGED
-from pusu.tables import Table
 
 
 def write_report(

@@ -8,12 +8,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 import pusu
-from pusu.atomic import atomic_write
+from pusu.core.wording import visible
+from pusu.io.atomic import atomic_write
 from pusu.plots.labels import short
 from pusu.plots.odds import factor
 from pusu.report.charts import svg_of
 from pusu.report.figures import share
-from pusu.visible import visible
 
 
 def _plain(value: Any) -> Any:

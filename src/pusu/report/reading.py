@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from pusu.families import Distribution
-from pusu.fitted import Fitted
-from pusu.schema import Column
-from pusu.tables.wording import listed
+from pusu.classic import Distribution
+from pusu.core.fitted import Fitted
+from pusu.core.schema import Column
+from pusu.core.wording import listed
 
 _MOST_COLUMNS = 500
 _DATE_ORDERS = {"dmy": "day before month", "mdy": "month before day"}

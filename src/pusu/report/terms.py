@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
+from pusu.core.fitted import Fitted
+from pusu.core.schema import Label
 from pusu.explain.profiles import Profile, profiles_of
-from pusu.explain.telling import Telling, telling_words
-from pusu.fitted import Fitted
-from pusu.plots.cells import View, commonest
+from pusu.explain.telling import TopToken, telling_words
+from pusu.plots.cells import PlottedTerm, commonest
 from pusu.plots.columns import MOST_BARS, column_height, draw_column, draw_importance
 from pusu.plots.heat import draw_pair
 from pusu.plots.style import height_of
 from pusu.report.charts import Chart
-from pusu.schema import Label
 
 _MOST_COLUMNS = 12
 _MOST_PAIRS = 6
@@ -23,7 +23,7 @@ _MOST_CLASSES = 24
 _SLIGHT = 0.0005  # rounds to 0.0 points
 
 
-class Term(NamedTuple):
+class TermCard(NamedTuple):
     name: str
     importance: float
     chart: Chart
@@ -33,11 +33,11 @@ class Term(NamedTuple):
 class Terms:
     importance: Chart | None  # None where nothing moves the probability
     idle: list[str]  # the columns that move nothing
-    columns: list[Term]
+    columns: list[TermCard]
     column_count: int
-    pairs: list[Term]
+    pairs: list[TermCard]
     pair_count: int
-    words: dict[str, list[tuple[Label, list[Telling]]]]
+    words: dict[str, list[tuple[Label, list[TopToken]]]]
 
     @classmethod
     def of(cls, fitted: Fitted) -> Terms:
@@ -63,10 +63,10 @@ class Terms:
         )
 
 
-def _term(fitted: Fitted, profile: Profile) -> Term:
-    view = View.of(fitted, profile)
+def _term(fitted: Fitted, profile: Profile) -> TermCard:
+    view = PlottedTerm.of(fitted, profile)
     height, draw = (
         (3.2, draw_pair) if profile.kind == "pair" else (column_height(view), draw_column)
     )
     chart = Chart(f"The evidence of {profile.name[:100]}", height, partial(draw, view=view))
-    return Term(profile.name, profile.importance, chart)
+    return TermCard(profile.name, profile.importance, chart)

@@ -5,12 +5,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from pusu.core.wording import counted, listed
 from pusu.metrics import Reliability
 from pusu.metrics.evaluation import Evaluation
 from pusu.metrics.forecasts import Forecasts
 from pusu.plots.forecasts import weight_between
 from pusu.report.figures import share
-from pusu.tables.wording import counted, listed
 
 Tone = Literal["good", "doubtful", "bad"]
 

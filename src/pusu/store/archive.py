@@ -12,11 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from pusu import __version__, limits
-from pusu.arrays import Array
-from pusu.atomic import atomic_write
+from pusu import __version__
+from pusu.core import limits
+from pusu.core.fitted import Fitted
 from pusu.errors import DataError, FileError, MissingFileError, ModelFileError
-from pusu.fitted import Fitted
+from pusu.io.atomic import atomic_write
+from pusu.kernels.arrays import Array
 from pusu.store.checking import check_whole
 from pusu.store.codec import Decoder, Encoder
 

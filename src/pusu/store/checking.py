@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from pusu.batch import Batch, Coded
-from pusu.fitted import Fitted
+from pusu.core.batch import Batch, Coded
+from pusu.core.fitted import Fitted
+from pusu.core.schema import Schema
 from pusu.kernels import Strings
-from pusu.schema import Schema
 
 
 def _no_rows(schema: Schema) -> Batch:

@@ -14,12 +14,13 @@ from typing import Any
 
 import numpy as np
 
-from pusu.arrays import Array
+from pusu import classic, tuned  # noqa: F401  # they register their records
+from pusu.core.records import RECORDS
+from pusu.core.schema import Column, Positions, Schema
+from pusu.core.stats import Stats
+from pusu.core.text import Tokenizer
 from pusu.errors import DataTypeError
-from pusu.records import RECORDS
-from pusu.schema import Column, Positions, Schema
-from pusu.stats import Stats
-from pusu.text import Tokenizer
+from pusu.kernels.arrays import Array
 
 _CLASSES = RECORDS | {cls.__name__: cls for cls in (Column, Positions, Schema, Tokenizer)}
 

@@ -1,6 +1,5 @@
-"""Passes over data: training, updating, merging and evaluating."""
+"""Passes over data: training, updating and merging."""
 
-from pusu.training.assessing import assess, evaluate
 from pusu.training.data import Data, LocalData, Progress
 from pusu.training.fitting import Request, Trained, train_on
 from pusu.training.merging import merge_fitted
@@ -15,8 +14,6 @@ __all__ = [
     "Request",
     "Sample",
     "Trained",
-    "assess",
-    "evaluate",
     "forget",
     "merge_fitted",
     "read_for_prediction",

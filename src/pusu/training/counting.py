@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from pusu.families import Family
-from pusu.schema import Schema
-from pusu.summary import Summary
-from pusu.tables import Tally, read_batch
+from pusu.core.family import Family
+from pusu.core.schema import Schema
+from pusu.core.summary import Summary
+from pusu.preprocessing import ParseDiagnostics, read_batch
 from pusu.training.data import Labelled
 from pusu.training.sample import held_out
 
@@ -24,20 +24,26 @@ class Count:
     classes: int
     bound: int | None = None  # of the sample whose held-out rows are passed over
     summary: Summary | None = None
-    tally: Tally = field(default_factory=Tally)
+    diagnostics: ParseDiagnostics = field(default_factory=ParseDiagnostics)
 
     def add(self, rows: Labelled) -> Count:
-        tally, labels = Tally(), rows.coded(self.positions, self.classes)
+        diagnostics, labels = ParseDiagnostics(), rows.coded(self.positions, self.classes)
         if self.bound is not None:
             labels.codes[np.flatnonzero(held_out(rows.keys, self.bound))] = -1
-        summary = Summary.of(self.families, read_batch(rows.table, self.schema, tally), labels)
-        return self.merge(replace(self, summary=summary, tally=tally))
+        summary = Summary.of(
+            self.families, read_batch(rows.table, self.schema, diagnostics), labels
+        )
+        return self.merge(replace(self, summary=summary, diagnostics=diagnostics))
 
     def merge(self, other: Count) -> Count:
         summary = self.summary or other.summary
         if self.summary and other.summary:
             summary = self.summary.merge(other.summary)
-        return replace(self, summary=summary, tally=Tally().merge(self.tally).merge(other.tally))
+        return replace(
+            self,
+            summary=summary,
+            diagnostics=ParseDiagnostics().merge(self.diagnostics).merge(other.diagnostics),
+        )
 
     @property
     def result(self) -> Summary:

@@ -9,13 +9,14 @@ from typing import Any, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 
-from pusu.arrays import Floats, Keys, scramble
-from pusu.batch import Coded, Labels, Rows
+from pusu.core.batch import Coded, Labels, Rows
+from pusu.core.schema import Label, Schema
 from pusu.errors import DataError, notify
-from pusu.schema import Label, Schema
-from pusu.tables import Source, Table, as_labels, as_weights, raw_labels, read_weights
-from pusu.tables.cells import concat
-from pusu.tables.names import match_names
+from pusu.io import Source, Table
+from pusu.io.cells import concat
+from pusu.io.names import match_names
+from pusu.kernels.arrays import Floats, Keys, scramble
+from pusu.preprocessing import as_labels, as_weights, raw_labels, read_weights
 
 # Given the name of a stage, returns what to call with the share of it that is done.
 Progress: TypeAlias = Callable[[str], Callable[[float], object]]

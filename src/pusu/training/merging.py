@@ -10,14 +10,14 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from pusu.classic.planning import plan_classic, rearranged
+from pusu.core.family import Family
+from pusu.core.fitted import Fitted
+from pusu.core.schema import Column, Schema
+from pusu.core.summary import Summary
+from pusu.core.wording import listed
 from pusu.errors import DataError
-from pusu.families import Family
-from pusu.fitted import Fitted
-from pusu.schema import Column, Schema
-from pusu.summary import Summary
-from pusu.tables import check_labels, settle_labels
-from pusu.tables.wording import listed
-from pusu.training.classic import plan_classic, rearranged
+from pusu.preprocessing import check_labels, settle_labels
 
 
 def _refuse(reason: str) -> NoReturn:

@@ -1,4 +1,4 @@
-"""A bounded, even sample of any number of rows, and a census of their labels."""
+"""A bounded, even sample of any number of rows, and a label_counts of their labels."""
 
 from __future__ import annotations
 
@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from pusu import limits
-from pusu.arrays import Flags, Keys
+from pusu.core import limits
+from pusu.core.sampling import EVERY_KEY, are_repeats, choose_rows, class_quota, lowest_key_bound
+from pusu.core.schema import Label, Schema
 from pusu.errors import DataError
-from pusu.sampling import EVERY_KEY, are_repeats, choose_rows, class_quota, lowest_key_bound
-from pusu.schema import Label, Schema
-from pusu.tables import check_labels
-from pusu.tables.cells import recode
-from pusu.tables.conforming import conform
+from pusu.io.cells import recode
+from pusu.kernels.arrays import Flags, Keys
+from pusu.preprocessing import check_labels
+from pusu.preprocessing.conforming import conform
 from pusu.training.data import Labelled
 
 MOST_ROWS = 40_000
@@ -26,7 +26,7 @@ _MOST_PIECES = 64
 
 
 @dataclass(frozen=True)
-class Census:
+class LabelCounts:
     """Of all rows, sampled or not."""
 
     rows: Counter[Any] = field(default_factory=Counter)  # by label
@@ -37,25 +37,27 @@ class Census:
     from_text: bool = False
 
     @classmethod
-    def of(cls, rows: Labelled) -> Census:
+    def of(cls, rows: Labelled) -> LabelCounts:
         counts = rows.labels.counts().tolist()
         by_label = Counter({raw: n for raw, n in zip(rows.labels.values, counts, strict=True) if n})
         labelled = by_label.total()
-        census = cls(by_label, len(rows) - labelled, labelled, labelled, True, rows.table.from_text)
+        label_counts = cls(
+            by_label, len(rows) - labelled, labelled, labelled, True, rows.table.from_text
+        )
         if rows.weights is None:
-            return census
+            return label_counts
         weights = rows.weights[rows.labels.codes >= 0]
         with np.errstate(over="ignore"):
             weight, squares = float(weights.sum()), float(np.square(weights).sum())
         if weight and not 1e-200 < squares < 1e200:
             raise DataError(f"weights such as {weights.max():g} are too extreme. Rescale them.")
-        return replace(census, weight=weight, squares=squares, whole=are_repeats(weights))
+        return replace(label_counts, weight=weight, squares=squares, whole=are_repeats(weights))
 
-    def merge(self, other: Census) -> Census:
+    def merge(self, other: LabelCounts) -> LabelCounts:
         rows = self.rows + other.rows
         if len(rows) > 2 * limits.MAX_CLASSES:  # too many even if each has two spellings
             check_labels(rows, "target")
-        return Census(
+        return LabelCounts(
             rows,
             self.unlabelled + other.unlabelled,
             self.weight + other.weight,
@@ -81,21 +83,23 @@ class Sample:
     Which rows those are does not depend on their order, and so samples merge.
     """
 
-    census: Census = Census()
+    label_counts: LabelCounts = LabelCounts()
     pieces: tuple[Labelled, ...] = ()
     bound: int = EVERY_KEY
     size: int = MOST_ROWS
     plentiful: frozenset[Any] = frozenset()  # labels that need no rows past the bound
 
     def add(self, rows: Labelled) -> Sample:
-        census = self.census.merge(Census.of(rows))
+        label_counts = self.label_counts.merge(LabelCounts.of(rows))
         size = min(self.size, max(_MOST_BYTES * len(rows) // (rows.table.nbytes + 1), _FEWEST_ROWS))
         size = self.size if len(rows) < _FEWEST_ROWS else size
         usable = rows.labels.codes >= 0
         if rows.weights is not None:
             usable &= rows.weights > 0
-        piece, bound = replace(self, census=census, size=size)._chosen(rows, usable)
-        return replace(self, census=Census()).merge(Sample(census, (piece,), bound, size))
+        piece, bound = replace(self, label_counts=label_counts, size=size)._chosen(rows, usable)
+        return replace(self, label_counts=LabelCounts()).merge(
+            Sample(label_counts, (piece,), bound, size)
+        )
 
     def _chosen(self, rows: Labelled, usable: Flags | None = None) -> tuple[Labelled, int]:
         places = None if usable is None or usable.all() else np.flatnonzero(usable)
@@ -103,7 +107,7 @@ class Sample:
         if places is not None:
             keys, codes = keys[places], codes[places]
         bound = min(self.bound, lowest_key_bound(keys, self.size))
-        quota = class_quota(self.size, len(self.census.rows))
+        quota = class_quota(self.size, len(self.label_counts.rows))
         quotas = np.array(
             [0 if raw in self.plentiful else quota for raw in rows.labels.values], int
         )
@@ -112,7 +116,7 @@ class Sample:
 
     def merge(self, other: Sample) -> Sample:
         merged = Sample(
-            self.census.merge(other.census),
+            self.label_counts.merge(other.label_counts),
             self.pieces + other.pieces,
             min(self.bound, other.bound),
             min(self.size, other.size),
@@ -132,11 +136,11 @@ class Sample:
             return replace(self, pieces=(rows,))
         rows, bound = replace(self, size=size, plentiful=frozenset())._chosen(rows)
         within = rows.labels[np.flatnonzero(rows.keys <= np.uint64(bound))].counts()
-        enough = within >= class_quota(size, len(self.census.rows))
+        enough = within >= class_quota(size, len(self.label_counts.rows))
         plentiful = frozenset(
             raw for raw, own in zip(rows.labels.values, enough, strict=True) if own
         )
-        return Sample(self.census, (rows,), bound, size, plentiful)
+        return Sample(self.label_counts, (rows,), bound, size, plentiful)
 
     @property
     def rows(self) -> Labelled:
@@ -153,12 +157,12 @@ class Sample:
         labels = recode(self.rows.labels, [classes.get(raw) for raw in self.rows.labels.values])
         rows = replace(self.rows, table=conform(self.rows.table, schema), labels=labels)
         by_class: Counter[Any] = Counter()
-        for raw, count in self.census.rows.items():
+        for raw, count in self.label_counts.rows.items():
             by_class[classes[raw]] += count
-        unlabelled = self.census.unlabelled + by_class.pop(None, 0)
+        unlabelled = self.label_counts.unlabelled + by_class.pop(None, 0)
         return replace(
             self,
-            census=replace(self.census, rows=by_class, unlabelled=unlabelled),
+            label_counts=replace(self.label_counts, rows=by_class, unlabelled=unlabelled),
             pieces=(
                 rows[np.flatnonzero(labels.codes >= 0)]
                 if labels.codes.min(initial=0) < 0

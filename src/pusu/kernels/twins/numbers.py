@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pusu.arrays import Array, Codes, Floats, Indices, Matrix
+from pusu.kernels.arrays import Array, Codes, Floats, Indices, Matrix
 from pusu.kernels.flags import Flag
 
 

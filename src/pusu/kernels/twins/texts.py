@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pusu.arrays import Array, Codes, Indices, Keys, starts_of
+from pusu.kernels.arrays import Array, Codes, Indices, Keys, starts_of
 from pusu.kernels.flags import Cutting, Role
 from pusu.kernels.strings import Strings
 

@@ -1,0 +1,132 @@
+"""The normal distribution."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from pusu.classic.distribution import DerivationStep, Ordered, figure
+from pusu.core.batch import Batch, Labels
+from pusu.core.records import record
+from pusu.core.schema import Label, Schema
+from pusu.core.settings import Settings
+from pusu.core.stats import Moments
+from pusu.core.terms import Quadratic
+from pusu.core.terms.quadratic import read_values
+from pusu.kernels.arrays import Flags, Floats, divide_or_zero
+
+_FLOOR = 1e-9  # of a column's own variance, for a class in which it does not vary
+
+
+class Normals(NamedTuple):
+    """Classes by columns. The variance is zero only where a whole column is constant."""
+
+    mean: Floats
+    variance: Floats
+    borrowed: Flags
+
+
+def fit_normals(moments: Moments, ddof: float, shared_floor: float | None = None) -> Normals:
+    overall = moments.overall()
+    spread, variance = overall.variance(), moments.variance(ddof)
+    lone = (moments.weight > 0) & (variance == 0) & (moments.weight <= max(ddof, 1))
+    if shared_floor is None:
+        freedom = np.where(lone, 0, moments.freedom(ddof))
+        pooled = divide_or_zero((variance * freedom).sum(axis=0), freedom.sum(axis=0))
+        variance = np.where(lone, np.where(pooled > 0, pooled, spread), variance)
+    # A class that never holds a value is taken to be like the rest.
+    mean = np.where(moments.weight > 0, moments.mean, overall.mean)
+    variance = np.where(moments.weight > 0, variance, spread) + (shared_floor or 0)
+    variance = np.where(variance > 0, variance, _FLOOR * spread)
+    return Normals(mean, variance, lone & (spread > 0) & (shared_floor is None))
+
+
+def check_moments(moments: Moments, batch: Batch, names: Sequence[str]) -> Moments:
+    if not np.isfinite(moments.overall().squares).all():
+        if np.isinf(batch.dense(names)).any():
+            batch.refuse_infinity(names)
+        rule = "its square is too large for a variance. Rescale the column."
+        batch.refuse(names, lambda values: np.abs(values) == np.nanmax(np.abs(values)), rule)
+    return moments
+
+
+def borrowing_notices(borrowed: Flags, names: Sequence[str], classes: Sequence[Label]) -> list[str]:
+    if not borrowed.any():
+        return []
+    code, part = np.argwhere(borrowed)[0]
+    others = " So do other classes or columns." if borrowed.sum() > 1 else ""
+    return [
+        f"The class {classes[code]!r} has only one row with a value of {names[part]!r}, "
+        f"so it borrows the pooled variance of the other classes.{others}"
+    ]
+
+
+def normal_tails(mean: Floats, deviation: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """With no deviation, all the probability is at the mean."""
+    from scipy.special import ndtr
+
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        away = np.nan_to_num((values - mean) / deviation, nan=np.inf)
+    return ndtr(away), ndtr(-away)
+
+
+@record
+class Gaussian(Ordered):
+    label: ClassVar[str] = "gaussian"
+    dense: ClassVar[bool] = True
+    log: ClassVar[bool] = False
+
+    ddof: float = 0.0
+    var_smoothing: float | None = None  # scikit-learn's floor, a share of the widest variance
+
+    @classmethod
+    def of(cls, names: Sequence[str], schema: Schema, settings: Settings) -> Self:
+        return cls(names, settings.ddof)
+
+    def summarize(self, batch: Batch, labels: Labels) -> Moments:
+        moments = Moments.of(read_values(batch, self.names, self.log), labels)
+        return check_moments(moments, batch, self.names)
+
+    def shared_floor(self, stats: Moments) -> float | None:
+        if self.var_smoothing is None:
+            return None
+        return self.var_smoothing * float(stats.overall().variance().max())
+
+    def normals(self, stats: Moments) -> Normals:
+        return fit_normals(stats, self.ddof, self.shared_floor(stats))
+
+    def estimate(self, stats: Moments) -> Quadratic:
+        mean, variance, _ = self.normals(stats)
+        # A constant column tells no class from another, so its factor is 1.
+        offset = -0.5 * np.log(np.where(variance > 0, 2 * np.pi * variance, 1))
+        scale = divide_or_zero(np.sqrt(0.5), np.sqrt(variance))
+        return Quadratic(self.names, mean, scale, offset, self.log)
+
+    def notices(self, stats: Moments, classes: Sequence[Label]) -> list[str]:
+        if self.var_smoothing is not None:
+            return []
+        return borrowing_notices(self.normals(stats).borrowed, self.names, classes)
+
+    def _normal(self, stats: Moments, part: int) -> tuple[Floats, Floats]:
+        if self.var_smoothing is None:  # then no other column matters
+            stats, part = stats.take_columns(np.array([part])), 0
+        mean, variance, _ = self.normals(stats)
+        return mean[:, part], np.sqrt(variance[:, part])
+
+    def working(self, stats: Moments, part: int, value: float) -> list[DerivationStep]:
+        name = "lognormal density, log mean" if self.log else "normal density, mean"
+        return [
+            DerivationStep(
+                f"{name} {figure(mean)}, sd {figure(deviation)}" if deviation else "constant"
+            )
+            for mean, deviation in zip(*self._normal(stats, part), strict=True)
+        ]
+
+    def tails(self, stats: Moments, part: int, values: Floats) -> tuple[Floats, Floats]:
+        return normal_tails(*self._normal(stats, part), values[:, None])
+
+    def cuts(self, stats: Moments, part: int) -> Floats:
+        mean, deviation = self._normal(stats, part)
+        return np.unique(np.linspace(min(mean - 3 * deviation), max(mean + 3 * deviation), 65))

@@ -1,0 +1,111 @@
+"""A kernel density: a small normal curve on each value, with Scott's bandwidth."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from pusu.classic.distribution import DerivationStep, Ordered, figure
+from pusu.classic.gaussian import borrowing_notices, check_moments, fit_normals, normal_tails
+from pusu.core.batch import Batch, Labels
+from pusu.core.records import record
+from pusu.core.schema import Label
+from pusu.core.stats import Histogram
+from pusu.core.terms import Curve
+from pusu.kernels import row_chunks
+from pusu.kernels.arrays import Floats, divide_or_zero, log_sum_exp
+
+_KNOTS_PER_BANDWIDTH = 12  # or up to twice as many; the log density is then right to 0.001
+_MOST_KNOTS = 2000  # for one class
+_TAIL = 5 * 1.1 ** np.arange(1, 40)  # in bandwidths
+
+
+def _snapped(values: Floats, spacing: Floats | float) -> Floats:
+    """To multiples of a power of two, so that classes come to share their knots."""
+    step = 2.0 ** np.floor(np.log2(spacing))
+    return np.round(values / step) * step
+
+
+def _knots(centres: Floats, bandwidth: float) -> Floats:
+    low, high = centres[0], centres[-1]
+    spacing = max(bandwidth / _KNOTS_PER_BANDWIDTH, (high - low) / _MOST_KNOTS)
+    body = np.linspace(low - 5 * bandwidth, high + 5 * bandwidth, 3 * _MOST_KNOTS)
+    tails = [_snapped(end + side * bandwidth * _TAIL, bandwidth * _TAIL / 10)
+             for end, side in ((low, -1), (high, 1))]  # fmt: skip
+    return np.concatenate([_snapped(body, spacing), *tails])
+
+
+def _log_density(knots: Floats, centres: Floats, shares: Floats, bandwidth: float) -> Floats:
+    # Centres far closer together than the bandwidth act as one, at their mean.
+    _, groups = np.unique(np.floor((centres - centres[0]) * 32 / bandwidth), return_inverse=True)
+    weights = np.bincount(groups, shares)
+    means = centres[0] + np.bincount(groups, shares * (centres - centres[0])) / weights
+    heights = [
+        log_sum_exp(np.log(weights) - 0.5 * ((knots[rows, None] - means) / bandwidth) ** 2)
+        for rows in row_chunks(len(knots), (1 << 18) // len(means))
+    ]
+    return np.concatenate(heights)[:, 0] - np.log(bandwidth * np.sqrt(2 * np.pi))
+
+
+@record
+class KernelDensity(Ordered):
+    label: ClassVar[str] = "kernel"
+    alone: ClassVar[bool] = True
+
+    def summarize(self, batch: Batch, labels: Labels) -> Histogram:
+        histogram = Histogram.of(batch.number(self.names[0]), labels)
+        check_moments(histogram.moments, batch, self.names)
+        return histogram
+
+    @staticmethod
+    def _bandwidths(stats: Histogram) -> Floats:
+        rows = stats.moments.weight[:, 0]
+        rows = np.maximum(np.where(rows > 0, rows, rows.sum()), 1)
+        variance = fit_normals(stats.moments, ddof=1).variance
+        return np.sqrt(variance[:, 0]) * rows**-0.2
+
+    def _mixtures(self, stats: Histogram) -> list[tuple[Floats, Floats, float]]:
+        """Each class's centres, their shares, and its bandwidth."""
+        counts = np.where(stats.counts.any(axis=0), stats.counts, stats.counts.sum(axis=1)[:, None])
+        shares = divide_or_zero(counts, counts.sum(axis=0))
+        return [
+            (stats.centres[own > 0], own[own > 0], bandwidth)
+            for own, bandwidth in zip(shares.T, self._bandwidths(stats), strict=True)
+        ]
+
+    def estimate(self, stats: Histogram) -> Curve:
+        mixtures = self._mixtures(stats)
+        if not all(bandwidth for _, _, bandwidth in mixtures):  # a constant column
+            return Curve(self.names[0], np.array([0.0, 1.0]), np.zeros((2, len(mixtures))))
+        knots = np.unique(np.concatenate([_knots(own, width) for own, _, width in mixtures]))
+        heights = np.column_stack([_log_density(knots, *mixture) for mixture in mixtures])
+        return Curve(self.names[0], knots, heights)
+
+    def notices(self, stats: Histogram, classes: Sequence[Label]) -> list[str]:
+        return borrowing_notices(fit_normals(stats.moments, 0).borrowed, self.names, classes)
+
+    def working(self, stats: Histogram, part: int, value: float) -> list[DerivationStep]:
+        return [
+            DerivationStep(
+                f"kernel density of {figure(rows)} values, bandwidth {figure(bandwidth)}"
+            )
+            for rows, bandwidth in zip(stats.counts.sum(0), self._bandwidths(stats), strict=True)
+        ]
+
+    def tails(self, stats: Histogram, part: int, values: Floats) -> tuple[Floats, Floats]:
+        below, above = np.transpose(
+            [
+                [tail @ shares for tail in normal_tails(centres, np.array(width), values[:, None])]
+                for centres, shares, width in self._mixtures(stats)
+            ],
+            (1, 2, 0),
+        )
+        return below, above
+
+    def cuts(self, stats: Histogram, part: int) -> Floats:
+        reach, centres = 2 * self._bandwidths(stats).max(), stats.centres
+        if not len(centres):
+            return centres
+        return np.unique(np.linspace(centres[0] - reach, centres[-1] + reach, 65))

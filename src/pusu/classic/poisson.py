@@ -1,0 +1,63 @@
+"""Counts of events at a steady rate."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+
+from pusu.classic.counted import Counted
+from pusu.classic.distribution import DerivationStep, Ordered, alpha_at, figure
+from pusu.core.records import record
+from pusu.core.stats import Sums
+from pusu.core.terms import Linear
+from pusu.kernels.arrays import Floats, divide_or_zero, log_or_minus_infinity
+
+
+@record
+class Poisson(Counted, Ordered):
+    """The rate is the class's mean. Smoothing only lifts a rate of zero, to half a count."""
+
+    label: ClassVar[str] = "poisson"
+    whole: ClassVar[bool] = True
+
+    def _rates(self, stats: Sums) -> Floats:
+        present = np.broadcast_to(stats.present, stats.sums.shape)
+        overall = divide_or_zero(stats.sums.sum(axis=0), present.sum(axis=0))
+        rates = np.where(present > 0, divide_or_zero(stats.sums, present), overall)
+        return np.where(rates > 0, rates, divide_or_zero(0.5 * self.alpha, present + self.alpha))
+
+    def estimate(self, stats: Sums) -> Linear:
+        rates = self._rates(stats)
+        logs = log_or_minus_infinity(rates)
+        return replace(
+            Linear.of_logs(self.names, self.counting, logs, None, -rates), factorial=True
+        )
+
+    def working(self, stats: Sums, part: int, value: float) -> list[DerivationStep]:
+        alpha = alpha_at(self.alpha, part)
+        return [
+            DerivationStep(f"Poisson, mean {figure(count)}/{figure(rows)}")
+            if count or not alpha
+            else DerivationStep(f"Poisson, mean {figure(rate)}", saved_zero=value > 0)
+            for count, rows, rate in zip(
+                stats.sums[:, part],
+                stats.present_in(part),
+                self._rates(stats)[:, part],
+                strict=True,
+            )
+        ]
+
+    def tails(self, stats: Sums, part: int, values: Floats) -> tuple[Floats, Floats]:
+        from scipy.special import gammainc, gammaincc
+
+        counts, rates = np.floor(values[:, None].clip(-1, 1e300)) + 1, self._rates(stats)[:, part]
+        some, counts = counts > 0, np.maximum(counts, 1)
+        return some * gammaincc(counts, rates), np.where(some, gammainc(counts, rates), 1)
+
+    def cuts(self, stats: Sums, part: int) -> Floats:
+        rates = self._rates(stats)[:, part]
+        low, high = max(min(rates - 3 * rates**0.5), 0), max(rates + 3 * rates**0.5) + 2
+        step = np.ceil((high - low) / 64)
+        return np.arange(np.floor(low), high + step, step) - 0.5

@@ -1,0 +1,1 @@
+"""What both models are made of: schema, batch, bins, tokens, statistics and terms."""

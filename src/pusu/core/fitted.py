@@ -1,0 +1,155 @@
+"""A fitted model as plain data that never changes, so that any thread may score with it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pusu.core.batch import Batch, Row
+from pusu.core.family import Family
+from pusu.core.priors import log_prior
+from pusu.core.records import record
+from pusu.core.schema import Label, Schema
+from pusu.core.settings import Settings
+from pusu.core.summary import Summary
+from pusu.core.terms import Term
+from pusu.errors import notify
+from pusu.kernels import loops, map_threads, row_chunks
+from pusu.kernels.arrays import Array, Floats, Indices, log_sum_exp, softmax, take_or_zero
+
+
+@record
+class Tuning:
+    """How much a tuned model was tuned on."""
+
+    weights: Floats  # of each class, when the weights were fitted
+    sample_rows: int  # that they were fitted on
+    planned_weight: float  # of all rows, when kinds, bins and pairs were chosen
+
+    def take_classes(self, sources: Indices) -> Tuning:
+        return replace(self, weights=take_or_zero(self.weights, sources, 0))
+
+
+@record
+class Fitted:
+    schema: Schema
+    settings: Settings
+    classes: tuple[Label, ...]
+    label_type: str  # the NumPy type of predicted labels
+    families: tuple[Family, ...]
+    summary: Summary
+    tuning: Tuning | None = None
+    baseline: Floats = None  # type: ignore[assignment]  # these two are set by `estimated`
+    terms: tuple[Term, ...] = ()
+
+    def estimated(self, **changes: Any) -> Fitted:
+        """With these fields changed, and the baseline and terms worked out anew."""
+        new = replace(self, **changes) if changes else self
+        baseline = log_prior(new.settings, new.classes, new.summary.weights)
+        terms = tuple(family.estimate(stats) for family, stats in new.parts)
+        baseline += sum(term.base for term in terms if term.base is not None)
+        return replace(new, baseline=baseline, terms=terms)
+
+    @property
+    def parts(self) -> list[tuple[Family, Any]]:
+        """Each family with its statistics."""
+        return list(zip(self.families, self.summary.stats, strict=True))
+
+    @property
+    def notices(self) -> list[str]:
+        return [n for family, stats in self.parts for n in family.notices(stats, self.classes)]
+
+    def with_classes(self, classes: Sequence[Label]) -> Fitted:
+        """Not yet `estimated`. A class that is new has no rows."""
+        if tuple(classes) == self.classes:
+            return self
+        positions = {label: at for at, label in enumerate(self.classes)}
+        sources = np.array([positions.get(label, -1) for label in classes])
+        return replace(
+            self,
+            classes=tuple(classes),
+            families=tuple(family.take_classes(sources) for family in self.families),
+            summary=self.summary.take_classes(sources),
+            tuning=self.tuning and self.tuning.take_classes(sources),
+        )
+
+    @cached_property
+    def labels(self) -> Array:
+        """The classes as an array: of their own type wherever that holds them unchanged."""
+        objects = np.fromiter(self.classes, object, len(self.classes))
+        kind = np.dtype(self.label_type)
+        try:
+            typed = objects.astype(kind.kind if kind.kind in "US" else kind)
+        except (TypeError, ValueError, OverflowError):
+            return objects
+        return typed if kind.kind in "mM" or typed.tolist() == objects.tolist() else objects
+
+    def _scores(self, batch: Batch, exact: bool, finish: Callable[[Floats], int]) -> Floats:
+        """Rows go through every term and `finish` a chunk at a time, while they are in cache."""
+        scores = np.empty((batch.rows, len(self.classes)))
+        size = min(
+            [(1 << 18) // len(self.classes) + 64, *(t.chunk_rows(batch) for t in self.terms)]
+            if batch.rows > 64
+            else [64]
+        )
+        start = np.tile(self.baseline, (size, 1)) if batch.rows > size else self.baseline[None]
+
+        def score(rows: slice) -> int:
+            own, chunk = scores[rows], batch[rows]
+            own[:] = start[: len(own)]
+            for term in self.terms:
+                term.add_scores(chunk, own, exact)
+            return finish(own)
+
+        if hopeless := sum(map_threads(score, row_chunks(batch.rows, size))):
+            _notify_hopeless(hopeless)
+        return scores
+
+    def _to_probabilities(self, scores: Floats) -> int:
+        if hopeless := loops.softmax(scores):
+            scores[np.isnan(scores[:, 0])] = softmax(self.baseline)
+        return hopeless
+
+    def _to_relative(self, scores: Floats) -> int:
+        if scores.min(initial=0) > -np.inf:
+            return 0
+        hopeless = np.isneginf(scores).all(axis=1)
+        scores[hopeless] = self.baseline
+        return int(hopeless.sum())
+
+    def _to_logs(self, scores: Floats) -> int:
+        hopeless = self._to_relative(scores)
+        scores -= scores.max(axis=1, keepdims=True)
+        scores -= log_sum_exp(scores)
+        return hopeless
+
+    def probabilities(self, batch: Batch) -> Floats:
+        return self._scores(batch, False, self._to_probabilities)
+
+    def log_probabilities(self, batch: Batch) -> Floats:
+        return self._scores(batch, False, self._to_logs)
+
+    def log_joint(self, batch: Batch) -> Floats:
+        return self._scores(batch, True, lambda scores: 0)
+
+    def most_probable(self, batch: Batch) -> Indices:
+        return self._scores(batch, False, self._to_relative).argmax(axis=1)
+
+    def row_probabilities(self, row: Row) -> list[float]:
+        scores = self.baseline[None].copy()
+        for term in self.terms:
+            term.add_row(row, scores)
+        if self._to_probabilities(scores):
+            _notify_hopeless(1)
+        return scores[0].tolist()
+
+
+def _notify_hopeless(rows: int) -> None:
+    notify(
+        f"Every class is impossible for {rows:,} of the rows, so they get the prior. "
+        "An alpha above 0 smooths the zero counts that rule classes out."
+    )

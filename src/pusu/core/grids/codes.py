@@ -1,0 +1,65 @@
+"""A matrix whose cells are category codes already, read in place."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pusu.core.batch import Batch, Row
+from pusu.core.grids.layout import Layout
+from pusu.core.records import record
+from pusu.errors import notify
+from pusu.kernels import Flag, table_rows
+from pusu.kernels.arrays import Array, Flags, Indices
+
+
+@record
+class CodeGrid(Layout):
+    """Column j holds codes from 0 to below sizes[j]."""
+
+    names: Sequence[str]
+    sizes: Indices
+
+    @property
+    def parts(self) -> Sequence[str]:
+        return self.names
+
+    def part_sizes(self) -> Indices:
+        return self.sizes
+
+    def cells(self, batch: Batch) -> Array:
+        return batch.dense(self.names)
+
+    def check(self, met: int, batch: Batch) -> None:
+        if met & Flag.INFINITE:
+            batch.refuse_infinity(self.names)
+        if met & Flag.NEGATIVE:
+            rule = "codes start at 0. Negative values in data passed to CategoricalNB (input X)."
+            batch.refuse(self.names, lambda codes: codes < 0, rule)
+        if met & Flag.FRACTION:
+            notify("Category codes with fractions were cut to whole numbers.")
+
+    def table_rows_of(self, row: Row) -> Indices:
+        batch = Batch.of_row(row, self.names)
+        rows, met = table_rows(self.cells(batch), self.starts)
+        self.check(met, batch)
+        return rows[0]
+
+    def rows_in(self, other: CodeGrid) -> Indices:
+        parts = self.part_of_each
+        codes = np.arange(len(parts)) - self.starts[parts]
+        return np.append(np.where(codes < other.sizes[parts], codes + other.starts[parts], -1), -1)
+
+    def with_sizes(self, sizes: Indices) -> CodeGrid:
+        return self if np.array_equal(sizes, self.sizes) else CodeGrid(self.names, sizes)
+
+    def union(self, other: CodeGrid) -> CodeGrid:
+        return self.with_sizes(np.maximum(self.sizes, other.sizes))
+
+    def keeping(self, rows: Flags) -> CodeGrid:
+        """Codes are positions, so only those past the highest one in use can go."""
+        used = np.flatnonzero(rows[:-1])
+        parts, sizes = self.part_of_each[used], np.zeros_like(self.sizes)
+        np.maximum.at(sizes, parts, used - self.starts[parts] + 1)
+        return self.with_sizes(sizes)

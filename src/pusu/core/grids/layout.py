@@ -1,0 +1,75 @@
+"""What every grid offers to those who count its cells or look them up."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from pusu.core.batch import Batch, Row
+from pusu.kernels.arrays import Array, Flags, Indices, starts_of, take_or_zero
+
+
+class Layout(ABC):
+    """The parts' cells lie one after another in a table. Its last row stands for no cell."""
+
+    @property
+    @abstractmethod
+    def parts(self) -> Sequence[str]:
+        """The name of each part: a feature, or a pair of them."""
+
+    @abstractmethod
+    def part_sizes(self) -> Sequence[int] | Indices: ...
+
+    @abstractmethod
+    def cells(self, batch: Batch) -> Array:
+        """Rows by parts."""
+
+    @abstractmethod
+    def check(self, met: int, batch: Batch) -> None:
+        """Refuse, or give notice of, the `Flag`s that a kernel met in the cells."""
+
+    @abstractmethod
+    def table_rows_of(self, row: Row) -> Sequence[int] | Indices: ...
+
+    @abstractmethod
+    def rows_in(self, other: Self) -> Indices:
+        """For each row of this grid's table, the row of the other's, or -1."""
+
+    @abstractmethod
+    def union(self, other: Self) -> Self: ...
+
+    @abstractmethod
+    def keeping(self, rows: Flags) -> Self:
+        """Without the categories whose rows of the table are not flagged."""
+
+    @cached_property
+    def starts(self) -> Indices:
+        return starts_of(self.part_sizes())
+
+    @property
+    def table_size(self) -> int:
+        return int(self.starts[-1]) + 1
+
+    def span(self, part: int) -> slice:
+        return slice(self.starts[part], self.starts[part + 1])
+
+    @property
+    def part_of_each(self) -> Indices:
+        """For each row of the table but the last."""
+        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+
+    @property
+    def chunk_rows(self) -> int:
+        """Few enough for their cells to stay in the cache, and enough to be worth a call.
+
+        Not a power of two, at which all the parts would fall on the same lines of the cache.
+        """
+        return min(max((1 << 20) // max(len(self.starts), 1), 2000), 30_000)
+
+    def taken_from(self, other: Self, table: Array) -> Array:
+        """The other grid's table laid out on this one, with zeros for cells that it lacks."""
+        return table if other is self else take_or_zero(table, self.rows_in(other), axis=0)

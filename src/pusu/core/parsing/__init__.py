@@ -1,0 +1,1 @@
+"""One cell's text as a number, a date or a category."""

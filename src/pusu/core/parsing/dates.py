@@ -1,0 +1,158 @@
+"""Dates as people write them, and their parts. A date is days since 1970, in UTC if zoned."""
+
+from __future__ import annotations
+
+import re
+from datetime import date, datetime, timedelta
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pusu.core.batch import Coded
+from pusu.core.parsing.numerals import TO_ASCII
+from pusu.kernels import encode_numbers
+from pusu.kernels.arrays import Array, Floats
+
+MONTHS = (
+    *("January", "February", "March", "April", "May", "June", "July"),
+    *("August", "September", "October", "November", "December"),
+)
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+
+_DAY = 86_400_000_000  # in microseconds
+_EPOCH = datetime(1970, 1, 1)
+_MONTH_NUMBERS = {"sept": 9} | {
+    spelling.lower(): number
+    for number, name in enumerate(MONTHS, 1)
+    for spelling in (name, name[:3])
+}
+_TIME = (
+    r"(?:(?:T|,? +|(?<=日))(?P<hour>\d\d?)[:时](?P<minute>\d\d)分?"
+    r"(?::?(?P<second>\d\d)秒?(?:[.,](?P<fraction>\d{1,9}))?)? ?(?P<half>[AP]M)?"
+    r" ?(?:Z|UTC|GMT)?(?:(?P<east>[+-])(?P<hours>\d\d)(?::?(?P<minutes>\d\d))?)?)?"
+)
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_ORDINAL = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+_FORMS = [
+    form + _TIME
+    for form in (
+        r"(?P<year>\d{4})(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
+        r"(?P<one>\d\d?)(?P<mark>[-/.])(?P<two>\d\d?)(?P=mark)(?P<year>\d{4})",
+        r"(?P<one>\d\d?)/(?P<two>\d\d?)/(?P<year>\d\d)",
+        # Padded only, so that a version such as 1.2.10 is no date.
+        r"(?P<one>\d\d)(?P<mark>[-.])(?P<two>\d\d)(?P=mark)(?P<year>\d\d)",
+        r"(?P<year>\d{4}) ?年 ?(?P<month>\d\d?) ?月 ?(?P<day>\d\d?) ?[日号]?",
+        _WEEKDAY + _ORDINAL + r"[-/. ]*(?P<month>[a-z]{3,9})[-/., ]*(?P<year>\d{4}|\d\d)",
+        _WEEKDAY + r"(?P<month>[a-z]{3,9})[-. ]+" + _ORDINAL + r"[-, ]+(?P<year>\d{4})",
+    )
+]
+_COMPACT = r"((?:19|20)\d\d)(\d\d)(\d\d)"
+_compiled: list[re.Pattern[str]] = []  # on first use: compiling them would slow every start
+
+
+class Dated(NamedTuple):
+    """A date if the day comes first, and if the month does; None if it can't be."""
+
+    day_first: float | None
+    month_first: float | None
+
+    @property
+    def vote(self) -> str:
+        """The order that this spelling proves, if any."""
+        return "mdy" if self.day_first is None else "dmy" if self.month_first is None else ""
+
+    @property
+    def unsure(self) -> bool:
+        return not self.vote and self.day_first != self.month_first
+
+    def value(self, order: str) -> float:
+        value = self.month_first if (self.vote or order) == "mdy" else self.day_first
+        assert value is not None
+        return value
+
+
+def parse_date(text: str, compact: bool = False) -> Dated | None:
+    """With `compact`, 20260105 is a date too, which suits a column known to hold dates."""
+    text = text.strip()
+    if not (6 <= len(text) <= 60 and any(map(str.isdigit, text))):
+        return None
+    if not text.isascii():
+        text = text.translate(TO_ASCII)
+    if compact and (digits := re.fullmatch(_COMPACT, text)):
+        text = "-".join(digits.groups())
+    if not _compiled:
+        _compiled[:] = [re.compile(form, re.IGNORECASE | re.ASCII) for form in _FORMS]
+    for form in _compiled:
+        if found := form.fullmatch(text):
+            parts = found.groupdict()
+            if "one" in parts:
+                one, two = parts["one"], parts["two"]
+                dated = Dated(_days(parts, two, one), _days(parts, one, two))
+            else:
+                days = _days(parts, parts["month"], parts["day"])
+                dated = Dated(days, days)
+            return None if dated == (None, None) else dated
+    return None
+
+
+def _days(parts: dict[str, Any], month: str, day: str) -> float | None:
+    year, hour = int(parts["year"]), int(parts["hour"] or 0)
+    if len(parts["year"]) == 2:
+        year += 2000 if year < 69 else 1900  # as POSIX does
+    if parts["half"] and hour <= 12:
+        hour = hour % 12 + 12 * (parts["half"].upper() == "PM")
+    minute, second = int(parts["minute"] or 0), int(parts["second"] or 0)
+    micro = int((parts["fraction"] or "").ljust(6, "0")[:6])
+    try:
+        number = _MONTH_NUMBERS.get(month.lower()) or int(month)
+        since = datetime(year, number, int(day), hour, minute, second, micro) - _EPOCH
+    except ValueError:
+        return None
+    if parts["east"]:
+        offset = timedelta(hours=int(parts["hours"]), minutes=int(parts["minutes"] or 0))
+        since -= offset if parts["east"] == "+" else -offset
+    return _days_in(since)
+
+
+def _days_in(since: timedelta) -> float:
+    return since.days + (since.seconds * 1_000_000 + since.microseconds) / _DAY
+
+
+def days_of(moment: date) -> float:
+    if not isinstance(moment, datetime):
+        return float(moment.toordinal() - _EPOCH.toordinal())
+    return _days_in(moment.replace(tzinfo=None) - _EPOCH - (moment.utcoffset() or timedelta()))
+
+
+def days_of_array(moments: Array) -> Floats:
+    whole, rest = np.divmod(moments.astype("datetime64[us]").view(np.int64), _DAY)
+    return np.where(np.isnat(moments), np.nan, whole + rest / _DAY)
+
+
+def _hours(days: Any) -> Any:
+    # The nudge keeps 13:00 from falling just short of its hour once it is a fraction of a day.
+    return (days * 24 + 1e-7) // 1
+
+
+def _spell_part(part: str, hours: int) -> str:
+    if part == "hour":
+        return str(hours % 24)
+    if part == "weekday":
+        return WEEKDAYS[(hours // 24 + 3) % 7]
+    months = int(np.datetime64(hours, "h").astype("datetime64[M]").astype(np.int64))
+    return MONTHS[months % 12] if part == "month" else str(1970 + months // 12)
+
+
+def part_of_date(part: str, days: float) -> str | None:
+    return None if days != days else _spell_part(part, int(_hours(days)))
+
+
+def part_of_dates(part: str, days: Floats) -> Coded:
+    with np.errstate(invalid="ignore"):
+        hours = _hours(days)
+        # Each part is spelled once for a whole day, month or hour of the day.
+        keys = hours % 24 if part == "hour" else hours // 24 * 24
+    codes, distinct = encode_numbers(keys)
+    values: dict[str, int] = {}
+    moved = [values.setdefault(_spell_part(part, int(key)), len(values)) for key in distinct]
+    return Coded(np.array([*moved, -1], np.int32)[codes], list(values))

@@ -1,0 +1,36 @@
+"""What rows stand for, and choosing them by random keys so that no class is left out."""
+
+from typing import Any
+
+import numpy as np
+
+from pusu.kernels.arrays import Codes, Flags, Floats, Keys
+
+EVERY_KEY = (1 << 64) - 1
+_ENOUGH_OF_A_CLASS = 200
+
+
+def are_repeats(weights: Floats) -> bool:
+    """Whole weights of a size that counts have stand for repeated rows. Others are shares."""
+    return bool(((weights == np.floor(weights)) & (weights < 1e12)).all())
+
+
+def class_quota(size: int, classes: int) -> int:
+    return max(min(_ENOUGH_OF_A_CLASS, size // (4 * max(classes, 1))), 1)
+
+
+def lowest_key_bound(keys: Keys, size: int) -> int:
+    """The highest of the `size` lowest keys."""
+    return EVERY_KEY if len(keys) <= size else int(np.partition(keys, size - 1)[size - 1])
+
+
+def choose_rows(keys: Keys, codes: Codes, classes: int, bound: int, quota: Any) -> Flags:
+    """The rows with a key up to `bound`, and each class's lowest up to its `quota`."""
+    chosen = keys <= np.uint64(bound)
+    short = np.bincount(codes[chosen], minlength=classes) < quota
+    if short.any() and bound < EVERY_KEY:
+        rows = np.flatnonzero(short[codes])
+        rows = rows[np.lexsort((keys[rows], codes[rows]))]
+        ranks = np.arange(len(rows)) - np.searchsorted(codes[rows], codes[rows])
+        chosen[rows[ranks < np.broadcast_to(quota, classes)[codes[rows]]]] = True
+    return chosen

@@ -1,0 +1,58 @@
+"""Tokens sorted by key, with their counts."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pusu.core.records import record
+from pusu.kernels.arrays import Array, Flags, Floats, Indices, Keys
+
+
+def find_keys(known: Keys, keys: Keys) -> tuple[Indices, Flags]:
+    """Where each key is or would go among the sorted `known`, and whether it is there."""
+    if len(keys) > 1000 and not (keys[1:] >= keys[:-1]).all():
+        order = np.argsort(keys)  # searches in order stay in the cache
+        places = np.empty(len(keys), np.int64)
+        places[order] = np.searchsorted(known, keys[order])
+    else:
+        places = np.searchsorted(known, keys)
+    if not len(known):
+        return places, np.zeros(len(keys), bool)
+    return places, known.take(places, mode="clip") == keys
+
+
+def row_totals(counts: Floats) -> Floats:
+    return np.einsum("ij->i", counts)  # several times faster than sum, over few classes
+
+
+@record
+class Run:
+    keys: Keys
+    counts: Floats  # keys by classes
+    spellings: Array
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def take(self, places: Indices) -> Run:
+        return Run(self.keys[places], self.counts.take(places, 0), self.spellings.take(places))
+
+    def above(self, floor: float) -> Run:
+        kept = row_totals(self.counts) > floor
+        return self if kept.all() else self.take(np.flatnonzero(kept))
+
+    def overlaid(self, newer: Run) -> Run:
+        """The tokens of both, with the newer's counts for those that they share."""
+        places, shared = find_keys(self.keys, newer.keys)
+        added = ~shared
+        # Each token moves up by the number of those that are added before it.
+        places += np.cumsum(added) - added
+        is_added = np.zeros(len(self) + np.count_nonzero(added), bool)
+        is_added[places[added]] = True
+        sources = np.cumsum(~is_added) - 1
+        sources[places] = np.arange(len(self), len(self) + len(newer))
+        return Run(
+            np.concatenate([self.keys, newer.keys]),
+            np.concatenate([self.counts, newer.counts]),
+            np.concatenate([self.spellings, newer.spellings]),
+        ).take(sources)

@@ -1,0 +1,43 @@
+"""What every term does."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from pusu.core.batch import Batch, Row
+from pusu.kernels.arrays import Floats
+
+# Evidence is cut off here, so that the sum over any number of columns stays finite.
+LARGEST_EVIDENCE = 1e290
+
+
+class Term(ABC):
+    """Evidence is a log-likelihood, but for what all classes share. `exact` asks for that too."""
+
+    base: Floats | None = None  # by class: what it leaves to the model's baseline to add
+
+    @property
+    @abstractmethod
+    def parts(self) -> Sequence[str]:
+        """What its evidence is split by: features, or pairs of them."""
+
+    @abstractmethod
+    def evidence(self, batch: Batch, exact: bool = False) -> Floats:
+        """Rows by parts by classes, and zero where a factor is left out."""
+
+    def add_scores(self, batch: Batch, scores: Floats, exact: bool = False) -> None:
+        """Add the parts' evidence to `scores`, which is rows by classes."""
+        scores += self.evidence(batch, exact).sum(axis=1)
+
+    def add_row(self, row: Row, scores: Floats) -> None:
+        """As `add_scores`, for one row."""
+        self.add_scores(Batch.of_row(row, self.parts), scores)
+
+    def chunk_rows(self, batch: Batch) -> int:
+        """How many rows are worth one call."""
+        return max((1 << 19) // max(len(self.parts), 1), 64)
+
+
+def finite_or_zero(values: Floats) -> Floats:
+    return np.where(np.isfinite(values), values, 0)

@@ -1,0 +1,113 @@
+"""Evidence that grows in step with a count."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from pusu.core.batch import Batch
+from pusu.core.records import record
+from pusu.core.terms.base import Term, finite_or_zero
+from pusu.core.terms.counting import Counting, gaps_of
+from pusu.kernels import NO_THRESHOLD, Flag, add_dense, add_sparse, clean_counts
+from pusu.kernels.arrays import Floats, Matrix, is_sparse
+
+
+@record
+class Slopes:
+    """Classes by columns."""
+
+    values: Floats
+
+    @cached_property
+    def _by_column(self) -> Floats:
+        return np.ascontiguousarray(self.values.T)
+
+    def add_product(self, matrix: Matrix, threshold: float, scores: Floats) -> int:
+        if is_sparse(matrix):
+            return add_sparse(matrix, self._by_column, threshold, scores)
+        return add_dense(matrix, self.values, threshold, scores)
+
+
+@record
+class Linear(Term):
+    """offset + slope * x for each cell that is present.
+
+    Both are finite. Where a zero count rules a class out, `veto` gives it a score above zero.
+    """
+
+    names: Sequence[str]
+    counting: Counting
+    slope: Slopes
+    offset: Slopes | None = None
+    veto: Linear | None = None
+    factorial: bool = False  # the likelihood is also divided by x!
+
+    @classmethod
+    def of_logs(
+        cls,
+        names: Sequence[str],
+        counting: Counting,
+        each: Floats,
+        none: Floats | None = None,
+        offset: Floats | None = None,
+    ) -> Linear:
+        """x * each + (1 - x) * none + offset, where 0 times minus infinity is 0."""
+        veto = None
+        if each.min(initial=0) == -np.inf or (none is not None and none.min(initial=0) == -np.inf):
+            barred = None if none is None else np.isinf(none) * 1.0
+            veto = cls.of_logs(names, counting, np.isinf(each) * 1.0, barred)
+            each, none = finite_or_zero(each), None if none is None else finite_or_zero(none)
+        if none is not None:
+            each, offset = each - none, none
+        return cls(names, counting, Slopes(each), None if offset is None else Slopes(offset), veto)
+
+    @property
+    def parts(self) -> Sequence[str]:
+        return self.names
+
+    @cached_property
+    def _offsets(self) -> tuple[Floats, Slopes]:
+        """Their sum, and what a missing cell takes back from it."""
+        assert self.offset is not None
+        return self.offset.values.sum(axis=1), Slopes(-self.offset.values)
+
+    def add_scores(self, batch: Batch, scores: Floats, exact: bool = False) -> None:
+        if exact and self.factorial:
+            return super().add_scores(batch, scores, exact)
+        matrix = self.counting.read(batch, self.names)
+        met = self.slope.add_product(matrix, self.counting.cut, scores)
+        self.counting.check(met, batch, self.names)
+        if self.offset is not None:
+            total, refund = self._offsets
+            scores += total
+            if met & Flag.MISSING:
+                refund.add_product(gaps_of(matrix), NO_THRESHOLD, scores)
+        if self.veto is not None:
+            vetoes = np.zeros(scores.shape)
+            self.veto.add_scores(batch, vetoes)
+            scores[vetoes > 0] = -np.inf
+        return None
+
+    def evidence(self, batch: Batch, exact: bool = False) -> Floats:
+        cells = batch.dense(self.names)
+        counts, met = clean_counts(cells, self.counting.cut)
+        self.counting.check(met, batch, self.names)
+        found = counts[:, :, None] * self.slope.values.T
+        if self.offset is not None:
+            found += ~np.isnan(cells)[:, :, None] * self.offset.values.T
+        if self.veto is not None:
+            found[self.veto.evidence(batch) > 0] = -np.inf
+        if exact and self.factorial:
+            from scipy.special import gammaln
+
+            found -= gammaln(counts + 1)[:, :, None]
+        return found
+
+    def chunk_rows(self, batch: Batch) -> int:
+        block = batch.block
+        if block is None or not is_sparse(block):
+            return super().chunk_rows(batch)
+        return max((1 << 19) * batch.rows // max(len(block.data), 1), 64)

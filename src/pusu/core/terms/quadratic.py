@@ -1,0 +1,75 @@
+"""The logarithm of a normal density."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pusu.core.batch import Batch
+from pusu.core.records import record
+from pusu.core.terms.base import LARGEST_EVIDENCE, Term
+from pusu.kernels import loops, row_chunks
+from pusu.kernels.arrays import Array, Floats
+
+
+def read_values(batch: Batch, names: Sequence[str], log: bool) -> Array:
+    matrix = batch.dense(names)
+    if not log:
+        return matrix
+    if (matrix <= 0).any():
+        rule = "lognormal needs values above 0. Try gaussian or kernel for this column."
+        batch.refuse(names, lambda values: values <= 0, rule)
+    return np.log(matrix, dtype=np.float64)
+
+
+@record
+class Quadratic(Term):
+    """offset - ((x - mean) * scale)², each of shape (classes, columns); of log x if `log`."""
+
+    names: Sequence[str]
+    mean: Floats
+    scale: Floats
+    offset: Floats
+    log: bool = False
+
+    @property
+    def parts(self) -> Sequence[str]:
+        return self.names
+
+    def add_scores(self, batch: Batch, scores: Floats, exact: bool = False) -> None:
+        if exact and self.log:
+            return super().add_scores(batch, scores, exact)
+        values = read_values(batch, self.names, self.log)
+        # Below this, a sum has lost the digits that tell the classes apart.
+        floor = -1e5 - 10 * len(self.names)
+        far = loops.add_quadratic(values, self.mean, self.scale, self.offset, floor, scores)
+        if far is not None:
+            for rows in row_chunks(len(far), (1 << 18) // self.mean.size):
+                scores[far[rows]] += self.evidence(batch[far[rows]], exact).sum(axis=1)
+        return None
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def evidence(self, batch: Batch, exact: bool = False) -> Floats:
+        values = read_values(batch, self.names, self.log).astype(np.float64)
+        if np.isinf(values).any():
+            batch.refuse_infinity(self.names)
+        found = self.offset.T - ((values[:, :, None] - self.mean.T) * self.scale.T) ** 2
+        if exact:
+            found -= values[:, :, None] if self.log else 0
+        else:
+            for _ in range(2):  # rounding or overflow may have hidden the best class at first
+                found = self._against(values, np.nan_to_num(found).argmax(axis=2))
+        found[np.isnan(values)] = 0
+        return found
+
+    def _against(self, values: Floats, best: Array) -> Floats:
+        """Less the evidence of one class, by a² - b² = (a - b)(a + b), which keeps its digits."""
+        columns = np.arange(len(self.names))
+        mean, scale, offset = (
+            part[best, columns][:, :, None] for part in (self.mean, self.scale, self.offset)
+        )
+        away = values[:, :, None] - mean
+        gap = away * (self.scale.T - scale) + (mean - self.mean.T) * self.scale.T
+        found = self.offset.T - offset - gap * (gap + 2 * away * scale)
+        return np.nan_to_num(found).clip(-LARGEST_EVIDENCE, LARGEST_EVIDENCE)

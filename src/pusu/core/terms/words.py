@@ -1,0 +1,108 @@
+"""Evidence from a text's words.
+
+It is worked out from the counts of just the words at hand, so there is no table of the whole
+vocabulary to rebuild when one message is learned.
+"""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from pusu.core.batch import Batch, Row
+from pusu.core.records import record
+from pusu.core.smoothing import log_smoothed
+from pusu.core.stats import TokenCounts
+from pusu.core.stats.runs import row_totals
+from pusu.core.terms.base import Term, finite_or_zero
+from pusu.core.text import Bag, TokenSource, token_chunks
+from pusu.kernels.arrays import Floats, Keys
+
+
+@record
+class Words(Term):
+    """An unknown word is left out, and so is the whole of a text with no words."""
+
+    source: TokenSource
+    counts: TokenCounts
+
+    @property
+    def parts(self) -> Sequence[str]:
+        return (self.source.name,)
+
+    @abstractmethod
+    def token_evidence(self, keys: Keys) -> Floats:
+        """Keys by classes: what each token adds to a usual text."""
+
+    def score_bag(self, bag: Bag) -> Floats:
+        return bag.times(self.token_evidence(bag.keys))
+
+    def occurrence_evidence(self, bag: Bag) -> Floats:
+        """What each of the bag's ids adds to its own row."""
+        return self.token_evidence(bag.keys)[bag.ids] * bag.amounts[:, None]
+
+    def evidence(self, batch: Batch, exact: bool = False) -> Floats:
+        chunks = token_chunks(self.source, batch, len(self.counts.totals))
+        scores = [self.score_bag(self.source.bag(batch[rows])) for rows in chunks]
+        return np.concatenate(scores)[:, None, :]
+
+    def add_row(self, row: Row, scores: Floats) -> None:
+        scores += self.score_bag(self.source.bag(self.source.batch_of(row)))
+
+    def chunk_rows(self, batch: Batch) -> int:
+        return -(-batch.rows // len(token_chunks(self.source, batch, len(self.counts.totals))))
+
+
+@record
+class WordCounts(Words):
+    """Each word is drawn from its class's distribution over the vocabulary."""
+
+    alpha: float
+
+    def token_evidence(self, keys: Keys) -> Floats:
+        counts, size = self.counts.counts_of(keys), self.counts.distinct
+        logs = log_smoothed(counts, self.alpha, self.counts.totals + self.alpha * size, size)
+        logs[row_totals(counts) == 0] = 0
+        return logs
+
+
+@record
+class WordPresence(Words):
+    """Each word of the vocabulary is present or absent."""
+
+    alpha: float
+
+    def logs(self, counts: Floats) -> tuple[Floats, Floats]:
+        """Of being present and of being absent."""
+        documents = self.counts.documents
+        totals, rest = documents + 2 * self.alpha, documents - counts
+        rest[rest < 1e-11 * documents] = 0
+        return log_smoothed(counts, self.alpha, totals, 2), log_smoothed(
+            rest, self.alpha, totals, 2
+        )
+
+    @cached_property
+    def _all_absent(self) -> tuple[Floats, Floats]:
+        """The log of every word's absence but those that cannot be absent, and their number."""
+        spectrum = self.counts.spectrum
+        assert spectrum is not None
+        tokens = np.vstack([spectrum.tokens, self.counts.distinct - spectrum.tokens.sum(axis=0)])
+        _, absent = self.logs(np.append(spectrum.counts, 0)[:, None] * (tokens > 0))
+        return (tokens * finite_or_zero(absent)).sum(0), (tokens * np.isinf(absent)).sum(0)
+
+    def token_evidence(self, keys: Keys) -> Floats:
+        counts = self.counts.counts_of(keys)
+        present, absent = self.logs(counts)
+        return np.where(row_totals(counts)[:, None] > 0, present - finite_or_zero(absent), 0)
+
+    def score_bag(self, bag: Bag) -> Floats:
+        offset, required = self._all_absent
+        scores = super().score_bag(bag) + offset
+        if required.any():
+            _, absent = self.logs(self.counts.counts_of(bag.keys))
+            scores[bag.times(np.isinf(absent)) < required] = -np.inf
+        scores[~bag.filled] = 0
+        return scores

@@ -1,0 +1,74 @@
+"""Rows as counts of tokens: the one form in which texts are counted and scored."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pusu.core.text.characters import ROLES, normalize
+from pusu.core.text.spellings import SPELLING_BYTES, SPELLING_TYPE
+from pusu.core.text.tokenizer import Tokenizer
+from pusu.kernels import NO_THRESHOLD, Csr, Strings, add_sparse, loops
+from pusu.kernels.arrays import Array, Codes, Flags, Floats, Indices, Keys, Matrix
+
+
+@dataclass(frozen=True)
+class Bag:
+    """Row i holds the tokens keys[ids[starts[i]:starts[i + 1]]]. It lists only its own tokens,
+    so work on it does not grow with a model's vocabulary."""
+
+    starts: Indices
+    ids: Codes
+    amounts: Array  # of each id: 1 for a text's
+    keys: Keys
+    spellings: Array | None = None
+
+    @property
+    def rows(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def row_of_each(self) -> Indices:
+        return np.repeat(np.arange(self.rows), np.diff(self.starts))
+
+    @property
+    def filled(self) -> Flags:
+        """Which rows hold a token."""
+        return self.starts[1:] > self.starts[:-1]
+
+    def matrix(self, amounts: Array | None = None) -> Csr:
+        values = self.amounts if amounts is None else amounts
+        return Csr(values, self.ids, self.starts, (self.rows, len(self.keys)))
+
+    def times(self, table: Array, amounts: Array | None = None) -> Floats:
+        """Each row's sum of its tokens' rows of `table`."""
+        sums = np.zeros((self.rows, table.shape[1]))
+        add_sparse(self.matrix(amounts), np.ascontiguousarray(table, float), NO_THRESHOLD, sums)
+        return sums
+
+
+def bag_of_texts(strings: Strings, tokenizer: Tokenizer, spell: bool = False) -> Bag:
+    strings = normalize(strings)
+    width = SPELLING_BYTES if spell else 0
+    starts, ids, keys, spelled = loops.tokenize(
+        strings.data, strings.offsets, ROLES, tokenizer.cutting, width
+    )
+    spellings = spelled.view(SPELLING_TYPE)[:, 0] if spell else None
+    return Bag(starts, ids, np.ones(len(ids), np.uint8), keys, spellings)
+
+
+def bag_of_matrix(counts: Matrix, spell: bool = False) -> Bag:
+    """A sparse matrix's columns as single words. As in a text, repeats add little."""
+    counts = counts.astype(np.float64)
+    counts.sum_duplicates()
+    counts.data[np.isnan(counts.data)] = 0
+    counts.eliminate_zeros()
+    columns, ids = np.unique(counts.indices, return_inverse=True)
+    return Bag(
+        counts.indptr.astype(np.int64),
+        ids.astype(np.int32),
+        np.log2(1 + counts.data),
+        columns.astype(np.uint64) << np.uint64(2) | np.uint64(1),
+        np.char.add(b"x", columns.astype("S20")).astype(SPELLING_TYPE) if spell else None,
+    )

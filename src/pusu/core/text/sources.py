@@ -1,0 +1,70 @@
+"""Where a batch's tokens come from: a text column, or the columns of a matrix of counts."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import TypeAlias
+
+import numpy as np
+
+from pusu.core.batch import Batch, Row
+from pusu.core.records import record
+from pusu.core.text.bags import Bag, bag_of_matrix, bag_of_texts
+from pusu.core.text.tokenizer import Tokenizer
+from pusu.kernels import Strings
+from pusu.kernels.arrays import Indices, Matrix
+
+
+@record
+class Text:
+    name: str
+    tokenizer: Tokenizer
+
+    def bag(self, batch: Batch, spell: bool = False) -> Bag:
+        return bag_of_texts(batch.text(self.name), self.tokenizer, spell)
+
+    def ends(self, batch: Batch) -> Indices:
+        """A bound on the number of tokens before each row, and then in all."""
+        return batch.text(self.name).offsets * self.tokenizer.word_grams
+
+    def batch_of(self, row: Row) -> Batch:
+        return Batch(1, {self.name: Strings.of([row[self.name]])})
+
+
+@record
+class Columns:
+    names: Sequence[str]
+    name: str = "counts"
+
+    def _matrix(self, batch: Batch) -> Matrix:
+        from scipy.sparse import csr_array
+
+        return csr_array(batch.matrix(self.names))
+
+    def bag(self, batch: Batch, spell: bool = False) -> Bag:
+        matrix = self._matrix(batch)
+        if np.isinf(matrix.data).any():
+            batch.refuse_infinity(self.names)
+        if (matrix.data < 0).any():
+            rule = "a sparse matrix is read as counts of 0 or more. Pass measurements dense."
+            batch.refuse(self.names, lambda values: values < 0, rule)
+        return bag_of_matrix(matrix, spell)
+
+    def ends(self, batch: Batch) -> Indices:
+        return self._matrix(batch).indptr.astype(np.int64)
+
+    def batch_of(self, row: Row) -> Batch:
+        return Batch.of_row(row, self.names)
+
+
+TokenSource: TypeAlias = Text | Columns
+
+
+def token_chunks(source: TokenSource, batch: Batch, classes: int) -> list[slice]:
+    """Rows in runs whose distinct tokens, counted by class, take little memory."""
+    ends, size = source.ends(batch), max((1 << 24) // max(classes, 4), 1 << 14)
+    if ends[-1] <= size:
+        return [slice(0, batch.rows)]
+    cuts = np.searchsorted(ends, np.arange(0, ends[-1], size))
+    return [slice(*bounds) for bounds in pairwise(np.unique([*cuts, batch.rows]).tolist())]

@@ -1,0 +1,31 @@
+"""The phrases that messages share, and users' text made safe to show."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+# Controls but for tab and line feed; marks that reorder text; and what UTF-8 or XML cannot hold.
+HIDDEN = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]"
+_UNSHOWABLE = re.compile(rf"{HIDDEN}|[\ud800-\udfff]")
+
+
+def visible(text: str) -> str:
+    return _UNSHOWABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def shown(value: object) -> str:
+    """A value in quotes, with control characters made visible, and cut if it is long."""
+    text = repr(value)
+    return text if len(text) <= 60 else f"{text[:56]}...{text[-1]}"
+
+
+def some(phrases: Sequence[str], most: int = 5, joint: str = ", ") -> str:
+    rest = len(phrases) - most
+    return joint.join(phrases[:most]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def listed(values: Iterable[object], most: int = 5) -> str:
+    return some([shown(value) for value in values], most)

@@ -1,0 +1,1 @@
+"""Judging a model on rows that played no part in it."""

@@ -1,0 +1,90 @@
+"""Settling what 1,234 and 01/02/2026 mean, by the cells around them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from pusu.core.parsing.dates import Dated, parse_date
+from pusu.core.parsing.numerals import Numeral, is_marker, parse_numeral
+from pusu.core.schema import Column
+from pusu.core.wording import listed, shown
+from pusu.errors import DataError
+from pusu.io.table import Origin
+
+NA_NOTE = "NA is one of its values"
+
+
+def proofs(readings: Iterable[Any]) -> list[str]:
+    """The conventions that a column's numerals or dates prove, the commonest first."""
+    votes = Counter(r.vote for r in readings if isinstance(r, Numeral | Dated))
+    return sorted(filter(None, votes), key=lambda proof: (votes[proof], proof), reverse=True)
+
+
+def vote(readings: Iterable[Any]) -> str:
+    return next(iter(proofs(readings)), "")
+
+
+def agreed(votes: Iterable[str]) -> str:
+    """The convention of the rest of the file: the one that no column contradicts."""
+    cast = set(votes) - {""}
+    return cast.pop() if len(cast) == 1 else ""
+
+
+def proven_conventions(columns: Iterable[Sequence[str]]) -> tuple[str, str]:
+    """The decimal mark and the order of dates that these columns of text agree on."""
+    marks, orders = list[str](), list[str]()
+    for column in columns:
+        texts = [text for text in dict.fromkeys(column) if not is_marker(text)]
+        for parse, votes in ((parse_numeral, marks), (parse_date, orders)):
+            if any(map(parse, texts[:3])):
+                readings = [reading for reading in map(parse, texts) if reading]
+                votes.append(vote(readings) if len(readings) > len(texts) / 2 else "")
+                break
+    return agreed(marks), agreed(orders)
+
+
+def has_na_among_numbers(column: Sequence[str]) -> bool:
+    others = [text for text in column if text not in ("", "NA")]
+    return "NA" in column and bool(others) and all(map(parse_numeral, others))
+
+
+def na_notice(names: Sequence[str]) -> str:
+    return (
+        f"NA marks missing numbers here, so it is read as missing in {listed(names)} too. "
+        "If it is a real value there, give --missing ''."
+    )
+
+
+def known_decimal(column: Column, origin: Origin) -> str:
+    """The mark to assume where the cells at hand prove none; empty if nothing is known."""
+    # Semicolons go with decimal commas, so 1.234 between them is no reason to doubt training.
+    sure = column.thousands or (column.decimal == "," and origin.separator == ";")
+    trained = column.decimal if sure else ""
+    return origin.options.decimal or origin.decimal or trained
+
+
+def assume_decimal(unsure: Numeral, text: str, column: Column, place: str) -> str:
+    """The last resort: a lone mark that is a point, or was the decimal mark in training, is one."""
+    if "," not in text and "，" not in text:
+        return "."
+    if column.decimal == ",":
+        return ","
+    raise DataError(
+        f"{place}: column {column.name!r} holds {shown(text)}, which may be "
+        f"{unsure.with_point:g} or {unsure.with_comma:g}, and no other value settles it. "
+        "Name the decimal mark with --decimal . or --decimal , (decimal= in Python)."
+    )
+
+
+def order_error(text: str, name: str, place: str) -> DataError:
+    return DataError(
+        f"{place}: column {name!r} holds {shown(text)}, and no other date tells the day from the "
+        "month. Say which comes first with --date-order dmy or --date-order mdy "
+        "(date_order= in Python)."
+    )
+
+
+def unsure_positions(readings: Sequence[Any]) -> list[int]:
+    return [at for at, r in enumerate(readings) if isinstance(r, Numeral | Dated) and r.unsure]

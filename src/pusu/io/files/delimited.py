@@ -1,0 +1,308 @@
+"""CSV and its kin. Polars parses the blocks that are proven regular, and `csv` the others."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from pusu.core.limits import MAX_CELL_BYTES
+from pusu.core.wording import counted, shown
+from pusu.errors import DataError
+from pusu.io.cells import Cells
+from pusu.io.conventions import known_decimal
+from pusu.io.deferred import Deferred
+from pusu.io.files.decoding import read_blocks, too_long_error
+from pusu.io.files.dialect import quote_error, sniff
+from pusu.io.files.file import File, Piece, Reader, ReadRequest
+from pusu.io.files.records import BrokenQuoteError, Regular, parse, scan, split_lines
+from pusu.io.places import Places
+from pusu.io.series import as_cells
+from pusu.io.table import Table
+from pusu.kernels import one_ahead
+from pusu.kernels.arrays import Indices
+
+# Polars would drop a byte-order mark, or unpack text that begins as compressed data does.
+_MISREAD_STARTS = (codecs.BOM_UTF8, b"x\x01", b"x^")
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)")
+
+
+class DelimitedReader(Reader):
+    def __init__(self, file: File) -> None:
+        self.file = file
+        self.dialect = sniff(file)
+        self.names = tuple(name for name in self.dialect.names if name is not None)
+
+    @property
+    def divisible(self) -> bool:
+        return not self.file.gzipped
+
+    def read(self, request: ReadRequest) -> Iterator[Piece]:
+        parser = _Parser(self, request)
+        low, high = request.share
+        before = 0.0
+        scanned = ((block, parser.scan(block), done) for block, done in read_blocks(self.file))
+        for block, regular, done in one_ahead(scanned):
+            if before >= high and high < 1:
+                return
+            # Earlier blocks are scanned too: only that tells where rows begin, and on which line.
+            table = parser.feed(block, regular, wanted=before >= low)
+            before = done
+            if table is not None and table.rows:
+                yield table, done
+        parser.finish()
+
+
+@dataclass
+class _Skipped:
+    count: int = 0
+    first: int = 0
+
+    def add(self, line: int) -> None:
+        self.count, self.first = self.count + 1, self.first or line
+
+
+class _Parser:
+    """Turns successive blocks into tables, and carries a row that a block cuts to the next."""
+
+    def __init__(self, reader: DelimitedReader, request: ReadRequest) -> None:
+        self._file, self._dialect = reader.file, reader.dialect
+        names, wanted = self._dialect.names, set(request.names)
+        self._positions = {name: at for at, name in enumerate(names) if name and name in wanted}
+        self._empty = [at for at, name in enumerate(names) if name is None]
+        self._numbers = {
+            name
+            for name, column in request.numbers.items()
+            if known_decimal(column, self._dialect.origin) != "," and not column.percent
+        }
+        self._sampling = request.sampling
+        self._skip = self._dialect.lines
+        self._line = self._skip + 1
+        self._carried = b""
+        self._blanks, self._repeats = _Skipped(), _Skipped()
+
+    def feed(self, block: bytes, regular: Regular | None, wanted: bool) -> Table | None:
+        """`regular` is the scan of the block as it came."""
+        data = self._carried + self._after_header(block)
+        if not data:
+            return None
+        if not data.endswith((b"\n", b"\r")):
+            data += b"\n"
+        if b'"' not in data and b"\n" not in data:
+            data = data.replace(b"\r", b"\n")
+        table = None
+        if data is not block:
+            regular = self.scan(data)
+        if regular is not None:
+            table = self._parse_regular(data, regular) if wanted else None
+        if regular is None or (wanted and table is None):
+            table = self._parse_carefully(data)
+        else:
+            self._carried = data[regular.size :]
+            self._line += regular.lines
+        if len(self._carried) > MAX_CELL_BYTES:
+            raise too_long_error(self._place(0))
+        return table if wanted else None
+
+    def finish(self) -> None:
+        if self._carried:
+            self._parse_carefully(self._carried)
+        if self._carried:
+            raise quote_error(self._place(0))
+        if self._blanks.count:
+            rows = counted(self._blanks.count, "blank row")
+            self._file.tell("blanks", f"skipped {rows}, from line {self._blanks.first}.")
+        if self._repeats.count:
+            rows = f"{counted(self._repeats.count, 'repeat')} of the header"
+            self._file.tell("repeats", f"skipped {rows}, from line {self._repeats.first}.")
+
+    def _place(self, line: int) -> str:
+        return f"{self._file.name}, line {self._line + line}"
+
+    def _after_header(self, block: bytes) -> bytes:
+        start = 0
+        while self._skip and start < len(block):
+            line = _LINE.match(block, start)
+            start, self._skip = line.end() if line else len(block), self._skip - 1
+        return block[start:]
+
+    def scan(self, data: bytes) -> Regular | None:
+        if data.startswith(_MISREAD_STARTS) or not data.endswith(b"\n"):
+            return None
+        return scan(data, self._dialect.separator, self._dialect.widths[1])
+
+    def _parse_regular(self, data: bytes, regular: Regular) -> Table | None:
+        """None where the rows need a closer look."""
+        width = self._dialect.widths[1]
+        if len(data) > MAX_CELL_BYTES and np.diff(regular.ends, prepend=0).max() > MAX_CELL_BYTES:
+            raise too_long_error(
+                self._place(regular.starts[np.diff(regular.ends, prepend=0).argmax()])
+            )
+        if self._has_blank_row(data, regular) or self._has_repeat(data, regular):
+            return None
+        starts, empty = regular.starts, [at for at in self._empty if at < width]
+        columns: Mapping[str, Cells]
+        if self._sampling and not empty:
+            nbytes = regular.size + 16 * len(starts) * len(self._positions)
+            parse_later = partial(self._parse_later, data, regular)
+            columns = Deferred(list(self._positions), parse_later, nbytes)
+        else:
+            frame = self._frame(data[: regular.size], sorted([*self._positions.values(), *empty]))
+            if frame is None or frame.height != len(starts):
+                return None
+            if any((frame[str(at)] != "").any() for at in empty):
+                return None
+            columns = {name: self._cells(frame[str(at)]) for name, at in self._positions.items()}
+        if isinstance(starts, range):
+            return self._table(columns, range(self._line, self._line + len(starts)))
+        self._doubt_quotes(regular.long_rows(data))
+        return self._table(columns, starts + self._line)
+
+    def _parse_later(
+        self, data: bytes, regular: Regular, names: Sequence[str], rows: Indices | None
+    ) -> dict[str, Cells]:
+        text = data[: regular.size] if rows is None else regular.rows(data, rows)
+        positions = {name: self._positions[name] for name in names}
+        frame = None
+        if not text.startswith(_MISREAD_STARTS):
+            frame = self._frame(text, sorted(positions.values()))
+        if frame is not None and frame.height == len(regular.ends if rows is None else rows):
+            return {name: self._cells(frame[str(at)]) for name, at in positions.items()}
+        records = parse(split_lines(text), self._dialect.separator)
+        return self._columns([cells for _, _, cells in records], positions)
+
+    def _cells(self, parsed: pl.Series) -> Cells:
+        spaced = self._dialect.spaced and parsed.dtype == pl.String
+        return as_cells(parsed.str.strip_chars_start(" ") if spaced else parsed)
+
+    def _columns(self, rows: list[list[str]], positions: Mapping[str, int]) -> dict[str, Cells]:
+        return {
+            name: self._cells(pl.Series([row[at] or None for row in rows], dtype=pl.String))
+            for name, at in positions.items()
+        }
+
+    def _doubt_quotes(self, long_rows: Iterable[tuple[int, bytes]]) -> None:
+        """Two stray quotes, such as ditto marks, make one valid cell of the rows between them."""
+        mark, count = self._dialect.separator.encode(), self._dialect.widths[1] - 1
+        first = None
+        for start, row in long_rows:
+            if not count or any(line and line.count(mark) != count for line in row.splitlines()):
+                return  # cells here do hold line breaks
+            first = start if first is None else first
+        if first is not None:
+            self._file.tell(
+                "quotes",
+                f"a quoted cell on line {self._line + first} runs over lines that look like "
+                'whole rows, and is read as one cell. If a quote (") is left open there, close it.',
+            )
+
+    def _has_repeat(self, data: bytes, regular: Regular) -> bool:
+        if not (repeat := self._dialect.repeat.encode()):
+            return False
+        # Only rows that end as the header does are looked at: searching the block takes longer.
+        text = np.frombuffer(data, np.uint8)
+        ends = regular.ends[regular.ends > len(repeat)] - 1
+        ends -= text[ends - 1] == ord("\r")
+        for back, byte in enumerate(reversed(repeat), 1):
+            if not len(ends := ends[text[ends - back] == byte]):
+                return False
+        return True
+
+    def _has_blank_row(self, data: bytes, regular: Regular) -> bool:
+        starts = np.concatenate([[0], regular.ends[:-1]])
+        filler = f'{self._dialect.separator} \t"\r\n'.encode()
+        is_filler = np.zeros(256, bool)
+        is_filler[list(filler)] = True
+        text = np.frombuffer(data, np.uint8)
+        rows = np.arange(len(starts))
+        for step in range(4):  # nearly every row shows itself within a few bytes
+            rows = rows[is_filler[text[np.minimum(starts[rows] + step, regular.ends[rows] - 1)]]]
+        bounds = zip(starts[rows].tolist(), regular.ends[rows].tolist(), strict=True)
+        return any(not data[start:end].strip(filler) for start, end in bounds)
+
+    def _frame(self, data: bytes, positions: list[int]) -> pl.DataFrame | None:
+        width = self._dialect.widths[1]
+        numbers = {self._positions[name] for name in self._numbers}
+        try:
+            return pl.read_csv(
+                data,
+                has_header=False,
+                separator=self._dialect.separator,
+                schema={str(at): pl.Float64 if at in numbers else pl.String for at in range(width)},
+                columns=positions if 0 < len(positions) < width else None,
+            )
+        except pl.exceptions.PolarsError:
+            if not numbers:
+                return None
+        # Some number is not plain. From here on, its column is left to `read_batch`.
+        tried, self._numbers = self._numbers, set()
+        frame = self._frame(data, positions)
+        if frame is not None:
+            texts = {name: frame[str(self._positions[name])] for name in tried}
+            self._numbers = {
+                name
+                for name, cells in texts.items()
+                if cells.cast(pl.Float64, strict=False).null_count() == cells.null_count()
+            }
+        return frame
+
+    def _parse_carefully(self, data: bytes) -> Table:
+        dialect, lines = self._dialect, split_lines(data)
+        rows, starts, long_rows, end = [], [], [], len(lines)
+        try:
+            for start, stop, cells in parse(
+                lines, dialect.separator, dialect.spaced, dialect.widths[1]
+            ):
+                if self._is_blank(cells, lines[start]):
+                    self._blanks.add(self._line + start)
+                elif dialect.repeat and lines[start].strip("\ufeff\r\n") == dialect.repeat:
+                    self._repeats.add(self._line + start)
+                else:
+                    self._check_row(cells, start, lines)
+                    rows.append(cells)
+                    starts.append(self._line + start)
+                    if stop > start + 1:
+                        long_rows.append((start, "".join(lines[start:stop]).encode()))
+        except BrokenQuoteError as broken:
+            if not broken.at_end:
+                raise quote_error(self._place(broken.line)) from None
+            end = broken.line
+        self._doubt_quotes(long_rows)
+        self._carried = "".join(lines[end:]).encode()
+        self._line += end
+        return self._table(self._columns(rows, self._positions), np.array(starts, np.int64))
+
+    def _is_blank(self, cells: list[str], line: str) -> bool:
+        # In a file of one column, "" is how writers tell a missing value from a blank line.
+        return not any(map(str.strip, cells)) and not (
+            len(self._dialect.names) == 1 and '"' in line
+        )
+
+    def _check_row(self, cells: list[str], start: int, lines: list[str]) -> None:
+        widths = self._dialect.widths
+        if len(cells) not in widths:
+            remedy = (
+                "Quote any cell that holds the separator" if len(cells) > widths[0] else "Mend it"
+            )
+            if '"' in lines[start]:
+                remedy = "Check its quotes"
+            raise DataError(
+                f"{self._place(start)}: the row has {counted(len(cells), 'cell')}, but the header "
+                f"has {widths[0]}. {remedy}, or if {self._dialect.separator!r} is not the "
+                "separator, give --separator."
+            )
+        for at in self._empty:
+            if at < len(cells) and cells[at].strip():
+                raise DataError(
+                    f"{self._place(start)}: cell {at + 1} holds {shown(cells[at])}, but its "
+                    "column has no name. Name it in the header, or mend the row."
+                )
+
+    def _table(self, columns: Mapping[str, Cells], lines: range | Indices) -> Table:
+        places = Places(lines, (f"{self._file.name}, line",))
+        return Table(tuple(columns), columns, places, self._dialect.origin)

@@ -1,0 +1,100 @@
+"""One input file, and what the reader of each format must offer."""
+
+from __future__ import annotations
+
+import gzip
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, TypeAlias, cast
+
+from pusu.core.schema import Column
+from pusu.errors import DataError, FileError, MissingFileError, PusuError, notify
+from pusu.io.options import ReadOptions
+from pusu.io.table import Table
+
+# A table, and the share of the file that has been read once it is.
+Piece: TypeAlias = tuple[Table, float]
+
+
+@dataclass(frozen=True)
+class File:
+    path: Path  # absolute
+    name: str  # as the user gave it
+    options: ReadOptions
+    said: set[str] = field(default_factory=set)
+
+    def tell(self, topic: str, message: str) -> None:
+        """Give a notice, once however often the file is read."""
+        if topic not in self.said:
+            self.said.add(topic)
+            notify(f"{self.name}: {message}")
+
+    @property
+    def size(self) -> int:
+        with self.guard():
+            return self.path.stat().st_size
+
+    def magic(self) -> bytes:
+        with self.guard(), self.path.open("rb") as stream:
+            return stream.read(8)
+
+    @property
+    def gzipped(self) -> bool:
+        return self.magic().startswith(b"\x1f\x8b")
+
+    @contextmanager
+    def guard(self) -> Iterator[None]:
+        """Turn what the system and gzip raise into messages."""
+        try:
+            yield
+        except PusuError:
+            raise
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise DataError(
+                f"{self.name} is a damaged or unfinished gzip file ({error}). Copy it again."
+            ) from None
+        except FileNotFoundError:
+            raise MissingFileError(f"{self.name}: there is no such file.") from None
+        except OSError as error:
+            raise FileError(f"cannot read {self.name}: {error.strerror or error}.") from None
+
+    @contextmanager
+    def open(self) -> Iterator[tuple[IO[bytes], Callable[[], float]]]:
+        """The unpacked bytes, and a function for the share of them that has been read."""
+        size = max(self.size, 1)
+        with self.guard(), self.path.open("rb") as raw:
+            stream = cast("IO[bytes]", gzip.GzipFile(fileobj=raw)) if self.gzipped else raw
+            yield stream, lambda: min(raw.tell() / size, 1.0)
+
+    def damaged(self, what: str, error: BaseException) -> DataError:
+        cause = (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
+        return DataError(f"{self.name} cannot be read as {what} ({cause}). Save or copy it again.")
+
+
+@dataclass(frozen=True)
+class ReadRequest:
+    """Which part of a file to read, by the file's own names."""
+
+    names: Collection[str]
+    numbers: Mapping[str, Column] = field(default_factory=dict)  # may be parsed while reading
+    share: tuple[float, float] = (0.0, 1.0)
+    sampling: bool = False  # most cells will never be looked at
+
+
+class Reader(ABC):
+    """Reads the names of a file's columns when made, and its rows as often as asked."""
+
+    file: File
+    names: tuple[str, ...]
+
+    @property
+    def divisible(self) -> bool:
+        """Whether `ReadRequest.share` is heeded."""
+        return False
+
+    @abstractmethod
+    def read(self, request: ReadRequest) -> Iterator[Piece]: ...

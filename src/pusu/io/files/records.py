@@ -1,0 +1,139 @@
+"""Cutting delimited text into rows and cells: a quick check, and a careful parser."""
+
+from __future__ import annotations
+
+import csv
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from pusu.core.limits import MAX_CELL_BYTES
+from pusu.kernels.arrays import Array, Indices
+
+_LF, _CR, _QUOTE = b'\n\r"'
+_CACHED_BYTES = 1 << 18  # a piece stays in the processor's cache while it is searched twice
+
+
+@dataclass(frozen=True)
+class Regular:
+    """Text in which every row has the same number of cells, and every quote is in its place."""
+
+    size: int  # in bytes, up to the end of the last whole row
+    lines: int
+    starts: range | Indices  # the line of each row, from 0
+    ends: Indices  # the offset just past each row
+
+    def rows(self, data: bytes, chosen: Indices) -> bytes:
+        starts = np.where(chosen > 0, self.ends[chosen - 1], 0).tolist()
+        bounds = zip(starts, self.ends[chosen].tolist(), strict=True)
+        return b"".join([data[start:end] for start, end in bounds])
+
+    def long_rows(self, data: bytes) -> Iterator[tuple[int, bytes]]:
+        """The first line and the text of each row that takes several lines."""
+        for row in np.flatnonzero(np.diff(self.starts, append=self.lines) > 1):
+            yield int(self.starts[row]), data[self.ends[row - 1] if row else 0 : self.ends[row]]
+
+
+def scan(data: bytes, separator: str, width: int) -> Regular | None:
+    """None unless any parser would cut this text, which ends in a line feed, in the same way."""
+    text, mark = np.frombuffer(data, np.uint8), ord(separator)
+    if _CR in data and (text[np.flatnonzero(text[:-1] == _CR) + 1] != _LF).any():
+        return None
+    if _QUOTE in data:
+        return _scan_quoted(text, mark, width)
+    pieces = [(at, text[at : at + _CACHED_BYTES]) for at in range(0, len(text), _CACHED_BYTES)]
+    breaks, marks = [], []
+    for at, piece in pieces:
+        breaks.append(np.flatnonzero(piece == _LF) + (at + 1))
+        marks.append(np.packbits(piece == mark, bitorder="little"))
+    ends = np.concatenate(breaks)
+    if not _each_row_holds(np.concatenate(marks), ends, width - 1):
+        return None
+    return Regular(int(ends[-1]), len(ends), range(len(ends)), ends)
+
+
+def _each_row_holds(packed: Array, ends: Indices, count: int) -> bool:
+    """Counts 64 bits at a time, which is several times as quick as finding each of them."""
+    words = np.zeros(len(packed) // 8 + 1, "<u8")
+    words.view(np.uint8)[: len(packed)] = packed
+    before = np.cumsum(np.bitwise_count(words), dtype=np.int64)
+    word, bit = np.divmod(ends, 64)
+    found = before[word] - np.bitwise_count(words[word] >> bit.astype(np.uint64))
+    return bool((found == count * np.arange(1, len(ends) + 1)).all())
+
+
+def _scan_quoted(text: Array, mark: int, width: int) -> Regular | None:
+    offsets = np.flatnonzero((text == mark) | (text == _LF) | (text == _QUOTE))
+    found = text[offsets]
+    is_quote = found == _QUOTE
+    quotes = offsets[is_quote]
+    edge = np.zeros(256, bool)
+    edge[[mark, _LF, _CR, _QUOTE]] = True
+    if not (edge[text[quotes[::2] - 1]].all() and edge[text[quotes[1::2] + 1]].all()):
+        return None
+    outside = ~(np.logical_xor.accumulate(is_quote) | is_quote)
+    row_ends = np.flatnonzero(found[outside] == _LF)
+    if not len(row_ends) or (row_ends != np.arange(1, len(row_ends) + 1) * width - 1).any():
+        return None
+    is_break = found == _LF
+    lines = np.flatnonzero(outside[is_break]) + 1
+    ends = offsets[is_break & outside] + 1
+    return Regular(int(ends[-1]), int(lines[-1]), np.concatenate([[0], lines[:-1]]), ends)
+
+
+class BrokenQuoteError(Exception):
+    """A quote that opens on `line` is closed wrongly or, if `at_end`, not in the lines at hand."""
+
+    def __init__(self, line: int, at_end: bool) -> None:
+        self.line, self.at_end = line, at_end
+
+
+def parse(
+    lines: list[str], separator: str, spaced: bool = False, width: int | None = None
+) -> Iterator[tuple[int, int, list[str]]]:
+    """For each row, its first line, the line after its last, and its cells."""
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_CELL_BYTES))
+    at = 0
+    while at < len(lines):
+        rest = map(lines.__getitem__, range(at, len(lines)))
+        reader = csv.reader(rest, delimiter=separator, skipinitialspace=spaced, strict=True)
+        base = at
+        try:
+            for cells in reader:
+                start, at = at, base + reader.line_num
+                yield start, at, cells
+        except csv.Error as error:
+            cells = _loose_cells(lines[at], separator, spaced, width)
+            if not cells:
+                raise BrokenQuoteError(at, "end of data" in str(error)) from None
+            yield at, at + 1, cells
+            at += 1
+
+
+def _loose_cells(line: str, separator: str, spaced: bool, width: int | None) -> list[str]:
+    """The cells of a line whose quotes pair up but are not escaped, as in `"Best" film,1`."""
+    line = line.rstrip("\r\n")
+    if line.count('"') % 2:
+        return []
+    literal = line.split(separator)
+    if all(cell.count('"') % 2 == 0 for cell in literal):
+        return [_unwrapped(cell) for cell in literal]
+    if separator == "\t" and len(literal) == width:
+        return literal
+    # Spaces after a closing quote are the one other slip that leaves no doubt.
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=spaced))
+    pieces = line.split('"')
+    tidy = all(p.lstrip(" ")[:1] in ("", separator) for p in pieces[2::2])
+    return cells if tidy else []
+
+
+def _unwrapped(cell: str) -> str:
+    inner = cell.strip(" ")
+    wrapped = inner[:1] == inner[-1:] == '"' and '"' not in inner[1:-1].replace('""', "")
+    return inner[1:-1].replace('""', '"') if wrapped else cell
+
+
+def split_lines(data: bytes) -> list[str]:
+    # Bytes are split at CR and LF only; strings at form feeds and more besides.
+    return [line.decode() for line in data.splitlines(keepends=True)]

@@ -1,0 +1,94 @@
+"""Writing predictions, a table at a time, so that a failure leaves no partial file."""
+
+from __future__ import annotations
+
+import gzip
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pusu.core.wording import listed
+from pusu.errors import DataError
+from pusu.io.atomic import atomic_write
+from pusu.io.table import Table
+
+if TYPE_CHECKING:
+    from pusu.io.files.sinks import Sink
+
+_TEXT_FORMATS = (".csv", ".tsv", ".jsonl", ".ndjson")
+
+
+class Writer:
+    def __init__(self, sink: Sink) -> None:
+        self._sink = sink
+
+    def write(self, kept: Table | None, columns: Mapping[str, Any]) -> None:
+        """Add rows: the `kept` columns as they came in, and then the new ones."""
+        from pusu.io.files.sinks import as_frame
+
+        old = {} if kept is None else {name: kept.cells(name) for name in kept.names}
+        if clashes := [name for name in old if name in columns]:
+            raise DataError(
+                f"cannot keep {listed(clashes)}: the output has a column of that name. "
+                "Rename it in the input, or do not keep it."
+            )
+        self._sink.write(as_frame({**old, **columns}))
+
+
+def open_writer(
+    path: str | os.PathLike[str] | None, escape: bool = True
+) -> AbstractContextManager[Writer]:
+    """To the format that the extension names, or for None as CSV to standard output."""
+    if path is None or os.fspath(path) == "-":
+        return _writing(None, ".csv", False, escape)
+    name = Path(path).name.lower()
+    packed, extension = name.endswith(".gz"), Path(name.removesuffix(".gz")).suffix
+    if not extension and Path(path).exists() and not (Path(path).is_file() or Path(path).is_dir()):
+        extension = ".csv"  # a device or a pipe
+    if extension not in _TEXT_FORMATS and (packed or extension not in (".parquet", ".xlsx")):
+        raise DataError(
+            f"cannot tell the format of {os.fspath(path)} from its name. End it in .csv, .tsv or "
+            ".jsonl (each may add .gz), .parquet or .xlsx."
+        )
+    return _writing(path, extension, packed, escape)
+
+
+@contextmanager
+def _writing(
+    path: str | os.PathLike[str] | None, extension: str, packed: bool, escape: bool
+) -> Iterator[Writer]:
+    from pusu.io.files import sinks
+
+    with ExitStack() as stack:
+        stream: Any = _StandardOutput() if path is None else stack.enter_context(atomic_write(path))
+        if packed:
+            stream = stack.enter_context(gzip.GzipFile("", "wb", 4, stream, mtime=0))
+        sink: Sink
+        if extension in (".csv", ".tsv"):
+            terminal = path is None and sys.stdout.isatty()
+            sink = sinks.Delimited(stream, "," if extension == ".csv" else "\t", escape, terminal)
+        elif extension in _TEXT_FORMATS:
+            sink = sinks.JsonLines(stream)
+        else:
+            from tempfile import TemporaryDirectory
+
+            folder = Path(stack.enter_context(TemporaryDirectory(prefix="pusu-")))
+            sink = (sinks.Parquet if extension == ".parquet" else sinks.Workbook)(stream, folder)
+        stack.callback(sink.release)
+        yield Writer(sink)
+        sink.finish()
+
+
+class _StandardOutput:
+    """Takes UTF-8, also where standard output takes only text, as in a notebook."""
+
+    def write(self, data: bytes) -> None:
+        sys.stdout.flush()
+        if hasattr(sys.stdout, "buffer"):
+            sys.stdout.buffer.write(data)
+        else:
+            sys.stdout.write(data.decode())
+        sys.stdout.flush()

@@ -1,0 +1,214 @@
+"""Rows that can be read many times, from memory or from files of any size."""
+
+from __future__ import annotations
+
+import math
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from pusu.core.schema import Schema
+from pusu.core.wording import listed, shown
+from pusu.errors import DataError
+from pusu.io.cells import encode
+from pusu.io.frames import as_table
+from pusu.io.names import absent_error, find_name, match_names
+from pusu.io.options import GUESS, ReadOptions
+from pusu.io.table import Table
+from pusu.kernels import one_ahead
+
+if TYPE_CHECKING:
+    from pusu.io.files.file import File, Reader, ReadRequest
+
+Progress: TypeAlias = Callable[[float], object]
+
+SPLIT_BYTES = 32 << 20  # a smaller part of a file is not worth a worker's while
+_EXTENSIONS = (".csv", ".tsv", ".txt", ".gz", ".parquet", ".xlsx", ".xls", ".jsonl", ".ndjson")
+_TOTALS = ("total", "totals", "grand total", "sum", "summe", "合计", "总计")
+
+
+class Source(ABC):
+    names: Sequence[str]
+    named: bool = True
+
+    @abstractmethod
+    def tables(
+        self,
+        schema: Schema | None = None,
+        keep: Iterable[str] = (),
+        progress: Progress | None = None,
+    ) -> Iterator[Table]:
+        """Every row, in order. Given a schema, only what it reads and the columns to `keep`."""
+
+    @abstractmethod
+    def split(self, parts: int) -> list[Source]:
+        """At most so many sources, which hold this one's rows in order, and can be pickled."""
+
+
+def open_source(data: Any, options: ReadOptions = GUESS) -> Source:
+    if isinstance(data, Source):
+        return data
+    paths = [data] if isinstance(data, str | os.PathLike) else data
+    if not _are_paths(paths) and paths is data:
+        table = as_table(data)
+        options = table.origin.options if options == GUESS else options  # it may be from a file
+        return TableSource(replace(table, origin=replace(table.origin, options=options)))
+    from pusu.io.files.finding import find_files
+
+    return FileSource([Part(file) for file in find_files(paths, options)])
+
+
+def _are_paths(data: Any) -> bool:
+    """A list of strings may also be texts to score. The first tells which."""
+    if not (isinstance(data, list | tuple) and data and isinstance(data[0], str | os.PathLike)):
+        return False
+    first = data[0]
+    if isinstance(first, str) and first != "-" and not first.lower().endswith(_EXTENSIONS):
+        # Unlike Path's, these take any text without raising.
+        globbed = "*" in first and len(first.split()) == 1
+        if not (globbed or os.path.exists(first)):  # noqa: PTH110
+            return False
+    return all(isinstance(item, str | os.PathLike) for item in data)
+
+
+class TableSource(Source):
+    def __init__(self, table: Table) -> None:
+        self.table, self.names, self.named = table, table.names, table.named
+
+    def tables(
+        self,
+        schema: Schema | None = None,
+        keep: Iterable[str] = (),
+        progress: Progress | None = None,
+    ) -> Iterator[Table]:
+        yield self.table
+        if progress:
+            progress(1.0)
+
+    def split(self, parts: int) -> list[Source]:
+        rows = self.table.rows
+        step = max(math.ceil(rows / max(parts, 1)), 1)
+        return [TableSource(self.table[at : at + step]) for at in range(0, rows or 1, step)]
+
+
+@dataclass
+class Part:
+    """A file, or the rows between two shares of it."""
+
+    file: File
+    share: tuple[float, float] = (0.0, 1.0)
+    opened: Reader | None = None
+
+    @property
+    def reader(self) -> Reader:
+        if self.opened is None:
+            from pusu.io.files.finding import open_reader
+
+            self.opened = open_reader(self.file)
+        return self.opened
+
+    @property
+    def size(self) -> float:
+        return self.file.size * (self.share[1] - self.share[0])
+
+
+def _doubt_totals(last: Table, file: File) -> None:
+    first = [value for name in last.names[:1] for value in encode(last.cells(name)).values]
+    if first and str(first[0]).strip(" :：").lower() in _TOTALS:
+        file.tell(
+            "totals",
+            f"the last row begins {shown(first[0])}, and is read like any other. "
+            "If it sums up the rest, delete it.",
+        )
+
+
+class FileSource(Source):
+    """Files with the columns of the first, in any order."""
+
+    def __init__(self, parts: list[Part], names: Sequence[str] | None = None) -> None:
+        self.parts = parts
+        self.whole = names is None  # a share of a source may well hold no rows
+        self.names = parts[0].reader.names if names is None else names
+
+    def tables(
+        self,
+        schema: Schema | None = None,
+        keep: Iterable[str] = (),
+        progress: Progress | None = None,
+    ) -> Iterator[Table]:
+        request = self._request(schema, keep)
+        sizes = [part.size for part in self.parts]
+        before, total, rows = 0.0, sum(sizes) or 1, 0
+        for part, size in zip(self.parts, sizes, strict=True):
+            low, high = part.share
+            for table, done in self._read(part, request, schema):
+                rows += table.rows
+                yield table
+                if progress:
+                    progress(min((before + size * min((done - low) / (high - low), 1)) / total, 1))
+            before += size
+        if self.whole and not rows:
+            raise DataError(f"{self.parts[0].file.name} has a header, but no rows.")
+        if progress:
+            progress(1.0)
+
+    def _request(self, schema: Schema | None, keep: Iterable[str]) -> ReadRequest:
+        from pusu.io.files.file import ReadRequest
+
+        file = self.parts[0].file
+        keep_case = file.options.keep_case
+        kept = {find_name(name, self.names, keep_case, file.name) for name in keep}
+        if schema is None or not schema.named:
+            return ReadRequest(self.names, sampling=schema is None)
+        roles = [schema.target.name, *([schema.weight] if schema.weight else [])]
+        found = match_names([*schema.names, *roles], self.names, keep_case)
+        used = [column for column in schema.columns if column.kind != "ignore"]
+        if any(column.name not in found for column in used):
+            return ReadRequest(self.names)  # so that the error can suggest the nearest of them all
+        names = {found[name] for name in [*(c.name for c in used), *roles] if name in found}
+        numbers = {
+            found[c.name]: c for c in used if c.kind == "number" and found[c.name] not in kept
+        }
+        return ReadRequest(names | kept, numbers)
+
+    def _read(
+        self, part: Part, request: ReadRequest, schema: Schema | None
+    ) -> Iterator[tuple[Table, float]]:
+        reader, file = part.reader, part.file
+        own = match_names(self.names, reader.names, file.options.keep_case)
+        names = [name for name in self.names if name in request.names]
+        if absent := [name for name in names if name not in own]:
+            raise absent_error(absent, reader.names, file.name)
+        if schema is None and (extra := sorted(set(reader.names) - set(own.values()))):
+            file.tell("extra", f"ignored {listed(extra)}, which the first file lacks.")
+        numbers = {own[name]: column for name, column in request.numbers.items()}
+        asked = replace(request, names=[own[n] for n in names], numbers=numbers, share=part.share)
+        table = None
+        for table, done in one_ahead(reader.read(asked)):
+            columns = table.columns
+            if any(own[name] != name for name in names):
+                columns = {name: columns[own[name]] for name in names}
+            yield replace(table, names=tuple(names), columns=columns), done
+        if table is not None and table.from_text and schema is None and part.share[1] == 1:
+            _doubt_totals(table[np.array([table.rows - 1])], file)
+
+    def split(self, parts: int) -> list[Source]:
+        fair = max(sum(part.size for part in self.parts) / max(parts, 1), 1)
+        pieces = []
+        for part in self.parts:
+            count = min(round(part.size / fair), int(part.size // SPLIT_BYTES))
+            count = count if count > 1 and part.reader.divisible else 1
+            low, high = part.share
+            cuts = [low + (high - low) * at / count for at in range(count)] + [high]
+            pieces += [replace(part, share=(cuts[at], cuts[at + 1])) for at in range(count)]
+        groups: dict[int, list[Part]] = {}
+        before = 0.0
+        for at, piece in enumerate(pieces):
+            group = at if len(pieces) <= parts else int((before + piece.size / 2) / fair)
+            groups.setdefault(min(group, max(parts, 1) - 1), []).append(piece)
+            before += piece.size
+        return [FileSource(group, self.names) for group in groups.values()]

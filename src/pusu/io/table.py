@@ -1,0 +1,138 @@
+"""Raw rows, as they were given."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pusu.core.batch import Rows
+from pusu.core.schema import Positions
+from pusu.errors import DataError
+from pusu.io.cells import Cells, concat, size_in_bytes, take
+from pusu.io.deferred import Deferred
+from pusu.io.names import find_name
+from pusu.io.options import GUESS, ReadOptions
+from pusu.io.places import Places
+from pusu.kernels.arrays import Matrix, is_sparse
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What is known of a table from outside its cells."""
+
+    name: str = ""  # of its file
+    options: ReadOptions = GUESS
+    from_text: bool = False
+    separator: str = ""
+    decimal: str = ""  # the mark that the first rows of the file prove, if any
+    date_order: str = ""  # likewise
+    marks_na: bool = False  # the first rows of the file have NA among numbers
+    bare_text: bool = False  # a list of strings
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns of raw cells by name, or else one numeric matrix."""
+
+    names: Sequence[str]
+    columns: Mapping[str, Cells]
+    places: Places
+    origin: Origin = Origin()
+    matrix: Matrix | None = None
+
+    @property
+    def rows(self) -> int:
+        return len(self.places)
+
+    @property
+    def named(self) -> bool:
+        return not isinstance(self.names, Positions)
+
+    @property
+    def sparse(self) -> bool:
+        return is_sparse(self.matrix)
+
+    @property
+    def from_text(self) -> bool:
+        return self.origin.from_text
+
+    @property
+    def nbytes(self) -> int:
+        if isinstance(self.columns, Deferred):
+            return self.columns.nbytes
+        if self.matrix is None:
+            return sum(map(size_in_bytes, self.columns.values()))
+        return int(12 * self.matrix.nnz if self.sparse else self.matrix.nbytes)
+
+    def locate(self, row: int) -> str:
+        return self.places.locate(row)
+
+    def find(self, name: str) -> str:
+        """The table's own spelling of a column's name. An absent one is an error."""
+        if name in self.columns:
+            return name
+        return find_name(name, self.names, self.origin.options.keep_case, self.origin.name)
+
+    def cells(self, name: str) -> Cells:
+        if self.matrix is None:
+            return self.columns[name]
+        position = self.names.index(name) if self.named else int(name[1:])
+        if self.sparse:
+            return self.matrix[:, [position]].toarray()[:, 0]
+        return self.matrix[:, position]
+
+    def select(self, names: Iterable[str]) -> Table:
+        columns = {name: self.cells(self.find(name)) for name in names}
+        return Table(tuple(columns), columns, self.places, self.origin)
+
+    def __len__(self) -> int:
+        return self.rows
+
+    def __getitem__(self, rows: Rows) -> Table:
+        if not isinstance(rows, slice):
+            rows = np.asarray(rows, np.int64)
+        elif rows.indices(self.rows) == (0, self.rows, 1):
+            return self
+        few = not isinstance(rows, slice) and 0 < len(rows) < self.rows / 4
+        if few and isinstance(self.columns, Deferred):
+            columns = self.columns.take(np.arange(self.rows)[rows])
+        else:
+            columns = {name: take(cells, rows) for name, cells in self.columns.items()}
+        return replace(
+            self,
+            columns=columns,
+            places=self.places[rows],
+            matrix=None if self.matrix is None else self.matrix[rows],
+        )
+
+    @classmethod
+    def concat(cls, tables: Iterable[Table]) -> Table:
+        """One table's rows after another's. A column that one lacks is missing in its rows."""
+        given = list(tables)
+        parts = [table for table in given if table.rows] or given[:1]
+        first = parts[0]
+        if len(parts) == 1:
+            return first
+        places = Places.concat([part.places for part in parts])
+        if not first.named and any(len(part.names) != len(first.names) for part in parts):
+            raise DataError("tables without column names must be of one width to be joined.")
+        if all(part.matrix is not None for part in parts):
+            return replace(first, places=places, matrix=_stack([part.matrix for part in parts]))
+        names = dict.fromkeys(name for part in parts for name in part.names)
+        columns = {name: concat([_cells_or_none(part, name) for part in parts]) for name in names}
+        return Table(tuple(names) if first.named else first.names, columns, places, first.origin)
+
+
+def _cells_or_none(table: Table, name: str) -> Cells:
+    present = name in (table.columns if table.matrix is None else table.names)
+    return table.cells(name) if present else np.full(table.rows, np.nan)
+
+
+def _stack(matrices: Sequence[Matrix]) -> Matrix:
+    if not any(map(is_sparse, matrices)):
+        return np.concatenate(matrices)
+    from scipy import sparse
+
+    return sparse.vstack([sparse.csr_array(matrix) for matrix in matrices], format="csr")

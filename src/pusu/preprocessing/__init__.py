@@ -1,0 +1,21 @@
+"""Raw cells as typed batches, and the inference of each column's kind."""
+
+from pusu.preprocessing.batches import read_batch
+from pusu.preprocessing.diagnostics import ParseDiagnostics
+from pusu.preprocessing.inference import infer_schema
+from pusu.preprocessing.labels import as_labels, check_labels, raw_labels, settle_labels
+from pusu.preprocessing.rows import RowReader
+from pusu.preprocessing.weights import as_weights, read_weights
+
+__all__ = [
+    "ParseDiagnostics",
+    "RowReader",
+    "as_labels",
+    "as_weights",
+    "check_labels",
+    "infer_schema",
+    "raw_labels",
+    "read_batch",
+    "read_weights",
+    "settle_labels",
+]

@@ -1,0 +1,145 @@
+"""What was met while cells were read, and the notices that sum it up."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from pusu.core.schema import Column, Schema
+from pusu.core.wording import counted, listed, shown, some
+from pusu.errors import DataError, notify
+
+_MOST_VALUES = 100  # of unseen categories remembered for one column
+_FEW_ROWS = 20  # too few to say how often a column is missing
+
+
+def are_many(words: int, filled: int) -> bool:
+    """Whether so many words among numbers or dates are more than slips."""
+    return words > max(2, 0.05 * filled)
+
+
+@dataclass
+class ParseDiagnostics:
+    """Every field but `rows` is keyed by a column's name."""
+
+    rows: int = 0
+    missing: Counter[str] = field(default_factory=Counter)  # unreadable cells included
+    unreadable: Counter[str] = field(default_factory=Counter)
+    first_unreadable: dict[str, tuple[str, str]] = field(default_factory=dict)  # place, value
+    merged: dict[str, tuple[str, str]] = field(default_factory=dict)  # a spelling, the commoner
+    renamed: dict[str, str] = field(default_factory=dict)
+    unseen: Counter[str] = field(default_factory=Counter)
+    unseen_values: dict[str, Counter[str]] = field(default_factory=dict)
+    doubts: dict[str, str] = field(default_factory=dict)
+    assumed: set[tuple[str, str]] = field(default_factory=set)  # decimal marks and date orders
+    proven: set[tuple[str, str]] = field(default_factory=set)
+
+    def add_unreadable(self, column: str, count: int, place: str, value: str) -> None:
+        self.unreadable[column] += count
+        self.first_unreadable.setdefault(column, (place, shown(value)))
+
+    def add_unseen(self, column: str, counts: Mapping[str, float]) -> None:
+        if found := {value: int(count) for value, count in counts.items() if count}:
+            self.unseen[column] += sum(found.values())
+            self._remember_unseen(column, found)
+
+    def _remember_unseen(self, column: str, counts: Mapping[str, int]) -> None:
+        values = self.unseen_values.get(column, Counter()) + Counter(counts)
+        self.unseen_values[column] = Counter(dict(values.most_common(_MOST_VALUES)))
+
+    def merge(self, other: ParseDiagnostics) -> ParseDiagnostics:
+        """Add the diagnostics of later rows to this one, and return this one."""
+        self.rows += other.rows
+        self.missing.update(other.missing)
+        self.unreadable.update(other.unreadable)
+        self.unseen.update(other.unseen)
+        for column, values in other.unseen_values.items():
+            self._remember_unseen(column, values)
+        for firsts in ("first_unreadable", "merged", "renamed", "doubts"):
+            for column, first in getattr(other, firsts).items():
+                getattr(self, firsts).setdefault(column, first)
+        self.assumed |= other.assumed
+        self.proven |= other.proven
+        return self
+
+    def report_training(self, schema: Schema) -> None:
+        for column in self._columns(schema, self.unreadable):
+            name, count = column.name, self.unreadable[column.name]
+            place, value = self.first_unreadable[name]
+            if are_many(count, self.rows - self.missing[name] + count):
+                raise DataError(
+                    f"{place}: column {name!r} holds {value}, which is not a {column.kind}, and "
+                    f"{counted(count, 'cell')} in all are not. If they mean missing, say so with "
+                    f"--missing {value}; otherwise try --column {name}=category."
+                )
+        for column in self._columns(schema, self.unreadable):
+            notify(f"Read as missing: {self._unreadable_phrase(column)}.")
+        merged = [
+            f"{shown(self.merged[c.name][0])} as {shown(self.merged[c.name][1])} in {c.name!r}"
+            for c in self._columns(schema, self.merged)
+        ]
+        if merged:
+            notify(
+                f"Read spellings of one value alike, such as {some(merged)}. "
+                "--keep-case keeps upper and lower case apart."
+            )
+        for sentence in self._doubts():
+            notify(sentence)
+
+    def report_prediction(self, schema: Schema) -> None:
+        unseen = [
+            f"{counted(self.unseen[c.name], 'cell')} of {c.name!r} "
+            f"({listed([value for value, _ in self.unseen_values[c.name].most_common()], 3)})"
+            for c in map(schema.column, self.unseen)
+        ]
+        unreadable = [self._unreadable_phrase(c) for c in self._columns(schema, self.unreadable)]
+        gone = [
+            f"{c.name!r} ({self._missing_share(c):.0%} of rows, against {c.missing_share:.0%})"
+            for c in self._columns(schema, self.missing)
+            if c.name in schema.rules and self._has_gone_missing(c)
+        ]
+        sentences = [
+            f"{heading}: {some(phrases, joint='; ')}."
+            for heading, phrases in (
+                ("Categories unseen in training", unseen),
+                ("Unreadable, so read as missing", unreadable),
+                ("Missing far more often than in training", gone),
+            )
+            if phrases
+        ]
+        if sentences := sentences + self._doubts():
+            notify(" ".join(sentences))
+
+    @staticmethod
+    def _columns(schema: Schema, found: Mapping[str, object]) -> list[Column]:
+        """In the schema's order, which does not depend on which thread came first."""
+        return [column for column in schema.columns if column.name in found] if found else []
+
+    def _unreadable_phrase(self, column: Column) -> str:
+        place, value = self.first_unreadable[column.name]
+        cells = counted(self.unreadable[column.name], "cell")
+        return f"{cells} of {column.name!r} without a {column.kind} (first {value}, at {place})"
+
+    def _missing_share(self, column: Column) -> float:
+        return (self.missing[column.name] - self.unreadable[column.name]) / self.rows
+
+    def _has_gone_missing(self, column: Column) -> bool:
+        before = column.missing_share
+        chance = 4 * math.sqrt(before * (1 - before) / max(self.rows, 1))
+        return self.rows >= _FEW_ROWS and self._missing_share(column) > before + max(0.2, chance)
+
+    def _doubts(self) -> list[str]:
+        sentences = [self.doubts[name] for name in sorted(self.doubts)]
+        for name, assumed in sorted(self.assumed):
+            if any(name == other and assumed != proven for other, proven in self.proven):
+                option = "--decimal" if assumed in ".," else "--date-order"
+                sentences.append(
+                    f"Some rows of {name!r} were read as with {option} {assumed} but others "
+                    f"prove the opposite. Mend them, or check which {option} is right."
+                )
+        if self.renamed:
+            pairs = [f"{shown(own)} as {name!r}" for name, own in self.renamed.items()]
+            sentences.append(f"Read the header {some(pairs)}.")
+        return sentences

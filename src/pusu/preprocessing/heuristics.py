@@ -1,0 +1,88 @@
+"""TopToken IDs, codes and free text from measurements and categories."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from pusu.kernels.arrays import Array, Floats
+
+_ID_WORDS = frozenset(["id", "uid", "uuid", "guid", "key", "index", "idx", "row", "rowid"])
+_ID_ENDINGS = frozenset(["no", "nr", "num", "number", "code", "ref", "serial"])
+_ID_NAME = re.compile(r"编号|序号|[单学工账卡]号|号码|^#$|^column 1$|^Unnamed: 0$|^__index_level_")
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")  # Thai, kana, Chinese
+_LETTER = re.compile(r"[^\W\d_]")
+
+
+def is_named_like_id(name: str) -> bool:
+    words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    if _ID_NAME.search(name):
+        return True
+    # A "price index" is a measurement.
+    if len(words) > 1 and words[-1] == "index":
+        return words[0] == "row"
+    return bool(words) and (words[-1] in _ID_WORDS | _ID_ENDINGS or words[0] == "id")
+
+
+def is_numeric_id(name: str, values: Array) -> bool:
+    """For whole numbers in input order, without gaps. Being distinct is not enough."""
+    count, named = len(values), is_named_like_id(name)
+    if count < (3 if named else 6) or len(np.unique(values[:500])) < 0.8 * min(count, 500):
+        return False
+    ordered = np.sort(values)
+    gaps = np.diff(ordered)
+    repeats, span = count - 1 - np.count_nonzero(gaps), float(ordered[-1]) - float(ordered[0]) + 1
+    if named:
+        return bool(repeats <= 0.05 * count)
+    if repeats == 0 and span == count:
+        return bool(count >= 30 or (ordered[0] in (0, 1) and (ordered == values).all()))
+    # Measurements packed this closely would collide; serial numbers do not.
+    collisions = count * count / (2 * span)
+    serial = span <= 1.5 * count or (ordered == values).all()
+    return bool(serial and collisions >= 15 and repeats <= collisions / 50 and (gaps == 1).any())
+
+
+def is_string_id(name: str, values: Sequence[str], filled: int) -> bool:
+    if len(values) < 0.9 * filled:
+        return False
+    if filled >= 20 or (filled >= 3 and is_named_like_id(name)):
+        return True
+    return filled >= 8 and all(any(map(str.isdigit, value)) for value in values)
+
+
+def is_padded(text: str) -> bool:
+    return len(text) > 1 and text[0] == "0" and text.isdigit()
+
+
+def are_padded_measurements(texts: Sequence[str], values: Floats) -> bool:
+    """Fixed-width exports pad amounts with zeros. Unlike postcodes, amounts reach down to 0."""
+    lengths = {len(text.lstrip("0")) for text in texts} - {0}
+    # From one digit up, or else a single 00000 among postcodes would pass.
+    reaching = min(lengths, default=1) == 1 or (len(lengths) >= 3 and min(lengths) == 2)
+    return bool((values == 0).any() and reaching and len(lengths) >= 2)
+
+
+def is_free_text(values: Sequence[str], counts: Array) -> bool:
+    """Whether distinct strings, each met so many times, are better read as words."""
+    filled, distinct = int(counts.sum()), len(values)
+    some = [value[:2000] for value in values[:: distinct // 300 + 1]]
+    spaced = [[word for word in text.lower().split() if _LETTER.search(word)] for text in some]
+    # Where words are not spaced, one is about two characters.
+    sizes = [max(len(w), len(_UNSPACED.findall(t)) / 2) for w, t in zip(spaced, some, strict=True)]
+    words, fresh = sum(sizes) / len(some), distinct / filled
+    if words >= 6 and fresh > 0.5:
+        return True
+    if words >= 2.5 and filled >= 4 and fresh >= (0.8 if filled < 50 else 0.5):
+        return True
+    if words >= 4 and distinct > 100 and (distinct > 1000 or (counts == 1).mean() > 0.25):
+        return True
+    # Short phrases are text if their words recur, which those of IDs do not.
+    tokens = [word for text in spaced for word in text]
+    recurring = len(tokens) >= 1.5 * len(some) and len(set(tokens)) <= 0.5 * len(tokens)
+    return recurring and filled >= 20 and fresh >= 0.5 and not _mostly_names(some)
+
+
+def _mostly_names(texts: Sequence[str]) -> bool:
+    return sum(text.istitle() for text in texts) > 0.8 * len(texts)

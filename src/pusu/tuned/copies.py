@@ -1,0 +1,104 @@
+"""TopToken rows that are copies of one observation from rows that merely happen to be equal.
+
+Oversampling and whole-number weights make copies. Unless they are left out together, each
+predicts its twins, and the model learns to be sure of what it has only memorised.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pusu.core.batch import Batch, Coded, Labels
+from pusu.core.sampling import are_repeats
+from pusu.core.text import PHRASES, Bag, Columns, Text
+from pusu.kernels import Strings
+from pusu.kernels.arrays import (
+    Array,
+    Codes,
+    Flags,
+    Floats,
+    Indices,
+    Keys,
+    is_sparse,
+    scramble,
+    sums_at,
+)
+
+_FEWEST_DISTINCT = 100  # with fewer, too little would be left to learn from
+_UNLIKELY = 0.1  # equal rows expected by chance, below which a repeat is a copy
+_MOST_DISPUTED = 0.05  # copies agree on their label, and chance repeats often do not
+
+
+def fingerprints(columns: Sequence[Array], rows: int) -> Keys:
+    prints = np.zeros(rows, np.uint64)
+    for column in columns:
+        own = (column + 0.0).view(np.uint64) if column.dtype == np.float64 else column
+        prints = scramble(prints + own.astype(np.uint64))
+    return prints
+
+
+def bag_prints(bag: Bag) -> Keys:
+    tokens = scramble(bag.keys[bag.ids] + bag.amounts.astype(np.float64).view(np.uint64))
+    return np.diff(np.append(np.uint64(0), tokens.cumsum())[bag.starts])
+
+
+def _columns(batch: Batch) -> tuple[list[Array], list[Codes]]:
+    """Numbers and texts, and then categories, in codes that no order of the rows can change."""
+    values: list[Array] = []
+    categories = []
+    if is_sparse(batch.block):
+        return [bag_prints(Columns(batch.block_names).bag(batch))], []
+    for name in dict.fromkeys([*batch.block_names, *batch.features]):
+        own = batch.features.get(name)
+        if isinstance(own, Coded):
+            categories.append(own.among(sorted(own.values)))
+        elif isinstance(own, Strings):
+            values.append(bag_prints(Text(name, PHRASES).bag(batch)))
+        else:
+            values.append(np.nan_to_num(batch.number(name), nan=np.inf))
+    return values, categories
+
+
+def _weight_of_equals(column: Array, weights: Floats) -> Floats:
+    distinct, places = np.unique(column, return_inverse=True)
+    return sums_at(places, weights, len(distinct))[places]
+
+
+def find_copies(batch: Batch, labels: Labels) -> tuple[Keys, Floats]:
+    """A key that copies share, or 0; and the weight of the observation that each row is of."""
+    weights = labels.row_weights
+    each = np.ones(batch.rows) if are_repeats(weights) else weights
+    keys = np.zeros(batch.rows, np.uint64)
+    values, categories = _columns(batch)
+    alike = fingerprints([*values, *categories], batch.rows)
+    prints = fingerprints([alike, labels.codes], batch.rows)
+    _, first, groups = np.unique(prints, return_index=True, return_inverse=True)
+    totals = sums_at(groups, weights, len(first))
+    if len(first) < _FEWEST_DISTINCT or not (totals > each[first]).any():
+        return keys, each
+    copied = _are_copies(alike, values, categories, first, totals, each[first])[groups]
+    return np.where(copied, prints, keys), np.where(copied, totals[groups], each)
+
+
+def _are_copies(
+    alike: Keys,
+    values: list[Array],
+    categories: list[Codes],
+    first: Indices,
+    totals: Floats,
+    each: Floats,
+) -> Flags:
+    """For each distinct row, which is at `first` and has this total weight."""
+    repeated, ones = totals > each, np.ones(len(first))
+    expected, named = np.full(len(first), float(len(first))), np.zeros(len(first), bool)
+    for at, column in enumerate([*categories, *values]):
+        others = _weight_of_equals(column[first], ones) - 1
+        expected *= others / len(first)
+        named |= (others == 0) & (at < len(categories))
+    copies = repeated & (expected < _UNLIKELY)
+    disputed = _weight_of_equals(alike[first], ones) > 1
+    # A category of its own names a thing, such as a product, which is bound to come again.
+    by_chance = disputed[copies].sum() > _MOST_DISPUTED * copies.sum()
+    return copies & (not by_chance and named[copies].sum() <= copies.sum() / 2)

@@ -1,6 +1,0 @@
-"""The tuned model: bins and pairs are planned on a sample, and weights fitted to all the counts."""
-
-from pusu.tuning.planning import plan_families
-from pusu.tuning.weighing import weigh
-
-__all__ = ["plan_families", "weigh"]

@@ -1,0 +1,114 @@
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.frozen import FrozenEstimator
+from sklearn.svm import LinearSVC
+
+from pusu.api import run_training
+from pusu.errors import DataError
+from pusu.evaluation.comparison import compare, features, rows
+from pusu.evaluation.comparison.calibrating import calibrator
+from pusu.evaluation.comparison.results import paired_gap
+from pusu.evaluation.validation import assess
+from pusu.io import open_source
+from pusu.training import LocalData
+
+
+def data_of(table, **others):
+    return LocalData(source=open_source(table), target="y", **others)
+
+
+def awkward():
+    """Tiny, with every kind of column, gaps, huge numbers, and a class of one row."""
+    rng = np.random.default_rng(0)
+    return {
+        "x": np.where(np.arange(14) % 5, rng.normal(size=14) * 1e30, np.nan),
+        "shop": ["a", "b", None, "a", "b", "a", "c"] * 2,
+        "day": np.datetime64("2024-01-01") + rng.integers(0, 400, 14),
+        "note": ["很好 good", "太差 bad"] * 6 + ["", None],
+        "y": ["p", "q"] * 6 + ["p", "rare"],
+    }
+
+
+def test_an_awkward_table_gives_every_result():
+    stages = {}
+
+    def progress(stage):
+        return lambda share: stages.update({stage: share})
+
+    found = compare(data_of(awkward(), progress=progress), {"note": "text"})
+    assert len(found.results) == 12
+    for result in found.results:
+        np.testing.assert_allclose(result.evaluation.probabilities.sum(axis=1), 1)
+        assert stages[result.baseline.name] == 1
+    assert "'rare'" in found.cautions[-1]
+
+
+def test_a_fold_may_hold_one_class():
+    found = compare(data_of({"x": np.arange(10.0) ** 2, "y": ["a"] * 9 + ["b"]}), {})
+    assert "No classifier is clearly better than the base rate." in found.cautions
+
+
+def test_pusu_scores_as_train_says_and_admits_a_loss():
+    # Parity of three columns: no sum of columns and pairs can learn it, but a tree can.
+    bits = np.random.default_rng(0).integers(0, 2, (3, 200))
+    table = dict(zip("abc", bits, strict=True)) | {"y": bits.sum(axis=0) % 2}
+    found = compare(data_of(table), {})
+    own = assess(run_training(table, "y", False, None, {})).evaluation
+    assert found.tuned.evaluation.brier == pytest.approx(own.brier)
+    assert found.headline.startswith("pusu loses")
+    assert "Decision tree" in [result.name for result in found.rivals("better")]
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ({"x": [1, 5, 3], "y": list("aba")}, "at least 10"),
+        ({"x": [1, 5, 3] * 5, "y": ["a"] * 15}, "two classes or more"),
+        ({"x": [1, 5, 3] * 202, "y": list(range(101)) * 6}, "at most 100"),
+        ({"x": [1, 5, 3], "z": list("aba")}, "no column 'y'"),
+    ],
+)
+def test_a_table_that_cannot_serve_is_refused(table, message):
+    with pytest.raises(DataError, match=message):
+        compare(data_of(table), {})
+
+
+def test_a_distribution_is_no_kind():
+    with pytest.raises(DataError, match="cannot be 'gaussian'"):
+        compare(data_of(awkward()), {"x": "gaussian"})
+
+
+def test_features_learn_nothing_from_the_rows_that_judge():
+    train, table = np.arange(10), awkward()
+    changed = table | {
+        "x": np.r_[table["x"][:10], 1e35, 2, 3, 4],
+        "shop": table["shop"][:10] + ["c"] * 4,
+    }
+    for design in (features.for_linear, features.for_boosting):
+        first, second = (
+            design(rows.draw_rows(data_of(own), {"note": "text"}), train).matrix[train]
+            for own in (table, changed)
+        )
+        np.testing.assert_array_equal(first, second)
+
+
+@pytest.mark.parametrize("method", ["sigmoid", "isotonic"])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_calibration_agrees_with_scikit_learn(method, classes):
+    codes = np.arange(150) % classes
+    x = np.random.default_rng(0).normal(size=(150, 2)) + codes[:, None]
+    svm = LinearSVC().fit(x, codes)
+    theirs = CalibratedClassifierCV(FrozenEstimator(svm), method=method).fit(x, codes)
+    scores = svm.decision_function(x)
+    scores = np.column_stack([-scores, scores]) if classes == 2 else scores
+    ours = calibrator(method, scores, codes)(scores)
+    np.testing.assert_allclose(ours, theirs.predict_proba(x), atol=1e-3)
+
+
+def test_the_gap_is_that_of_a_paired_t_test():
+    first, second = np.random.default_rng(0).random((2, 12))
+    gap, margin = paired_gap(first, second)
+    interval = stats.ttest_rel(first, second).confidence_interval()
+    assert (gap - margin, gap + margin) == pytest.approx(interval)
