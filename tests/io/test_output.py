@@ -9,8 +9,8 @@ import pytest
 
 from pusu.errors import DataError, FileError
 from pusu.io import as_table, open_writer
-from tests.tables.customers import ROWS, frame
-from tests.tables.reading import learn
+from tests.io.customers import ROWS, frame
+from tests.io.reading import learn
 
 each_format = pytest.mark.parametrize(
     "name", ["a.csv", "a.tsv.gz", "a.jsonl", "a.parquet", "a.xlsx"]

@@ -5,9 +5,9 @@ import pytest
 
 from pusu.core.spelling import category_key
 from pusu.errors import DataError
-from tests.tables.customers import CLEAN, KINDS, TARGET
-from tests.tables.forms import BROKEN, FORMS, clean
-from tests.tables.reading import learn, reread
+from tests.io.customers import CLEAN, KINDS, TARGET
+from tests.io.forms import BROKEN, FORMS, clean
+from tests.io.reading import learn, reread
 
 each_form = pytest.mark.parametrize("form", FORMS, ids=lambda form: form.name)
 

@@ -11,7 +11,7 @@ import pytest
 
 from pusu.io import open_source
 from pusu.io.cells import encode
-from tests.tables.reading import as_list, notices
+from tests.io.reading import as_list, notices
 
 PLAIN = ["a", "Bc", "12", "3.5", "NA", "007", "é", "中文", "😀", "x y", "\\", "'", "#", "=1"]
 AWKWARD = [",", ";", "\t", "|", '"', '""', "\n", "\r\n", "\r", " ", "\x0c", "\u2028", "\ufeff"]

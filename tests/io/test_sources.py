@@ -12,9 +12,9 @@ import xlsxwriter
 from pusu.core import limits
 from pusu.errors import DataError, FileError, MissingFileError
 from pusu.io import ReadOptions, Table, as_table, open_source
-from tests.tables import forms
-from tests.tables.customers import ROWS, TARGET, frame, text
-from tests.tables.reading import features_of, learn, reread
+from tests.io import forms
+from tests.io.customers import ROWS, TARGET, frame, text
+from tests.io.reading import features_of, learn, reread
 
 
 def workbook(path, **sheets):

@@ -5,8 +5,8 @@ import pytest
 
 import pusu
 from pusu.io import ReadOptions, open_source
-from tests.tables.customers import TARGET
-from tests.tables.forms import FORMS, clean
+from tests.io.customers import TARGET
+from tests.io.forms import FORMS, clean
 
 pytestmark = pytest.mark.filterwarnings("ignore::pusu.errors.PusuWarning")
 each_form = pytest.mark.parametrize("form", FORMS, ids=lambda form: form.name)
