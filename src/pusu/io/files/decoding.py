@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import re
 from collections.abc import Iterator
+from itertools import filterfalse, islice
 from typing import IO
 
 from pusu.core.limits import MAX_CELL_BYTES
@@ -13,14 +14,10 @@ from pusu.io.files.file import File
 
 BLOCK_BYTES = 8 << 20
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
-_GUESSES = {"gb18030": "GB18030 (GBK)", "cp1252": "Windows-1252"}
+_WIDE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
+_LEGACY = {"gb18030": "GB18030 (GBK)", "cp1252": "Windows-1252"}
+_SAMPLE_LINES = 1000
+_NO_SURROGATES = bytes.maketrans(bytes(range(0xD8, 0xE0)), b"N" * 8)  # the head may cut a pair
 _CONTROLS = bytes([*range(9), *range(14, 26), *range(28, 32)])
 
 
@@ -32,31 +29,32 @@ def too_long_error(place: str) -> DataError:
 
 
 def read_blocks(file: File, size: int | None = None) -> Iterator[tuple[bytes, float]]:
-    """Each block comes with the share of the file that has been read."""
-    size = size or BLOCK_BYTES
+    """Yield each block with the share of the file that is read, which is 1 only for the last."""
     with file.open() as (stream, done):
         head = stream.read(4096)
-        encoding = file.options.encoding or _marked_encoding(head)
+        encoding = file.options.encoding
+        marked = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        if encoding is None and (marked or head.count(0) > len(head) / 20):
+            encoding = _guess(head.translate(_NO_SURROGATES), _WIDE)
+        pieces = _pieces(head, stream, size or BLOCK_BYTES)
         if encoding is None or encoding.startswith("utf-8"):
             _refuse_binary(head, file)
-        pieces = _pieces(head, stream, size)
-        if encoding is not None and not encoding.startswith("utf-8"):
+        else:
             pieces = _transcode(pieces, encoding, file)
-        decoder, first = _Decoder(file, sure=encoding is not None), True
-        for block in _whole_lines(pieces, file):
-            decoded = decoder.to_utf8(block)
-            yield decoded.removeprefix(codecs.BOM_UTF8) if first else decoded, done()
-            first = False
+        offset = 0
+        for block, last in _whole_lines(pieces, file):
+            text = _to_utf8(block, offset, file, sure=encoding is not None)
+            share = 1.0 if last else min(done(), 0.999)
+            yield text if offset else text.removeprefix(codecs.BOM_UTF8), share
+            offset += len(block)
 
 
-def _marked_encoding(head: bytes) -> str | None:
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if max(even, odd) > max(len(head) / 20, 4 * min(even, odd)):  # UTF-16 without its mark
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return None
+def _guess(sample: bytes, candidates: list[str]) -> str | None:
+    from charset_normalizer import from_bytes
+
+    # A table is messy beside prose, so nothing is ruled out for that, and cells declare nothing.
+    found = from_bytes(sample, cp_isolation=candidates, threshold=10, preemptive_behaviour=False)
+    return best.encoding if (best := found.best()) else None
 
 
 def _refuse_binary(head: bytes, file: File) -> None:
@@ -96,7 +94,8 @@ def _undecodable(file: File, line: int, encoding: str) -> DataError:
     )
 
 
-def _whole_lines(pieces: Iterator[bytes], file: File) -> Iterator[bytes]:
+def _whole_lines(pieces: Iterator[bytes], file: File) -> Iterator[tuple[bytes, bool]]:
+    """Yield blocks that end where a line does, and whether each is the last."""
     held: list[bytes | memoryview] = []
     piece = next(pieces, b"")
     for following in pieces:
@@ -104,76 +103,64 @@ def _whole_lines(pieces: Iterator[bytes], file: File) -> Iterator[bytes]:
         end = piece.rfind(b"\n") + 1 or piece.rfind(b"\r", 0, -1) + 1
         # A short first or last block would hold too few cells to settle what is ambiguous.
         if end and len(piece) * 2 >= len(following) >= len(piece) / 2:
-            yield b"".join([*held, memoryview(piece)[:end]])
+            yield b"".join([*held, memoryview(piece)[:end]]), False
             held = [piece[end:]]
         else:
             held.append(piece)
             if not end and sum(map(len, held)) > MAX_CELL_BYTES:
                 raise too_long_error(file.name)
             if end and len(held) > 4:
-                yield b"".join([*held[:-1], piece[:end]])
+                yield b"".join([*held[:-1], piece[:end]]), False
                 held = [piece[end:]]
         piece = following
     if block := b"".join([*held, piece]):
-        yield block
+        yield block, True
 
 
-class _Decoder:
-    """Guesses at the first byte that is not ASCII, which may come late in the file."""
-
-    def __init__(self, file: File, sure: bool) -> None:
-        self._file = file
-        self._encoding = "utf-8" if sure else None
-        self._bytes = 0
-
-    def to_utf8(self, block: bytes) -> bytes:
-        start, self._bytes = self._bytes, self._bytes + len(block)
-        if block.isascii():
-            return block
-        self._encoding = encoding = self._encoding or _guess(block)
-        try:
-            text = block.decode(encoding)
-        except UnicodeDecodeError as error:
-            line = self._line_at(start + error.start)
-            raise _undecodable(self._file, line, _GUESSES.get(encoding, "UTF-8")) from None
-        if encoding == "utf-8":
-            return block
-        example = re.search(r"\w{0,8}[^\x00-\x7f]\w{0,8}", text)
-        self._file.tell(
-            encoding,  # the first rows alone may suggest another than the whole block does
-            f"not UTF-8, so read as {_GUESSES[encoding]}, which gives "
-            f"{example[0] if example else ''!r}. If that is wrong, give --encoding.",
+def _to_utf8(block: bytes, offset: int, file: File, sure: bool) -> bytes:
+    """Decode a block. The first that is not ASCII, which may come late, settles the encoding."""
+    if block.isascii():
+        return block
+    if not (sure or "encoding" in file.settled):
+        file.settled["encoding"] = "utf-8" if _is_utf8(block) else _legacy_encoding(file)
+    encoding = file.settled.get("encoding", "utf-8")
+    try:
+        text = block.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = _line_at(offset + error.start, file)
+        raise _undecodable(file, line, _LEGACY.get(encoding, "UTF-8")) from None
+    if encoding == "utf-8":
+        return block
+    if encoding not in file.said and (example := re.search(r"\w{0,8}[^\x00-\x7f]\w{0,8}", text)):
+        file.tell(
+            encoding,
+            f"not UTF-8, so read as {_LEGACY[encoding]}, which gives {example[0]!r}. "
+            "If that is wrong, give --encoding.",
         )
-        return text.encode()
-
-    def _line_at(self, offset: int) -> int:
-        # Counted only now, since counting every block would slow the files that are sound.
-        line = 1
-        with self._file.open() as (stream, _):
-            while offset and (piece := stream.read(min(offset, BLOCK_BYTES))):
-                line, offset = line + piece.count(b"\n"), offset - len(piece)
-        return line
+    return text.encode()
 
 
-def _guess(block: bytes) -> str:
-    try:
-        block.decode()
-    except UnicodeDecodeError:
-        pass
-    else:
-        return "utf-8"
+def _is_utf8(block: bytes) -> bool:
+    """Whether text is UTF-8 but for damaged spots, which another encoding would only hide."""
     text = block.decode(errors="replace")
-    faults = text.count("\ufffd")
-    if len(text) - len(text.encode("ascii", "ignore")) - faults > 2 * faults:
-        return "utf-8"  # with a damaged spot, which another encoding would only hide
-    try:
-        block.decode("gb18030")
-    except UnicodeDecodeError:
-        runs = re.findall(rb"[\x80-\xff]+", block)[:10_000]
-        damaged_chinese = sum(len(run) >= 4 for run in runs) > len(runs) / 2
-        return "gb18030" if damaged_chinese else "cp1252"
-    # Chinese comes in runs of high bytes; accented letters stand alone, or in pairs inside words.
-    high = len(block) - len(block.decode("ascii", "ignore"))
-    alone = len(re.findall(rb"(?<![\x80-\xff])[\x80-\xff](?![\x80-\xff])", block))
-    paired = len(re.findall(rb"[a-z][\xdf-\xff]{2}(?![\x80-\xff])", block))
-    return "cp1252" if alone + 2 * paired > high / 2 else "gb18030"
+    faults = text.count("\ufffd") and text.count("\ufffd") - block.count("\ufffd".encode())
+    return not faults or len(text) - len(text.encode("ascii", "ignore")) > 3 * faults
+
+
+def _legacy_encoding(file: File) -> str:
+    """Guess from the first lines that are not ASCII, wherever in the file they are."""
+    with file.open() as (stream, _):
+        blocks = _whole_lines(_pieces(b"", stream, BLOCK_BYTES), file)
+        lines = (line for block, _ in blocks if not block.isascii() for line in block.splitlines())
+        sample = b"\n".join(islice(filterfalse(bytes.isascii, lines), _SAMPLE_LINES)) + b"\n"
+    # The library judges a few bytes poorly, so a short sample is repeated.
+    return _guess(sample * (1 + 512 // len(sample)), list(_LEGACY)) or "utf-8"
+
+
+def _line_at(offset: int, file: File) -> int:
+    # Counted only now, since counting every block would slow the files that are sound.
+    line = 1
+    with file.open() as (stream, _):
+        while offset and (piece := stream.read(min(offset, BLOCK_BYTES))):
+            line, offset = line + piece.count(b"\n"), offset - len(piece)
+    return line

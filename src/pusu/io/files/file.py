@@ -26,6 +26,7 @@ class File:
     name: str  # as the user gave it
     options: ReadOptions
     said: set[str] = field(default_factory=set)
+    settled: dict[str, str] = field(default_factory=dict)  # guesses that every pass must share
 
     def tell(self, topic: str, message: str) -> None:
         """Give a notice, once however often the file is read."""
