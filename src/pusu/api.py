@@ -21,7 +21,8 @@ def train(
 
     `target` and `weight` name columns. The options are the parameters of `NaiveBayes` or, with
     `classic=True`, of `ClassicNB`; the reader's `encoding`, `separator`, `sheet`, `decimal`,
-    `missing`, `date_order` and `keep_case`; and `scheduler`, the address of a Dask cluster.
+    `missing`, `date_order`, `keep_case`, `header_row` and `no_quotes`; and `scheduler`, the address
+    of a Dask cluster.
     """
     return Model(run_training(source, target, classic, weight, options), options.get("n_jobs"))
 
@@ -49,7 +50,7 @@ def run_training(
     }
     with use_threads(n_jobs):
         if scheduler is None and not is_dask_frame(source):
-            data: Data = LocalData(source=open_source(source, reading), **shared)
+            data: Data = LocalData(source=open_source(source, reading, target), **shared)
             return train_on(data, request)
         from pusu.distributed import spread_data
 

@@ -64,7 +64,7 @@ def features_of(tables, schema, diagnostics=None):
 def learn(data, target=None, kinds=None, **options):
     with notices() as said:
         source, diagnostics, labels = (
-            open_source(data, ReadOptions(**options)),
+            open_source(data, ReadOptions(**options), target),
             ParseDiagnostics(),
             [],
         )

@@ -207,9 +207,7 @@ def test_what_is_no_file_is_refused(tmp_path):
         open_source(tmp_path)
 
 
-@pytest.mark.parametrize(
-    "option", ["encoding", "separator", "decimal", "date_order", "keep_case", "sheet", "missing"]
-)
+@pytest.mark.parametrize("option", vars(ReadOptions()))
 def test_a_bad_option_is_named(option):
     with pytest.raises(DataError, match=option):
         ReadOptions(**{option: {"sheet": 0, "missing": [None]}.get(option, "base64")})
@@ -218,7 +216,7 @@ def test_a_bad_option_is_named(option):
 def test_too_many_columns_are_refused(saved):
     names = [f"c{at}" for at in range(limits.MAX_COLUMNS + 1)]
     with pytest.raises(DataError, match="20,001 columns, but the limit is 20,000"):
-        open_source(saved(",".join(names) + "\n"))
+        learn(saved(",".join(names) + "\n"))
     with pytest.raises(DataError, match="the limit is 20,000"):
         as_table({name: [1] for name in names})
 
@@ -237,4 +235,4 @@ def test_too_large_a_workbook_is_refused(tmp_path, monkeypatch):
     pl.DataFrame({"a": [1] * 2000}).write_excel(path)
     monkeypatch.setattr("pusu.io.files.excel.MAX_WORKBOOK_BYTES", 2 * path.stat().st_size)
     with pytest.raises(DataError, match="the limit for a workbook"):
-        open_source(path)
+        learn(path)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import functools
 import glob
+import os
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -75,7 +77,9 @@ set_option = _repeated(
 
 _READING = {
     "encoding": {"metavar": "NAME", "help": "Such as utf-8, gb18030 or windows-1252."},
-    "separator": {"metavar": "CHAR", "help": "Or comma, semicolon, tab or bar."},
+    "separator": {"metavar": "CHAR", "help": "Or comma, semicolon, tab, bar or space."},
+    "header_row": {"metavar": "N", "help": "The header's line or row, or 0 if there is none."},
+    "no_quotes": {"is_flag": True, "help": 'Read " as plain text.'},
     "sheet": {"metavar": "SHEET", "help": "An Excel sheet's name, or its number from 1."},
     "decimal": {"metavar": "MARK", "help": "The decimal mark: . or ,"},
     "missing": {"metavar": "TEXT", "multiple": True, "help": "A spelling that means missing."},
@@ -113,22 +117,37 @@ def name_of(data: Sequence[str]) -> str:
     return first if len(data) == 1 else f"{first} and {len(data) - 1:,} more"
 
 
+def _files_of(name: str) -> list[str]:
+    """Return every existing file that an input may stand for, and the input itself."""
+    name = os.path.expanduser(name)  # noqa: PTH111
+    patterns = name, str(Path(glob.escape(name), "**"))
+    return [name, *(found for one in patterns for found in glob.glob(one, recursive=True))]  # noqa: PTH207
+
+
+def _identity(name: str) -> object:
+    """Return what all names of one file share, even standard input that is redirected from it."""
+    try:
+        status = os.fstat(sys.stdin.fileno()) if name == "-" else Path(name).stat()
+    except (OSError, ValueError):
+        return Path(name).resolve()
+    return status.st_dev, status.st_ino
+
+
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str]) -> None:
-    """Before any long work, and so that no input is ever written over."""
-    given = [found for name in inputs for found in [name, *glob.glob(name, recursive=True)]]  # noqa: PTH207
-    taken = {Path(name).resolve() for name in given}
+    """Refuse an output that cannot be written or is an input, before any long work."""
+    taken = {_identity(name) for given in inputs for name in _files_of(given)}
     for name in filter(None, outputs):
         path = Path(name).resolve()
         if name == "-":
             raise click.UsageError("Only predictions can go to standard output. Name a file.")
         if path.exists() and not path.is_file() and not path.is_dir():
             continue  # a device or a pipe
-        if path in taken:
+        if _identity(name) in taken:
             raise FileError(f"cannot write {name}: this command reads or writes that file already.")
         if path.is_dir() or not path.parent.is_dir():
             cause = "it is a folder" if path.is_dir() else "its folder does not exist"
             raise FileError(f"cannot write {name}: {cause}.")
-        taken.add(path)
+        taken.add(_identity(name))
 
 
 def costs_by_class(costs: dict[str, float], classes: Sequence[Label]) -> Floats | None:

@@ -70,7 +70,7 @@ def spread_data(
 ) -> Iterator[Data]:
     """The rows of a Dask frame, or of files that every worker has at the same paths."""
     _refuse_streams(source)
-    files = None if is_dask_frame(source) else open_source(source, reading)
+    files = None if is_dask_frame(source) else open_source(source, reading, shared["target"])
     with connect(scheduler) as client:
         if files is None:
             parts = source.to_delayed()

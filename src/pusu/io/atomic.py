@@ -36,12 +36,20 @@ def locked(path: str | os.PathLike[str]) -> Iterator[None]:
     # A file of its own, because writing puts a new file in the place of the old.
     target = Path(path).resolve()
     marker = target.with_name(f".{target.name[:64]}.lock")
-    with FileLock(marker):
+    with FileLock(marker, mode=0o666):  # so that another user can wait on it
         try:
             yield
         finally:
             with suppress(OSError):  # a waiter sees that its file is gone, and locks a new one
                 marker.unlink()
+
+
+def _copy_owner(old: Path, new: Path) -> None:
+    """Give `new` the group and the owner of `old`, each as far as the system allows."""
+    status = old.stat()
+    for owner, group in ((-1, status.st_gid), (status.st_uid, -1)) if hasattr(os, "chown") else ():
+        with suppress(OSError):
+            os.chown(new, owner, group)
 
 
 @contextmanager
@@ -50,6 +58,7 @@ def _replacing(target: Path) -> Iterator[BinaryIO]:
     try:
         with partial.open("xb") as stream:
             with suppress(FileNotFoundError):
+                _copy_owner(target, partial)
                 shutil.copymode(target, partial)
             yield stream
             stream.flush()

@@ -49,7 +49,9 @@ def absent_error(
 
     candidates = {name.lower(): name for name in (names if spare is None else spare)[:MAX_COLUMNS]}
     nearest = get_close_matches(absent[0].lower(), candidates, n=1)
-    if nearest:
+    if len(names) == 1 and absent[0] in names[0].split():
+        hint = f"Its one column is {shown(names[0])}. If that is several, give --separator space."
+    elif nearest:
         hint = f"Did you mean {shown(candidates[nearest[0]])}?"
     else:
         hint = f"Its columns are {listed(names[:MAX_COLUMNS], 12)}."
@@ -57,7 +59,9 @@ def absent_error(
     return DataError(f"{where or 'the table'} has no {noun} {listed(absent, 12)}. {hint}")
 
 
-def check_names(names: Sequence[str], where: str, keys: Sequence[str] | None = None) -> None:
+def check_names(
+    names: Sequence[str], where: str, keys: Sequence[str] | None = None, remedy: str = ""
+) -> None:
     """Refuse too many columns, and two whose names, or else whose `keys`, are equal."""
     if len(names) > MAX_COLUMNS:
         raise DataError(
@@ -69,9 +73,11 @@ def check_names(names: Sequence[str], where: str, keys: Sequence[str] | None = N
         if key not in seen:
             seen[key] = name
         elif seen[key] == name:
-            raise DataError(f"{where}: two columns are named {shown(name)}. Rename one of them.")
+            raise DataError(
+                f"{where}: two columns are named {shown(name)}. Rename one of them.{remedy}"
+            )
         else:
             raise DataError(
                 f"{where}: two columns, {shown(seen[key])} and {shown(name)}, have one name. "
-                "Rename one of them, or tell them apart by case with --keep-case."
+                f"Rename one of them, or tell them apart by case with --keep-case.{remedy}"
             )

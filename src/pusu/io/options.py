@@ -15,7 +15,10 @@ _DATE_ORDERS = {"dmy": "dmy", "mdy": "mdy", "day-first": "dmy", "month-first": "
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """How to read a table. None, or the word "guess", leaves a setting to the reader."""
+    """How to read a table. None, or the word "guess", leaves a setting to the reader.
+
+    docs/files.md describes each.
+    """
 
     encoding: str | None = None
     separator: str | None = None
@@ -24,13 +27,18 @@ class ReadOptions:
     missing: str | Sequence[str] | None = None
     date_order: str | None = None
     keep_case: bool = False
+    header_row: int | None = None  # counted from 1; 0 for a file without a header
+    no_quotes: bool = False
 
     def __post_init__(self) -> None:
         for name, settle in _SETTLERS.items():
             value = getattr(self, name)
             guess = value is None or (isinstance(value, str) and value == "guess")
             object.__setattr__(self, name, None if guess else settle(value))
-        object.__setattr__(self, "keep_case", _keep_case(self.keep_case))
+        for name in ("keep_case", "no_quotes"):
+            if (value := getattr(self, name)) not in (True, False, None, "guess"):
+                raise DataError(f"{name} must be True or False, not {value!r}.")
+            object.__setattr__(self, name, value != "guess" and bool(value))
 
     @property
     def markers(self) -> tuple[str, ...]:
@@ -52,7 +60,7 @@ def _separator(value: object) -> str:
     mark = _SEPARATORS.get(value, value) if isinstance(value, str) else ""
     if len(mark) != 1 or not mark.isascii() or mark in '"\r\n':
         raise DataError(
-            f"separator must be one ASCII character, or comma, semicolon, tab or bar, "
+            "separator must be one ASCII character, or comma, semicolon, tab, bar or space, "
             f"not {value!r}."
         )
     return mark
@@ -83,10 +91,10 @@ def _date_order(value: object) -> str:
     return _DATE_ORDERS[str(value).lower()]
 
 
-def _keep_case(value: object) -> bool:
-    if value not in (True, False, None, "guess"):
-        raise DataError(f"keep_case must be True or False, not {value!r}.")
-    return value != "guess" and bool(value)
+def _header_row(value: object) -> int:
+    if isinstance(value, bool) or not str(value).isdecimal() or len(str(value)) > 6:
+        raise DataError(f"header_row must be a row's number from 1, or 0 for none, not {value!r}.")
+    return int(str(value))
 
 
 _SETTLERS = {
@@ -96,6 +104,7 @@ _SETTLERS = {
     "decimal": _decimal,
     "missing": _missing,
     "date_order": _date_order,
+    "header_row": _header_row,
 }
 
 GUESS = ReadOptions()

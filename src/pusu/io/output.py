@@ -29,7 +29,7 @@ class Writer:
         """Add rows: the `kept` columns as they came in, and then the new ones."""
         from pusu.io.files.sinks import as_frame
 
-        old = {} if kept is None else {name: kept.cells(name) for name in kept.names}
+        old = {} if kept is None else {**kept.select(kept.names).columns, **kept.originals}
         if clashes := [name for name in old if name in columns]:
             raise DataError(
                 f"cannot keep {listed(clashes)}: the output has a column of that name. "

@@ -42,7 +42,7 @@ class Places:
         numbers, which = [], []
         for part in parts:
             known = [prefixes.setdefault(prefix, len(prefixes)) for prefix in part.prefixes]
-            own = np.zeros(len(part), np.int32) if part.which is None else part.which
-            which.append(np.array(known, np.int32)[own])
+            old = np.zeros(len(part), np.int32) if part.which is None else part.which
+            which.append(np.array(known, np.int32)[old])
             numbers.append(part[np.arange(len(part))].numbers)
         return cls(np.concatenate(numbers), tuple(prefixes), np.concatenate(which))

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -15,25 +16,31 @@ from pusu.core.schema import Schema
 from pusu.core.wording import listed, shown
 from pusu.errors import DataError
 from pusu.io.cells import encode
+from pusu.io.files.file import File, Reader, ReadRequest
+from pusu.io.files.finding import find_files, open_reader
+from pusu.io.files.header import TOTALS
 from pusu.io.frames import as_table
 from pusu.io.names import absent_error, find_name, match_names
 from pusu.io.options import GUESS, ReadOptions
 from pusu.io.table import Table
 from pusu.kernels import one_ahead
 
-if TYPE_CHECKING:
-    from pusu.io.files.file import File, Reader, ReadRequest
-
 Progress: TypeAlias = Callable[[float], object]
 
 SPLIT_BYTES = 32 << 20  # a smaller part of a file is not worth a worker's while
 _EXTENSIONS = (".csv", ".tsv", ".txt", ".gz", ".parquet", ".xlsx", ".xls", ".jsonl", ".ndjson")
-_TOTALS = ("total", "totals", "grand total", "sum", "summe", "合计", "总计")
 
 
 class Source(ABC):
-    names: Sequence[str]
     named: bool = True
+
+    @property
+    @abstractmethod
+    def names(self) -> Sequence[str]:
+        """The names of the columns."""
+
+    def expect(self, schema: Schema, keep: Iterable[str] = ()) -> None:  # noqa: B027
+        """Look for a model's columns, and those to `keep`, in files that are not yet open."""
 
     @abstractmethod
     def tables(
@@ -49,7 +56,8 @@ class Source(ABC):
         """At most so many sources, which hold this one's rows in order, and can be pickled."""
 
 
-def open_source(data: Any, options: ReadOptions = GUESS) -> Source:
+def open_source(data: Any, options: ReadOptions = GUESS, target: str | None = None) -> Source:
+    """Return the rows of files or of a table. The `target` helps to find a file's table."""
     if isinstance(data, Source):
         return data
     paths = [data] if isinstance(data, str | os.PathLike) else data
@@ -57,13 +65,14 @@ def open_source(data: Any, options: ReadOptions = GUESS) -> Source:
         table = as_table(data)
         options = table.origin.options if options == GUESS else options  # it may be from a file
         return TableSource(replace(table, origin=replace(table.origin, options=options)))
-    from pusu.io.files.finding import find_files
-
-    return FileSource([Part(file) for file in find_files(paths, options)])
+    files = find_files(paths, options)
+    if target is not None:
+        files = [replace(file, target=str(target), needed=(str(target),)) for file in files]
+    return FileSource([Part(file) for file in files])
 
 
 def _are_paths(data: Any) -> bool:
-    """A list of strings may also be texts to score. The first tells which."""
+    """Whether a list of strings names files, and not texts to score. The first decides."""
     if not (isinstance(data, list | tuple) and data and isinstance(data[0], str | os.PathLike)):
         return False
     first = data[0]
@@ -77,7 +86,11 @@ def _are_paths(data: Any) -> bool:
 
 class TableSource(Source):
     def __init__(self, table: Table) -> None:
-        self.table, self.names, self.named = table, table.names, table.named
+        self.table, self.named = table, table.named
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self.table.names
 
     def tables(
         self,
@@ -101,13 +114,12 @@ class Part:
 
     file: File
     share: tuple[float, float] = (0.0, 1.0)
+    schema: Schema | None = None  # of the model that is to read it
     opened: Reader | None = None
 
     @property
     def reader(self) -> Reader:
         if self.opened is None:
-            from pusu.io.files.finding import open_reader
-
             self.opened = open_reader(self.file)
         return self.opened
 
@@ -118,7 +130,7 @@ class Part:
 
 def _doubt_totals(last: Table, file: File) -> None:
     first = [value for name in last.names[:1] for value in encode(last.cells(name)).values]
-    if first and str(first[0]).strip(" :：").lower() in _TOTALS:
+    if first and re.fullmatch(TOTALS, str(first[0]).strip(" :："), re.IGNORECASE):
         file.tell(
             "totals",
             f"the last row begins {shown(first[0])}, and is read like any other. "
@@ -130,9 +142,32 @@ class FileSource(Source):
     """Files with the columns of the first, in any order."""
 
     def __init__(self, parts: list[Part], names: Sequence[str] | None = None) -> None:
-        self.parts = parts
+        self.parts, self._names = parts, names
         self.whole = names is None  # a share of a source may well hold no rows
-        self.names = parts[0].reader.names if names is None else names
+        self._stamps: list[object] | None = None
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self.parts[0].reader.names if self._names is None else self._names
+
+    def expect(self, schema: Schema, keep: Iterable[str] = ()) -> None:
+        columns = schema.columns if schema.named else ()
+        needed = (*(column.name for column in columns if column.kind != "ignore"), *keep)
+        for part in self.parts:
+            if part.opened is None:
+                file = replace(part.file, target=schema.target.name)
+                part.file, part.schema = replace(file, needed=needed), schema
+
+    def check_unchanged(self) -> None:
+        """Refuse files that have changed since this was first called."""
+        stamps: list[object] = [part.file.stamps() for part in self.parts]
+        self._stamps = self._stamps or stamps
+        for part, before, now in zip(self.parts, self._stamps, stamps, strict=True):
+            if before != now:
+                raise DataError(
+                    f"{part.file.name} changed between two passes over its rows. Wait until "
+                    "nothing is writing to it, or use a copy."
+                )
 
     def tables(
         self,
@@ -140,6 +175,10 @@ class FileSource(Source):
         keep: Iterable[str] = (),
         progress: Progress | None = None,
     ) -> Iterator[Table]:
+        again, keep = self._stamps is not None, tuple(keep)
+        self.check_unchanged()
+        if schema is not None:
+            self.expect(schema, keep)
         request = self._request(schema, keep)
         sizes = [part.size for part in self.parts]
         before, total, rows = 0.0, sum(sizes) or 1, 0
@@ -151,19 +190,19 @@ class FileSource(Source):
                 if progress:
                     progress(min((before + size * min((done - low) / (high - low), 1)) / total, 1))
             before += size
+        if again:
+            self.check_unchanged()
         if self.whole and not rows:
             raise DataError(f"{self.parts[0].file.name} has a header, but no rows.")
         if progress:
             progress(1.0)
 
     def _request(self, schema: Schema | None, keep: Iterable[str]) -> ReadRequest:
-        from pusu.io.files.file import ReadRequest
-
         file = self.parts[0].file
         keep_case = file.options.keep_case
         kept = {find_name(name, self.names, keep_case, file.name) for name in keep}
         if schema is None or not schema.named:
-            return ReadRequest(self.names, sampling=schema is None)
+            return ReadRequest(self.names, sampling=schema is None, kept=kept)
         roles = [schema.target.name, *([schema.weight] if schema.weight else [])]
         found = match_names([*schema.names, *roles], self.names, keep_case)
         used = [column for column in schema.columns if column.kind != "ignore"]
@@ -173,26 +212,31 @@ class FileSource(Source):
         numbers = {
             found[c.name]: c for c in used if c.kind == "number" and found[c.name] not in kept
         }
-        return ReadRequest(names | kept, numbers)
+        return ReadRequest(names | kept, numbers, kept=kept)
 
     def _read(
         self, part: Part, request: ReadRequest, schema: Schema | None
     ) -> Iterator[tuple[Table, float]]:
-        reader, file = part.reader, part.file
-        own = match_names(self.names, reader.names, file.options.keep_case)
         names = [name for name in self.names if name in request.names]
-        if absent := [name for name in names if name not in own]:
+        if part.opened is None and schema is None:
+            part.file = replace(part.file, needed=tuple(names))
+        reader, file = part.reader, part.file
+        spelled = match_names(self.names, reader.names, file.options.keep_case)
+        if absent := [name for name in names if name not in spelled]:
             raise absent_error(absent, reader.names, file.name)
-        if schema is None and (extra := sorted(set(reader.names) - set(own.values()))):
+        if schema is None and (extra := sorted(set(reader.names) - set(spelled.values()))):
             file.tell("extra", f"ignored {listed(extra)}, which the first file lacks.")
-        numbers = {own[name]: column for name, column in request.numbers.items()}
-        asked = replace(request, names=[own[n] for n in names], numbers=numbers, share=part.share)
+        asked = ReadRequest(
+            [spelled[name] for name in names],
+            {spelled[name]: column for name, column in request.numbers.items()},
+            part.share,
+            request.sampling,
+            [spelled[name] for name in request.kept],
+        )
         table = None
         for table, done in one_ahead(reader.read(asked)):
-            columns = table.columns
-            if any(own[name] != name for name in names):
-                columns = {name: columns[own[name]] for name in names}
-            yield replace(table, names=tuple(names), columns=columns), done
+            renamed = asked.names != names
+            yield table.select(names) if renamed else replace(table, names=tuple(names)), done
         if table is not None and table.from_text and schema is None and part.share[1] == 1:
             _doubt_totals(table[np.array([table.rows - 1])], file)
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -41,6 +42,7 @@ class Table:
     places: Places
     origin: Origin = Origin()
     matrix: Matrix | None = None
+    originals: Mapping[str, Any] = field(default_factory=dict)  # kept columns, in their own types
 
     @property
     def rows(self) -> int:
@@ -70,7 +72,7 @@ class Table:
         return self.places.locate(row)
 
     def find(self, name: str) -> str:
-        """The table's own spelling of a column's name. An absent one is an error."""
+        """Return the table's spelling of a column's name. An absent one is an error."""
         if name in self.columns:
             return name
         return find_name(name, self.names, self.origin.options.keep_case, self.origin.name)
@@ -84,8 +86,10 @@ class Table:
         return self.matrix[:, position]
 
     def select(self, names: Iterable[str]) -> Table:
-        columns = {name: self.cells(self.find(name)) for name in names}
-        return Table(tuple(columns), columns, self.places, self.origin)
+        found = {name: self.find(name) for name in names}
+        columns = {name: self.cells(spelling) for name, spelling in found.items()}
+        originals = {name: self.originals[s] for name, s in found.items() if s in self.originals}
+        return Table(tuple(columns), columns, self.places, self.origin, originals=originals)
 
     def __len__(self) -> int:
         return self.rows
@@ -105,6 +109,7 @@ class Table:
             columns=columns,
             places=self.places[rows],
             matrix=None if self.matrix is None else self.matrix[rows],
+            originals={name: series[rows] for name, series in self.originals.items()},
         )
 
     @classmethod

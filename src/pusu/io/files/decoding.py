@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import re
 from collections.abc import Iterator
-from itertools import filterfalse, islice
+from itertools import islice
 from typing import IO
 
 from pusu.core.limits import MAX_CELL_BYTES
@@ -24,7 +24,7 @@ _CONTROLS = bytes([*range(9), *range(14, 26), *range(28, 32)])
 def too_long_error(place: str) -> DataError:
     return DataError(
         f"{place}: a cell or row is longer than the limit of {MAX_CELL_BYTES >> 20} MB. "
-        "Is a quote left open, or is this not a table?"
+        'If a quote (") is left open there, close it. If quotes are plain text, give --no-quotes.'
     )
 
 
@@ -152,7 +152,7 @@ def _legacy_encoding(file: File) -> str:
     with file.open() as (stream, _):
         blocks = _whole_lines(_pieces(b"", stream, BLOCK_BYTES), file)
         lines = (line for block, _ in blocks if not block.isascii() for line in block.splitlines())
-        sample = b"\n".join(islice(filterfalse(bytes.isascii, lines), _SAMPLE_LINES)) + b"\n"
+        sample = b"".join(islice((x + b"\n" for x in lines if not x.isascii()), _SAMPLE_LINES))
     # The library judges a few bytes poorly, so a short sample is repeated.
     return _guess(sample * (1 + 512 // len(sample)), list(_LEGACY)) or "utf-8"
 

@@ -12,14 +12,15 @@ import numpy as np
 import polars as pl
 
 from pusu.core.limits import MAX_CELL_BYTES
-from pusu.core.wording import counted, shown
+from pusu.core.wording import counted
 from pusu.errors import DataError
 from pusu.io.cells import Cells
 from pusu.io.conventions import known_decimal
 from pusu.io.deferred import Deferred
-from pusu.io.files.decoding import read_blocks, too_long_error
+from pusu.io.files import decoding
 from pusu.io.files.dialect import quote_error, sniff
 from pusu.io.files.file import File, Piece, Reader, ReadRequest
+from pusu.io.files.header import MOST_NOTES, count_footer, drop_empty
 from pusu.io.files.records import BrokenQuoteError, Regular, parse, scan, split_lines
 from pusu.io.places import Places
 from pusu.io.series import as_cells
@@ -29,29 +30,31 @@ from pusu.kernels.arrays import Indices
 
 # Polars would drop a byte-order mark, or unpack text that begins as compressed data does.
 _MISREAD_STARTS = (codecs.BOM_UTF8, b"x\x01", b"x^")
+_TAIL_BYTES = 1 << 16
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)")
 
 
 class DelimitedReader(Reader):
     def __init__(self, file: File) -> None:
-        self.file = file
+        self.file, self.divisible = file, not file.gzipped
         self.dialect = sniff(file)
-        self.names = tuple(name for name in self.dialect.names if name is not None)
-
-    @property
-    def divisible(self) -> bool:
-        return not self.file.gzipped
+        # A large file is not searched for a late cell: its unused columns stay, to be ignored.
+        empty = set(self.dialect.unused if file.size <= decoding.BLOCK_BYTES else ())
+        for table, _ in self.read(ReadRequest(empty)) if empty else ():
+            empty -= {name for name in empty if (table.cells(name).str.strip_chars() != "").any()}
+        self.names = drop_empty(self.dialect.names, empty, file)
 
     def read(self, request: ReadRequest) -> Iterator[Piece]:
         parser = _Parser(self, request)
         low, high = request.share
         before = 0.0
-        scanned = ((block, parser.scan(block), done) for block, done in read_blocks(self.file))
+        blocks = decoding.read_blocks(self.file)
+        scanned = ((block, parser.scan(block), done) for block, done in blocks)
         for block, regular, done in one_ahead(scanned):
             if before >= high and high < 1:
                 return
             # Earlier blocks are scanned too: only that tells where rows begin, and on which line.
-            table = parser.feed(block, regular, wanted=before >= low)
+            table = parser.feed(block, regular, wanted=before >= low, last=done == 1)
             before = done
             if table is not None and table.rows:
                 yield table, done
@@ -72,9 +75,9 @@ class _Parser:
 
     def __init__(self, reader: DelimitedReader, request: ReadRequest) -> None:
         self._file, self._dialect = reader.file, reader.dialect
+        self._syntax, self._width = reader.dialect.syntax, reader.dialect.widths[1]
         names, wanted = self._dialect.names, set(request.names)
-        self._positions = {name: at for at, name in enumerate(names) if name and name in wanted}
-        self._empty = [at for at, name in enumerate(names) if name is None]
+        self._positions = {name: at for at, name in enumerate(names) if name in wanted}
         self._numbers = {
             name
             for name, column in request.numbers.items()
@@ -86,9 +89,15 @@ class _Parser:
         self._carried = b""
         self._blanks, self._repeats = _Skipped(), _Skipped()
 
-    def feed(self, block: bytes, regular: Regular | None, wanted: bool) -> Table | None:
-        """`regular` is the scan of the block as it came."""
+    def feed(self, block: bytes, regular: Regular | None, wanted: bool, last: bool) -> Table | None:
+        """Return the rows that end in this block. `regular` is its scan as it came."""
+        if len(self._carried) > MAX_CELL_BYTES:
+            raise decoding.too_long_error(self._place(0))
+        if self._carried and b'"' not in block.replace(b'""', b""):
+            self._carried += block  # the open quote cannot close here
+            return None
         data = self._carried + self._after_header(block)
+        data = self._before_footer(data) if last else data
         if not data:
             return None
         if not data.endswith((b"\n", b"\r")):
@@ -105,13 +114,9 @@ class _Parser:
         else:
             self._carried = data[regular.size :]
             self._line += regular.lines
-        if len(self._carried) > MAX_CELL_BYTES:
-            raise too_long_error(self._place(0))
         return table if wanted else None
 
     def finish(self) -> None:
-        if self._carried:
-            self._parse_carefully(self._carried)
         if self._carried:
             raise quote_error(self._place(0))
         if self._blanks.count:
@@ -131,31 +136,41 @@ class _Parser:
             start, self._skip = line.end() if line else len(block), self._skip - 1
         return block[start:]
 
+    def _before_footer(self, data: bytes) -> bytes:
+        lines = data[-_TAIL_BYTES:].splitlines(keepends=True)[len(data) > _TAIL_BYTES :]
+        last: list[list[str]] = []
+        for line in reversed(lines[-MOST_NOTES:]):
+            if self._syntax.quoted and line.count(b'"') % 2:
+                break  # a cell of several lines
+            try:
+                last.insert(0, next(parse([line.decode()], self._syntax, self._width))[2])
+            except BrokenQuoteError:
+                break
+        count = count_footer(last, self._dialect.widths, self._file)
+        return data[: -sum(map(len, lines[-count:]))] if count else data
+
     def scan(self, data: bytes) -> Regular | None:
         if data.startswith(_MISREAD_STARTS) or not data.endswith(b"\n"):
             return None
-        return scan(data, self._dialect.separator, self._dialect.widths[1])
+        return scan(data, self._syntax, self._width)
 
     def _parse_regular(self, data: bytes, regular: Regular) -> Table | None:
-        """None where the rows need a closer look."""
-        width = self._dialect.widths[1]
+        """Parse with Polars, or return None where the rows need a closer look."""
         if len(data) > MAX_CELL_BYTES and np.diff(regular.ends, prepend=0).max() > MAX_CELL_BYTES:
-            raise too_long_error(
+            raise decoding.too_long_error(
                 self._place(regular.starts[np.diff(regular.ends, prepend=0).argmax()])
             )
         if self._has_blank_row(data, regular) or self._has_repeat(data, regular):
             return None
-        starts, empty = regular.starts, [at for at in self._empty if at < width]
+        starts = regular.starts
         columns: Mapping[str, Cells]
-        if self._sampling and not empty:
+        if self._sampling:
             nbytes = regular.size + 16 * len(starts) * len(self._positions)
             parse_later = partial(self._parse_later, data, regular)
             columns = Deferred(list(self._positions), parse_later, nbytes)
         else:
-            frame = self._frame(data[: regular.size], sorted([*self._positions.values(), *empty]))
+            frame = self._frame(data[: regular.size], sorted(self._positions.values()))
             if frame is None or frame.height != len(starts):
-                return None
-            if any((frame[str(at)] != "").any() for at in empty):
                 return None
             columns = {name: self._cells(frame[str(at)]) for name, at in self._positions.items()}
         if isinstance(starts, range):
@@ -173,22 +188,26 @@ class _Parser:
             frame = self._frame(text, sorted(positions.values()))
         if frame is not None and frame.height == len(regular.ends if rows is None else rows):
             return {name: self._cells(frame[str(at)]) for name, at in positions.items()}
-        records = parse(split_lines(text), self._dialect.separator)
+        records = parse(split_lines(text), self._syntax)
         return self._columns([cells for _, _, cells in records], positions)
 
     def _cells(self, parsed: pl.Series) -> Cells:
-        spaced = self._dialect.spaced and parsed.dtype == pl.String
+        spaced = self._syntax.spaced and parsed.dtype == pl.String
         return as_cells(parsed.str.strip_chars_start(" ") if spaced else parsed)
 
     def _columns(self, rows: list[list[str]], positions: Mapping[str, int]) -> dict[str, Cells]:
         return {
-            name: self._cells(pl.Series([row[at] or None for row in rows], dtype=pl.String))
+            name: self._cells(
+                pl.Series(
+                    [(row[at] or None) if at < len(row) else None for row in rows], dtype=pl.String
+                )
+            )
             for name, at in positions.items()
         }
 
     def _doubt_quotes(self, long_rows: Iterable[tuple[int, bytes]]) -> None:
         """Two stray quotes, such as ditto marks, make one valid cell of the rows between them."""
-        mark, count = self._dialect.separator.encode(), self._dialect.widths[1] - 1
+        mark, count = self._syntax.separator.encode(), self._width - 1
         first = None
         for start, row in long_rows:
             if not count or any(line and line.count(mark) != count for line in row.splitlines()):
@@ -198,7 +217,7 @@ class _Parser:
             self._file.tell(
                 "quotes",
                 f"a quoted cell on line {self._line + first} runs over lines that look like "
-                'whole rows, and is read as one cell. If a quote (") is left open there, close it.',
+                "whole rows, and is read as one cell. If quotes are plain text, give --no-quotes.",
             )
 
     def _has_repeat(self, data: bytes, regular: Regular) -> bool:
@@ -215,7 +234,7 @@ class _Parser:
 
     def _has_blank_row(self, data: bytes, regular: Regular) -> bool:
         starts = np.concatenate([[0], regular.ends[:-1]])
-        filler = f'{self._dialect.separator} \t"\r\n'.encode()
+        filler = f'{self._syntax.separator} \t"\r\n'.encode()
         is_filler = np.zeros(256, bool)
         is_filler[list(filler)] = True
         text = np.frombuffer(data, np.uint8)
@@ -226,16 +245,18 @@ class _Parser:
         return any(not data[start:end].strip(filler) for start, end in bounds)
 
     def _frame(self, data: bytes, positions: list[int]) -> pl.DataFrame | None:
-        width = self._dialect.widths[1]
-        numbers = {self._positions[name] for name in self._numbers}
+        width, numbers = self._width, {self._positions[name] for name in self._numbers}
+        present = [at for at in positions if at < width]  # the header may be wider than the rows
+        absent = [pl.lit(None, pl.String).alias(str(at)) for at in positions if at >= width]
         try:
             return pl.read_csv(
                 data,
                 has_header=False,
-                separator=self._dialect.separator,
+                separator=self._syntax.separator,
                 schema={str(at): pl.Float64 if at in numbers else pl.String for at in range(width)},
-                columns=positions if 0 < len(positions) < width else None,
-            )
+                quote_char='"' if self._syntax.quoted else None,
+                columns=present if 0 < len(present) < width else None,
+            ).with_columns(absent)
         except pl.exceptions.PolarsError:
             if not numbers:
                 return None
@@ -255,9 +276,7 @@ class _Parser:
         dialect, lines = self._dialect, split_lines(data)
         rows, starts, long_rows, end = [], [], [], len(lines)
         try:
-            for start, stop, cells in parse(
-                lines, dialect.separator, dialect.spaced, dialect.widths[1]
-            ):
+            for start, stop, cells in parse(lines, self._syntax, self._width):
                 if self._is_blank(cells, lines[start]):
                     self._blanks.add(self._line + start)
                 elif dialect.repeat and lines[start].strip("\ufeff\r\n") == dialect.repeat:
@@ -289,19 +308,13 @@ class _Parser:
             remedy = (
                 "Quote any cell that holds the separator" if len(cells) > widths[0] else "Mend it"
             )
-            if '"' in lines[start]:
-                remedy = "Check its quotes"
+            if self._syntax.quoted and '"' in lines[start]:
+                remedy = "Check its quotes, or give --no-quotes if they are plain text"
             raise DataError(
                 f"{self._place(start)}: the row has {counted(len(cells), 'cell')}, but the header "
-                f"has {widths[0]}. {remedy}, or if {self._dialect.separator!r} is not the "
+                f"has {widths[0]}. {remedy}. If {self._syntax.separator!r} is not the "
                 "separator, give --separator."
             )
-        for at in self._empty:
-            if at < len(cells) and cells[at].strip():
-                raise DataError(
-                    f"{self._place(start)}: cell {at + 1} holds {shown(cells[at])}, but its "
-                    "column has no name. Name it in the header, or mend the row."
-                )
 
     def _table(self, columns: Mapping[str, Cells], lines: range | Indices) -> Table:
         places = Places(lines, (f"{self._file.name}, line",))

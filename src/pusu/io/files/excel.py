@@ -2,37 +2,133 @@
 
 from __future__ import annotations
 
+import io
 import logging
+import posixpath
+import re
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
+from xml.etree import ElementTree
 
 import fastexcel
 import numpy as np
 import polars as pl
 
-from pusu.core.limits import MAX_WORKBOOK_BYTES
+from pusu.core.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
 from pusu.core.wording import counted, listed, shown
 from pusu.errors import DataError
 from pusu.io.cells import Cells, encode, objects
 from pusu.io.conventions import proven_conventions
 from pusu.io.files.file import File, Piece, Reader, ReadRequest
-from pusu.io.files.header import announce_titles, column_names, find_header
+from pusu.io.files.header import (
+    MOST_NOTES,
+    column_names,
+    count_footer,
+    drop_empty,
+    find_header,
+    split_header,
+)
 from pusu.io.names import match_names
 from pusu.io.places import Places
 from pusu.io.series import as_cells
 from pusu.io.table import Origin, Table
 
 _HEAD_ROWS = 200
+_INDEX = "xl/workbook.xml"
+_FILLED_CELL = re.compile(rb' r="([A-Z]{1,9})([0-9]{1,12})"[^>/]*>(?!</)')
+_NEW_ERROR = re.compile(rb">#(?!VALUE|REF|NUM|NULL)[A-Z_]+!</v>")
+_DAMAGE = (
+    fastexcel.FastExcelError,
+    zipfile.BadZipFile,
+    ElementTree.ParseError,
+    KeyError,  # a member is absent
+    RuntimeError,  # one is encrypted, or packed in an unknown way
+)
 
 # Or Python would print fastexcel's complaint about each empty column.
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 
+class Book:
+    """A workbook, checked for what would end the process or make fastexcel refuse it whole."""
+
+    def __init__(self, file: File) -> None:
+        self._file, self._too_far = file, dict[str, str]()
+        content = file.path.read_bytes()
+        if content.startswith(b"PK"):
+            with zipfile.ZipFile(io.BytesIO(content)) as archive:
+                content = self._checked(archive) or content
+        self._book = fastexcel.read_excel(content)
+        self.names: list[str] = self._book.sheet_names
+        if not self.names:
+            raise DataError(f"{file.name} is empty.")
+
+    def load(self, sheet: str, skip: int, **settings: Any) -> Any:
+        if sheet in self._too_far:
+            raise DataError(f"{self._file.name}: the sheet {sheet!r} {self._too_far[sheet]}")
+        return self._book.load_sheet(sheet, header_row=None, skip_rows=skip, **settings)
+
+    def _checked(self, archive: zipfile.ZipFile) -> bytes | None:
+        """Measure each sheet. Return a copy with #N/A for Excel's newer errors, if it has any."""
+        name, members = self._file.name, archive.namelist()
+        if not any(member.startswith(("xl/", "META-INF/manifest")) for member in members):
+            raise DataError(f"{name} is a zip archive, not a workbook. Unpack it first.")
+        if (size := sum(member.file_size for member in archive.infolist())) > MAX_WORKBOOK_BYTES:
+            raise DataError(
+                f"{name} unpacks to {size >> 20:,} MB, but the limit for a workbook is "
+                f"{MAX_WORKBOOK_BYTES >> 20:,} MB. Save the sheet as CSV."
+            )
+        mended = {}
+        for sheet, member in _sheet_members(archive).items() if _INDEX in members else ():
+            xml = archive.read(member)
+            if fault := _sprawl(xml):
+                self._too_far[sheet] = fault
+            elif _NEW_ERROR.search(xml):
+                mended[member] = _NEW_ERROR.sub(b">#N/A</v>", xml)
+        if not mended:
+            return None
+        with zipfile.ZipFile(copy := io.BytesIO(), "w") as target:
+            for member in dict.fromkeys(members):
+                target.writestr(member, mended.get(member) or archive.read(member))
+        return copy.getvalue()
+
+
+def _sheet_members(archive: zipfile.ZipFile) -> dict[str, str]:
+    """Map each sheet's name to its file in the archive."""
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    targets = {link.get("Id"): posixpath.join("/xl", link.get("Target", ""))[1:] for link in links}
+    return {
+        sheet.get("name", ""): targets[value]
+        for sheet in ElementTree.fromstring(archive.read(_INDEX)).iterfind(".//{*}sheet")
+        for key, value in sheet.items()
+        if key.endswith("}id") and targets.get(value) in archive.namelist()
+    }
+
+
+def _sprawl(xml: bytes) -> str:
+    """Say why a sheet is too large, if it is. fastexcel fills the rectangle around its cells."""
+    height, letters, filled = 0, {b"A"}, 0
+    for at in range(0, len(xml), 1 << 22):
+        if found := _FILLED_CELL.findall(xml, at, at + (1 << 22) + 200):
+            columns, rows = zip(*found, strict=True)
+            height, filled = max(height, *map(int, set(rows))), filled + len(found)
+            letters.update(columns)
+    last = max(letters, key=lambda letters: (len(letters), letters))
+    area = height * sum((letter - 64) * 26**at for at, letter in enumerate(reversed(last)))
+    if area <= min(MAX_SHEET_CELLS, max(10 * filled, MAX_SHEET_CELLS // 2)):
+        return ""
+    return (
+        f"reaches to row {height:,} and column {last.decode()}, which makes {area:,} cells. The "
+        f"limit is {MAX_SHEET_CELLS:,}, or half that if most are empty. Delete any stray cell "
+        "out there, or save the table as CSV."
+    )
+
+
 class ExcelReader(Reader):
     def __init__(self, file: File) -> None:
-        self.file = file
+        self.file, self._skipped = file, max((file.options.header_row or 0) - 1, 0)
         self._table: Table | None = None
         self.names = tuple(self._loaded().names)
 
@@ -47,92 +143,80 @@ class ExcelReader(Reader):
 
     def _loaded(self) -> Table:
         if self._table is None:
-            with self._guard():
-                self._check_size()
-                self._table = self._load(fastexcel.read_excel(self.file.path.read_bytes()))
+            try:
+                with self.file.guard():
+                    self._table = self._load(Book(self.file))
+            except _DAMAGE as error:
+                raise self.file.damaged("an Excel workbook", error) from None
         return self._table
 
-    @contextmanager
-    def _guard(self) -> Iterator[None]:
-        try:
-            with self.file.guard():
-                yield
-        except (fastexcel.FastExcelError, zipfile.BadZipFile, NotImplementedError) as error:
-            raise self.file.damaged("an Excel workbook", error) from None
-
-    def _check_size(self) -> None:
-        size = self.file.size
-        if self.file.magic().startswith(b"PK"):
-            with zipfile.ZipFile(self.file.path) as archive:
-                size = sum(member.file_size for member in archive.infolist())
-        if size > MAX_WORKBOOK_BYTES:
-            raise DataError(
-                f"{self.file.name} unpacks to {size >> 20:,} MB, but the limit for a workbook is "
-                f"{MAX_WORKBOOK_BYTES >> 20:,} MB. Save the sheet as CSV."
-            )
-
-    def _choose_sheet(self, book: Any) -> str:
-        names, asked = list[str](book.sheet_names), self.file.options.sheet
+    def _choose_sheet(self, book: Book) -> str:
+        file, names, asked = self.file, book.names, self.file.options.sheet
         if asked is None:
-            name = names[0]
+            name = self._likeliest_sheet(book) if len(names) > 1 else names[0]
             if len(names) > 1:
-                name = _first_table(book) or name
-                self.file.tell(
-                    "sheet", f"read the sheet {name!r} of {listed(names)}. --sheet chooses another."
-                )
+                remedy = "--sheet chooses another."
+                file.tell("sheet", f"read the sheet {name!r} of {listed(names)}. {remedy}")
             return name
         if isinstance(asked, str) and (found := match_names([asked], names)):
             return found[asked]
         if str(asked).isdecimal() and 1 <= int(asked) <= len(names):
             return names[int(asked) - 1]
         raise DataError(
-            f"{self.file.name} has no sheet {shown(asked)}. Its sheets are {listed(names, 20)}."
+            f"{file.name} has no sheet {shown(asked)}. Its sheets are {listed(names, 20)}."
         )
 
-    def _load(self, book: Any) -> Table:
-        sheet = self._choose_sheet(book)
+    def _likeliest_sheet(self, book: Book) -> str:
+        """Return the first sheet with the needed columns, or else the first that holds a table."""
+        file, ranks = self.file, {}
+        for name in sorted(book.names, key=lambda name: name != file.usual_sheet):
+            sheet = book.load(name, self._skipped, n_rows=_HEAD_ROWS, dtypes="string")
+            rows, usual = _texts(sheet.to_polars()), name == file.usual_sheet
+            if len(rows) > 1 and (usual or sheet.visible == "visible"):
+                header = rows[0 if file.options.header_row else find_header(rows)]
+                # A sheet of one column is more often a cover note than a table.
+                ranks[name] = (file.lacks(header), not usual and sheet.width < 2)
+                if not any(ranks[name]):
+                    break
+        return min(ranks, key=ranks.__getitem__, default=book.names[0])
 
-        def load(skip: int, **settings: Any) -> pl.DataFrame:
-            return book.load_sheet(sheet, header_row=None, skip_rows=skip, **settings).to_polars()
+    def _load(self, book: Book) -> Table:
+        file, sheet, skipped = self.file, self._choose_sheet(book), self._skipped
+        texts = book.load(sheet, skipped, dtypes="string").to_polars()
+        rows = _texts(texts.head(_HEAD_ROWS))
+        at, first = split_header(rows, file, lambda at: skipped + at + 1)
+        header = rows[at] if at >= 0 else [""] * texts.width
+        names = column_names(header, file, f"{file.name}, row {skipped + at + 1}")
+        texts, skipped = texts[first:], skipped + first
+        height = texts.height - count_footer(_texts(texts.tail(MOST_NOTES)), [texts.width], file)
+        texts = texts[:height]
 
-        texts = load(0, dtypes="string")
-        rows = [[cell or "" for cell in row] for row in texts.head(_HEAD_ROWS).rows()]
-        at = find_header(rows, self.file)
-        announce_titles(rows, at, self.file)
-        texts = texts[at + 1 :]
-        filled = [(cells.str.strip_chars() != "").fill_null(False).to_numpy() for cells in texts]
-        used = [["x" if flags.any() else "" for flags in filled]]
-        names = column_names(rows[at], used, self.file, f"{self.file.name}, row {at + 1}")
+        def load(**settings: Any) -> pl.DataFrame:
+            return book.load(sheet, skipped, n_rows=height, **settings).to_polars()
 
-        typed = load(at + 1, schema_sample_rows=None) if texts.height else texts
+        typed = load(schema_sample_rows=None) if height else texts
         cells = list(map(_cells, typed, texts))
         if mixed := np.flatnonzero(list(map(_may_hold_numbers, typed, texts))).tolist():
-            numbers, truths = load(at + 1, dtypes="float"), load(at + 1, dtypes="boolean")
+            numbers, truths = load(dtypes="float"), load(dtypes="boolean")
             for position in mixed:
                 loads = (frame.to_series(position) for frame in (texts, numbers, truths))
                 cells[position] = _mixed_cells(*loads)
-        columns = {name: own for name, own in zip(names, cells, strict=True) if name is not None}
+        filled = [(column.str.strip_chars() != "").fill_null(False).to_numpy() for column in texts]
+        empty = [n for n, h, f in zip(names, header, filled, strict=True) if not (h or f.any())]
         conventions = proven_conventions(map(_first_texts, cells))
-        origin = Origin(self.file.name, self.file.options, True, "", *conventions)
-        places = Places(range(at + 2, at + 2 + texts.height), (f"{self.file.name}, row",))
-        table = Table(tuple(columns), columns, places, origin)
+        origin = Origin(file.name, replace(file.options, sheet=sheet), True, "", *conventions)
+        places = Places(range(skipped + 1, skipped + 1 + height), (f"{file.name}, row",))
+        table = Table(names, dict(zip(names, cells, strict=True)), places, origin)
+        table = table.select(drop_empty(names, set(empty), file))
         kept = np.flatnonzero(np.any(filled, axis=0))
         if len(kept) == table.rows:
             return table
-        self.file.tell("blanks", f"skipped {counted(table.rows - len(kept), 'blank row')}.")
+        file.tell("blanks", f"skipped {counted(table.rows - len(kept), 'blank row')}.")
         return table[kept]
 
 
-def _first_table(book: Any) -> str | None:
-    """A sheet of one column is more often a cover note than a table, so it comes last."""
-    narrow = None
-    for name in book.sheet_names:
-        sheet = book.load_sheet(name, header_row=None, n_rows=2)
-        if sheet.total_height > 1 and sheet.visible == "visible":
-            if sheet.width > 1:
-                return name
-            narrow = narrow or name
-    return narrow
+def _texts(frame: pl.DataFrame) -> list[list[str]]:
+    return [[(cell or "").strip() for cell in row] for row in frame.rows()]
 
 
 def _may_hold_numbers(typed: pl.Series, texts: pl.Series) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import gzip
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import IO, TypeAlias, cast
 
 from pusu.core.schema import Column
 from pusu.errors import DataError, FileError, MissingFileError, PusuError, notify
+from pusu.io.names import match_names
 from pusu.io.options import ReadOptions
 from pusu.io.table import Table
 
@@ -25,6 +26,10 @@ class File:
     path: Path  # absolute
     name: str  # as the user gave it
     options: ReadOptions
+    members: tuple[Path, ...] = ()  # the texts, where `path` is a folder of classes
+    target: str = "label"
+    needed: tuple[str, ...] = ()  # the columns that the caller looks for
+    usual_sheet: str | None = None  # the one that the model was trained on
     said: set[str] = field(default_factory=set)
     settled: dict[str, str] = field(default_factory=dict)  # guesses that every pass must share
 
@@ -34,10 +39,18 @@ class File:
             self.said.add(topic)
             notify(f"{self.name}: {message}")
 
+    def stamps(self) -> list[tuple[int, int]]:
+        """Return the size and the time of the last change, of the file or of each member."""
+        with self.guard():
+            return [(s.st_size, s.st_mtime_ns) for s in map(Path.stat, self.members or [self.path])]
+
     @property
     def size(self) -> int:
-        with self.guard():
-            return self.path.stat().st_size
+        return sum(size for size, _ in self.stamps())
+
+    def lacks(self, names: Iterable[str]) -> bool:
+        """Whether a needed column is not among these."""
+        return len(match_names(self.needed, names, self.options.keep_case)) < len(set(self.needed))
 
     def magic(self) -> bytes:
         with self.guard(), self.path.open("rb") as stream:
@@ -84,6 +97,7 @@ class ReadRequest:
     numbers: Mapping[str, Column] = field(default_factory=dict)  # may be parsed while reading
     share: tuple[float, float] = (0.0, 1.0)
     sampling: bool = False  # most cells will never be looked at
+    kept: Collection[str] = ()  # to be copied to the output
 
 
 class Reader(ABC):
@@ -91,11 +105,7 @@ class Reader(ABC):
 
     file: File
     names: tuple[str, ...]
-
-    @property
-    def divisible(self) -> bool:
-        """Whether `ReadRequest.share` is heeded."""
-        return False
+    divisible = False  # whether `ReadRequest.share` is heeded
 
     @abstractmethod
     def read(self, request: ReadRequest) -> Iterator[Piece]: ...

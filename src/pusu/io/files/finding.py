@@ -9,27 +9,47 @@ import shutil
 import sys
 import tempfile
 import weakref
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
 from pusu.errors import DataError, FileError, MissingFileError
 from pusu.io.files.decoding import read_blocks
 from pusu.io.files.file import File, Reader
+from pusu.io.files.json_lines import JsonLinesReader
+from pusu.io.files.texts import TextFolderReader
 from pusu.io.options import ReadOptions
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _PACKED = {b"BZh9": "bzip2", b"\xfd7zX": "xz", b"\x28\xb5\x2f\xfd": "Zstandard"}
+_TABLES = (".csv", ".tsv", ".parquet", ".xlsx", ".xls", ".jsonl", ".ndjson")
+_OTHER_FORMATS = {
+    rb"(?i)(?:%.*\n|\s)*@relation\s": "ARFF. Save it as CSV, or read it with scipy.io.arff.",
+    rb"[-+.,\d]+(?: qid:\d+)?(?: +\d+:[-+.\deE]+){2}\s": "in libsvm's format. Read it with "
+    "sklearn.datasets.load_svmlight_file, and pass the matrix to pusu.NaiveBayes.",
+    rb"__label__[^\s,;|]+ ": "in fastText's format. Put a tab after each label, and give "
+    "--header-row 0 --no-quotes.",
+}
+
+_polars_process: int | None = None  # the one in which a reader started Polars' threads
 
 
 def find_files(given: Sequence[str | os.PathLike[str]], options: ReadOptions) -> list[File]:
+    """Return the files that these names, patterns and folders stand for, in order."""
     files = []
     for name in [os.fspath(path) for path in given]:
         if name == "-":
             files.append(_spool(sys.stdin.buffer, "standard input", options))
         else:
-            files += [_find_file(found, options) for found in _expand(name)]
+            files += [file for found in _expand(name) for file in _find(found, options)]
     return files
+
+
+def _natural(name: object) -> str:
+    """Return a key that sorts part 2 before part 10."""
+    return re.sub("[0-9]+", lambda number: number[0].zfill(20), str(name))
 
 
 def _expand(name: str) -> list[str]:
@@ -44,27 +64,48 @@ def _expand(name: str) -> list[str]:
     matches = glob.glob(pattern, recursive=True)  # noqa: PTH207
     if not (found := [match for match in matches if not Path(match).is_dir()]):
         raise MissingFileError(f"{name}: no file matches this pattern.")
-    # So that part 2 comes before part 10.
-    return sorted(found, key=lambda match: re.sub("[0-9]+", lambda n: n[0].zfill(20), match))
+    return sorted(found, key=_natural)
 
 
-def _find_file(name: str, options: ReadOptions) -> File:
+def _find(name: str, options: ReadOptions) -> list[File]:
     path = Path(os.path.expanduser(name)).absolute()  # noqa: PTH111
     file = File(path, name, options)
     with file.guard():
         if path.is_dir():
-            raise FileError(f"{name} is a folder. Name its files, as in '{Path(name) / '*.csv'}'.")
+            return _find_in_folder(file)
         if path.is_file():
-            return file
+            return [file]
         with path.open("rb") as pipe:
-            return _spool(pipe, name, options)
+            return [_spool(pipe, name, options)]
+
+
+def _find_in_folder(folder: File) -> list[File]:
+    """Return the parts of a Parquet data set, or the folder itself if it holds classes of texts."""
+    root, options = folder.path, folder.options
+    names = sorted(glob.glob("**", root_dir=root, recursive=True), key=_natural)  # noqa: PTH207
+    inside = [Path(name) for name in names if (root / name).is_file()]
+    # Writers keep their own records under names such as _SUCCESS.
+    data = [path for path in inside if not re.search(r"(^|/)_[^=/]*(/|$)", path.as_posix())]
+    parts = [File(root / path, str(folder.name / path), options) for path in data]
+    if parts and all(part.magic().startswith(b"PAR1") for part in parts):
+        return parts
+    texts = [path for path in inside if len(path.parts) > 1]  # and not a README beside the classes
+    if texts and all(len(path.parts) == 2 and path.suffix not in _TABLES for path in texts):
+        return [replace(folder, members=tuple(root / path for path in texts))]
+    common = Counter(Path(*["*"] * len(p.parts)).with_suffix(p.suffix) for p in inside)
+    pattern = folder.name / max(common, key=common.__getitem__, default=Path("*.csv"))
+    raise FileError(
+        f"{folder.name} is a folder, but holds neither Parquet files alone nor a folder of texts "
+        f"for each class. Name such a folder, or name tables as in '{pattern}'."
+    )
 
 
 def _spool(stream: IO[bytes], name: str, options: ReadOptions) -> File:
     """Copy a stream, which can be read only once, to a file that lasts as long as it is in use."""
     handle, path = tempfile.mkstemp(prefix="pusu-")
     file = File(Path(path), name, options)
-    weakref.finalize(file, _remove, file.path, os.getpid())
+    # Copies of the file share its set of notices, so that lives as long as any of them.
+    weakref.finalize(file.said, _remove, file.path, os.getpid())
     with file.guard(), os.fdopen(handle, "wb") as copy:
         shutil.copyfileobj(stream, copy, 1 << 20)
     return file
@@ -76,25 +117,42 @@ def _remove(path: Path, owner: int) -> None:
 
 
 def open_reader(file: File) -> Reader:
-    """Formats are told by content, since standard input has no extension and others mislead."""
+    """Return the reader of a file's format. Content tells it, since extensions mislead."""
+    if file.members:
+        return TextFolderReader(file)
     magic, name = file.magic(), file.name.lower().removesuffix(".gz")
     if not magic:
         raise DataError(f"{file.name} is empty.")
     if packer := _PACKED.get(magic[:4]):
         raise DataError(f"{file.name} is packed with {packer}. Unpack it, or pack it with gzip.")
     if (magic.startswith(b"PAR1") and magic[4:5] < b"\x20") or name.endswith(".parquet"):
+        _refuse_fork(file)
         from pusu.io.files.parquet import ParquetReader
 
         return ParquetReader(file)
     if magic.startswith(_WORKBOOKS):
+        _refuse_fork(file)
         from pusu.io.files.excel import ExcelReader
 
         return ExcelReader(file)
-    start = next(read_blocks(file, 4096), (b"", 0))[0]
+    start = next(read_blocks(file, 1 << 15), (b"", 0))[0]
     if name.endswith((".jsonl", ".ndjson", ".json")) or re.match(rb'\s*\{\s*"[^"]*"\s*:', start):
-        from pusu.io.files.json_lines import JsonLinesReader
-
         return JsonLinesReader(file)
+    for pattern, message in _OTHER_FORMATS.items():
+        if not file.options.separator and re.match(pattern, start):
+            raise DataError(f"{file.name} is {message}")
+    _refuse_fork(file)
     from pusu.io.files.delimited import DelimitedReader
 
     return DelimitedReader(file)
+
+
+def _refuse_fork(file: File) -> None:
+    """Raise where Polars would wait for ever, for threads that a fork left behind."""
+    global _polars_process
+    _polars_process = _polars_process or os.getpid()
+    if _polars_process != os.getpid():
+        raise FileError(
+            f"cannot read {file.name} in a process that was forked after its parent read a file. "
+            'Start processes with multiprocessing.get_context("spawn").'
+        )

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import json
+import re
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import unquote
 
 import polars as pl
 
+from pusu.core.wording import listed
 from pusu.io.files.file import File, Piece, Reader, ReadRequest
-from pusu.io.names import check_names
+from pusu.io.names import check_names, match_names
 from pusu.io.places import Places
 from pusu.io.series import as_cells
 from pusu.io.table import Origin, Table
@@ -18,16 +23,26 @@ _PROBE_ROWS = 1000
 
 
 class ParquetReader(Reader):
+    """A folder on the way to the file that is named as `region=eu` is a column too."""
+
+    divisible = True
+
     def __init__(self, file: File) -> None:
         self.file = file
         with self._scan() as frame:
-            self.names = tuple(frame.collect_schema().names())
+            self._stored = frame.collect_schema().names()
             self.rows: int = frame.select(pl.len()).collect().item()
-        check_names(self.names, file.name)
-
-    @property
-    def divisible(self) -> bool:
-        return True
+            with file.path.open("rb") as stream:
+                index = _saved_index(pl.read_parquet_metadata(stream))
+        check_names(self._stored, file.name)
+        asked = match_names([file.target, *file.needed], self._stored).values()
+        unused = [name for name in self._stored if name in index and name not in asked]
+        if named := [name for name in unused if not name.startswith("__")]:
+            remedy = "To use it, save the frame after reset_index()."
+            file.tell("index", f"left out the saved index {listed(named)}. {remedy}")
+        folders = (unquote(part).partition("=") for part in Path(file.name).parts[:-1])
+        self._partitions = {k: v for k, _, v in folders if k and v and k not in self._stored}
+        self.names = (*(name for name in self._stored if name not in unused), *self._partitions)
 
     @contextmanager
     def _scan(self) -> Iterator[pl.LazyFrame]:
@@ -38,14 +53,17 @@ class ParquetReader(Reader):
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             raise self.file.damaged("Parquet", error) from None
 
-    def _slice(self, names: list[str], start: int, rows: int) -> Table:
+    def _slice(self, names: list[str], start: int, rows: int, kept: Collection[str] = ()) -> Table:
         with self._scan() as scan:
             # By position, because Polars reads some names as patterns.
-            chosen = pl.nth([self.names.index(name) for name in names] or [0])
-            frame = scan.select(chosen).slice(start, rows).collect()
-        columns = {name: as_cells(frame.get_column(name)) for name in names}
+            chosen = [self._stored.index(name) for name in names if name not in self._partitions]
+            frame = scan.select(pl.nth(chosen or [0])).slice(start, rows).collect()
+        series = {name: _repeated(text, frame.height) for name, text in self._partitions.items()}
+        series |= frame.to_dict()
+        columns = {name: as_cells(series[name]) for name in names}
         places = Places(range(start + 1, start + frame.height + 1), (f"{self.file.name}, row",))
-        return Table(tuple(names), columns, places, Origin(self.file.name, self.file.options))
+        origin, originals = Origin(self.file.name, self.file.options), {n: series[n] for n in kept}
+        return Table(tuple(names), columns, places, origin, originals=originals)
 
     def read(self, request: ReadRequest) -> Iterator[Piece]:
         wanted = set(request.names)
@@ -58,6 +76,20 @@ class ParquetReader(Reader):
                 rows = max(SLICE_BYTES * table.rows // max(table.nbytes, 8 * table.rows), 1)
             # A short last slice would hold too few cells to settle what is ambiguous.
             rows = stop - start if stop - start < 1.25 * rows else rows
-            table = self._slice(names, start, rows)
+            table = self._slice(names, start, rows, request.kept)
             start += rows
             yield table, start / self.rows
+
+
+def _saved_index(metadata: dict[str, str]) -> list[object]:
+    """Return the columns that pandas or Dask wrote for a frame's index."""
+    try:
+        return list(json.loads(metadata["pandas"])["index_columns"])
+    except (LookupError, TypeError, ValueError):
+        return []
+
+
+def _repeated(text: str, rows: int) -> pl.Series:
+    value = int(text) if re.fullmatch("0|-?[1-9][0-9]{0,17}", text) else text
+    cell = pl.Series([None if text == "__HIVE_DEFAULT_PARTITION__" else value])
+    return cell.new_from_index(0, rows)

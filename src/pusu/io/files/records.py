@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,21 @@ from pusu.core.limits import MAX_CELL_BYTES
 from pusu.kernels.arrays import Array, Indices
 
 _LF, _CR, _QUOTE = b'\n\r"'
+_GAPS = (b"  ", b"\n ", b" \n", b" \r", b"\t")
 _CACHED_BYTES = 1 << 18  # a piece stays in the processor's cache while it is searched twice
+
+
+@dataclass(frozen=True)
+class Syntax:
+    """How a line is cut into cells."""
+
+    separator: str
+    spaced: bool = False  # spaces may follow a separator, so a run of spaces is one
+    quoted: bool = True
+
+    @property
+    def aligned(self) -> bool:
+        return self.spaced and self.separator == " "
 
 
 @dataclass(frozen=True)
@@ -35,12 +50,14 @@ class Regular:
             yield int(self.starts[row]), data[self.ends[row - 1] if row else 0 : self.ends[row]]
 
 
-def scan(data: bytes, separator: str, width: int) -> Regular | None:
+def scan(data: bytes, syntax: Syntax, width: int) -> Regular | None:
     """None unless any parser would cut this text, which ends in a line feed, in the same way."""
-    text, mark = np.frombuffer(data, np.uint8), ord(separator)
+    text, mark = np.frombuffer(data, np.uint8), ord(syntax.separator)
+    if syntax.aligned and (data[0] == mark or any(gap in data for gap in _GAPS)):
+        return None
     if _CR in data and (text[np.flatnonzero(text[:-1] == _CR) + 1] != _LF).any():
         return None
-    if _QUOTE in data:
+    if syntax.quoted and _QUOTE in data:
         return _scan_quoted(text, mark, width)
     pieces = [(at, text[at : at + _CACHED_BYTES]) for at in range(0, len(text), _CACHED_BYTES)]
     breaks, marks = [], []
@@ -90,14 +107,19 @@ class BrokenQuoteError(Exception):
 
 
 def parse(
-    lines: list[str], separator: str, spaced: bool = False, width: int | None = None
+    lines: list[str], syntax: Syntax, width: int | None = None
 ) -> Iterator[tuple[int, int, list[str]]]:
     """For each row, its first line, the line after its last, and its cells."""
     csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_CELL_BYTES))
-    at = 0
+    at, separator, spaced = 0, syntax.separator, syntax.spaced
+    quoting: Any = csv.QUOTE_MINIMAL if syntax.quoted else csv.QUOTE_NONE
+    if syntax.aligned:
+        lines = [line.replace("\t", " ").strip(" \r\n") + "\n" for line in lines]
     while at < len(lines):
         rest = map(lines.__getitem__, range(at, len(lines)))
-        reader = csv.reader(rest, delimiter=separator, skipinitialspace=spaced, strict=True)
+        reader = csv.reader(
+            rest, delimiter=separator, skipinitialspace=spaced, quoting=quoting, strict=True
+        )
         base = at
         try:
             for cells in reader:

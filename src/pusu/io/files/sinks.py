@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import json
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
+from uuid import UUID
 
 import numpy as np
 import polars as pl
@@ -51,6 +55,23 @@ def _as_series(cells: Cells) -> pl.Series:
     return distinct.gather(np.where(coded.codes < 0, len(values), coded.codes))
 
 
+def _as_text(cells: pl.Series) -> pl.Series:
+    """Spell out what a text format has no type for, so that different values stay different."""
+    if isinstance(cells.dtype, pl.Categorical | pl.Enum):
+        return cells.cast(pl.String)
+    if cells.dtype == pl.Binary:
+        values = cells.to_list()
+        texts = [value and value.decode(errors="surrogateescape") for value in values]
+        if not all(text.isprintable() for text in texts if text):
+            texts = [v and (str(UUID(bytes=v)) if len(v) == 16 else v.hex()) for v in values]
+    elif cells.dtype.is_nested():
+        spell = partial(json.dumps, default=str, ensure_ascii=False)
+        texts = [None if value is None else spell(value) for value in cells.to_list()]
+    else:
+        return cells
+    return pl.Series(cells.name, [text or None for text in texts], pl.String)
+
+
 class Sink(ABC):
     @abstractmethod
     def write(self, frame: pl.DataFrame) -> None: ...
@@ -76,6 +97,7 @@ class Delimited(Sink):
     started: bool = False
 
     def _safe(self, cells: pl.Series) -> pl.Series:
+        cells = _as_text(cells)
         if isinstance(cells.dtype, pl.Duration):
             return cells.dt.to_string()
         if cells.dtype == pl.String and self.escape:
@@ -102,6 +124,7 @@ class JsonLines(Sink):
     stream: IO[bytes]
 
     def write(self, frame: pl.DataFrame) -> None:
+        frame = pl.DataFrame([_as_text(c) if "Binary" in str(c.dtype) else c for c in frame])
         for rows in frame.iter_slices(_ROWS_AT_ONCE):
             self.stream.write(rows.write_ndjson().encode())
 
@@ -121,7 +144,9 @@ class Parquet(Sink):
             dtype: Any = pl.Null if cells.null_count() == len(cells) else cells.dtype
             known = self.types.get(cells.name, pl.Null)
             if known != dtype and pl.Null not in (known, dtype):
-                dtype = pl.Float64 if known.is_numeric() and dtype.is_numeric() else pl.String
+                both = [pl.DataFrame(schema={"x": kind}) for kind in (known, dtype)]
+                numeric = known.is_numeric() and dtype.is_numeric()
+                dtype = pl.concat(both, how="vertical_relaxed").dtypes[0] if numeric else pl.String
             self.types[cells.name] = known if dtype == pl.Null else dtype
         self.parts.append(self.folder / f"{len(self.parts)}.parquet")
         try:
@@ -146,7 +171,7 @@ class Workbook(Sink):
         import xlsxwriter
 
         settings = {"constant_memory": True, "tmpdir": folder, "use_zip64": True}
-        self._book = xlsxwriter.Workbook(stream, settings | {"remove_timezone": True})
+        self._book = xlsxwriter.Workbook(stream, settings)
         self._sheet = self._book.add_worksheet("predictions")
         self._day = self._book.add_format({"num_format": "yyyy-mm-dd"})
         self._moment = self._book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
@@ -160,14 +185,14 @@ class Workbook(Sink):
             )
         if not self._rows:
             self._put(frame.columns)
-        for row in frame.iter_rows():
+        for row in pl.DataFrame(list(map(_as_text, frame))).iter_rows():
             self._put(row)
 
     def _put(self, row: Any) -> None:
         for at, value in enumerate(row):
             if isinstance(value, bool):
                 self._sheet.write_boolean(self._rows, at, value)
-            elif isinstance(value, date):
+            elif isinstance(value, date) and not getattr(value, "tzinfo", None):
                 style = self._moment if isinstance(value, datetime) else self._day
                 self._sheet.write_datetime(self._rows, at, value, style)
             elif _fits_excel(value):
@@ -201,7 +226,7 @@ class Workbook(Sink):
 
 
 def _fits_excel(value: object) -> bool:
-    """Excel keeps 15 digits, so a longer whole number is written as text."""
-    if isinstance(value, int):
-        return abs(value) < 10**15
+    """Excel keeps 15 digits, so a longer whole number or decimal is written as text."""
+    if isinstance(value, int | Decimal):
+        return len(Decimal(value).as_tuple().digits) <= 15
     return isinstance(value, float) and math.isfinite(value)
