@@ -30,7 +30,7 @@ def calls(random, matrix, classes):
         yield "sum_moments", [*labels, classes]
         yield "sum_dense", [*labels, threshold, offset]
         yield "count_cells", [starts, *labels, table]
-        yield "add_dense", [scale, threshold, scores]
+        yield "add_dense", [scale.T.copy(), threshold, scores]
     yield "add_quadratic", [mean, scale, offset, -1e9, scores]
     yield "add_quadratic", [mean, scale, offset, -10.0 * columns, scores]
     yield "add_lookups", [starts, table, scores]
@@ -67,12 +67,15 @@ def test_empty_long_and_wide_shapes(random, shape, layout):
         ("f8", [2.0**31, 1e100, 5e-324]),
         ("f4", [np.nan, np.inf, -np.inf, -0.5]),
         ("i8", [2**63 - 1]),
+        ("i8", [2**32, 2**32 - 1]),
         ("i8", [-(2**63)]),
         ("i4", [-1, 2**31 - 1]),
     ],
 )
-def test_odd_values(random, dtype, oddities):
-    assert_twins_agree(random, draw_values(random, (200, 11), dtype, oddities), 3)
+@pytest.mark.parametrize(("layout", "columns"), [("c", 11), ("c", 19), ("fortran", 11)])
+def test_odd_values(random, dtype, oddities, layout, columns):
+    matrix = draw_values(random, (200, columns), dtype, oddities)
+    assert_twins_agree(random, LAYOUTS[layout](matrix), 3)
 
 
 def test_a_column_that_is_missing_in_a_whole_class(random):

@@ -2,7 +2,7 @@
 """The binding of the C kernels. It checks every shape; twins/ says what each function does."""
 
 from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport INT32_MAX, UINT32_MAX, int32_t, int64_t, uint8_t
 
 from pusu.kernels cimport declarations as c
 
@@ -86,9 +86,12 @@ cdef c.Labels labels_of(
     return c.Labels(&codes[0], weights_of(weights, rows), classes)
 
 
-cdef int check_starts(const int64_t[::1] starts, int64_t columns, int64_t cells) except -1:
-    require(starts.shape[0] == columns + 1 and starts[0] == 0 and starts[columns] + 1 == cells)
-    require(cells < 2**31)
+cdef int check_starts(
+    const int64_t[::1] starts, int64_t columns, const double[:, ::1] table
+) except -1:
+    cdef int64_t bins = table.shape[0], classes = table.shape[1]
+    require(starts.shape[0] == columns + 1 and starts[0] == 0 and starts[columns] + 1 == bins)
+    require(bins < INT32_MAX and bins * classes < UINT32_MAX)
     cdef Py_ssize_t column
     for column in range(columns):
         require(starts[column] <= starts[column + 1])
@@ -147,10 +150,10 @@ def add_dense(matrix, const double[:, ::1] slope, double threshold, double[:, ::
     cdef Held held = Held(matrix, 2)
     cdef c.Dense x = held.dense()
     cdef int met
-    require(scores.shape[0] == x.rows and slope.shape[0] == scores.shape[1])
-    require(slope.shape[1] == x.columns)
+    require(scores.shape[0] == x.rows and slope.shape[1] == scores.shape[1])
+    require(slope.shape[0] == x.columns)
     with nogil:
-        met = c.add_dense(x, slope.shape[0], &slope[0, 0], threshold, &scores[0, 0])
+        met = c.add_dense(x, slope.shape[1], &slope[0, 0], threshold, &scores[0, 0])
     return checked(met)
 
 
@@ -200,7 +203,7 @@ def count_cells(
     cdef c.Dense x = held.dense()
     cdef c.Labels labels = labels_of(codes, weights, x.rows, counts.shape[1])
     cdef int met
-    check_starts(starts, x.columns, counts.shape[0])
+    check_starts(starts, x.columns, counts)
     with nogil:
         met = c.count_cells(x, &starts[0], labels, &counts[0, 0])
     return checked(met)
@@ -213,7 +216,7 @@ def add_lookups(
     cdef c.Dense x = held.dense()
     cdef int met
     require(scores.shape[0] == x.rows and scores.shape[1] == table.shape[1])
-    check_starts(starts, x.columns, table.shape[0])
+    check_starts(starts, x.columns, table)
     with nogil:
         met = c.add_lookups(x, &starts[0], table.shape[1], &table[0, 0], &scores[0, 0])
     return checked(met)

@@ -64,7 +64,7 @@ def _sum_sparse(
 def add_dense(matrix: Matrix, slope: Floats, threshold: float, scores: Floats) -> int:
     """`slope` is classes by columns. With many of both, BLAS beats our own loop."""
     kernels = twins if min(slope.shape) >= 32 and len(matrix) >= 32 else loops
-    return kernels.add_dense(matrix, slope, threshold, scores)
+    return kernels.add_dense(matrix, np.ascontiguousarray(slope.T), threshold, scores)
 
 
 def add_sparse(matrix: Matrix, slope: Floats, threshold: float, scores: Floats) -> int:

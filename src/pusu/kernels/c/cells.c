@@ -1,50 +1,75 @@
 /* Counting and looking up the cells of categories, bins and pairs. */
 #include "totals.h"
 
-/* Fills `tile` with each cell's offset in a table that has `classes` numbers to the row. It is
-   laid out as the cells are, so that both are walked in order: `steps` are its strides. */
+#define ODD UINT32_MAX /* a value that is no whole number in its column's range */
+#define GROUP 16       /* values that are read as one vector */
+
+/* These three make ODD with a mask, because GCC does not vectorise them with a branch. */
+INLINE uint32_t whole_code(int64_t value) {
+    return (uint32_t)value | -(uint32_t)((uint32_t)(value >> 32) != 0);
+}
+
+INLINE uint32_t real_code(double value) {
+    int32_t code = (int32_t)((value >= 0) & (value <= INT32_MAX) ? value : -1.0);
+    return (uint32_t)code | -(uint32_t)(code != value);
+}
+
+INLINE uint32_t offset_of(uint32_t code, const int64_t *starts, int64_t classes) {
+    uint32_t first = (uint32_t)starts[0], size = (uint32_t)starts[1] - first;
+    return (first + code) * (uint32_t)classes | -(uint32_t)(code >= size);
+}
+
+/* A fraction is rounded down, and any other odd value gets the row `outside`. */
+static uint32_t row_of_odd(double value, const int64_t *starts, int64_t outside, int *met) {
+    double size = (double)(starts[1] - starts[0]);
+    int inside = value >= 0 && value < size;
+    *met |= (flags_of(value) & ~MISSING) | (value >= size) * BEYOND | inside * FRACTION;
+    return (uint32_t)(inside ? starts[0] + (int64_t)value : outside);
+}
+
+/* Fills `tile` with each value's offset in a table that has `classes` numbers to the row. It is
+   laid out as the values are, so that both are walked in order: `steps` are its strides. */
 INLINE int load_offsets(Dense x, int64_t start, int64_t height, const int64_t *restrict starts,
-                        int64_t outside, uint32_t classes, int64_t *restrict tile, int64_t *steps) {
-    int64_t met = 0, columns = x.columns;
-#define WHOLE(value)                                               \
-    int64_t cell = value, beyond = cell >= size, below = cell < 0; \
-    met |= below * NEGATIVE | beyond * BEYOND;                     \
-    uint32_t row_of_table = below | beyond ? (uint32_t)outside : (uint32_t)first + (uint32_t)cell
-#define REAL(value)                                                            \
-    double real = value;                                                       \
-    int64_t inside = (real >= 0) & (real < (double)size);                      \
-    int32_t cell = (int32_t)(inside ? real : 0.0);                             \
-    met |= (int64_t)(real < 0) * NEGATIVE | (int64_t)(real >= size) * BEYOND | \
-           (int64_t)(fabs(real) == INFINITY) * NOT_FINITE |                    \
-           (inside & (cell != real)) * FRACTION;                               \
-    uint32_t row_of_table = inside ? (uint32_t)first + (uint32_t)cell : (uint32_t)outside
-#define LOAD(T, READ)                                                                     \
-    if (x.row_stride == sizeof(T)) {                                                      \
-        steps[0] = 1, steps[1] = height;                                                  \
-        for (int64_t j = 0; j < columns; j++) {                                           \
-            const T *restrict values = (const T *)(x.data + j * x.column_stride) + start; \
-            int64_t first = starts[j], size = starts[j + 1] - first;                      \
-            for (int64_t i = 0; i < height; i++) {                                        \
-                READ(values[i]);                                                          \
-                tile[j * height + i] = (int64_t)((uint64_t)row_of_table * classes);       \
-            }                                                                             \
-        }                                                                                 \
-    } else {                                                                              \
-        steps[0] = columns, steps[1] = 1;                                                 \
-        EACH_IN_TILE(T, x, start, height, {                                               \
-            int64_t first = starts[j], size = starts[j + 1] - first;                      \
-            READ(value);                                                                  \
-            tile[i * columns + j] = (int64_t)((uint64_t)row_of_table * classes);          \
-        })                                                                                \
+                        int64_t outside, int64_t classes, uint32_t *restrict tile, int64_t *steps) {
+    int64_t columns = x.columns, down = 1, across = height;
+    if (x.row_stride > x.column_stride) down = columns, across = 1;
+    steps[0] = down, steps[1] = across;
+#define PLACE(code) tile[i * down + j * across] = offset_of(code, starts + j, classes)
+#define LOAD(T, code_of)                                                                     \
+    if (down == 1 && x.row_stride == sizeof(T)) {                                            \
+        for (int64_t j = 0; j < columns; j++) {                                              \
+            const T *restrict values = (const T *)(x.data + j * x.column_stride) + start;    \
+            for (int64_t i = 0; i < height; i++) PLACE(code_of(values[i]));                  \
+        }                                                                                    \
+    } else if (across == 1 && x.column_stride == sizeof(T) && columns >= GROUP) {            \
+        for (int64_t next = 0; next < columns; next += GROUP)                                \
+            for (int64_t i = 0; i < height; i++) {                                           \
+                const T *restrict values = (const T *)(x.data + (start + i) * x.row_stride); \
+                int64_t first = MIN(next, columns - GROUP); /* the last group overlaps */    \
+                _Pragma("omp simd") for (int64_t j = first; j < first + GROUP; j++)          \
+                    PLACE(code_of(values[j]));                                               \
+            }                                                                                \
+    } else {                                                                                 \
+        EACH_IN_TILE(T, x, start, height, PLACE(code_of(value)))                             \
     }
     switch (x.type) {
-    case OF_FLOAT64: LOAD(double, REAL); break;
-    case OF_FLOAT32: LOAD(float, REAL); break;
-    case OF_INT64: LOAD(int64_t, WHOLE); break;
-    case OF_INT32: LOAD(int32_t, WHOLE); break;
-    case OF_UINT8: LOAD(uint8_t, WHOLE); break;
+    case OF_FLOAT64: LOAD(double, real_code); break;
+    case OF_FLOAT32: LOAD(float, real_code); break;
+    case OF_INT64: LOAD(int64_t, whole_code); break;
+    case OF_INT32: LOAD(int32_t, (uint32_t)); break;
+    case OF_UINT8: LOAD(uint8_t, (uint32_t)); break;
     }
-    return (int)met;
+    uint32_t most = 0;
+    int met = 0;
+    for (int64_t at = 0; at < height * columns; at++) most = MAX(most, tile[at]);
+#define MEND(T)                                                                         \
+    EACH_IN_TILE(T, x, start, height, {                                                 \
+        uint32_t *offset = tile + i * down + j * across;                                \
+        if (*offset == ODD)                                                             \
+            *offset = row_of_odd(value, starts + j, outside, &met) * (uint32_t)classes; \
+    })
+    if (most == ODD) WITH_TYPE(x.type, MEND)
+    return met;
 }
 
 /* Not a power of two, or a tile's columns would all fall on the same lines of the cache. */
@@ -53,7 +78,8 @@ INLINE int64_t cells_height(Dense x) { return MIN(tile_height(x) + 40, MAX(x.row
 /* A column at a time, so that its part of the table stays in the first cache. */
 INLINE int count_columns(Dense cells, const int64_t *starts, Labels labels, double *counts) {
     enum { MOST = 512 };
-    int64_t tile[MOST], steps[2];
+    uint32_t tile[MOST];
+    int64_t steps[2];
     int met = 0;
     Dense column = cells;
     column.columns = 1;
@@ -62,7 +88,7 @@ INLINE int count_columns(Dense cells, const int64_t *starts, Labels labels, doub
         for (int64_t start = 0; start < cells.rows; start += MOST) {
             int64_t height = MIN(MOST, cells.rows - start);
             met |= load_offsets(column, start, height, starts + j, starts[cells.columns],
-                                (uint32_t)labels.classes, tile, steps);
+                                labels.classes, tile, steps);
             for (int64_t i = 0, row = start; i < height; i++, row++)
                 if (is_counted(labels, row))
                     counts[tile[i] + labels.codes[row]] += labels.weights ? labels.weights[row] : 1;
@@ -74,54 +100,39 @@ INLINE int count_columns(Dense cells, const int64_t *starts, Labels labels, doub
 DISPATCHED int count_cells(Dense cells, const int64_t *starts, Labels labels, double *counts) {
     if (cells.row_stride < cells.column_stride) return count_columns(cells, starts, labels, counts);
     int64_t most = cells_height(cells), columns = cells.columns, steps[2] = {0};
-    int64_t *tile = allocate(most * columns, sizeof(int64_t));
+    uint32_t *tile = allocate(most * columns, sizeof(uint32_t));
     if (!tile) return NO_MEMORY;
     int met = 0;
     for (int64_t start = 0; start < cells.rows; start += most) {
         int64_t height = MIN(most, cells.rows - start);
-        met |= load_offsets(cells, start, height, starts, starts[columns], (uint32_t)labels.classes,
-                            tile, steps);
+        met |= load_offsets(cells, start, height, starts, starts[columns], labels.classes, tile,
+                            steps);
         for (int64_t i = 0; i < height; i++) {
             if (!is_counted(labels, start + i)) continue;
             prefetch_row(cells, start + height + i);
             double share = labels.weights ? labels.weights[start + i] : 1.0;
             double *of_class = counts + labels.codes[start + i];
-            const int64_t *row = tile + i * steps[0], step = steps[1];
-            for (int64_t j = 0; j < columns; j++) of_class[row[j * step]] += share;
+            const uint32_t *row = tile + i * steps[0];
+            for (int64_t j = 0; j < columns; j++) of_class[row[j * steps[1]]] += share;
         }
     }
     free(tile);
     return met;
 }
 
-INLINE void add_row(const int64_t *row, int64_t columns, int64_t step, const double *table,
-                    const int width, double *scores) {
-    Totals even = NO_TOTALS, odd = NO_TOTALS;
-    int64_t j = 0;
-    for (; width <= NARROW && j + 1 < columns; j += 2) {
-        add_to_totals(&even, table + row[j * step], 1.0, width);
-        add_to_totals(&odd, table + row[(j + 1) * step], 1.0, width);
-    }
-    for (; j < columns; j++) add_to_totals(&even, table + row[j * step], 1.0, width);
-    hand_over(&even, &odd, scores, width);
-}
-
 DISPATCHED int add_lookups(Dense cells, const int64_t *starts, int64_t classes,
                            const double *table, double *scores) {
     int64_t most = cells_height(cells), columns = cells.columns, steps[2] = {0};
-    int64_t *tile = allocate(most * columns, sizeof(int64_t));
+    uint32_t *tile = allocate(most * columns, sizeof(uint32_t));
     if (!tile) return NO_MEMORY;
     int met = 0;
     for (int64_t start = 0; start < cells.rows; start += most) {
         int64_t height = MIN(most, cells.rows - start);
-        met |= load_offsets(cells, start, height, starts, starts[columns], (uint32_t)classes, tile,
-                            steps);
-#define ADD(first, width)                                                     \
-    for (int64_t i = 0; i < height; i++) {                                    \
-        if (!first) prefetch_row(cells, start + height + i);                  \
-        add_row(tile + i * steps[0], columns, steps[1], table + first, width, \
-                scores + (start + i) * classes + first);                      \
-    }
+        met |= load_offsets(cells, start, height, starts, starts[columns], classes, tile, steps);
+        Ahead ahead = next_tile(cells, start, height, classes);
+#define ADD(first, width)                                                                   \
+    ADD_ROWS(height, columns, classes, width, ahead, scores + start * classes + first, 1.0, \
+             table + first + tile[i * steps[0] + j * steps[1]])
         IN_BLOCKS(classes, ADD)
     }
     free(tile);
@@ -155,17 +166,17 @@ DISPATCHED int find_bins(const double *values, int64_t count, const double *edge
         padded[at] = at < edge_count ? edges[at] : NAN;
     int64_t infinite = 0;
     for (int64_t start = 0; start < count; start += 256) {
-        const double *restrict own = values + start;
+        const double *restrict part = values + start;
         int32_t *restrict found = bins + start;
         int64_t width = MIN(256, count - start);
-        for (int64_t i = 0; i < width; i++) found[i] = slot_of(own[i], lowest, scale);
+        for (int64_t i = 0; i < width; i++) found[i] = slot_of(part[i], lowest, scale);
         for (int64_t i = 0; i < width; i++) found[i] = below[found[i]];
         for (int32_t step = reach / 2; step; step /= 2)
             for (int64_t i = 0; i < width; i++)
-                found[i] += -(int32_t)(padded[found[i] + step - 1] <= own[i]) & step;
+                found[i] += -(int32_t)(padded[found[i] + step - 1] <= part[i]) & step;
         for (int64_t i = 0; i < width; i++) {
-            found[i] = own[i] == own[i] ? found[i] : (int32_t)edge_count + 1;
-            infinite |= fabs(own[i]) == INFINITY;
+            found[i] = part[i] == part[i] ? found[i] : (int32_t)edge_count + 1;
+            infinite |= fabs(part[i]) == INFINITY;
         }
     }
     free(padded);

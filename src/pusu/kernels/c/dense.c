@@ -1,4 +1,4 @@
-/* Sums by class of a dense matrix of any type and layout. */
+/* Sums by class, and products with slopes, of a dense matrix of any type and layout. */
 #include "totals.h"
 
 INLINE int is_in_place(Dense x) {
@@ -24,11 +24,11 @@ typedef struct {
 INLINE void accumulate(const Waiting *waiting, const int count, int64_t columns,
                        const double *restrict shift, double *restrict weight,
                        double *restrict sum, double *restrict squares) {
-    const Waiting own = *waiting;
+    const Waiting held = *waiting;
     for (int64_t j = 0; j < columns; j++) {
         double weights = weight[j], first = sum[j], second = squares[j];
         for (int i = 0; i < count; i++) {
-            double value = own.rows[i][j], share = own.shares[i];
+            double value = held.rows[i][j], share = held.shares[i];
             double away = value == value ? value - shift[j] : 0.0;
             weights += value == value ? share : 0.0;
             first += share * away;
@@ -57,27 +57,27 @@ DISPATCHED int sum_moments(Dense x, Labels labels, double *weight, double *shift
     Waiting *classes = calloc((size_t)labels.classes + 1, sizeof(Waiting));
     int met = tile && classes ? 0 : NO_MEMORY;
 #define ACCUMULATE(count) \
-    accumulate(own, count, columns, shift + at, weight + at, sum + at, squares + at)
+    accumulate(queue, count, columns, shift + at, weight + at, sum + at, squares + at)
     for (int64_t start = 0; start < x.rows && !met; start += most) {
         int64_t stop = MIN(start + most, x.rows);
         const double *row = load_tile(x, start, stop - start, tile);
         for (int64_t i = start; i < stop; i++, row += columns) {
             if (!is_counted(labels, i)) continue;
             int64_t at = labels.codes[i] * columns;
-            Waiting *own = classes + labels.codes[i];
+            Waiting *queue = classes + labels.codes[i];
             prefetch_row(x, i + 16);
-            if (!own->shifted) own->shifted = take_shift(row, columns, shift + at);
-            own->rows[own->count] = row;
-            own->shares[own->count++] = labels.weights ? labels.weights[i] : 1.0;
-            if (own->count == TOGETHER) ACCUMULATE(TOGETHER);
-            own->count %= TOGETHER;
+            if (!queue->shifted) queue->shifted = take_shift(row, columns, shift + at);
+            queue->rows[queue->count] = row;
+            queue->shares[queue->count++] = labels.weights ? labels.weights[i] : 1.0;
+            if (queue->count == TOGETHER) ACCUMULATE(TOGETHER);
+            queue->count %= TOGETHER;
         }
         for (int64_t k = 0; k < labels.classes; k++)
-            for (Waiting *own = classes + k; own->count;) {
+            for (Waiting *queue = classes + k; queue->count;) {
                 int64_t at = k * columns;
                 ACCUMULATE(1);
-                own->rows[0] = own->rows[--own->count];
-                own->shares[0] = own->shares[own->count];
+                queue->rows[0] = queue->rows[--queue->count];
+                queue->shares[0] = queue->shares[queue->count];
             }
     }
     free(tile);
@@ -102,6 +102,26 @@ DISPATCHED int sum_dense(Dense x, Labels labels, double threshold, double *sums)
                    labels.weights ? labels.weights[row] : 1.0, width);                     \
     }
         IN_BLOCKS(columns, ADD)
+    }
+    free(tile);
+    return met;
+}
+
+DISPATCHED int add_dense(Dense x, int64_t classes, const double *slope, double threshold,
+                         double *scores) {
+    int64_t most = tile_height(x), columns = x.columns;
+    double *tile = allocate(most * columns, sizeof(double));
+    if (!tile) return NO_MEMORY;
+    int met = 0;
+    for (int64_t start = 0; start < x.rows; start += most) {
+        int64_t height = MIN(most, x.rows - start);
+        const double *rows = load_tile(x, start, height, tile);
+        rows = clean_counts(rows, height * columns, threshold, tile, &met);
+        Ahead ahead = next_tile(x, start, height, classes);
+#define MULTIPLY(first, width)                                                         \
+    ADD_ROWS(height, columns, classes, width, ahead, scores + start * classes + first, \
+             rows[i * columns + j], slope + j * classes + first)
+        IN_BLOCKS(classes, MULTIPLY)
     }
     free(tile);
     return met;

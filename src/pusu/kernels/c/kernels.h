@@ -39,7 +39,8 @@ typedef struct {
     int64_t classes;
 } Labels;
 
-/* dense.c and scores.c. Parameters and sums are classes by columns; scores are rows by classes.
+/* dense.c and scores.c. Parameters and sums are classes by columns, but `slope` is columns by
+   classes. Scores are rows by classes.
    A threshold other than NaN turns each value into 1 if it is above it, else 0. */
 int sum_moments(Dense x, Labels labels, double *weight, double *shift, double *sum,
                 double *squares);

@@ -77,7 +77,25 @@ INLINE void prefetch_row(Dense x, int64_t row) {
         PREFETCH(x.data + row * x.row_stride + at);
 }
 
-INLINE int is_count(double value) { return (value >= 0) & (value <= DBL_MAX); }
+/* Rows to fetch a little at each step of a long loop. A burst of prefetches would stall it. */
+typedef struct {
+    uintptr_t address, step;
+} Ahead;
+
+INLINE Ahead rows_ahead(Dense x, int64_t start, int64_t height, int64_t steps) {
+    int64_t bytes = x.row_stride > x.column_stride ? height * x.row_stride : 0;
+    uintptr_t address = (uintptr_t)x.data + (uintptr_t)(start * x.row_stride);
+    return (Ahead){address, (uintptr_t)MIN(bytes / MAX(steps, 1) + 1, 64)};
+}
+
+INLINE void fetch_ahead(Ahead *ahead) { PREFETCH((const void *)(ahead->address += ahead->step)); }
+
+/* The top bit is set if the value has a minus sign, or is infinite or NaN. */
+INLINE uint64_t oddness(double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits | (bits + ((uint64_t)1 << 52));
+}
 
 INLINE int flags_of(double value) {
     return (value < 0) * NEGATIVE | (value != value) * MISSING |
@@ -93,8 +111,9 @@ INLINE double as_count(double value, double threshold) {
 /* The values as counts: where they are, if they need no change, or else in `clean`. */
 INLINE const double *clean_counts(const double *raw, int64_t count, double threshold,
                                   double *clean, int *met) {
-    int64_t odd = 0;
-    for (int64_t i = 0; i < count; i++) odd |= !is_count(raw[i]);
+    uint64_t odd = 0;
+    for (int64_t i = 0; i < count; i++) odd |= oddness(raw[i]);
+    odd >>= 63;
     if (odd) {
         int64_t flags = 0;
         for (int64_t i = 0; i < count; i++) flags |= flags_of(raw[i]);

@@ -1,4 +1,4 @@
-/* Scores of a dense matrix of any type and layout.
+/* Normal log-densities of a dense matrix of any type and layout.
    Blocks of it are turned so that each lane of a vector holds a row: no sum then runs across
    lanes, and any number of columns or classes fills the vectors. */
 #include "loops.h"
@@ -7,14 +7,6 @@
 #define BLOCK 64 /* columns */
 
 typedef double Lanes[LANES];
-
-/* What this row's lane will hold in the block after the one that ends at `column`. */
-INLINE void prefetch_next(Dense x, int64_t row, int64_t column) {
-    if (column == x.columns) row += LANES, column = 0;
-    x.data += column * x.column_stride;
-    x.columns = MIN(BLOCK, x.columns - column);
-    prefetch_row(x, row);
-}
 
 INLINE void load_block(Dense x, int64_t start, int64_t first, int64_t width,
                        Lanes *restrict block) {
@@ -30,8 +22,6 @@ INLINE void load_block(Dense x, int64_t start, int64_t first, int64_t width,
         int64_t i = 0;                                                                     \
         for (; i + 4 <= height; i += 4) {                                                  \
             const char *cell = corner + i * x.row_stride;                                  \
-            for (int lane = 0; lane < 4; lane++)                                           \
-                prefetch_next(x, start + i + lane, first + width);                         \
             for (int64_t j = 0; j < width; j++, cell += x.column_stride)                   \
                 for (int lane = 0; lane < 4; lane++)                                       \
                     block[j][i + lane] = (double)*(const T *)(cell + lane * x.row_stride); \
@@ -47,22 +37,25 @@ INLINE void load_block(Dense x, int64_t start, int64_t first, int64_t width,
 /* Room for a block and then for each class's sums, on a cache line's edge. */
 INLINE Lanes *aligned(void *memory) { return (Lanes *)(((uintptr_t)memory + 63) & ~(uintptr_t)63); }
 
-/* A missing cell adds its own offset, which the caller then takes from the sum of them all.
+/* A missing cell adds its offset, which the caller then takes from the sum of them all.
    Without `gaps`, it is quicker, but gives up and returns 0 if it meets one. */
 INLINE int add_squares(const Lanes *block, int64_t width, const double *mean, const double *scale,
-                       const double *offset, const int gaps, double *restrict sums) {
-    Lanes own;
-    for (int i = 0; i < LANES; i++) own[i] = sums[i];
-    for (int64_t j = 0; j < width; j++)
+                       const double *offset, const int gaps, Ahead *ahead,
+                       double *restrict sums) {
+    Lanes held;
+    for (int i = 0; i < LANES; i++) held[i] = sums[i];
+    for (int64_t j = 0; j < width; j++) {
+        fetch_ahead(ahead);
 #pragma omp simd
         for (int i = 0; i < LANES; i++) {
             double value = block[j][i], away = (value - mean[j]) * scale[j];
-            double sum = own[i] + away * away;
-            own[i] = gaps && value != value ? own[i] + offset[j] : sum;
+            double sum = held[i] + away * away;
+            held[i] = gaps && value != value ? held[i] + offset[j] : sum;
         }
+    }
     int64_t failed = 0;
-    for (int i = 0; i < LANES && !gaps; i++) failed |= own[i] != own[i];
-    for (int i = 0; i < LANES && !failed; i++) sums[i] = own[i];
+    for (int i = 0; i < LANES && !gaps; i++) failed |= held[i] != held[i];
+    for (int i = 0; i < LANES && !failed; i++) sums[i] = held[i];
     return !failed;
 }
 
@@ -113,10 +106,12 @@ DISPATCHED int add_quadratic(Dense x, int64_t classes, const double *mean, const
     for (int64_t start = 0; start < x.rows; start += LANES) {
         by_row = by_row && sum_squares_of_two(x, start, mean, scale, sums);
         if (!by_row) memset(sums, 0, (size_t)classes * sizeof(Lanes));
+        Ahead ahead = rows_ahead(x, start + LANES, LANES, classes * x.columns);
         for (int64_t first = 0; first < x.columns && !by_row; first += BLOCK) {
             int64_t width = MIN(BLOCK, x.columns - first), gaps = 0;
             load_block(x, start, first, width, block);
-#define ADD(gaps) add_squares(block, width, mean + at, scale + at, offset + at, gaps, sums[k])
+#define ADD(gaps) \
+    add_squares(block, width, mean + at, scale + at, offset + at, gaps, &ahead, sums[k])
             for (int64_t k = 0, at = first; k < classes; k++, at += x.columns)
                 if ((gaps = gaps || !ADD(0))) ADD(1);
         }
@@ -130,38 +125,6 @@ DISPATCHED int add_quadratic(Dense x, int64_t classes, const double *mean, const
             for (int64_t k = 0; k < classes && kept[i]; k++)
                 scores[(start + i) * classes + k] += sums[k][i];
         }
-    }
-    free(memory);
-    return met;
-}
-
-INLINE void add_products(const Lanes *block, int64_t width, const double *slope,
-                         double *restrict sums) {
-    Lanes own;
-    for (int i = 0; i < LANES; i++) own[i] = sums[i];
-    for (int64_t j = 0; j < width; j++)
-#pragma omp simd
-        for (int i = 0; i < LANES; i++) own[i] += block[j][i] * slope[j];
-    for (int i = 0; i < LANES; i++) sums[i] = own[i];
-}
-
-DISPATCHED int add_dense(Dense x, int64_t classes, const double *slope, double threshold,
-                         double *scores) {
-    void *memory = allocate(BLOCK + classes + 1, sizeof(Lanes));
-    if (!memory) return NO_MEMORY;
-    Lanes *block = aligned(memory), *sums = block + BLOCK;
-    int met = 0;
-    for (int64_t start = 0; start < x.rows; start += LANES) {
-        memset(sums, 0, (size_t)classes * sizeof(Lanes));
-        for (int64_t first = 0; first < x.columns; first += BLOCK) {
-            int64_t width = MIN(BLOCK, x.columns - first);
-            load_block(x, start, first, width, block);
-            clean_counts((double *)block, width * LANES, threshold, (double *)block, &met);
-            for (int64_t k = 0; k < classes; k++)
-                add_products(block, width, slope + k * x.columns + first, sums[k]);
-        }
-        for (int64_t i = 0; i < MIN(LANES, x.rows - start); i++)
-            for (int64_t k = 0; k < classes; k++) scores[(start + i) * classes + k] += sums[k][i];
     }
     free(memory);
     return met;

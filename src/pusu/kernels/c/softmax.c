@@ -1,5 +1,5 @@
 /* Scores to probabilities, in place. */
-#include "loops.h"
+#include "totals.h"
 
 #define TILE_CELLS 1024
 
@@ -11,20 +11,14 @@ INLINE double exp_of_negative(double x) {
     double shifted = bounded * 1.4426950408889634 + rounder, halvings = shifted - rounder;
     double r = (bounded - halvings * 6.93147180369123816490e-01) -
                halvings * 1.90821492927058770002e-10;
-    double series = 1.0 / 6227020800;
-    series = series * r + 1.0 / 479001600;
-    series = series * r + 1.0 / 39916800;
-    series = series * r + 1.0 / 3628800;
-    series = series * r + 1.0 / 362880;
-    series = series * r + 1.0 / 40320;
-    series = series * r + 1.0 / 5040;
-    series = series * r + 1.0 / 720;
-    series = series * r + 1.0 / 120;
-    series = series * r + 1.0 / 24;
-    series = series * r + 1.0 / 6;
-    series = series * r + 0.5;
-    series = series * r + 1.0;
-    series = series * r + 1.0;
+    /* The even and odd powers are summed apart, so that neither sum waits for the other. */
+    double square = r * r, even = 1.0 / 479001600, odd = 1.0 / 6227020800;
+    even = even * square + 1.0 / 3628800, odd = odd * square + 1.0 / 39916800;
+    even = even * square + 1.0 / 40320, odd = odd * square + 1.0 / 362880;
+    even = even * square + 1.0 / 720, odd = odd * square + 1.0 / 5040;
+    even = even * square + 1.0 / 24, odd = odd * square + 1.0 / 120;
+    even = even * square + 1.0 / 2, odd = odd * square + 1.0 / 6;
+    double series = 1.0 + ((odd * r + even) * square + r);
     uint64_t bits;
     double power;
     memcpy(&bits, &shifted, 8);
@@ -33,20 +27,27 @@ INLINE double exp_of_negative(double x) {
     return x < -707.0 ? 0.0 : series * power;
 }
 
+/* Runs a statement on each `score` of a tile's row `i`, in blocks whose constant widths unroll. */
+#define EACH_SCORE(first, width, ...)                         \
+    for (int64_t i = 0; i < rows; i++) {                      \
+        double *score = scores + i * classes + first;         \
+        for (int k = 0; k < width; k++, score++) __VA_ARGS__; \
+    }
+
 INLINE int64_t softmax_tile(double *restrict scores, int64_t rows, const int64_t classes) {
+    double top[TILE_CELLS], total[TILE_CELLS];
     int64_t hopeless = 0;
-    for (int64_t i = 0; i < rows; i++) {
-        double *row = scores + i * classes, top = row[0];
-        for (int64_t k = 1; k < classes; k++) top = row[k] > top ? row[k] : top;
-        for (int64_t k = 0; k < classes; k++) row[k] -= top;
-    }
+    for (int64_t i = 0; i < rows; i++) top[i] = -INFINITY, total[i] = 0;
+#define FIND_TOP(first, width) EACH_SCORE(first, width, top[i] = MAX(top[i], *score))
+#define SUBTRACT(first, width) EACH_SCORE(first, width, *score -= top[i])
+#define SUM(first, width) EACH_SCORE(first, width, total[i] += *score)
+#define DIVIDE(first, width) EACH_SCORE(first, width, *score *= total[i])
+    IN_BLOCKS(classes, FIND_TOP)
+    IN_BLOCKS(classes, SUBTRACT)
     for (int64_t i = 0; i < rows * classes; i++) scores[i] = exp_of_negative(scores[i]);
-    for (int64_t i = 0; i < rows; i++) {
-        double *row = scores + i * classes, total = 0;
-        for (int64_t k = 0; k < classes; k++) total += row[k];
-        hopeless += total != total;
-        for (int64_t k = 0; k < classes; k++) row[k] /= total;
-    }
+    IN_BLOCKS(classes, SUM)
+    for (int64_t i = 0; i < rows; i++) hopeless += total[i] != total[i], total[i] = 1 / total[i];
+    IN_BLOCKS(classes, DIVIDE)
     return hopeless;
 }
 

@@ -4,11 +4,11 @@
 #define RUN_LENGTH 256
 
 /* Consecutive stored cells of one row: in place if they are of the usual types, else copied.
-   Each is checked only as it is used, since a pass of its own would cost as much as the work. */
+   A column is checked only as it is used, since a separate pass costs as much as the work. */
 typedef struct {
     int64_t count;
     const int32_t *columns;
-    const double *values;
+    const double *values, *stored_values;
     int32_t copied_columns[RUN_LENGTH];
     double copied_values[RUN_LENGTH];
 } Run;
@@ -43,10 +43,7 @@ INLINE int is_outside(Sparse x, int32_t column) {
 
 INLINE double count_at(const Run *run, int64_t i, double threshold, int *met) {
     double value = run->values[i];
-    uint64_t bits;
-    memcpy(&bits, run->values + i, sizeof bits);
-    /* One comparison finds what is negative, infinite or NaN. */
-    if (RARELY(bits >= 0x7FF0000000000000u)) {
+    if (RARELY(oddness(value) >> 63)) {
         *met |= flags_of(value);
         return as_count(value, threshold);
     }
@@ -88,33 +85,39 @@ DISPATCHED int sum_sparse(Sparse x, const int64_t *rows, int64_t count, const do
     return met;
 }
 
-#define AHEAD 16
+/* How many cells early a column's slopes are fetched, and the matrix itself. */
+#define SLOPES_AHEAD 16
+#define CELLS_AHEAD 256
+
+/* An address is an integer here, because a column that is not yet checked may point anywhere. */
+INLINE void prefetch_at(const void *array, int64_t bytes) {
+    PREFETCH((const void *)((uintptr_t)array + (uintptr_t)bytes));
+}
 
 /* `spare` is how many columns are stored after the run's, whose slopes can be fetched early. */
 INLINE int add_run(Sparse x, const Run *run, int64_t spare, const double *slope, int64_t classes,
-                   double threshold, const int width, double *scores) {
+                   const int width, double *scores) {
     Totals even = NO_TOTALS, odd = NO_TOTALS;
-    int met = 0;
-#define ADD_CELL(totals, i)                                       \
-    if (RARELY(is_outside(x, run->columns[i]))) return MALFORMED; \
-    add_to_totals(&totals, slope + run->columns[i] * classes,     \
-                  count_at(run, i, threshold, &met), width)
+    const int32_t *columns = run->columns;
+#define ADD_CELL(totals, i)                                  \
+    if (RARELY(is_outside(x, columns[i]))) return MALFORMED; \
+    add_to_totals(&totals, slope + columns[i] * classes, run->values[i], width)
     int64_t i = 0;
     for (; width <= NARROW && i + 1 < run->count; i += 2) {
         ADD_CELL(even, i);
         ADD_CELL(odd, i + 1);
     }
-    for (; i < run->count; i++) {
-        if (width > NARROW && i + AHEAD < run->count + spare) {
-            /* As an integer, because a column that is not yet checked may point anywhere. */
-            uintptr_t cell = (uintptr_t)run->columns[i + AHEAD] * (uintptr_t)classes * 8;
-            for (int at = 0; at < width * 8; at += 64)
-                PREFETCH((const void *)((uintptr_t)slope + cell + (uintptr_t)at));
-        }
+    for (; width > NARROW && i < MIN(run->count, run->count + spare - SLOPES_AHEAD); i++) {
+        prefetch_at(run->stored_values, (i + CELLS_AHEAD) * 8);
+        prefetch_at(columns, (i + CELLS_AHEAD) * 4);
+        for (int at = 0; at < width * 8; at += 64)
+            prefetch_at(slope, columns[i + SLOPES_AHEAD] * classes * 8 + at);
         ADD_CELL(even, i);
     }
-    hand_over(&even, &odd, scores, width);
-    return met;
+    for (; i < run->count; i++) { ADD_CELL(even, i); }
+    if (width <= NARROW) add_totals_to(&odd, scores, width);
+    add_totals_to(&even, scores, width);
+    return 0;
 }
 
 DISPATCHED int add_sparse(Sparse x, int64_t classes, const double *slope, double threshold,
@@ -126,9 +129,10 @@ DISPATCHED int add_sparse(Sparse x, int64_t classes, const double *slope, double
         for (int64_t start = x.starts[row]; start < x.starts[row + 1]; start += RUN_LENGTH) {
             load_run(x, start, x.starts[row + 1], &run);
             int64_t spare = x.index_type == OF_INT32 ? x.stored - start - run.count : 0;
-#define ADD(first, width)                                                    \
-    met |= add_run(x, &run, spare, slope + first, classes, threshold, width, \
-                   scores + row * classes + first)
+            run.stored_values = run.values;
+            run.values = clean_counts(run.values, run.count, threshold, run.copied_values, &met);
+#define ADD(first, width) \
+    met |= add_run(x, &run, spare, slope + first, classes, width, scores + row * classes + first)
             IN_BLOCKS(classes, ADD)
         }
     }

@@ -31,16 +31,20 @@ typedef struct {
 } Totals;
 #define NO_TOTALS {{{0}}, {0}, 0}
 
+/* Where the width is no multiple of four, the last four overlap those before them. */
+#define FOUR(values, k, width) (*(Four *)((values) + MIN(4 * (k), (width) - 4)))
+
 INLINE void add_to_totals(Totals *totals, const double *values, double factor, const int width) {
-    for (int k = 0; k < width / 4; k++) totals->fours[k] += factor * ((const Four *)values)[k];
-    if (width & 2) totals->two += factor * *(const Two *)(values + (width & ~3));
-    if (width & 1) totals->one += factor * values[width - 1];
+    for (int k = 0; width >= 4 && 4 * k < width; k++)
+        totals->fours[k] += factor * FOUR(values, k, width);
+    if (width == 2 || width == 3) totals->two += factor * *(const Two *)values;
+    if (width == 1 || width == 3) totals->one += factor * values[width - 1];
 }
 
 INLINE void store_totals(const Totals *totals, double *values, const int width) {
-    for (int k = 0; k < width / 4; k++) ((Four *)values)[k] = totals->fours[k];
-    if (width & 2) *(Two *)(values + (width & ~3)) = totals->two;
-    if (width & 1) values[width - 1] = totals->one;
+    for (int k = 0; width >= 4 && 4 * k < width; k++) FOUR(values, k, width) = totals->fours[k];
+    if (width == 2 || width == 3) *(Two *)values = totals->two;
+    if (width == 1 || width == 3) values[width - 1] = totals->one;
 }
 #else
 typedef struct {
@@ -64,14 +68,31 @@ INLINE void add_scaled(double *sums, const double *values, double factor, const 
     store_totals(&totals, sums, width);
 }
 
-INLINE void hand_over(Totals *even, const Totals *odd, double *scores, const int width) {
-    double others[WIDEST];
-    if (width <= NARROW) {
-        store_totals(odd, others, width);
-        add_to_totals(even, others, 1.0, width);
+INLINE void add_totals_to(Totals *totals, double *scores, const int width) {
+    add_to_totals(totals, scores, 1.0, width);
+    store_totals(totals, scores, width);
+}
+
+/* Adds a factor times a row of a table to the scores of row `i`, for each of its columns `j`.
+   Rows go a few at a time, which keeps each sum from waiting for the one before. */
+#define ADD_ROWS(height, columns, classes, width, ahead, scores, FACTOR, TABLE_ROW)           \
+    for (int64_t top = 0, together = width > 10 ? 2 : 4; top < height; top += together) {     \
+        Totals totals[4] = {NO_TOTALS, NO_TOTALS, NO_TOTALS, NO_TOTALS};                      \
+        for (int64_t j = 0; j < columns; j++) {                                               \
+            fetch_ahead(&ahead);                                                              \
+            for (int lane = 0; lane < together; lane++) {                                     \
+                int64_t i = MIN(top + lane, height - 1);                                      \
+                add_to_totals(totals + lane, TABLE_ROW, FACTOR, width);                       \
+            }                                                                                 \
+        }                                                                                     \
+        for (int lane = 0; lane < together; lane++)                                           \
+            if (top + lane < height)                                                          \
+                add_totals_to(totals + lane, scores + (top + lane) * classes, width);         \
     }
-    add_to_totals(even, scores, 1.0, width);
-    store_totals(even, scores, width);
+
+/* The tile after the one at `start`, to be fetched while ADD_ROWS runs over all the classes. */
+INLINE Ahead next_tile(Dense x, int64_t start, int64_t height, int64_t classes) {
+    return rows_ahead(x, start + height, 4, x.columns * ((classes + 9) / 10));
 }
 
 #endif

@@ -75,9 +75,9 @@ def add_quadratic(
 
 @np.errstate(invalid="ignore", over="ignore")
 def add_dense(matrix: Array, slope: Floats, threshold: float, scores: Floats) -> int:
-    """Add the product with `slope`, which is classes by columns."""
+    """Add the product with `slope`, which is columns by classes."""
     values, met = clean_counts(matrix, threshold)
-    scores += values @ slope.T
+    scores += values @ slope
     return met
 
 
