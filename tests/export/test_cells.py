@@ -134,7 +134,7 @@ def test_dates(engine, classic, dtype):
 
 
 def test_moments_on_every_edge(engine):
-    edges = of_moments(False)._fitted.terms[0].grid.axes[0].edges
+    edges = of_moments(False)._fitted.terms[0].layout.grids[0].axes[0].edges
     on = [datetime(1970, 1, 1, tzinfo=UTC) + timedelta(days=edge) for edge in edges]
     assert on
     beside = [moment + timedelta(microseconds=step) for moment in on for step in (-1, 0, 1)]

@@ -46,7 +46,9 @@ def test_tuned_with_pairs(engine):
 
 
 def test_values_on_and_beside_every_edge(engine):
-    axes = [axis for axis in tuned()._fitted.terms[0].grid.axes if isinstance(axis, Bins)]
+    axes = [
+        axis for axis in tuned()._fitted.terms[0].layout.axes.values() if isinstance(axis, Bins)
+    ]
     columns = {
         axis.feature: np.resize(
             [np.nextafter(axis.edges, -np.inf), axis.edges, np.nextafter(axis.edges, np.inf)], 1500

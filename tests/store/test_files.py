@@ -109,13 +109,13 @@ def test_any_cut_or_flipped_byte_is_refused_or_harmless(model, path):
     [
         (in_manifest(b'"yes"', b'"yup"'), False, "does not match its checksum"),
         (
-            in_manifest(b'"format_version": 1', b'"format_version": 99'),
+            in_manifest(b'"format_version": 2', b'"format_version": 99'),
             False,
             "version 99.*Upgrade",
         ),
         (lambda members: members.pop("0.npy"), False, "members are not those"),
         (lambda members: members.pop("manifest.json"), False, "not a pusu model"),
-        (in_manifest(b'"Lookup"', b'"Popen"'), True, "damaged"),
+        (in_manifest(b'"lookup"', b'"Popen"'), True, "damaged"),
         (in_manifest(b'["no", "yes"]', b'["no", "or", "yes"]'), True, "do not fit"),
         (lambda members: members.update({"0.npy": members["0.npy"][:-8]}), True, "stated size"),
     ],
@@ -135,9 +135,9 @@ def test_loading_never_runs_code(path, tmp_path):
     np.save(array, np.array([Trap()]))
     rewrite(path, lambda members: members.update({"0.npy": array.getvalue()}), True)
     (tmp_path / "pickle.pusu").write_bytes(pickle.dumps(Trap()))
-    for own in (path, tmp_path / "pickle.pusu"):
+    for file in (path, tmp_path / "pickle.pusu"):
         with pytest.raises(ModelFileError):
-            pusu.load(own)
+            pusu.load(file)
     assert not (tmp_path / "ran").exists()
 
 

@@ -6,11 +6,11 @@ from numpy.testing import assert_allclose
 
 import pusu
 from pusu.api import run_training
+from pusu.core.sampling import MOST_ROWS
 from pusu.evaluation.validation import assess
 from pusu.io import open_source
 from pusu.metrics import brier_score
 from pusu.training import LocalData, Sample
-from pusu.training.sample import MOST_ROWS
 from tests.made_up import churn
 
 TABLE = churn(60_000)[0]

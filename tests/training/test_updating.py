@@ -156,14 +156,16 @@ def test_an_endless_stream_is_pruned_with_a_notice(make, monkeypatch):
         for batch in range(8):
             texts, y = messages(200, batch)
             rare = [f"once{batch}x{row}" for row in range(200)]
-            texts = [f"{text} {own}a {own}b {own}c" for text, own in zip(texts, rare, strict=True)]
+            texts = [
+                f"{text} {word}a {word}b {word}c" for text, word in zip(texts, rare, strict=True)
+            ]
             clf.partial_fit({"text": texts, "sender": rare}, y)
     told = " ".join(str(notice.message) for notice in notices)
     assert "limit of 3,000 tokens" in told
     assert "'sender' has more categories than the limit" in told
     by_kind = {type(stats).__name__: stats for stats in clf.model_._fitted.summary.stats}
     assert by_kind["TokenCounts"].distinct <= 3000
-    assert by_kind["CellCounts"].grid.table_size <= 320
+    assert by_kind["BinCounts"].layout.table_size <= 320
     assert clf.model_.predict_one({"text": "free prize win cash"})["spam"] > 0.6
 
 

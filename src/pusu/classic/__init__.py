@@ -1,7 +1,7 @@
 """One distribution to a file. Each turns rows into statistics, and statistics into a term."""
 
 from pusu.classic.bernoulli import Bernoulli
-from pusu.classic.categorical import Categorical, Codes
+from pusu.classic.categorical import Categorical, CodedCategorical
 from pusu.classic.complement import Complement
 from pusu.classic.distribution import DerivationStep, Distribution, Ordered
 from pusu.classic.gaussian import Gaussian
@@ -28,7 +28,7 @@ __all__ = [
     "DISTRIBUTIONS",
     "Bernoulli",
     "Categorical",
-    "Codes",
+    "CodedCategorical",
     "Complement",
     "DerivationStep",
     "Distribution",

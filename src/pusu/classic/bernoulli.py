@@ -17,7 +17,7 @@ from pusu.errors import DataError
 from pusu.kernels.arrays import Floats
 
 
-@record
+@record("bernoulli")
 class Bernoulli(Counted, Ordered):
     label: ClassVar[str] = "bernoulli"
     whole: ClassVar[bool] = True

@@ -26,7 +26,7 @@ def _complement(stats: Sums) -> Floats:
     return stats.sums.sum(axis=0) - stats.sums
 
 
-@record
+@record("complement")
 class Complement(Multinomial):
     label: ClassVar[str] = "complement"
 

@@ -19,7 +19,7 @@ from pusu.kernels import Flag, sum_by_class
 from pusu.kernels.arrays import Floats
 
 
-@record
+@record()
 class Counted(Distribution):
     threshold: ClassVar[float | None] = None
 

@@ -22,7 +22,7 @@ class DerivationStep(NamedTuple):
     saved_zero: bool = False
 
 
-@record
+@record()
 class Distribution(Family):
     """A family of the classic model."""
 
@@ -39,7 +39,7 @@ class Distribution(Family):
         """For each class, of a value that is not missing."""
 
 
-@record
+@record()
 class Ordered(Distribution):
     """A distribution over numbers, which gives intervals a probability."""
 

@@ -72,7 +72,7 @@ def normal_tails(mean: Floats, deviation: Floats, values: Floats) -> tuple[Float
     return ndtr(away), ndtr(-away)
 
 
-@record
+@record("gaussian")
 class Gaussian(Ordered):
     label: ClassVar[str] = "gaussian"
     dense: ClassVar[bool] = True

@@ -49,7 +49,7 @@ def _log_density(knots: Floats, centres: Floats, shares: Floats, bandwidth: floa
     return np.concatenate(heights)[:, 0] - np.log(bandwidth * np.sqrt(2 * np.pi))
 
 
-@record
+@record("kernel_density")
 class KernelDensity(Ordered):
     label: ClassVar[str] = "kernel"
     alone: ClassVar[bool] = True

@@ -10,7 +10,7 @@ from pusu.core.stats import Moments
 from pusu.kernels.arrays import Floats, log_or_minus_infinity
 
 
-@record
+@record("lognormal")
 class Lognormal(Gaussian):
     label: ClassVar[str] = "lognormal"
     log: ClassVar[bool] = True

@@ -24,7 +24,7 @@ def powers(workings: list[DerivationStep], times: float) -> list[DerivationStep]
     ]
 
 
-@record
+@record("multinomial")
 class Multinomial(Counted):
     """The multinomial coefficient is the same for every class, so it is left out, as is usual."""
 

@@ -32,7 +32,8 @@ def kinds_of(settings: Settings) -> dict[str, str]:
         if wanted not in KINDS and wanted not in reads:
             choices = listed([*KINDS, *(reads if settings.classic else ())], 20)
             raise DataError(f"column {name!r} cannot be {wanted!r}. Choose from {choices}.")
-    return {name: reads.get(wanted, wanted) for name, wanted in settings.columns.items()}
+    kinds = {name: reads.get(wanted, wanted) for name, wanted in settings.columns.items()}
+    return kinds if settings.group is None else kinds | {settings.group: "ignore"}
 
 
 def _is_used(feature: Feature, schema: Schema) -> bool:

@@ -15,7 +15,7 @@ from pusu.core.terms import Linear
 from pusu.kernels.arrays import Floats, divide_or_zero, log_or_minus_infinity
 
 
-@record
+@record("poisson")
 class Poisson(Counted, Ordered):
     """The rate is the class's mean. Smoothing only lifts a rate of zero, to half a count."""
 

@@ -18,7 +18,7 @@ from pusu.core.text import WORD_SET, WORDS, Text, Tokenizer
 from pusu.kernels.arrays import Floats
 
 
-@record
+@record("multinomial_words")
 class MultinomialWords(Tokens, Distribution):
     label: ClassVar[str] = "multinomial"
     kind: ClassVar[str] = "text"
@@ -43,7 +43,7 @@ class MultinomialWords(Tokens, Distribution):
         return powers(fractions(counts, stats.totals, self.alpha, stats.distinct), times)
 
 
-@record
+@record("bernoulli_words")
 class BernoulliWords(MultinomialWords):
     label: ClassVar[str] = "bernoulli"
     tokenizer: ClassVar[Tokenizer] = WORD_SET

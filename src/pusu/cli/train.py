@@ -33,6 +33,9 @@ _ROWS_TO_JUDGE = 30
 @click.option("--classic", is_flag=True, help="The textbook model: no weights and no pairs.")
 @options.column_option
 @click.option("--weight", metavar="COL", help="The column of row weights.")
+@click.option("--group", metavar="COL", help="Rows with one value here are one customer.")
+@click.option("--time", metavar="COL", help="The date or number that orders the rows.")
+@click.option("--event", metavar="CLASS", help="Of two classes, the one that matters (the rarer).")
 @click.option("--pairs", type=click.IntRange(min=0), metavar="N", help="The most pairs of columns.")
 @options.prior_option
 @click.option("--alpha", type=_AMOUNT, metavar="A", help="Classic: added to each count (1).")

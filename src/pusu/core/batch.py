@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,9 +10,20 @@ from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
+from pusu.core.spelling import category_key
 from pusu.errors import DataError
 from pusu.kernels import Strings, row_chunks
-from pusu.kernels.arrays import Array, Codes, Flags, Floats, Indices, Matrix, is_sparse
+from pusu.kernels.arrays import (
+    Array,
+    Codes,
+    Flags,
+    Floats,
+    Indices,
+    Keys,
+    Matrix,
+    is_sparse,
+    scramble,
+)
 
 Rows: TypeAlias = slice | Indices
 # One row's features: NaN, None and "" are a missing number, category and text.
@@ -38,6 +50,12 @@ class Coded:
         if moved == list(range(len(moved))):
             return self.codes
         return np.array([*moved, -1], np.int32).take(self.codes)
+
+    def hashes(self, keep_case: bool = True) -> Keys:
+        """Return a key for each row's category, which is the same in any batch; 0 if missing."""
+        spelled = (category_key(value, keep_case).encode(errors="replace") for value in self.values)
+        keys = scramble(np.fromiter(map(zlib.crc32, spelled), np.uint64, len(self.values)))
+        return np.append(keys, np.uint64(0)).take(self.codes)
 
     def counts(self, weights: Floats | None = None) -> Array:
         """How often each value occurs."""
@@ -102,6 +120,7 @@ class Batch:
     block_names: Sequence[str] = ()
     locate: Callable[[int], str] = row_number  # the place of a row, for messages
     memo: dict[Any, Any] = field(default_factory=dict)  # what holds for every slice of the rows
+    bags: Mapping[Any, Any] = field(default_factory=dict)  # of texts that are tokenised already
 
     @classmethod
     def of_matrix(cls, matrix: Matrix, names: Sequence[str]) -> Batch:
@@ -123,6 +142,7 @@ class Batch:
             self.block_names,
             lambda row: self.locate(int(chosen[row])),
             self.memo,
+            {key: bag[rows] for key, bag in self.bags.items()},
         )
 
     @cached_property
@@ -188,6 +208,25 @@ class Batch:
 
     def refuse_infinity(self, names: Sequence[str]) -> NoReturn:
         self.refuse(names, np.isinf, "numbers must be finite. Leave the cell empty, or cap it.")
+
+
+@dataclass(frozen=True)
+class LabelledBatch:
+    """Parsed rows to learn from. Any subset of them can be fitted without parsing again."""
+
+    batch: Batch
+    labels: Labels
+    keys: Keys  # random, by which samples and folds are drawn
+    groups: Keys | None = None  # equal for the rows of one customer
+    times: Floats | None = None  # NaN where blank
+
+    def __len__(self) -> int:
+        return self.batch.rows
+
+    def __getitem__(self, rows: Rows) -> LabelledBatch:
+        groups = None if self.groups is None else self.groups[rows]
+        times = None if self.times is None else self.times[rows]
+        return LabelledBatch(self.batch[rows], self.labels[rows], self.keys[rows], groups, times)
 
 
 def _take_rows(matrix: Matrix, rows: Rows) -> Matrix:

@@ -9,13 +9,13 @@ from typing import Any, ClassVar, Self
 from pusu.core.batch import Batch, Labels
 from pusu.core.records import record
 from pusu.core.schema import Label
-from pusu.core.stats import CellCounts, Stats, TokenCounts
+from pusu.core.stats import BinCounts, Stats, TokenCounts
 from pusu.core.terms import Term
 from pusu.core.text import TokenSource
 from pusu.kernels.arrays import Indices
 
 
-@record
+@record()
 class Family(ABC):
     """`stats` is always what the family's own `summarize` gave."""
 
@@ -38,7 +38,7 @@ class Family(ABC):
         return self
 
 
-@record
+@record()
 class Tokens(Family):
     source: TokenSource
 
@@ -54,7 +54,7 @@ class Tokens(Family):
         ]
 
 
-def pruning_notices(stats: CellCounts) -> list[str]:
+def pruning_notices(stats: BinCounts) -> list[str]:
     return [
         f"Column {name!r} has more categories than the limit, so its rarest were pruned."
         for name in stats.pruned

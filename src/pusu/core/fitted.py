@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from pusu.kernels import loops, map_threads, row_chunks
 from pusu.kernels.arrays import Array, Floats, Indices, log_sum_exp, softmax, take_or_zero
 
 
-@record
+@record("tuning")
 class Tuning:
     """How much a tuned model was tuned on."""
 
@@ -34,7 +34,16 @@ class Tuning:
         return replace(self, weights=take_or_zero(self.weights, sources, 0))
 
 
-@record
+class ModelSpec(NamedTuple):
+    """What is settled before any family is planned."""
+
+    schema: Schema
+    settings: Settings
+    classes: tuple[Label, ...]
+    label_type: str
+
+
+@record("model")
 class Fitted:
     schema: Schema
     settings: Settings
@@ -47,12 +56,25 @@ class Fitted:
     terms: tuple[Term, ...] = ()
 
     def estimated(self, **changes: Any) -> Fitted:
-        """With these fields changed, and the baseline and terms worked out anew."""
+        """Return the model with these fields changed, and its terms estimated anew."""
         new = replace(self, **changes) if changes else self
         baseline = log_prior(new.settings, new.classes, new.summary.weights)
         terms = tuple(family.estimate(stats) for family, stats in new.parts)
         baseline += sum(term.base for term in terms if term.base is not None)
         return replace(new, baseline=baseline, terms=terms)
+
+    @property
+    def spec(self) -> ModelSpec:
+        return ModelSpec(self.schema, self.settings, self.classes, self.label_type)
+
+    @property
+    def event(self) -> Label | None:
+        """Of two classes, the one that matters: by default the rarer, or on a tie the last."""
+        if len(self.classes) != 2:
+            return None
+        if self.settings.event in self.classes:
+            return self.settings.event
+        return self.classes[int(self.summary.weights[1] <= self.summary.weights[0])]
 
     @property
     def parts(self) -> list[tuple[Family, Any]]:
@@ -64,7 +86,7 @@ class Fitted:
         return [n for family, stats in self.parts for n in family.notices(stats, self.classes)]
 
     def with_classes(self, classes: Sequence[Label]) -> Fitted:
-        """Not yet `estimated`. A class that is new has no rows."""
+        """Return the model for these classes, not yet `estimated`. A new class has no rows."""
         if tuple(classes) == self.classes:
             return self
         positions = {label: at for at, label in enumerate(self.classes)}
@@ -99,11 +121,11 @@ class Fitted:
         start = np.tile(self.baseline, (size, 1)) if batch.rows > size else self.baseline[None]
 
         def score(rows: slice) -> int:
-            own, chunk = scores[rows], batch[rows]
-            own[:] = start[: len(own)]
+            block, chunk = scores[rows], batch[rows]
+            block[:] = start[: len(block)]
             for term in self.terms:
-                term.add_scores(chunk, own, exact)
-            return finish(own)
+                term.add_scores(chunk, block, exact)
+            return finish(block)
 
         if hopeless := sum(map_threads(score, row_chunks(batch.rows, size))):
             _notify_hopeless(hopeless)

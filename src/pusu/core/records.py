@@ -1,5 +1,6 @@
-"""The classes that a model file may hold. Their names and fields are the file's format."""
+"""The kinds of record that a model file may hold, by their tags."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar, dataclass_transform
 
@@ -9,7 +10,16 @@ RECORDS: dict[str, type[Any]] = {}
 
 
 @dataclass_transform(frozen_default=True, eq_default=False)
-def record(cls: type[Record]) -> type[Record]:
-    """A frozen dataclass that can be saved."""
-    RECORDS[cls.__name__] = dataclass(frozen=True, eq=False)(cls)
-    return cls
+def record(tag: str = "") -> Callable[[type[Record]], type[Record]]:
+    """Make a frozen dataclass that is saved under `tag`. A base class needs none.
+
+    The tag and the fields are part of the file's format, and the class's name is not.
+    """
+
+    def register(cls: type[Record]) -> type[Record]:
+        dataclass(frozen=True, eq=False)(cls)
+        if tag:
+            RECORDS[tag] = cls
+        return cls
+
+    return register

@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from pusu.kernels.arrays import Codes, Flags, Floats, Keys
+from pusu.core.batch import Labels
+from pusu.kernels.arrays import Codes, Flags, Floats, Indices, Keys
 
+MOST_ROWS = 40_000  # of a sample
 EVERY_KEY = (1 << 64) - 1
 _ENOUGH_OF_A_CLASS = 200
 
@@ -13,6 +15,12 @@ _ENOUGH_OF_A_CLASS = 200
 def are_repeats(weights: Floats) -> bool:
     """Whole weights of a size that counts have stand for repeated rows. Others are shares."""
     return bool(((weights == np.floor(weights)) & (weights < 1e12)).all())
+
+
+def row_unit(labels: Labels) -> float:
+    """Return what a row of weight 1 counts as: 1 for repeats, else by Kish's effective size."""
+    weights = labels.row_weights
+    return 1.0 if are_repeats(weights) else float(weights.sum() / (weights @ weights))
 
 
 def class_quota(size: int, classes: int) -> int:
@@ -34,3 +42,10 @@ def choose_rows(keys: Keys, codes: Codes, classes: int, bound: int, quota: Any) 
         ranks = np.arange(len(rows)) - np.searchsorted(codes[rows], codes[rows])
         chosen[rows[ranks < np.broadcast_to(quota, classes)[codes[rows]]]] = True
     return chosen
+
+
+def lowest_rows(keys: Keys, labels: Labels, size: int) -> Indices:
+    """Return the rows of the lowest keys, and some of each class if there is room for that."""
+    quota = class_quota(size, labels.classes) * (labels.classes <= size)
+    bound = lowest_key_bound(keys, size)
+    return np.flatnonzero(choose_rows(keys, labels.codes, labels.classes, bound, quota))

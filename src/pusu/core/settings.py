@@ -19,7 +19,7 @@ from pusu.kernels.arrays import Floats
 MOST_PAIRS = 60  # that pairs="auto" takes
 
 
-@record
+@record("settings")
 class Settings:
     classic: bool = False
     columns: Mapping[str, str] = field(default_factory=dict)  # kinds or distributions
@@ -30,6 +30,9 @@ class Settings:
     prior_alpha: float = 0.0
     ddof: float = 0.0
     preset: str = ""  # the scikit-learn class that the model stands in for
+    group: str | None = None  # the column that says which rows are one customer's
+    time: str | None = None  # the column that orders the rows
+    event: Label | None = None
 
     def alpha_for(self, columns: Sequence[str], every_column: Sequence[str]) -> float | Floats:
         if not isinstance(self.alpha, np.ndarray):
@@ -51,6 +54,9 @@ def check_settings(classic: bool, options: Mapping[str, Any]) -> Settings:
         "columns": check_columns,
         "random_state": check_seed,
         "pairs": check_pairs,
+        "group": _column_name,
+        "time": _column_name,
+        "event": lambda label: label,  # it can be checked only against the classes
         "alpha": check_alpha,
         "prior_alpha": partial(check_amount, "prior_alpha"),
         "ddof": partial(check_amount, "ddof"),
@@ -59,10 +65,16 @@ def check_settings(classic: bool, options: Mapping[str, Any]) -> Settings:
         if name not in checks:
             raise DataTypeError(f"there is no option {name!r}.")
         if name in (("pairs",) if classic else ("alpha", "prior_alpha", "ddof")):
-            own = "the tuned model" if classic else "the classic model (--classic, or classic=True)"
-            raise DataTypeError(f"{name} is an option of {own} alone.")
+            model = (
+                "the tuned model" if classic else "the classic model (--classic, or classic=True)"
+            )
+            raise DataTypeError(f"{name} is an option of {model} alone.")
     checked = {name: checks[name](value) for name, value in options.items()}
     return Settings(bool(classic), seed=checked.pop("random_state", 0), **checked)
+
+
+def _column_name(name: Any) -> str | None:
+    return None if name is None else str(name)
 
 
 def check_amount(name: str, value: Any) -> float:

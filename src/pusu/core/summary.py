@@ -22,7 +22,7 @@ def _summarize(family: Family, batch: Batch, labels: Labels) -> Stats:
     )
 
 
-@record
+@record("summary")
 class Summary:
     rows: int
     weights: Floats  # by class

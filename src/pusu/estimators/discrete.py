@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from pusu.classic import Bernoulli, Codes, Complement, Multinomial
+from pusu.classic import Bernoulli, CodedCategorical, Complement, Multinomial
 from pusu.core.family import Family
 from pusu.core.priors import check_priors, prior_shares
 from pusu.core.schema import Label
@@ -246,18 +246,18 @@ class CategoricalNB(Discrete):
             )
         if self.min_categories is not None and not least.shape and least < 1:
             raise DataError(f"The 'min_categories' parameter must be 1 or more, not {least}.")
-        return Codes(names, alpha, np.full(len(names), least, np.int64))
+        return CodedCategorical(names, alpha, np.full(len(names), least, np.int64))
 
     def _by_feature(self, table: Floats) -> list[Floats]:
-        return [frozen(own.T) for own in np.split(table[:-1], self._term.grid.starts[1:-1])]
+        return [frozen(own.T) for own in np.split(table[:-1], self._term.layout.starts[1:-1])]
 
     @property
     def n_categories_(self) -> Indices:
-        return frozen(self._family.grid_of(self._stats).sizes)
+        return frozen(self._family.layout_of(self._stats).sizes)
 
     @property
     def category_count_(self) -> list[Floats]:
-        return self._by_feature(self._stats.on(self._family.grid_of(self._stats)))
+        return self._by_feature(self._stats.on(self._family.layout_of(self._stats)))
 
     @property
     def feature_log_prob_(self) -> list[Floats]:

@@ -106,6 +106,12 @@ class NaiveBayes(Mixed):
         Threads. By default, the cores that the process may use. Results do not depend on it.
     random_state : int
         Seeds the sample on which a large table is tuned.
+    group : str, optional
+        The column whose equal values mark one customer's rows. It is no predictor.
+    time : str, optional
+        The column of dates or numbers that orders the rows.
+    event : label, optional
+        Of two classes, the one that matters. By default, the rarer.
 
     Attributes
     ----------
@@ -123,7 +129,7 @@ class NaiveBayes(Mixed):
     """
 
     _classic = False
-    _settings = ("columns", "pairs", "random_state")
+    _settings = ("columns", "pairs", "random_state", "group", "time", "event")
 
     def __init__(
         self,
@@ -132,12 +138,19 @@ class NaiveBayes(Mixed):
         priors: Mapping[Label, float] | None = None,
         n_jobs: int | None = None,
         random_state: Any = 0,
+        *,
+        group: Any = None,
+        time: Any = None,
+        event: Label | None = None,
     ) -> None:
         self.columns = columns
         self.pairs = pairs
         self.priors = priors
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.group = group
+        self.time = time
+        self.event = event
 
 
 class ClassicNB(Mixed, Classic):

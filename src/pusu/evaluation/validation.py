@@ -8,16 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pusu.core.fitted import Fitted
+from pusu.core.batch import LabelledBatch
+from pusu.core.fitted import Fitted, ModelSpec
 from pusu.core.sampling import are_repeats
 from pusu.errors import quietly
 from pusu.kernels.arrays import Floats, Indices
 from pusu.metrics.evaluation import Evaluation, Evaluator
 from pusu.preprocessing import ParseDiagnostics, settle_labels
-from pusu.training.data import Labelled, LocalData, Progress, positions_of
-from pusu.training.fitting import ModelSpec, Trained, fit_sample, read_labelled
+from pusu.training.data import LocalData, Progress, positions_of
+from pusu.training.fitting import Trained, fit_rows
 from pusu.training.reading import read_for_prediction
-from pusu.training.sample import LabelCounts, Sample, held_out
+from pusu.training.sample import LabelCounts, held_out
 from pusu.tuned.copies import find_copies
 
 FOLDS = 5
@@ -28,42 +29,41 @@ class Assessment(NamedTuple):
     method: str  # where the rows came from, in words
 
 
-def with_copies_joined(rows: Labelled, spec: ModelSpec) -> Labelled:
-    """Copies of a row get one key, and so one fold."""
-    shared, _ = find_copies(*read_labelled(rows, spec))
+def with_copies_joined(rows: LabelledBatch) -> LabelledBatch:
+    """Give the copies of a row one key, and so one fold."""
+    shared = find_copies(rows.batch, rows.labels).keys
     return replace(rows, keys=np.where(shared > 0, shared, rows.keys))
 
 
-def fold_of_each(rows: Labelled, folds: int = FOLDS) -> Indices:
-    """Random, with each class shared evenly."""
+def fold_of_each(rows: LabelledBatch, folds: int = FOLDS) -> Indices:
+    """Return random folds, with each class shared evenly."""
     order, fold = np.lexsort((rows.keys, rows.labels.codes)), np.empty(len(rows), np.int64)
     fold[order] = np.cumsum(np.append(False, np.diff(rows.keys[order]) != 0)) % folds
     return fold
 
 
-def _in_folds(given: Labelled, spec: ModelSpec) -> tuple[Labelled, Indices]:
-    """A row of a table of counts stands for many, which are shared among the folds."""
-    rows = with_copies_joined(given, spec)
-    fold = fold_of_each(rows)
-    if rows.weights is None or not are_repeats(rows.weights):
+def _in_folds(given: LabelledBatch, seed: int) -> tuple[LabelledBatch, Indices]:
+    """Return rows and their folds. One that stands for many is shared among the folds."""
+    rows = with_copies_joined(given)
+    fold, weights = fold_of_each(rows), rows.labels.weights
+    if weights is None or not are_repeats(weights):
         return rows, fold
     shares = np.eye(FOLDS)[fold]
-    shares[(rows.weights > 1) & (rows.keys == given.keys)] = 1 / FOLDS
-    random = np.random.default_rng(spec.settings.seed)
-    counts = random.multinomial(rows.weights.astype(np.int64), shares)
+    shares[(weights > 1) & (rows.keys == given.keys)] = 1 / FOLDS
+    counts = np.random.default_rng(seed).multinomial(weights.astype(np.int64), shares)
     places, fold = np.nonzero(counts)
-    return replace(rows[places], weights=counts[places, fold].astype(np.float64)), fold
+    labels = replace(rows.labels[places], weights=counts[places, fold].astype(np.float64))
+    return replace(rows[places], labels=labels), fold
 
 
 def cross_validate(
-    spec: ModelSpec, rows: Labelled, fold: Indices
+    spec: ModelSpec, rows: LabelledBatch, fold: Indices
 ) -> Iterator[tuple[Indices, Floats]]:
-    """Each fold's rows and their probabilities, from a model that is trained on the others."""
+    """Yield each fold's rows and their probabilities, from a model trained on the others."""
     for number in np.unique(fold):
         learned, judged = rows[np.flatnonzero(fold != number)], np.flatnonzero(fold == number)
         with quietly():
-            fitted = fit_sample(spec, Sample(LabelCounts.of(learned), (learned,)))[0].fitted
-            found = fitted.probabilities(read_labelled(rows[judged], spec)[0])
+            found = fit_rows(spec, learned).probabilities(rows.batch[judged])
         yield judged, found
 
 
@@ -74,22 +74,24 @@ def assess(
 
     Priors that were given are for other rows than these, so the figures are without them.
     """
-    fitted, sample, holdout_model = trained
-    rows, card = sample.rows, Evaluator(fitted.classes, costs)
+    fitted, sample, holdout_model, rows = trained
+    assert rows is not None
+    card = Evaluator(fitted.classes, costs)
     card.unlabelled = sample.label_counts.unlabelled
-    spec = ModelSpec.of(fitted)._replace(settings=replace(fitted.settings, priors="counted"))
+    spec = fitted.spec._replace(settings=replace(fitted.settings, priors="counted"))
     if holdout_model is not None:
-        batch, labels = read_labelled(rows[np.flatnonzero(held_out(rows.keys, sample.bound))], spec)
+        rows = rows[np.flatnonzero(held_out(rows.keys, sample.bound))]
+        batch, labels = rows.batch, rows.labels
         if isinstance(fitted.settings.priors, tuple):
             holdout_model = holdout_model.estimated(settings=spec.settings)
         with quietly():
             card.add(labels.codes, holdout_model.probabilities(batch), labels.weights)
         return Assessment(card.result(), f"{batch.rows:,} held-out rows")
-    rows, fold = _in_folds(rows, spec)
+    rows, fold = _in_folds(rows, spec.settings.seed)
     if (folds := len(np.unique(fold))) < 2:
         return None
     report = progress and progress("Cross-validating")
-    labels = rows.coded(positions_of(fitted.classes, {}), len(fitted.classes))
+    labels = rows.labels
     for done, (judged, found) in enumerate(cross_validate(spec, rows, fold), 1):
         card.add(labels[judged].codes, found, labels[judged].weights)
         if report:

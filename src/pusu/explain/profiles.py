@@ -11,7 +11,7 @@ import numpy as np
 
 from pusu.classic import Ordered
 from pusu.core.fitted import Fitted
-from pusu.core.grids import Axis, Grid, Levels
+from pusu.core.grids import Axis, Bins, GridLayout, Levels
 from pusu.core.schema import Schema
 from pusu.core.terms import Lookup
 from pusu.explain.evidence import RULED_OUT, against_typical, log_baseline
@@ -59,6 +59,7 @@ def _range_labels(edges: Floats, is_date: bool) -> list[str]:
 def _scale(axis: Axis, schema: Schema) -> Scale:
     if isinstance(axis, Levels):
         return Scale(axis.feature, [*axis.values, *[MISSING] * axis.counts_missing])
+    assert isinstance(axis, Bins)
     is_date = schema.column(axis.feature).kind == "date"
     return Scale(axis.feature, [*_range_labels(axis.edges, is_date), MISSING], axis.edges, is_date)
 
@@ -67,18 +68,15 @@ Piece = tuple[str, Any, tuple[Scale, ...], Floats, Floats]  # the shares may be 
 
 
 def _of_lookup(term: Lookup, counts: Floats, schema: Schema) -> Iterator[Piece]:
-    grid = term.grid
-    for part, name in enumerate(grid.parts):
-        own = counts[grid.span(part)]
-        if not isinstance(grid, Grid):
-            scales: tuple[Scale, ...] = (Scale(name, list(map(str, range(len(own))))),)
-        elif part < len(grid.axes):
-            scales = (_scale(grid.axes[part], schema),)
+    layout = term.layout
+    for part, name in enumerate(layout.parts):
+        span = layout.span(part)
+        if isinstance(layout, GridLayout):
+            scales = tuple(_scale(axis, schema) for axis in layout.grids[part].axes)
         else:
-            pair = grid.pairs[part - len(grid.axes)]
-            scales = _scale(pair.first, schema), _scale(pair.second, schema)
-        kind = "pair" if len(scales) == 2 else "category" if scales[0].edges is None else "number"
-        yield name, kind, scales, own, term.table[grid.span(part)]
+            scales = (Scale(name, list(map(str, range(len(counts[span]))))),)
+        kind = "pair" if len(scales) > 1 else "category" if scales[0].edges is None else "number"
+        yield name, kind, scales, counts[span], term.table[span]
 
 
 def _of_ordered(family: Ordered, stats: Any) -> Iterator[Piece]:
@@ -95,7 +93,7 @@ def _pieces(fitted: Fitted) -> Iterator[Piece]:
             average = tokens.rates.T @ np.maximum(tokens.evidence, RULED_OUT)
             yield tokens.name, "words", (), np.eye(len(average)), average
         elif isinstance(term, Lookup):
-            yield from _of_lookup(term, stats.on(term.grid), fitted.schema)
+            yield from _of_lookup(term, stats.on(term.layout), fitted.schema)
         elif isinstance(family, Ordered):
             yield from _of_ordered(family, stats)
 

@@ -11,7 +11,7 @@ import numpy as np
 from pusu.classic import Multinomial
 from pusu.core.family import Family
 from pusu.core.fitted import Fitted
-from pusu.core.stats.runs import row_totals
+from pusu.core.stats.vocabulary import row_totals
 from pusu.core.terms import Linear, Term, Words
 from pusu.core.text import show_token
 from pusu.explain.evidence import class_log_odds, log_baseline

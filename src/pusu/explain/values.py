@@ -7,7 +7,7 @@ from typing import Any
 
 from pusu.core.batch import Batch
 from pusu.core.fitted import Fitted
-from pusu.core.grids import Grid
+from pusu.core.grids import GridLayout
 from pusu.core.schema import Schema
 from pusu.core.terms import Lookup
 
@@ -32,13 +32,14 @@ def value_of(schema: Schema, batch: Batch, feature: str, row: int) -> Any:
     )
 
 
-def features_of_pairs(fitted: Fitted) -> dict[str, tuple[str, str]]:
-    grids = [term.grid for term in fitted.terms if isinstance(term, Lookup)]
+def features_of_pairs(fitted: Fitted) -> dict[str, tuple[str, ...]]:
+    layouts = [term.layout for term in fitted.terms if isinstance(term, Lookup)]
     return {
-        pair.name: (pair.first.feature, pair.second.feature)
-        for grid in grids
-        if isinstance(grid, Grid)
-        for pair in grid.pairs
+        name: grid.features
+        for layout in layouts
+        if isinstance(layout, GridLayout)
+        for name, grid in zip(layout.parts, layout.grids, strict=True)
+        if len(grid.features) > 1
     }
 
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pusu.core.grids import Axis, Bins, CodeGrid, Grid, Levels
+from pusu.core.grids import Bins, CodeLayout, Grid, GridLayout, Levels
 from pusu.core.parsing.dates import MONTHS, WEEKDAYS
 from pusu.core.terms import Lookup
 from pusu.export.categories import cells_by_key, read_key
@@ -24,9 +25,9 @@ class SqlEvidence(NamedTuple):
 
 
 def lookup_evidence(term: Lookup, inputs: Inputs) -> Iterator[SqlEvidence]:
-    grid = term.grid
-    assert isinstance(grid, Grid | CodeGrid)
-    cells = _grid_cells(grid, inputs) if isinstance(grid, Grid) else _code_cells(grid, inputs)
+    grid = term.layout
+    assert isinstance(grid, GridLayout | CodeLayout)
+    cells = _grid_cells(grid, inputs) if isinstance(grid, GridLayout) else _code_cells(grid, inputs)
     for part, (name, cell) in enumerate(zip(grid.parts, cells, strict=True)):
         table = np.vstack([term.table[-1], term.table[grid.span(part)]])
         yield SqlEvidence(
@@ -34,7 +35,7 @@ def lookup_evidence(term: Lookup, inputs: Inputs) -> Iterator[SqlEvidence]:
         )
 
 
-def _code_cells(grid: CodeGrid, inputs: Inputs) -> list[str]:
+def _code_cells(grid: CodeLayout, inputs: Inputs) -> list[str]:
     cells = []
     for name, size in zip(grid.names, grid.sizes, strict=True):
         code = inputs.number(name)
@@ -44,31 +45,36 @@ def _code_cells(grid: CodeGrid, inputs: Inputs) -> list[str]:
     return cells
 
 
-def _grid_cells(grid: Grid, inputs: Inputs) -> list[str]:
+def _grid_cells(layout: GridLayout, inputs: Inputs) -> list[str]:
     dialect, define = inputs.dialect, inputs.steps.define
-    cells = [define("cells", "cell", _axis_cell(axis, inputs), axis.feature) for axis in grid.axes]
-    for pair in grid.pairs:
-        sides, nowhere = [], -pair.size - _FIRST
-        for side, stride in ((pair.first, pair.second.size), (pair.second, 1)):
-            at = grid.positions[side.feature]
-            coarse = np.append(-1, grid.axes[at].cells_in(side))
-            sides.append(dialect.pick(np.where(coarse < 0, nowhere, coarse * stride), cells[at]))
-        crossed = dialect.greatest([chain("+", [str(_FIRST), *sides]), str(_NO_CELL)])
-        cells.append(define("cells", "pair", crossed, pair.name))
-    return cells
+    fine = {
+        k: define("cells", "cell", _axis_cell(a, inputs), a.name) for k, a in layout.axes.items()
+    }
+
+    def crossed(grid: Grid) -> str:
+        sides, nowhere = [], -grid.size - _FIRST
+        for at, axis in enumerate(grid.axes):
+            coarse, stride = np.roll(layout.bin_maps[axis], 1), math.prod(grid.shape[at + 1 :])
+            sides.append(
+                dialect.pick(np.where(coarse < 0, nowhere, coarse * stride), fine[axis.key])
+            )
+        sql = dialect.greatest([chain("+", [str(_FIRST), *sides]), str(_NO_CELL)])
+        return define("cells", "pair", sql, grid.name)
+
+    return [crossed(g) if g.is_interaction else fine[g.axes[0].key] for g in layout.grids]
 
 
-def _axis_cell(axis: Axis, inputs: Inputs) -> str:
+def _axis_cell(axis: Any, inputs: Inputs) -> str:
     dialect, feature = inputs.dialect, inputs.schema.features[axis.feature]
     if isinstance(axis, Bins):
-        value, missing = inputs.number(feature.column), axis.size - 1
+        value, missing = inputs.number(feature.column), axis.missing_bin
         present = dialect.bin_of(value, axis.edges, _FIRST)
     elif feature.part:
-        value, missing = inputs.date_part(feature.column, feature.part), axis.cell_of(None)
+        value, missing = inputs.date_part(feature.column, feature.part), axis.missing_bin
         present = case(_part_cells(axis), str(_NO_CELL), subject=value)
     else:
         value = read_key(inputs, inputs.schema.column(feature.column), axis)
-        missing, cells = axis.cell_of(None), cells_by_key(axis, dialect.has_booleans)
+        missing, cells = axis.missing_bin, cells_by_key(axis, dialect.has_booleans)
         present = dialect.translate(value, {k: _FIRST + at for k, at in cells.items()}, _NO_CELL)
     return case([(f"{value} IS NULL", str(_FIRST + missing))], present)
 

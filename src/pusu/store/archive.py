@@ -15,13 +15,15 @@ import numpy as np
 from pusu import __version__
 from pusu.core import limits
 from pusu.core.fitted import Fitted
+from pusu.core.records import RECORDS
 from pusu.errors import DataError, FileError, MissingFileError, ModelFileError
 from pusu.io.atomic import atomic_write
 from pusu.kernels.arrays import Array
 from pusu.store.checking import check_whole
 from pusu.store.codec import Decoder, Encoder
+from pusu.store.upgrade import format_1_builders
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MANIFEST, _CHECKSUMS = "manifest.json", "checksums.json"
 
 
@@ -98,7 +100,8 @@ def _read(archive: zipfile.ZipFile) -> Fitted:
     checked(_MANIFEST)
     if sorted(archive.namelist()) != sorted([*checksums, _CHECKSUMS]):
         raise ValueError("its members are not those that it lists")
-    decoder = Decoder(lambda number: _parse_array(checked(f"{number}.npy")))
+    builders = format_1_builders() if manifest["format_version"] == 1 else RECORDS
+    decoder = Decoder(lambda number: _parse_array(checked(f"{number}.npy")), builders)
     return check_whole(decoder.decode(manifest["model"]))
 
 

@@ -22,7 +22,8 @@ from pusu.core.text import Tokenizer
 from pusu.errors import DataTypeError
 from pusu.kernels.arrays import Array
 
-_CLASSES = RECORDS | {cls.__name__: cls for cls in (Column, Positions, Schema, Tokenizer)}
+# These compare by value, so they are plain dataclasses.
+RECORDS.update(column=Column, positions=Positions, schema=Schema, tokenizer=Tokenizer)
 
 # Labels of other types than JSON's own: the type, how to write one, and how to read it.
 _SCALARS: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
@@ -44,6 +45,7 @@ class Encoder:
     def __init__(self) -> None:
         self.arrays: list[Array] = []
         self._seen: dict[int, tuple[int, object]] = {}  # holds each record, so its id stays its own
+        self._tags = {cls: tag for tag, cls in RECORDS.items()}
 
     def encode(self, value: Any) -> Any:
         if isinstance(value, np.generic):
@@ -59,7 +61,7 @@ class Encoder:
             return [self.encode(item) for item in value]
         if isinstance(value, Mapping):
             return {"map": {key: self.encode(item) for key, item in value.items()}}
-        if _CLASSES.get(type(value).__name__) is type(value):
+        if type(value) in self._tags:
             return self._record(value)
         for tag, (kind, write, _) in _SCALARS.items():
             if isinstance(value, kind):
@@ -72,15 +74,17 @@ class Encoder:
     def _record(self, value: Any) -> Any:
         if id(value) in self._seen:
             return {"same": self._seen[id(value)][0]}
-        own: Any = value.compact() if isinstance(value, Stats) else value
-        encoded = {field.name: self.encode(getattr(own, field.name)) for field in fields(own)}
+        stored: Any = value.compact() if isinstance(value, Stats) else value
+        encoded = {field.name: self.encode(getattr(stored, field.name)) for field in fields(stored)}
         self._seen[id(value)] = len(self._seen), value
-        return {"record": type(value).__name__, "id": len(self._seen) - 1, "fields": encoded}
+        return {"record": self._tags[type(value)], "id": len(self._seen) - 1, "fields": encoded}
 
 
 class Decoder:
-    def __init__(self, read_array: Callable[[int], Array]) -> None:
-        self._read_array = read_array
+    def __init__(
+        self, read_array: Callable[[int], Array], builders: Mapping[str, Callable[..., Any]]
+    ) -> None:
+        self._read_array, self._builders = read_array, builders
         self._records: dict[int, Any] = {}
 
     def decode(self, node: Any) -> Any:
@@ -89,8 +93,8 @@ class Decoder:
         if not isinstance(node, dict):
             return node
         if "record" in node:
-            own = {name: self.decode(item) for name, item in node["fields"].items()}
-            self._records[node["id"]] = _CLASSES[node["record"]](**own)
+            values = {name: self.decode(item) for name, item in node["fields"].items()}
+            self._records[node["id"]] = self._builders[node["record"]](**values)
             return self._records[node["id"]]
         if "same" in node:
             return self._records[node["same"]]

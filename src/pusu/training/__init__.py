@@ -1,8 +1,8 @@
 """Passes over data: training, updating and merging."""
 
+from pusu.classic.merging import merge_fitted
 from pusu.training.data import Data, LocalData, Progress
 from pusu.training.fitting import Request, Trained, train_on
-from pusu.training.merging import merge_fitted
 from pusu.training.reading import read_for_prediction
 from pusu.training.sample import Sample
 from pusu.training.updating import forget, update

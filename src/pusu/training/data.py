@@ -57,9 +57,11 @@ class Labelled:
 
 
 def positions_of(classes: Sequence[Label], settled: Mapping[Any, Label | None]) -> dict[Any, int]:
-    """Of each class, and of each raw label that stands for one."""
+    """Return the position of each class, and of each raw label that stands for one."""
     positions = {label: at for at, label in enumerate(classes)}
-    return positions | {raw: positions[own] for raw, own in settled.items() if own in positions}
+    return positions | {
+        raw: positions[label] for raw, label in settled.items() if label in positions
+    }
 
 
 def check_length(rows: int, name: str, length: int) -> None:
@@ -124,11 +126,11 @@ class LocalData(Data):
     def chunks(self, schema: Schema | None, stage: str) -> Iterator[Labelled]:
         salt, done = int(scramble(np.array([self.seed], np.uint64))[0]) >> 1, 0
         given = ("y", self.labels), ("sample_weight", self.weights)
-        apart = {name: own for name, own in given if own is not None}
+        apart = {name: values for name, values in given if values is not None}
         for table in self.source.tables(schema, progress=self.progress and self.progress(stage)):
             rows = slice(done, done + table.rows)
             done += table.rows
-            if any(done > len(own) for own in apart.values()):
+            if any(done > len(values) for values in apart.values()):
                 continue  # only to count the rows, for the error
             labels = (
                 raw_labels(table, self.target or "") if self.labels is None else self.labels[rows]
@@ -138,8 +140,8 @@ class LocalData(Data):
                 weights = read_weights(table, self.weight)
             numbers = np.arange(self.first + rows.start, self.first + done, dtype=np.uint64)
             yield Labelled(table, labels, weights, scramble(numbers + np.uint64(salt)))
-        for name, own in apart.items():
-            check_length(done, name, len(own))
+        for name, values in apart.items():
+            check_length(done, name, len(values))
 
     def gather(self, empty: Gathered, schema: Schema | None, stage: str) -> Gathered:
         for rows in self.chunks(schema, stage):

@@ -4,34 +4,40 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pusu.classic.planning import kinds_of, plan_classic
-from pusu.core.batch import Batch, Labels
-from pusu.core.fitted import Fitted
+from pusu.classic.learner import ClassicLearner
+from pusu.classic.planning import kinds_of
+from pusu.core.batch import LabelledBatch
+from pusu.core.fitted import Fitted, ModelSpec
+from pusu.core.learner import InMemoryPass, Learner
 from pusu.core.priors import check_priors
 from pusu.core.schema import Label, Schema
 from pusu.core.settings import Settings
-from pusu.core.stats import TokenCounts
-from pusu.core.summary import Summary
+from pusu.core.spelling import Typed, match_labels, spell
 from pusu.core.wording import counted
 from pusu.errors import DataError, notify
+from pusu.io import Table
 from pusu.io.names import match_names
 from pusu.preprocessing import (
     ParseDiagnostics,
     check_labels,
     infer_schema,
-    read_batch,
     settle_labels,
 )
-from pusu.training.counting import Count
-from pusu.training.data import Data, Labelled, positions_of
+from pusu.training.counting import Count, StreamedPass
+from pusu.training.data import Data
+from pusu.training.parsing import RowParser, check_roles
 from pusu.training.sample import Sample, held_out
-from pusu.tuned import plan_families, weigh
+from pusu.tuned import TunedLearner
+from pusu.tuned.copies import find_copies, row_fingerprints
 
 _LARGE_WEIGHT = 20
+_MANY_COPIES = 0.05  # as a share of the sample
 
 
 @dataclass(frozen=True)
@@ -49,19 +55,11 @@ class Trained(NamedTuple):
     fitted: Fitted
     sample: Sample = Sample()
     holdout_model: Fitted | None = None  # the model before the sample's held-out rows were counted
+    rows: LabelledBatch | None = None  # the sample, parsed
 
 
-class ModelSpec(NamedTuple):
-    """What is settled before any family is planned."""
-
-    schema: Schema
-    settings: Settings
-    classes: tuple[Label, ...]
-    label_type: str
-
-    @classmethod
-    def of(cls, fitted: Fitted) -> ModelSpec:
-        return cls(fitted.schema, fitted.settings, fitted.classes, fitted.label_type)
+def learner_of(settings: Settings) -> Learner:
+    return ClassicLearner() if settings.classic else TunedLearner()
 
 
 def draw_sample(data: Data) -> Sample:
@@ -74,13 +72,13 @@ def draw_sample(data: Data) -> Sample:
 def settle_classes(
     sample: Sample, schema: Schema, known: Sequence[Label]
 ) -> tuple[tuple[Label, ...], Mapping[Any, Label | None]]:
-    """All the classes, and the one that each raw label stands for."""
+    """Return all the classes, and the one that each raw label stands for."""
     label_counts = sample.label_counts
     settled = settle_labels(
         label_counts.rows, schema, from_text=label_counts.from_text, known=known
     )
-    classes = dict.fromkeys([*known, *(own for own in settled.values() if own is not None)])
-    words = [own for own in classes if isinstance(own, str)]
+    classes = dict.fromkeys([*known, *(label for label in settled.values() if label is not None)])
+    words = [label for label in classes if isinstance(label, str)]
     if label_counts.from_text and known and words and not isinstance(known[0], str):
         raise DataError(
             f"{schema.target.name!r} holds {words[0]!r}, but the model's classes are not words. If "
@@ -98,11 +96,13 @@ def settle_classes(
 
 
 def train_on(data: Data, request: Request) -> Trained:
-    settings, kinds = request.settings, kinds_of(request.settings)
+    kinds_of(request.settings)  # refuses an unknown kind before any row is read
     sample = draw_sample(data)
     if not len(sample.rows) and sample.label_counts.rows:
         raise DataError("every weight is zero, but at least one must be above zero.")
     table = sample.rows.table
+    settings = _with_roles_found(request.settings, data, table)
+    kinds = kinds_of(settings)
     schema = infer_schema(
         table, target=data.target, weight=data.weight, kinds=kinds, quiet=not table.rows
     )
@@ -110,21 +110,44 @@ def train_on(data: Data, request: Request) -> Trained:
         schema = replace(schema, target=replace(schema.target, name=request.label_name))
     classes, settled = settle_classes(sample, schema, request.classes)
     if settings.columns:
-        own = match_names(settings.columns, schema.names, schema.target.keep_case)
-        settings = replace(settings, columns={own[n]: k for n, k in settings.columns.items()})
+        names = match_names(settings.columns, schema.names, schema.target.keep_case)
+        settings = replace(settings, columns={names[n]: k for n, k in settings.columns.items()})
+    if settings.event is not None:
+        settings = replace(settings, event=_checked_event(settings.event, classes))
     if request.priors is not None:
         settings = replace(settings, priors=check_priors(request.priors, classes))
     spec = ModelSpec(schema, settings, classes, request.label_type or _type_of(classes))
-    trained, diagnostics = fit_sample(
-        spec,
-        sample.prepared(schema, settled),
-        lambda count: data.gather(count, schema, "Counting"),
-        settled,
-    )
-    diagnostics.report_training(schema)
+    sample = sample.prepared(schema, settled)
+    parser = RowParser.of(spec, sample.rows.table, settled)
+    trained = fit_sample(parser, sample, partial(count_all, data))
     for notice in _notices(trained):
         notify(notice)
     return trained
+
+
+def count_all(data: Data, count: Count) -> Count:
+    return data.gather(count, count.parser.schema, "Counting")
+
+
+def _with_roles_found(settings: Settings, data: Data, table: Table) -> Settings:
+    """Return the settings with the group and the time spelled as the table spells them."""
+    roles = {
+        "target": data.target,
+        "weight": data.weight,
+        "group": settings.group,
+        "time": settings.time,
+    }
+    found = {role: table.find(name) for role, name in roles.items() if name is not None}
+    for (role, name), (other, same) in combinations(found.items(), 2):
+        if name == same:
+            raise DataError(f"column {name!r} cannot be both the {role} and the {other}.")
+    return replace(settings, group=found.get("group"), time=found.get("time"))
+
+
+def _checked_event(event: Label, classes: Sequence[Label]) -> Label:
+    if len(classes) != 2:
+        raise DataError(f"an event is one of two classes, but there are {len(classes):,}.")
+    return next(iter(match_labels(Typed({spell(event): 1}), classes, "event")))
 
 
 def _type_of(classes: Sequence[Label]) -> str:
@@ -147,7 +170,9 @@ def _notices(trained: Trained) -> list[str]:
             f"The target has {len(fitted.classes):,} different numbers, each taken for a class. "
             "If it is an amount, cut it into ranges."
         )
-    as_repeats = label_counts.whole and any(getattr(own, "unit", 0) == 1 for own in fitted.families)
+    as_repeats = label_counts.whole and any(
+        getattr(family, "unit", 0) == 1 for family in fitted.families
+    )
     if as_repeats and label_counts.weight > _LARGE_WEIGHT * label_counts.rows.total():
         notices.append(
             "Whole-number weights count as repeated rows. If these are survey weights, divide "
@@ -156,53 +181,40 @@ def _notices(trained: Trained) -> list[str]:
     return notices
 
 
-def read_labelled(rows: Labelled, spec: ModelSpec) -> tuple[Batch, Labels]:
-    """Of a sample that has been `prepared`."""
-    labels = rows.coded(positions_of(spec.classes, {}), len(spec.classes))
-    return read_batch(rows.table, spec.schema), labels
+def fit_rows(spec: ModelSpec, rows: LabelledBatch) -> Fitted:
+    """Train on exactly these rows, such as a fold of `Trained.rows`."""
+    return learner_of(spec.settings).fit(spec, rows)
 
 
-def fit_sample(
-    spec: ModelSpec,
-    sample: Sample,
-    count_all: Callable[[Count], Count] | None = None,
-    settled: Mapping[Any, Label | None] | None = None,
-) -> tuple[Trained, ParseDiagnostics]:
-    """`count_all` passes over the rows, where the sample does not hold them all."""
-    schema, settings, classes, _ = spec
+def fit_sample(parser: RowParser, sample: Sample, gather: Callable[[Count], Count]) -> Trained:
+    """Train on a `prepared` sample. `gather` passes over all rows, if it does not hold them."""
+    spec, diagnostics = parser.spec, ParseDiagnostics()
     if not len(sample.rows):
         raise DataError("every row that has a label has a weight of zero.")
-    aside = held_out(sample.rows.keys, sample.bound) & (not sample.complete)
-    if settings.classic:
-        families = plan_classic(schema, settings, sample.rows.table.sparse)
+    learner, holdout_model = learner_of(spec.settings), None
+    rows = learner.encoded(spec, parser(sample.rows, diagnostics if sample.complete else None))
+    check_roles(spec, rows)
+    if sample.complete:
+        fitted = learner.fit(spec, rows)
     else:
-        rows = sample.rows[np.flatnonzero(~aside)] if aside.any() else sample.rows
-        batch, labels = read_labelled(rows, spec)
-        label_counts = sample.label_counts
-        families = plan_families(
-            schema, settings, batch, labels, label_counts.weight, label_counts.unit
-        )
-    count = Count(schema, families, positions_of(classes, settled or {}), len(classes))
-    if sample.complete or count_all is None:
-        count = count.add(sample.rows)
-    else:
-        count = count_all(replace(count, bound=sample.bound))
-    fitted = Fitted(*spec, families, count.result)
-    fitted = (
-        fitted.estimated() if settings.classic else weigh(_evenly_pruned(fitted), batch, labels)
-    )
-    if not aside.any():
-        return Trained(fitted, sample), count.diagnostics
-    rest = Summary.of(families, *read_labelled(sample.rows[np.flatnonzero(aside)], spec))
-    return Trained(
-        fitted.estimated(summary=fitted.summary.merge(rest)), sample, fitted
-    ), count.diagnostics
+        if rows.groups is None and _holds_many_copies(rows):
+            # Most copies of a sampled row lie outside the sample, where only a fold can find them.
+            parser = replace(parser, copies_are_groups=True)
+            rows = replace(rows, groups=row_fingerprints(rows.batch))
+        # A held-out row would be no test where its group, or its future, has been counted.
+        independent = rows.groups is None and rows.times is None
+        counts, bound = sample.label_counts, sample.bound if independent else None
+        full_pass = StreamedPass(parser, gather, bound, counts.weight, counts.unit, diagnostics)
+        aside = held_out(rows.keys, sample.bound) & independent
+        fitted = learner.fit(spec, rows[np.flatnonzero(~aside)], full_pass)
+        if aside.any():
+            rest, _ = InMemoryPass(rows[np.flatnonzero(aside)]).count(fitted.families)
+            holdout_model, fitted = fitted, fitted.estimated(summary=fitted.summary.merge(rest))
+    diagnostics.report_training(spec.schema)
+    return Trained(fitted, sample, holdout_model, rows)
 
 
-def _evenly_pruned(fitted: Fitted) -> Fitted:
-    """Rare tokens that came after the last pruning go too, as leaving one out assumes."""
-    stats = tuple(
-        own.above(own.floor) if isinstance(own, TokenCounts) else own
-        for own in fitted.summary.stats
+def _holds_many_copies(rows: LabelledBatch) -> bool:
+    return bool(
+        np.count_nonzero(find_copies(rows.batch, rows.labels).keys) > _MANY_COPIES * len(rows)
     )
-    return replace(fitted, summary=replace(fitted.summary, stats=stats))

@@ -1,16 +1,24 @@
-"""A bounded, even sample of any number of rows, and a label_counts of their labels."""
+"""A bounded, even sample of any number of rows, and the counts of their labels."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from pusu.core import limits
-from pusu.core.sampling import EVERY_KEY, are_repeats, choose_rows, class_quota, lowest_key_bound
+from pusu.core.sampling import (
+    EVERY_KEY,
+    MOST_ROWS,
+    are_repeats,
+    choose_rows,
+    class_quota,
+    lowest_key_bound,
+)
 from pusu.core.schema import Label, Schema
 from pusu.errors import DataError
 from pusu.io.cells import recode
@@ -19,7 +27,6 @@ from pusu.preprocessing import check_labels
 from pusu.preprocessing.conforming import conform
 from pusu.training.data import Labelled
 
-MOST_ROWS = 40_000
 _FEWEST_ROWS = 100
 _MOST_BYTES = 96 << 20
 _MOST_PIECES = 64
@@ -126,7 +133,7 @@ class Sample:
         return merged.settled() if crowded or len(merged.pieces) > _MOST_PIECES else merged
 
     def settled(self) -> Sample:
-        """In one piece, with no more rows than are due."""
+        """Return the sample in one piece, with no more rows than are due."""
         if len(self.pieces) < 2:
             return self
         rows = Labelled.concat(self.pieces)
@@ -137,9 +144,7 @@ class Sample:
         rows, bound = replace(self, size=size, plentiful=frozenset())._chosen(rows)
         within = rows.labels[np.flatnonzero(rows.keys <= np.uint64(bound))].counts()
         enough = within >= class_quota(size, len(self.label_counts.rows))
-        plentiful = frozenset(
-            raw for raw, own in zip(rows.labels.values, enough, strict=True) if own
-        )
+        plentiful = frozenset(compress(rows.labels.values, enough))
         return Sample(self.label_counts, (rows,), bound, size, plentiful)
 
     @property
@@ -153,7 +158,7 @@ class Sample:
         return self.bound == EVERY_KEY
 
     def prepared(self, schema: Schema, classes: Mapping[Any, Label | None]) -> Sample:
-        """With just the schema's columns, and classes in place of raw labels."""
+        """Return the sample with just the schema's columns, and classes in place of raw labels."""
         labels = recode(self.rows.labels, [classes.get(raw) for raw in self.rows.labels.values])
         rows = replace(self.rows, table=conform(self.rows.table, schema), labels=labels)
         by_class: Counter[Any] = Counter()
@@ -173,5 +178,5 @@ class Sample:
 
 
 def held_out(keys: Keys, bound: int) -> Flags:
-    """A quarter of a sample that is not complete stays out of tuning, to judge the model by."""
+    """Flag the quarter of an incomplete sample that stays out of tuning, to judge the model by."""
     return (keys <= np.uint64(bound)) & (keys & np.uint64(3) == 0)

@@ -2,197 +2,131 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pusu.classic.planning import kinds_of, plan_classic
-from pusu.core.family import Family
+from pusu.classic.planning import kinds_of
+from pusu.core.batch import LabelledBatch
 from pusu.core.fitted import Fitted
 from pusu.core.schema import Label, Schema
 from pusu.core.summary import Summary
 from pusu.core.wording import listed
-from pusu.errors import DataError, notify, quietly
+from pusu.errors import DataError, notify
 from pusu.preprocessing import infer_schema
 from pusu.training.counting import Count
 from pusu.training.data import Data, positions_of
 from pusu.training.fitting import (
-    ModelSpec,
     Trained,
+    count_all,
     draw_sample,
     fit_sample,
-    read_labelled,
+    learner_of,
     settle_classes,
 )
-from pusu.training.merging import merge_summaries
-from pusu.training.sample import MOST_ROWS, Sample
-from pusu.tuned import weigh
-from pusu.tuned.families import WeightedTokens
+from pusu.training.parsing import RowParser
+from pusu.training.sample import Sample
 
-_GROWTH = 1.25  # at which a model that still holds all its rows is planned anew
-_LARGE_BATCH = 0.015  # or at once, for so large a share: single rows must stay cheap to learn
-_FEW_ROWS = 200  # any one of which may change what kind a column is taken for
-_SETTLED_KINDS = 5000  # rows, after which a classic model keeps none
-_FEW_OF_A_CLASS, _ENOUGH_OF_A_CLASS = 20, 100
+
+class _Change(NamedTuple):
+    """Rows to learn or to forget."""
+
+    data: Data
+    sample: Sample
+    classes: tuple[Label, ...]  # the model's, and any that are new
+    settled: Mapping[Any, Label | None]  # the class of each raw label
+
+    @classmethod
+    def of(cls, fitted: Fitted, data: Data) -> _Change:
+        sample = draw_sample(data)
+        classes, settled = settle_classes(sample, fitted.schema, fitted.classes)
+        return cls(data, sample.prepared(fitted.schema, settled), classes, settled)
+
+    def summarize(self, fitted: Fitted) -> Summary:
+        parser = RowParser(fitted.spec, fitted.schema, positions_of(fitted.classes, self.settled))
+        count = Count(parser.without_roles(), fitted.families)
+        count = count.add(self.sample.rows) if self.sample.complete else count_all(self.data, count)
+        count.diagnostics.report_training(fitted.schema)
+        return count.summaries[0]
 
 
 def update(state: Trained, data: Data) -> Trained:
-    fitted, held = state.fitted, state.sample
-    data = replace(
-        data, seed=fitted.settings.seed, first=fitted.summary.rows + held.label_counts.read
-    )
-    new = draw_sample(data)
-    classes, settled = settle_classes(new, fitted.schema, fitted.classes)
-    new = new.prepared(fitted.schema, settled)
-    if not len(new.rows):
+    before, held = state.fitted, state.sample
+    first = before.summary.rows + held.label_counts.read
+    change = _Change.of(before, replace(data, seed=before.settings.seed, first=first))
+    if not len(change.sample.rows):
         return state
-    spec = ModelSpec.of(fitted)._replace(classes=classes)
-    if held.complete and sum(map(len, held.pieces)) == fitted.summary.rows:
-        updated = _retrained(state, spec, new, data, settled)
-    else:
-        updated = None
+    fitted = before.with_classes(change.classes)
+    holds_all = held.complete and sum(map(len, held.pieces)) == fitted.summary.rows
+    updated = _retrained(fitted, held, change) if holds_all else None
     if updated is None:
-        updated = _counted_in(state, spec, new, data, settled)
+        schema = _with_filled_columns(fitted.schema, change.sample)
+        fitted = learner_of(fitted.settings).counted_in(fitted, schema, change.summarize)
+        updated = _estimated(fitted, held.merge(change.sample))
     for notice in updated.fitted.notices:
-        if notice not in fitted.notices:
+        if notice not in before.notices:
             notify(notice)
     return updated
 
 
-def _inferred_anew(spec: ModelSpec, sample: Sample) -> Schema:
-    schema = infer_schema(sample.rows.table, target=None, kinds=kinds_of(spec.settings), quiet=True)
-    return replace(spec.schema, rules=schema.rules)
+def forget(state: Trained, data: Data) -> Trained:
+    """Subtract rows from the counts. The sample is dropped, as they may be among its rows."""
+    fitted, change = state.fitted, _Change.of(state.fitted, data)
+    if unknown := [label for label in change.classes if label not in fitted.classes]:
+        raise DataError(f"cannot forget rows of {listed(unknown)}: the model has no such class.")
+    removed = change.summarize(fitted)
+    fitted = replace(fitted, summary=fitted.summary.subtract(removed))
+    stays = (fitted.summary.weights > 0) | (removed.weights == 0)
+    classes = [label for label, kept in zip(fitted.classes, stays, strict=True) if kept]
+    return _estimated(fitted.with_classes(classes), Sample())
 
 
-def _readings(schema: Schema) -> list[Any]:
-    return [replace(rule, note="", missing_share=0.0) for rule in schema.rules.values()]
+def _retrained(fitted: Fitted, held: Sample, change: _Change) -> Trained | None:
+    """Train anew on the held rows and the new ones, if the learner finds that due."""
+    new = change.sample
 
+    def infer() -> Schema:
+        table, kinds = held.merge(new).settled().rows.table, kinds_of(fitted.settings)
+        rules = infer_schema(table, target=None, kinds=kinds, quiet=True).rules
+        return replace(fitted.schema, rules=rules)
 
-def _retrained(
-    state: Trained, spec: ModelSpec, new: Sample, data: Data, settled: Mapping[Any, Label | None]
-) -> Trained | None:
-    """While every row is at hand, a tiny first batch need leave no mark."""
-    fitted, before = state.fitted, state.fitted.summary.rows
-    if fitted.tuning is None:
-        declared = new.rows.table.origin.bare_text or not fitted.schema.rules
-        steps = np.floor(np.log([before, before + new.label_counts.rows.total()]) / np.log(_GROWTH))
-        due = not declared and before < _SETTLED_KINDS and (before < _FEW_ROWS or np.ptp(steps) > 0)
-    else:
-        weight = fitted.summary.weights.sum() + new.label_counts.weight
-        grown = weight >= _GROWTH * fitted.tuning.planned_weight
-        large = new.label_counts.rows.total() >= max(_LARGE_BATCH * before, _FEW_OF_A_CLASS)
-        due = grown or large or spec.classes != fitted.classes
-    if not due:
+    rows = _rows_by_class(new, fitted)
+    added = Summary(int(rows.sum()), rows * (new.label_counts.weight / rows.sum()), ())
+    schema = learner_of(fitted.settings).retraining_schema(fitted, added, infer)
+    if schema is None:
         return None
-    held = state.sample.settled()
+    held = held.settled()
     sample = held.merge(new).settled()
-    schema = _inferred_anew(spec, sample)
-    if fitted.tuning is None and _readings(schema) == _readings(fitted.schema):
-        return None
-
-    def count_all(count: Count) -> Count:
-        return count.add(held.rows).merge(data.gather(count, schema, "Counting"))
-
-    trained, diagnostics = fit_sample(spec._replace(schema=schema), sample, count_all, settled)
-    diagnostics.report_training(schema)
+    parser = RowParser.of(fitted.spec._replace(schema=schema), sample.rows.table, change.settled)
+    trained = fit_sample(
+        parser, sample, lambda count: count.add(held.rows).merge(count_all(change.data, count))
+    )
     return Trained(trained.fitted, sample)
 
 
-def _count(
-    spec: ModelSpec,
-    families: Sequence[Family],
-    new: Sample,
-    data: Data,
-    settled: Mapping[Any, Label | None],
-) -> Summary:
-    classes = spec.classes
-    count = Count(spec.schema, families, positions_of(classes, settled), len(classes))
-    count = count.add(new.rows) if new.complete else data.gather(count, spec.schema, "Counting")
-    count.diagnostics.report_training(spec.schema)
-    return count.result
+def _rows_by_class(sample: Sample, fitted: Fitted) -> Any:
+    return np.array([sample.label_counts.rows[label] for label in fitted.classes])
 
 
-def _with_filled_columns(spec: ModelSpec, new: Sample) -> Schema:
-    """A column that has been empty so far gets its kind from the first values that it holds."""
-    schema = spec.schema
+def _with_filled_columns(schema: Schema, new: Sample) -> Schema:
+    """Give each column that has been empty so far the kind of the first values that it holds."""
     waiting = [name for name, rule in schema.rules.items() if rule.undecided]
     if not waiting:
         return schema
     found = infer_schema(new.rows.table.select(waiting), target=None, quiet=True).rules
     filled = {name: rule for name, rule in found.items() if rule.kind != "ignore"}
-    if filled and not spec.settings.classic:
-        notify(f"{listed(filled)} was empty in training. To use it, the model needs retraining.")
-    if not (filled and spec.settings.classic):
-        return schema
-    return replace(schema, rules={**schema.rules, **filled})
+    return replace(schema, rules={**schema.rules, **filled}) if filled else schema
 
 
-def _counted_in(
-    state: Trained, spec: ModelSpec, new: Sample, data: Data, settled: Mapping[Any, Label | None]
-) -> Trained:
-    fitted = state.fitted.with_classes(spec.classes)
-    schema = _with_filled_columns(spec, new)
-    families = fitted.families if schema is fitted.schema else plan_classic(schema, fitted.settings)
-    added = _count(spec._replace(schema=schema), families, new, data, settled)
-    if families is fitted.families:
-        summary = fitted.summary.merge(added)
-    else:
-        summary = merge_summaries(
-            [fitted, replace(fitted, families=families, summary=added)], families
-        )
-    fitted = replace(fitted, schema=schema, families=families, summary=summary)
-    if fitted.tuning is not None:
-        return _refit_if_stale(fitted, state.sample.merge(new))
-    holds_all = bool(state.sample.pieces) and summary.rows < _SETTLED_KINDS
-    return Trained(fitted.estimated(), state.sample.merge(new) if holds_all else Sample())
+def _estimated(fitted: Fitted, sample: Sample) -> Trained:
+    """Estimate a model whose counts have changed. `sample` is of the rows that are at hand."""
 
+    def read() -> LabelledBatch:
+        rows = sample.settled().rows
+        return RowParser.of(fitted.spec, rows.table)(rows)
 
-def _refit_if_stale(fitted: Fitted, sample: Sample) -> Trained:
-    """Weights hold while no class has doubled or halved, in rows or in words. Then they are
-    refitted, if there are as many rows at hand as they were fitted on."""
-    tuning, now = fitted.tuning, fitted.summary.weights
-    assert tuning is not None
-    few = _FEW_OF_A_CLASS * now.sum() / fitted.summary.rows
-    sizes = [(now, tuning.weights)] + [
-        (stats.totals, family.expected_totals(stats))
-        for family, stats in fitted.parts
-        if isinstance(family, WeightedTokens)
-    ]
-    if all((np.maximum(*own) < 2 * np.minimum(*own) + few).all() for own in sizes):
-        return Trained(fitted.estimated(), sample)
-    enough = min(tuning.sample_rows, MOST_ROWS // 4)
-    # A batch that is nearly all of one class says little of how the others are told from it.
-    needed = np.minimum(0.9 * now * fitted.summary.rows / now.sum(), _ENOUGH_OF_A_CLASS)
-    at_hand = (np.array([sample.label_counts.rows[own] for own in fitted.classes]) >= needed).all()
-    if not at_hand or sum(map(len, sample.pieces)) < enough:
-        notify(
-            f"The data has outgrown the weights, which were fitted on {tuning.sample_rows:,} rows. "
-            "The counts are exact, but the model needs retraining to stay calibrated."
-        )
-        return Trained(fitted.estimated(), sample)
-    sample = sample.settled()
-    with quietly():
-        refitted = weigh(fitted, *read_labelled(sample.rows, ModelSpec.of(fitted)))
-    planned_rows = tuning.planned_weight * fitted.summary.rows / now.sum()
-    if planned_rows < min(fitted.summary.rows, MOST_ROWS) / 4:
-        notify(
-            f"The weights were refitted, but bins and pairs were chosen on {planned_rows:,.0f} "
-            "rows. The model needs retraining to make full use of the data."
-        )
-    return Trained(refitted, sample)
-
-
-def forget(state: Trained, data: Data) -> Trained:
-    """The rows at hand are dropped too, as the forgotten ones may be among them."""
-    fitted, old = state.fitted, draw_sample(data)
-    classes, settled = settle_classes(old, fitted.schema, fitted.classes)
-    if unknown := [label for label in classes if label not in fitted.classes]:
-        raise DataError(f"cannot forget rows of {listed(unknown)}: the model has no such class.")
-    old = old.prepared(fitted.schema, settled)
-    removed = _count(ModelSpec.of(fitted), fitted.families, old, data, settled)
-    fitted = replace(fitted, summary=fitted.summary.subtract(removed))
-    stays = (fitted.summary.weights > 0) | (removed.weights == 0)
-    fitted = fitted.with_classes([own for own, kept in zip(classes, stays, strict=True) if kept])
-    return _refit_if_stale(fitted, Sample()) if fitted.tuning else Trained(fitted.estimated())
+    learner = learner_of(fitted.settings)
+    fitted = learner.updated(fitted, _rows_by_class(sample, fitted), read)
+    return Trained(fitted, sample if learner.keeps_sample(fitted) else Sample())

@@ -1,6 +1,5 @@
-"""The tuned model: bins and pairs are planned on a sample, and weights fitted to all the counts."""
+"""The tuned model. `fitting` has its steps in order, and docs/method.md their mathematics."""
 
-from pusu.tuned.planning import plan_families
-from pusu.tuned.weighing import weigh
+from pusu.tuned.learner import TunedLearner
 
-__all__ = ["plan_families", "weigh"]
+__all__ = ["TunedLearner"]

@@ -7,6 +7,7 @@ predicts its twins, and the model learns to be sure of what it has only memorise
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,6 @@ from pusu.core.text import PHRASES, Bag, Columns, Text
 from pusu.kernels import Strings
 from pusu.kernels.arrays import (
     Array,
-    Codes,
     Flags,
     Floats,
     Indices,
@@ -31,31 +31,56 @@ _UNLIKELY = 0.1  # equal rows expected by chance, below which a repeat is a copy
 _MOST_DISPUTED = 0.05  # copies agree on their label, and chance repeats often do not
 
 
+class Copies(NamedTuple):
+    keys: Keys  # that copies share, and 0 for other rows
+    weights: Floats  # of the observation that each row is of
+
+    @classmethod
+    def none(cls, labels: Labels) -> Copies:
+        weights = labels.row_weights
+        each = np.ones(len(weights)) if are_repeats(weights) else weights
+        return cls(np.zeros(len(weights), np.uint64), each)
+
+    def share_of_originals(self, labels: Labels) -> float:
+        """Return the number of observations over the number of rows that they seem to be."""
+        if not self.keys.any():
+            return 1.0
+        weights = labels.row_weights
+        apparent = weights.sum() if are_repeats(weights) else len(weights)
+        return round(float((weights / self.weights).sum() / apparent), 9)  # in any order of rows
+
+
 def fingerprints(columns: Sequence[Array], rows: int) -> Keys:
+    """Return a key for each row, which rows share only if they are equal in every column."""
     prints = np.zeros(rows, np.uint64)
     for column in columns:
-        own = (column + 0.0).view(np.uint64) if column.dtype == np.float64 else column
-        prints = scramble(prints + own.astype(np.uint64))
+        bits = (column + 0.0).view(np.uint64) if column.dtype == np.float64 else column
+        prints = scramble(prints + bits.astype(np.uint64))
     return prints
 
 
-def bag_prints(bag: Bag) -> Keys:
+def bag_fingerprints(bag: Bag) -> Keys:
     tokens = scramble(bag.keys[bag.ids] + bag.amounts.astype(np.float64).view(np.uint64))
     return np.diff(np.append(np.uint64(0), tokens.cumsum())[bag.starts])
 
 
-def _columns(batch: Batch) -> tuple[list[Array], list[Codes]]:
-    """Numbers and texts, and then categories, in codes that no order of the rows can change."""
-    values: list[Array] = []
-    categories = []
+def row_fingerprints(batch: Batch) -> Keys:
+    """Return a key for each row's features, which is the same in any batch."""
+    values, categories = _columns(batch)
+    return fingerprints([*values, *categories], batch.rows)
+
+
+def _columns(batch: Batch) -> tuple[list[Array], list[Array]]:
+    """Return the numbers and texts, and then the categories, as arrays that can be compared."""
     if is_sparse(batch.block):
-        return [bag_prints(Columns(batch.block_names).bag(batch))], []
+        return [bag_fingerprints(Columns(batch.block_names).bag(batch))], []
+    values, categories = list[Array](), list[Array]()
     for name in dict.fromkeys([*batch.block_names, *batch.features]):
-        own = batch.features.get(name)
-        if isinstance(own, Coded):
-            categories.append(own.among(sorted(own.values)))
-        elif isinstance(own, Strings):
-            values.append(bag_prints(Text(name, PHRASES).bag(batch)))
+        feature = batch.features.get(name)
+        if isinstance(feature, Coded):
+            categories.append(feature.hashes())
+        elif isinstance(feature, Strings):
+            values.append(bag_fingerprints(Text(name, PHRASES).bag(batch)))
         else:
             values.append(np.nan_to_num(batch.number(name), nan=np.inf))
     return values, categories
@@ -66,31 +91,28 @@ def _weight_of_equals(column: Array, weights: Floats) -> Floats:
     return sums_at(places, weights, len(distinct))[places]
 
 
-def find_copies(batch: Batch, labels: Labels) -> tuple[Keys, Floats]:
-    """A key that copies share, or 0; and the weight of the observation that each row is of."""
-    weights = labels.row_weights
-    each = np.ones(batch.rows) if are_repeats(weights) else weights
-    keys = np.zeros(batch.rows, np.uint64)
+def find_copies(batch: Batch, labels: Labels) -> Copies:
+    weights, (keys, each) = labels.row_weights, Copies.none(labels)
     values, categories = _columns(batch)
     alike = fingerprints([*values, *categories], batch.rows)
     prints = fingerprints([alike, labels.codes], batch.rows)
     _, first, groups = np.unique(prints, return_index=True, return_inverse=True)
     totals = sums_at(groups, weights, len(first))
     if len(first) < _FEWEST_DISTINCT or not (totals > each[first]).any():
-        return keys, each
+        return Copies(keys, each)
     copied = _are_copies(alike, values, categories, first, totals, each[first])[groups]
-    return np.where(copied, prints, keys), np.where(copied, totals[groups], each)
+    return Copies(np.where(copied, prints, keys), np.where(copied, totals[groups], each))
 
 
 def _are_copies(
     alike: Keys,
     values: list[Array],
-    categories: list[Codes],
+    categories: list[Array],
     first: Indices,
     totals: Floats,
     each: Floats,
 ) -> Flags:
-    """For each distinct row, which is at `first` and has this total weight."""
+    """Flag the distinct rows, which are at `first`, whose repeats chance cannot explain."""
     repeated, ones = totals > each, np.ones(len(first))
     expected, named = np.full(len(first), float(len(first))), np.zeros(len(first), bool)
     for at, column in enumerate([*categories, *values]):

@@ -3,20 +3,73 @@ matter only by their difference. Each fold is scored by a fit that has not seen 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from pusu.kernels import NO_THRESHOLD, add_sparse, map_threads
-from pusu.kernels.arrays import Floats, Indices, Matrix, starts_of
-from pusu.tuned.blocks import Block
-from pusu.tuned.descent import descend
+from pusu.kernels import NO_THRESHOLD, add_sparse, loops, map_threads, row_chunks
+from pusu.kernels.arrays import Array, Flags, Floats, Indices, Matrix, starts_of
 from pusu.tuned.examples import FOLDS, Examples
-from pusu.tuned.newton import chances_and_loss
+from pusu.tuned.lbfgs import lbfgs
 
-_OPPOSITE = np.array([[-1], [1]]) / np.sqrt(2)
-_HEAD_START = 0.5  # of the counts' own scores; from all of them, little would be left to learn
+_OPPOSITE = np.array([[-1, 1]]) / np.sqrt(2)
+_HEAD_START = 0.5  # of the counts' scores; from all of them, little would be left to learn
 _MANY_ROWS = 20_000  # with so many, two folds and fewer steps do as well in a fifth of the time
+
+
+class Prior(NamedTuple):
+    """Parameters and tables have a column for each fold and each class."""
+
+    size: int  # rows of parameters
+    expand: Callable[[Floats], Floats]  # parameters to the table
+    contract: Callable[[Floats], Floats]  # its transpose
+
+
+class Block(Protocol):
+    """A sparse matrix of rows by bins or tokens, and a linear map from parameters to a table of
+    those by classes. The map carries the prior."""
+
+    matrix: Matrix
+
+    def prior(self, training: Flags, width: int) -> Prior:
+        """Return the prior of each fold, from the labels of the rows that it flags alone."""
+
+    def centred(self, table: Floats) -> Floats:
+        """Return the same rule, but for what it adds to every row."""
+
+
+def sparse_rows(values: Array, columns: Array, starts: Indices, width: int) -> Matrix:
+    """Return a CSR matrix in the types that the kernels read in place."""
+    parts = values.astype(np.float64), columns.astype(np.int32), starts.astype(np.int32)
+    return csr_array(parts, shape=(len(starts) - 1, width))
+
+
+def fit_correction(
+    blocks: Sequence[Block], scores: Floats, examples: Examples
+) -> tuple[list[Floats], Floats]:
+    """Return each block's table, averaged over the folds, and the out-of-fold scores.
+
+    Scores are classes by rows.
+    """
+    rows = np.arange(len(examples.codes))
+    folds, steps = (FOLDS, 30) if len(rows) < _MANY_ROWS else (2, 18)
+    fold_of = (rows if examples.folds is None else examples.folds) % folds
+    training = fold_of[:, None] != np.arange(folds)
+    start = examples.log_shares + _HEAD_START * (scores.T - examples.log_shares)
+    # Two classes need one column of parameters, so several folds can share each pass over the rows.
+    together = row_chunks(folds, folds // 2 if examples.classes == 2 else 1)
+    fits = map_threads(
+        lambda some: _fit(training[:, some], blocks, start, examples, steps), together
+    )
+    tables = [np.concatenate(by_fold) for by_fold in zip(*fits, strict=True)]
+    out_of_fold = np.zeros(start.shape)
+    for block, by_fold in zip(blocks, tables, strict=True):
+        for fold, table in enumerate(by_fold):
+            scored = np.flatnonzero(fold_of == fold)
+            out_of_fold[scored] += _times(block.matrix[scored], block.centred(table))
+    return [by_fold.mean(axis=0) for by_fold in tables], out_of_fold.T
 
 
 def _times(matrix: Matrix, table: Floats) -> Floats:
@@ -26,47 +79,40 @@ def _times(matrix: Matrix, table: Floats) -> Floats:
 
 
 def _fit(
-    rows: Indices, blocks: Sequence[Block], scores: Floats, examples: Examples, steps: int
+    training: Flags, blocks: Sequence[Block], start: Floats, examples: Examples, steps: int
 ) -> list[Floats]:
-    codes, influence = examples.codes[rows], examples.influence[rows]
-    outcomes, shares = examples.outcomes.take(rows, axis=1), examples.log_shares[:, None]
-    start = shares + _HEAD_START * (scores.take(rows, axis=1) - shares)
-    # Two classes differ in one way only, so one column of parameters serves both.
-    width = examples.classes if examples.classes > 2 else 1
-    priors = [block.prior(rows) for block in blocks]
-    matrices = [block.matrix[rows] for block in blocks]
+    """Fit some folds at once. `training` is rows by folds; a table is folds by bins by classes."""
+    folds, classes = training.shape[1], examples.classes
+    width, rows = classes if classes > 2 else 1, np.flatnonzero(training.any(axis=1))
+    weights = (examples.balanced_weights[:, None] * training)[rows].reshape(-1, 1)
+    start, codes = np.repeat(start[rows], folds, axis=0), np.repeat(examples.codes[rows], folds)
+    true_classes = np.arange(len(codes)) * classes + codes
+    priors = [block.prior(training, width) for block in blocks]
+    matrices = [
+        block.matrix if len(rows) == len(training) else block.matrix[rows] for block in blocks
+    ]
     transposed = [matrix.T.tocsr() for matrix in matrices]
     cuts = starts_of([1, *(prior.size for prior in priors)])  # first come the offsets
 
-    def assess(point: Floats) -> tuple[float, Floats]:
-        total, *parts = np.split(point.reshape(-1, width), cuts[1:-1])
+    def by_class(values: Floats) -> Floats:
+        return values.reshape(-1, classes) if width > 1 else values.reshape(-1, 1) @ _OPPOSITE
+
+    def loss_and_gradient(point: Floats) -> tuple[float, Floats]:
+        total, *parts = np.split(point.reshape(-1, folds * width), cuts[1:-1])
         for matrix, prior, part in zip(matrices, priors, parts, strict=True):
             total = total + _times(matrix, prior.expand(part))
-        own = total.T if width > 1 else _OPPOSITE * total.T
-        chances, loss = chances_and_loss(start + own, codes, influence)
-        errors = (chances - outcomes) * influence
-        errors = errors if width > 1 else _OPPOSITE.T @ errors
-        slopes = [p.contract(_times(m, errors.T)) for p, m in zip(priors, transposed, strict=True)]
-        slope = np.concatenate([errors.sum(axis=1)[None], *slopes]).ravel()
-        return loss + float(point @ point) / 2, slope + point
+        errors = start + by_class(total)
+        loops.softmax(errors)
+        loss = -weights[:, 0] @ np.log(errors.take(true_classes) + 1e-300)
+        errors.reshape(-1)[true_classes] -= 1
+        errors = ((errors if width > 1 else errors @ _OPPOSITE.T) * weights).reshape(len(rows), -1)
+        gradients = [p.contract(_times(m, errors)) for p, m in zip(priors, transposed, strict=True)]
+        gradient = np.concatenate([np.einsum("ij->j", errors)[None], *gradients]).ravel()
+        return float(loss + point @ point / 2), gradient + point
 
-    found = descend(assess, int(cuts[-1]) * width, steps).reshape(-1, width)
-    found = found if width > 1 else found * _OPPOSITE.T
-    parts = zip(blocks, priors, np.split(found, cuts[1:-1])[1:], strict=True)
-    return [block.centred(prior.expand(part)) for block, prior, part in parts]
-
-
-def fit_correction(
-    blocks: Sequence[Block], scores: Floats, examples: Examples
-) -> tuple[list[Floats], Floats]:
-    """Each block's table, averaged over the folds, and the rows' scores: classes by rows."""
-    rows = len(examples.codes)
-    folds, steps = (FOLDS, 30) if rows < _MANY_ROWS else (2, 18)
-    fold_of = np.arange(rows) % folds
-    others = [np.flatnonzero(fold_of != fold) for fold in range(folds)]
-    fits = map_threads(lambda own: _fit(own, blocks, scores, examples, steps), others)
-    unseen = np.zeros(scores.shape)
-    for fold, tables in enumerate(fits):
-        for block, table in zip(blocks, tables, strict=True):
-            unseen[:, fold::folds] += _times(block.matrix, table)[fold::folds].T
-    return [np.mean(tables, axis=0) for tables in zip(*fits, strict=True)], unseen
+    point = lbfgs(loss_and_gradient, int(cuts[-1]) * folds * width, steps)
+    parts = np.split(point.reshape(-1, folds * width), cuts[1:-1])[1:]
+    return [
+        by_class(prior.expand(part)).reshape(-1, folds, classes).swapaxes(0, 1)
+        for prior, part in zip(priors, parts, strict=True)
+    ]

@@ -1,191 +1,158 @@
-"""The columns of left-out evidence that get a weight, and the way back from weights to families."""
+"""The design matrix of left-out evidence, and the way back from its weights to families."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 
-from pusu.core.batch import Batch, Labels
-from pusu.core.family import Family
 from pusu.core.grids import Grid, Levels
-from pusu.core.stats import CellCounts
+from pusu.core.grids.grid import GridKey
 from pusu.core.terms.weighted_words import GROUPS
-from pusu.core.text import Bag
 from pusu.kernels import map_threads
-from pusu.kernels.arrays import Array, Codes, Floats, Indices
-from pusu.tuned.examples import Examples, choose_examples
-from pusu.tuned.families import WeightedCells, WeightedTokens
-from pusu.tuned.left_out import cell_evidence, token_evidence
-from pusu.tuned.newton import ALONE, PAIRED, Fit, fit_weights
-from pusu.tuned.views import VIEWS, view_of, views_of
+from pusu.kernels.arrays import Array, Floats
+from pusu.tuned.encoding import CountedGrid, EncodedSample
+from pusu.tuned.examples import Examples
+from pusu.tuned.families import WeightedBins, WeightedGrid
+from pusu.tuned.left_out import bin_evidence
+from pusu.tuned.tokens import CountedText, WeightedTokens, token_evidence
+from pusu.tuned.views import View, views_of
+from pusu.tuned.weights import ALONE, INTERACTION, WeightFit, class_scores, fit_weights
 
 MOST_FEATURES = 150  # that get weights of their own
-_CATEGORY = len(VIEWS)  # the group of categories; a number's groups are its views
 
-Table = tuple[int, int]  # a part of the grid, and a view of it
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """The families, cells first, with what they have counted and the rows to fit them on."""
-
-    families: Sequence[Any]
-    stats: Sequence[Any]
-    examples: Examples
-
-    @classmethod
-    def of(
-        cls,
-        families: Sequence[Any],
-        stats: Sequence[Any],
-        totals: Floats,
-        batch: Batch,
-        labels: Labels,
-        pairs: int,
-    ) -> Evidence:
-        """On as many of the rows as keep a design with so many pairs within 200 MB."""
-        grid, unit = stats[0].grid, families[0].unit
-        pairs = min(pairs, len(grid.axes) ** 2 // 2)
-        columns = 3 * min(len(grid.axes), MOST_FEATURES) + 2 * pairs + GROUPS * len(families)
-        most = min(50_000_000 // columns, 1_000_000) // labels.classes + 1
-        sources = [family.source for family in families[1:]]
-        examples = choose_examples(batch, labels, totals * unit, unit, grid, sources, most)
-        return cls(families, stats, examples)
-
-    @property
-    def counted(self) -> CellCounts:
-        return self.stats[0]
-
-    @property
-    def grid(self) -> Grid:
-        return self.counted.grid
-
-    @cached_property
-    def cells(self) -> Codes:
-        """Parts by rows."""
-        return self.grid.cells(self.examples.batch).T
-
-    @cached_property
-    def bags(self) -> list[Bag]:
-        return [family.source.bag(self.examples.batch) for family in self.families[1:]]
-
-    @cached_property
-    def _counts(self) -> Array:
-        return self.counted.counts * self.families[0].unit
-
-    def tables_of(self, parts: Sequence[int]) -> list[Table]:
-        rows = self.families[0].rows
-        return [(part, view) for part in parts for view in views_of(self.grid, part, rows)]
-
-    def group_of(self, table: Table) -> int:
-        part, view = table
-        if part >= len(self.grid.axes):
-            return PAIRED
-        return _CATEGORY if isinstance(self.grid.axes[part], Levels) else view
-
-    def of_table(self, table: Table) -> Array:
-        view = view_of(self.grid, self._counts, *table, self.families[0].rows)
-        return cell_evidence(view, self.cells[table[0]], self.examples)
-
-    def of_tokens(self) -> list[Array]:
-        texts = zip(self.families[1:], self.stats[1:], self.bags, strict=True)
-        return [
-            column
-            for family, stats, bag in texts
-            for column in token_evidence(stats, family.unit, bag, self.examples)
-        ]
-
-    def strength(self, part: int) -> float:
-        """How many standard errors the feature's evidence is from telling nothing."""
-        examples = self.examples
-        errors = (examples.outcomes - np.exp(examples.log_shares)[:, None])[1:]
-        gains = (self.of_table(self.tables_of([part])[0]) * errors).sum(axis=0)
-        spread = np.sqrt(2 * examples.influence @ gains**2)  # two rows each lend to the other
-        return float(examples.influence @ gains / spread) if spread else 0.0
+TermView: TypeAlias = tuple[CountedGrid, View]
 
 
 class Design:
-    """Columns of shape (classes - 1, rows): those of the texts, and then those of the tables."""
+    """Each column is evidence of shape (classes - 1, rows), and gets one weight."""
 
-    def __init__(self, evidence: Evidence, spare: int = 0) -> None:
-        self.evidence = evidence
-        self.tables: list[list[Table]] = []  # those that share each column's weight
-        tokens, singles = evidence.of_tokens(), self._singles()
-        pairs = evidence.tables_of(range(len(evidence.grid.axes), len(evidence.grid.parts)))
-        examples = evidence.examples
-        size = len(tokens) + len(singles) + len(pairs) + spare
-        self._columns = np.empty((size, examples.classes - 1, len(examples.codes)), np.float32)
-        self._groups: list[int] = []
-        self.fit = Fit(np.zeros(0), np.zeros(examples.classes))
-        for column in tokens:
-            self.add_column(column)
-        self._add_tables([*singles, *([table] for table in pairs)])
+    def __init__(
+        self,
+        sample: EncodedSample,
+        examples: Examples,
+        unit: float,
+        terms: Sequence[CountedGrid],
+        texts: Sequence[CountedText],
+        capacity: int,
+    ) -> None:
+        self.sample, self.examples, self.unit, self.texts = sample, examples, unit, texts
+        self.terms: dict[GridKey, CountedGrid] = {}
+        self.fit = WeightFit(np.zeros(0), np.zeros(examples.classes))
+        self.bags = [text.family.source.bag(sample.batch)[examples.rows] for text in texts]
+        self._columns = np.empty((capacity, examples.classes - 1, len(examples.rows)), np.float32)
+        self._groups: list[str] = []
+        self._column_of: dict[Hashable, int] = {}  # by a term's key and view, or a text's name
+        self._views: dict[GridKey, list[View]] = {}
+        for text, bag in zip(texts, self.bags, strict=True):
+            for group, evidence in enumerate(token_evidence(text, bag, examples)):
+                self._column_of[text.family.source.name, group] = self.add_column(evidence)
+        singles = [term for term in terms if not term.grid.is_interaction]
+        self.strongest = singles  # in a wide table, the strongest first
+        self._add_wide(singles) if len(singles) > MOST_FEATURES else self.add_terms(singles)
+        self.add_terms([term for term in terms if term.grid.is_interaction])
 
-    def _singles(self) -> list[list[Table]]:
-        """In a wide table only clearly useful features get their own weights. Picking more would
-        pick those whose noise happens to look useful."""
-        evidence, parts = self.evidence, range(len(self.evidence.grid.axes))
-        self.features = list(parts)
-        if len(parts) <= MOST_FEATURES:
-            return [[table] for table in evidence.tables_of(parts)]
-        strengths = np.array(map_threads(evidence.strength, parts))
-        self.features = np.argsort(-strengths, kind="stable")[:MOST_FEATURES].tolist()
-        bar = np.sqrt(2 * np.log(len(parts)))
-        clear = {part for part in self.features if strengths[part] > bar}
-        shared: dict[int, list[Table]] = {}
-        for table in evidence.tables_of([part for part in parts if part not in clear]):
-            shared.setdefault(evidence.group_of(table), []).append(table)
-        return [*([table] for table in evidence.tables_of(sorted(clear))), *shared.values()]
+    def bins(self, grid: Grid) -> Array:
+        return self.sample.bins(grid).take(self.examples.rows)
 
-    def _add_tables(self, columns: list[list[Table]]) -> None:
-        first, evidence = len(self._groups), self.evidence
+    def add_column(self, evidence: Array | float, group: str = ALONE) -> int:
+        """Add a column with a weight of 0, and return its position."""
+        self._columns[len(self._groups)] = evidence
+        self._groups.append(group)
+        self.fit = replace(self.fit, weights=np.append(self.fit.weights, 0.0))
+        return len(self._groups) - 1
+
+    def add_terms(self, terms: Sequence[CountedGrid]) -> None:
+        """Give each view of these terms a column."""
+        self._add_columns([[view] for view in self._register(terms)])
+
+    def _register(self, terms: Sequence[CountedGrid]) -> list[TermView]:
+        for term in terms:
+            self.terms[term.grid.key] = term
+            self._views[term.grid.key] = views_of(term.grid, float(self.examples.totals.sum()))
+        return [(term, view) for term in terms for view in self._views[term.grid.key]]
+
+    def _evidence(self, term: CountedGrid, view: View) -> Array:
+        return bin_evidence(term, view, self.unit, self.bins(term.grid), self.examples)
+
+    def _add_columns(self, columns: Sequence[Sequence[TermView]]) -> None:
+        """Add a column for each list of views: the sum of their evidence."""
+        positions = []
+        for views in columns:
+            kind = INTERACTION if views[0][0].grid.is_interaction else views[0][1].kind
+            positions.append(self.add_column(0.0, kind if len(views) == 1 else ALONE))
+            self._column_of |= {(term.grid.key, view): positions[-1] for term, view in views}
 
         def fill(at: int) -> None:
-            self._columns[first + at] = evidence.of_table(columns[at][0])
-            for table in columns[at][1:]:
-                self._columns[first + at] += evidence.of_table(table)
+            for term, view in columns[at]:
+                self._columns[positions[at]] += self._evidence(term, view)
 
-        _ = evidence.cells, evidence.examples.outcomes  # made once, before the threads start
         map_threads(fill, range(len(columns)))
-        self._groups += [evidence.group_of(own[0]) if len(own) == 1 else ALONE for own in columns]
-        self.tables += columns
-        self.fit = self.fit.extended(len(columns))
 
-    def add_pairs(self, evidence: Evidence) -> None:
-        """Take up the pairs that this evidence has beyond the earlier."""
-        known, self.evidence = len(self.evidence.grid.parts), evidence
-        tables = evidence.tables_of(range(known, len(evidence.grid.parts)))
-        self._add_tables([[table] for table in tables])
+    def _add_wide(self, terms: Sequence[CountedGrid]) -> None:
+        """Give weights of their own only to clearly useful terms, and let the rest share one for
+        each kind of view. Picking more would pick those whose noise happens to look useful."""
+        views = self._register(terms)
+        z_scores = np.array(map_threads(self._z_score, terms))
+        order = np.argsort(-z_scores, kind="stable")[:MOST_FEATURES]
+        self.strongest = [terms[at] for at in order]
+        clear = {
+            terms[at].grid.key for at in order if z_scores[at] > np.sqrt(2 * np.log(len(terms)))
+        }
+        columns: dict[Hashable, list[TermView]] = {}
+        for term, view in views:
+            columns.setdefault(view if term.grid.key in clear else view.kind, []).append(
+                (term, view)
+            )
+        self._add_columns(list(columns.values()))
 
-    def add_column(self, column: Array) -> None:
-        self._columns[len(self._groups)] = column
-        self._groups.append(ALONE)
-        self.fit = self.fit.extended(1)
+    def _z_score(self, term: CountedGrid) -> float:
+        """Return how many standard errors a term's evidence is from telling nothing."""
+        examples = self.examples
+        residuals = (examples.outcomes - np.exp(examples.log_shares)[:, None])[1:]
+        gains = (self._evidence(term, self._views[term.grid.key][0]) * residuals).sum(axis=0)
+        error = np.sqrt(2 * examples.balanced_weights @ gains**2)  # two rows each lend to the other
+        return float(examples.balanced_weights @ gains / error) if error else 0.0
 
-    @property
-    def columns(self) -> Array:
-        return self._columns[: len(self._groups)]
-
-    def refit(self) -> Fit:
-        groups: Indices = np.array(self._groups, np.int64)
-        self.fit = fit_weights(self.columns, groups, self.evidence.examples, self.fit)
+    def refit(self) -> WeightFit:
+        columns = self._columns[: len(self._groups)]
+        self.fit = fit_weights(columns, np.array(self._groups), self.examples, self.fit)
         return self.fit
 
-    def families(self, fit: Fit) -> list[Family]:
-        """With these weights, and no correction."""
-        cells: WeightedCells = self.evidence.families[0]
-        texts: Sequence[WeightedTokens] = self.evidence.families[1:]
-        weights = np.zeros((len(self.evidence.grid.parts), len(VIEWS)))
-        for tables, weight in zip(self.tables, fit.weights[GROUPS * len(texts) :], strict=False):
-            weights[tuple(np.transpose(tables))] = weight
-        return [
-            replace(cells, weights=weights, offsets=fit.offsets, correction=None),
-            *(
-                text.weighted(fit.weights[GROUPS * at :][:GROUPS], self.evidence.stats[1 + at])
-                for at, text in enumerate(texts)
-            ),
+    @property
+    def scores(self) -> Floats:
+        """The examples' scores under the present weights, as classes by rows."""
+        return class_scores(self._columns[: len(self._groups)], self.fit, self.examples)
+
+    def families(self, fit: WeightFit) -> tuple[WeightedBins, list[WeightedTokens]]:
+        """Return the families with the fitted weights applied. The correction is added later."""
+
+        def weighted(key: GridKey) -> tuple[View, ...]:
+            weights = {view: fit.weights[self._column_of[key, view]] for view in self._views[key]}
+            return tuple(replace(view, weight=float(w)) for view, w in weights.items() if w)
+
+        def token_weights(name: str) -> Floats:
+            return fit.weights[[self._column_of[name, group] for group in range(GROUPS)]]
+
+        terms = [WeightedGrid(term.grid, weighted(key)) for key, term in self.terms.items()]
+        return bin_family(terms, self.unit, fit.offsets, bool(self.texts)), [
+            family.weighted(token_weights(family.source.name), counts)
+            for family, counts, _ in self.texts
         ]
+
+
+def bin_family(
+    terms: Sequence[WeightedGrid], unit: float, offsets: Floats, beside_text: bool
+) -> WeightedBins:
+    """Return a family of these terms. A column's categories are left to the counts to hold."""
+
+    def without_values(term: WeightedGrid) -> WeightedGrid:
+        axis = term.grid.axes[0]
+        if term.grid.is_interaction or not isinstance(axis, Levels) or axis.groups:
+            return term
+        return replace(term, grid=Grid((replace(axis, values=()),)))
+
+    names = tuple(dict.fromkeys(feature for term in terms for feature in term.grid.features))
+    return WeightedBins(names, tuple(map(without_values, terms)), unit, offsets, beside_text)

@@ -1,96 +1,113 @@
-"""The tuned model's views of a table of counts, and the evidence that they give.
+"""Views of a term's counts, each smoothed in its own way, and the evidence that they give.
 
-Here classes are the first axis, so that the same formulas serve whole tables and single rows.
+Classes are the first axis here, so that the same formulas serve whole tables and single rows.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
-from pusu.core.grids import Axis, Bins, Grid, Pair
+from pusu.core.grids import Axis, Bins, Grid
+from pusu.core.records import record
 from pusu.kernels.arrays import Array, Floats, divide_or_zero
 
-FINE, BROAD, RAW = VIEWS = range(3)
-_BANDWIDTHS = {FINE: 0.75, BROAD: 3.0}  # times rows ** -1/5
-_PAIR_BANDWIDTHS = {FINE: 0.35, BROAD: 1.0}  # times rows ** -1/6
+_BANDWIDTHS = 0.75, 3.0  # times rows ** -1/5
+_INTERACTION_BANDWIDTHS = 0.35, 1.0  # times rows ** -1/(4 + axes)
 _ROWS_FOR_RAW = 12  # to a bin
-_PAIR_PSEUDO_COUNT = 4
+_INTERACTION_PSEUDO_COUNT = 4.0
 
 
-class View(NamedTuple):
-    """`evidence(shares, *counts)`. A row adds its whole weight to its cell in each count."""
+@record("view")
+class View:
+    """Views of one `kind` have their weights drawn towards each other."""
 
-    evidence: Callable[..., Array]
-    counts: tuple[Floats, ...]  # each classes by cells
+    kind: Literal["fine", "broad", "raw", "category", "interaction"]
+    bandwidth: float = 0.0  # in standard deviations of the rank
+    pseudo_count: float = 1.0
+    weight: float = 0.0
+
+    def kernels(self, grid: Grid, counts: Floats) -> list[Floats | None]:
+        """Return the smoother of each axis, given the counts as classes by bins."""
+        totals = marginals(counts.sum(axis=0).reshape(grid.shape))
+        return [smoother(*margin, self.bandwidth) for margin in zip(grid.axes, totals, strict=True)]
+
+    def evidence(self, shares: Array, joint: Array, *margins: Array) -> Array:
+        """Return log(count / expected + 1), from what `smoothed_counts` gives.
+
+        For one axis, the pseudo-count is shared out as the classes are. For an interaction it is
+        shared out as the two margins would have it, so only the interaction itself remains.
+        """
+        expected = shares
+        if margins:
+            for margin in margins:
+                expected = expected * (_per_share(margin, shares) + 1)
+            expected /= expected.sum(axis=0)
+        return np.log1p(_per_share(joint, expected * self.pseudo_count))
+
+
+def views_of(grid: Grid, rows: float) -> list[View]:
+    """Return the views that are worth a weight, for so many effective rows."""
+    ranges = max(axis.ranges if isinstance(axis, Bins) else 0 for axis in grid.axes)
+    scale = rows ** (-1 / (4 + len(grid.axes)))
+    if grid.is_interaction:
+        bandwidths = _INTERACTION_BANDWIDTHS[: 1 + (ranges > 2)]
+        return [View("interaction", b * scale, _INTERACTION_PSEUDO_COUNT) for b in bandwidths]
+    if ranges <= 2:
+        return [View("raw" if ranges else "category")]
+    fine, broad = (bandwidth * scale for bandwidth in _BANDWIDTHS)
+    raw = [View("raw")] if rows >= _ROWS_FOR_RAW * ranges else []
+    return [View("fine", fine), View("broad", broad), *raw]
+
+
+def marginals(table: Floats) -> list[Floats]:
+    """Return the sums over all axes but one, for each axis."""
+    axes = range(table.ndim)
+    return [table.sum(axis=tuple(other for other in axes if other != axis)) for axis in axes]
 
 
 def smoother(axis: Axis, totals: Floats, bandwidth: float) -> Floats | None:
-    """A Gaussian of peak 1 over the bins' mid-ranks. Missing, and a category, stand alone."""
-    if not isinstance(axis, Bins):
+    """Return a Gaussian kernel of peak 1 over the mid-ranks of a number's ranges.
+
+    Missing and special values stand alone. None leaves every bin alone.
+    """
+    if not (isinstance(axis, Bins) and bandwidth):
         return None
-    shares = divide_or_zero(totals[:-1], totals[:-1].sum())
+    ordered = slice(axis.ranges)
+    shares = divide_or_zero(totals[ordered], totals[ordered].sum())
     ranks = (np.cumsum(shares) - shares / 2) * np.sqrt(12) / bandwidth  # of unit variance, scaled
     kernel, gaps = np.eye(axis.size), (ranks[:, None] - ranks).astype(np.float32)
-    kernel[:-1, :-1] = np.exp(-0.5 * np.minimum(gaps * gaps, 100))
+    kernel[ordered, ordered] = np.exp(-0.5 * np.minimum(gaps * gaps, 100))
     return kernel
 
 
-def _smoothed(counts: Floats, kernel: Floats | None) -> Floats:
-    return counts if kernel is None else counts @ kernel
+def smoothed_counts(grid: Grid, counts: Floats, kernels: Sequence[Floats | None]) -> list[Floats]:
+    """Return the smoothed counts and, for an interaction, the margins that it is judged against:
+    that of its last axis, and that of the others together.
+
+    All have the shape of `counts`, (..., bins). A row adds its whole weight to its bin in each.
+    """
+    joint = counts.reshape(-1, *grid.shape)
+    if not grid.is_interaction:
+        return [_smooth(joint, kernels).reshape(counts.shape)]
+    others = _smooth(joint.sum(axis=-1), kernels[:-1])
+    last = _smooth(joint.sum(axis=tuple(range(1, len(kernels)))), kernels[-1:])
+    tables = (
+        _smooth(joint, kernels),
+        np.repeat(others, grid.shape[-1]),
+        np.tile(last, grid.size // grid.shape[-1]),
+    )
+    return [table.reshape(counts.shape) for table in tables]
+
+
+def _smooth(counts: Floats, kernels: Sequence[Floats | None]) -> Floats:
+    for axis, kernel in enumerate(kernels, 1):
+        if kernel is not None:
+            counts = (counts.swapaxes(axis, -1) @ kernel).swapaxes(axis, -1)
+    return counts
 
 
 def _per_share(counts: Array, shares: Array) -> Array:
     return counts / np.where(shares > 0, shares, 1)  # a class with no share has no count
-
-
-def single_evidence(shares: Array, counts: Array) -> Array:
-    return np.log1p(_per_share(counts, shares))
-
-
-def pair_evidence(shares: Array, both: Array, first: Array, second: Array) -> Array:
-    """The interaction alone: the count against what the two features would give apart."""
-    apart = shares * (_per_share(first, shares) + 1) * (_per_share(second, shares) + 1)
-    return np.log1p(_per_share(both, apart) * (apart.sum(axis=0) / _PAIR_PSEUDO_COUNT))
-
-
-def views_of(grid: Grid, part: int, rows: float) -> list[int]:
-    """The views that are worth a weight."""
-    if part >= len(grid.axes):
-        pair = grid.pairs[part - len(grid.axes)]
-        return [FINE, BROAD] if max(map(_bins, (pair.first, pair.second))) > 2 else [FINE]
-    bins = _bins(grid.axes[part])
-    return [RAW] if bins <= 2 else [FINE, BROAD, *[RAW] * (rows >= _ROWS_FOR_RAW * bins)]
-
-
-def _bins(axis: Axis) -> int:
-    return axis.size - 1 if isinstance(axis, Bins) else 0
-
-
-def view_of(grid: Grid, table: Floats, part: int, view: int, rows: float) -> View:
-    counts = table[grid.span(part)].T
-    if part >= len(grid.axes):
-        bandwidth = _PAIR_BANDWIDTHS[view] * rows ** (-1 / 6)
-        return _pair_view(grid.pairs[part - len(grid.axes)], counts, bandwidth)
-    if view != RAW:
-        kernel = smoother(grid.axes[part], counts.sum(axis=0), _BANDWIDTHS[view] * rows**-0.2)
-        counts = _smoothed(counts, kernel)
-    return View(single_evidence, (counts,))
-
-
-def _pair_view(pair: Pair, counts: Floats, bandwidth: float) -> View:
-    both = counts.reshape(len(counts), pair.first.size, pair.second.size)
-    first, second = both.sum(axis=2), both.sum(axis=1)
-    down = smoother(pair.first, first.sum(axis=0), bandwidth)
-    across = smoother(pair.second, second.sum(axis=0), bandwidth)
-    both = _smoothed(both if down is None else down @ both, across)
-    return View(
-        pair_evidence,
-        (
-            both.reshape(len(counts), -1),
-            np.repeat(_smoothed(first, down), pair.second.size, axis=1),
-            np.tile(_smoothed(second, across), pair.first.size),
-        ),
-    )

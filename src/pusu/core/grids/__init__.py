@@ -1,8 +1,12 @@
-"""Which row of a table of counts or of evidence each cell of the data falls in."""
+"""Which bin of a table of counts, or of evidence, each row falls in.
 
-from pusu.core.grids.axes import Axis, Bins, Levels
-from pusu.core.grids.codes import CodeGrid
-from pusu.core.grids.grid import Grid, Pair
+An `Axis` cuts one variable into bins, a `Grid` crosses the axes of one term, and a `Layout` lays
+the grids of many terms end to end, so that one kernel call serves them all.
+"""
+
+from pusu.core.grids.axes import Axis, Bins, Contrast, Levels
+from pusu.core.grids.code_layout import CodeLayout
+from pusu.core.grids.grid import Grid, GridLayout
 from pusu.core.grids.layout import Layout
 
-__all__ = ["Axis", "Bins", "CodeGrid", "Grid", "Layout", "Levels", "Pair"]
+__all__ = ["Axis", "Bins", "CodeLayout", "Contrast", "Grid", "GridLayout", "Layout", "Levels"]

@@ -1,116 +1,243 @@
-"""One feature cut into cells: a number's bins, or a category's values. Below 0 is no cell."""
+"""One variable cut into bins: ranges of a number, or values of a category. Below 0 is no bin."""
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import compress
-from math import inf
-from typing import Any, TypeAlias
+from math import inf, nan
+from typing import Any, Literal, Self
 
 import numpy as np
 
-from pusu.core.batch import Batch
+from pusu.core.batch import Batch, Row
 from pusu.core.records import record
 from pusu.core.spelling import category_key
 from pusu.kernels import loops
 from pusu.kernels.arrays import Codes, Flags, Floats
 
+_LARGEST = float(np.finfo(np.float64).max)
 
-@record
-class Bins:
-    """A value's cell is the number of edges at or below it. The last cell is for missing."""
 
+@record()
+class Axis(ABC):
     feature: str
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The features that the variable is read from."""
+        return (self.feature,)
+
+    @property
+    def key(self) -> Hashable:
+        """Identifies the variable, however finely it is cut."""
+        return self.feature
+
+    @property
+    def name(self) -> str:
+        return self.feature
+
+    @property
+    @abstractmethod
+    def size(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def missing_bin(self) -> int: ...
+
+    @abstractmethod
+    def fill(self, batch: Batch, bins: Codes) -> None:
+        """Write each row's bin into `bins`."""
+
+    @abstractmethod
+    def bin_of(self, value: Any) -> int: ...
+
+    def bin_of_row(self, row: Row) -> int:
+        return self.bin_of(row[self.feature])
+
+    @abstractmethod
+    def bins_in(self, other: Any) -> Codes:
+        """Return where each bin falls on another axis of the same variable."""
+
+    def union(self, other: Any) -> Self:
+        """Return an axis that also has the other's categories."""
+        return self
+
+    def keeping(self, bins: Flags) -> Self:
+        """Return an axis without the categories whose bins are not flagged."""
+        return self
+
+
+@record("bins")
+class Bins(Axis):
+    """A value's bin is the number of edges at or below it.
+
+    After those ranges come a bin for missing, and one for each special value, such as -999.
+    """
+
     edges: Floats
+    special: tuple[float, ...] = ()
+
+    @property
+    def ranges(self) -> int:
+        return len(self.edges) + 1
+
+    @property
+    def missing_bin(self) -> int:
+        return self.ranges
 
     @property
     def size(self) -> int:
-        return len(self.edges) + 2
+        return self.ranges + 1 + len(self.special)
 
     @cached_property
     def _edge_list(self) -> list[float]:
         return self.edges.tolist()
 
-    def fill(self, batch: Batch, cells: Codes) -> None:
-        if loops.find_bins(batch.number(self.feature), self.edges, cells):
-            batch.refuse_infinity([self.feature])
+    def values(self, batch: Batch) -> Floats:
+        return batch.number(self.feature)
 
-    def cell_of(self, value: float) -> int:
+    def fill(self, batch: Batch, bins: Codes) -> None:
+        values = self.values(batch)
+        if loops.find_bins(values, self.edges, bins):
+            batch.refuse_infinity([self.feature])
+        for special_bin, value in enumerate(self.special, self.ranges + 1):
+            bins[values == value] = special_bin
+
+    def bin_of(self, value: float) -> int:
+        if value in self.special:
+            return self.ranges + 1 + self.special.index(value)
         if -inf < value < inf:
             return bisect_right(self._edge_list, value)
         if value == value:
             Batch.of_row({self.feature: value}, [self.feature]).refuse_infinity([self.feature])
-        return self.size - 1
+        return self.missing_bin
 
-    def cells_in(self, other: Any) -> Codes:
-        """Each of these cells on an axis whose edges are among these edges."""
-        lowest = np.searchsorted(other.edges, self.edges, "right")
-        return np.concatenate([[0], lowest, [other.size - 1]]).astype(np.int32)
-
-    def union(self, other: Any) -> Bins:
-        return self
-
-    def keeping(self, cells: Flags) -> Bins:
-        return self
+    def bins_in(self, other: Bins) -> Codes:
+        """The other's edges must be among these, and its special values the same."""
+        ranges = np.searchsorted(other.edges, self.edges, "right")
+        return np.concatenate([[0], ranges, range(other.ranges, other.size)]).astype(np.int32)
 
 
-@record
-class Levels:
-    """A cell for each value, and where `counts_missing`, a last one for missing."""
+@record("contrast")
+class Contrast(Bins):
+    """Bins of `feature / other`, or of `feature - scale * other`.
 
-    feature: str
+    It is missing where either number is missing or one of the `codes`, or the divisor is 0.
+    """
+
+    other: str = ""
+    operator: Literal["/", "-"] = "/"
+    scale: float = 1.0
+    codes: tuple[tuple[float, ...], tuple[float, ...]] = ((), ())  # of `feature`, and of `other`
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return self.feature, self.other
+
+    @property
+    def key(self) -> Hashable:
+        return self.feature, self.operator, self.other
+
+    @property
+    def name(self) -> str:
+        sign = "/" if self.operator == "/" else "−" if self.scale > 0 else "+"
+        factor = "" if abs(self.scale) == 1 else f"{abs(self.scale):g} "
+        return f"{self.feature} {sign} {factor}{self.other}"
+
+    @np.errstate(all="ignore")
+    def values(self, batch: Batch) -> Floats:
+        first, second = map(batch.number, self.features)
+        if self.operator == "/":
+            values = first / second
+            values[second == 0] = nan
+        else:
+            values = first - self.scale * second
+        for numbers, codes in zip((first, second), self.codes, strict=True):
+            for code in codes:
+                values[numbers == code] = nan
+        return values.clip(-_LARGEST, _LARGEST, out=values)
+
+    def bin_of_row(self, row: Row) -> int:
+        return self.bin_of(float(self.values(Batch.of_row(row, self.features))[0]))
+
+
+@record("levels")
+class Levels(Axis):
+    """A bin for each value, or for each group of values; then, if `counts_missing`, one for that.
+
+    Grouped levels are fixed: they neither gain values nor lose them.
+    """
+
     values: tuple[str, ...] = ()
     keep_case: bool = False
     counts_missing: bool = False
+    groups: tuple[int, ...] = ()  # each value's bin
+
+    @cached_property
+    def bin_by_value(self) -> dict[str, int]:
+        return dict(zip(self.values, self.groups or range(len(self.values)), strict=True))
+
+    @cached_property
+    def members(self) -> list[list[str]]:
+        """The values of each bin, but for that of missing."""
+        members: list[list[str]] = [[] for _ in range(self.size - self.counts_missing)]
+        for value, group in self.bin_by_value.items():
+            members[group].append(value)
+        return members
+
+    @cached_property
+    def size(self) -> int:
+        return (max(self.groups) + 1 if self.groups else len(self.values)) + self.counts_missing
 
     @property
-    def size(self) -> int:
-        return len(self.values) + self.counts_missing
+    def missing_bin(self) -> int:
+        return self.size - 1 if self.counts_missing else -1
 
     @cached_property
-    def _by_key(self) -> dict[str, int]:
-        return {category_key(value, self.keep_case): at for at, value in enumerate(self.values)}
+    def _bin_by_key(self) -> dict[str, int]:
+        return {category_key(value, self.keep_case): at for value, at in self.bin_by_value.items()}
 
-    @cached_property
-    def _by_spelling(self) -> dict[str | None, int]:
-        missing = len(self.values) if self.counts_missing else -1
-        return {None: missing, **dict(zip(self.values, range(len(self.values)), strict=True))}
+    def bin_of(self, value: Any) -> int:
+        if (found := self.bin_by_value.get(value)) is not None:
+            return found
+        if value is None:
+            return self.missing_bin
+        return self._bin_by_key.get(category_key(value, self.keep_case), -1)
 
-    def cell_of(self, value: Any) -> int:
-        cell = self._by_spelling.get(value)
-        return self._by_key.get(category_key(value, self.keep_case), -1) if cell is None else cell
+    def _bins_of(self, values: Sequence[str | None]) -> Codes:
+        return np.fromiter(map(self.bin_of, values), np.int32, len(values))
 
-    def _cells_of(self, values: Sequence[str | None]) -> Codes:
-        return np.fromiter(map(self.cell_of, values), np.int32, len(values))
-
-    def cells_by_code(self, batch: Batch) -> Codes:
-        """The cell of each of the batch's distinct values, and then that of missing."""
+    def bins_by_code(self, batch: Batch) -> Codes:
+        """Return the bin of each of the batch's distinct values, and then that of missing."""
         if self not in batch.memo:
-            batch.memo[self] = self._cells_of([*batch.category(self.feature).values, None])
+            batch.memo[self] = self._bins_of([*batch.category(self.feature).values, None])
         return batch.memo[self]
 
-    def fill(self, batch: Batch, cells: Codes) -> None:
-        self.cells_by_code(batch).take(batch.category(self.feature).codes, out=cells, mode="wrap")
+    def fill(self, batch: Batch, bins: Codes) -> None:
+        self.bins_by_code(batch).take(batch.category(self.feature).codes, out=bins, mode="wrap")
 
-    def cells_in(self, other: Any) -> Codes:
+    def bins_in(self, other: Levels) -> Codes:
         if other is self:
             return np.arange(self.size, dtype=np.int32)
-        return other._cells_of([*self.values, *[None] * self.counts_missing])
+        values = [members[0] for members in self.members] if self.groups else self.values
+        return other._bins_of([*values, *[None] * self.counts_missing])
 
-    def with_values(self, values: Sequence[str]) -> Levels:
-        """Also a cell for each of these values that has none yet."""
-        new = sorted(value for value in values if self.cell_of(value) < 0)
+    def of_batch(self, batch: Batch) -> Self:
+        """Return an axis with the batch's values in place of these."""
+        if self.groups:
+            return self
+        return replace(self, values=tuple(sorted(batch.category(self.feature).values)))
+
+    def union(self, other: Levels) -> Self:
+        new = () if other is self else sorted(v for v in other.values if self.bin_of(v) < 0)
         return replace(self, values=(*self.values, *new)) if new else self
 
-    def union(self, other: Any) -> Levels:
-        return self if other is self else self.with_values(other.values)
-
-    def keeping(self, cells: Flags) -> Levels:
-        kept = cells[: len(self.values)]
-        return self if kept.all() else replace(self, values=tuple(compress(self.values, kept)))
-
-
-Axis: TypeAlias = Bins | Levels
+    def keeping(self, bins: Flags) -> Self:
+        kept = bins[: len(self.values)]
+        if self.groups or kept.all():
+            return self
+        return replace(self, values=tuple(compress(self.values, kept)))

@@ -1,120 +1,173 @@
-"""Features cut into cells, alone and in pairs."""
+"""The bins of a term: one axis, or several crossed."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
 from pusu.core.batch import Batch, Row
-from pusu.core.grids.axes import Axis
+from pusu.core.grids.axes import Axis, Levels
 from pusu.core.grids.layout import Layout
 from pusu.core.records import record
 from pusu.kernels.arrays import Codes, Flags, Indices
 
-_NOWHERE = -(1 << 20)  # no other side can lift a pair's cell from here to 0
+GridKey: TypeAlias = tuple[Hashable, ...]
+
+NO_BIN = -(1 << 16)  # so low that no other axis can lift a crossed bin from here to 0
 
 
-@record
-class Pair:
-    """Two coarse axes crossed: the cell is first * second.size + second."""
+@record("grid")
+class Grid:
+    """A column or a ratio has one axis, a pair two and a triple three. Bins are in C order."""
 
-    first: Axis
-    second: Axis
+    axes: tuple[Axis, ...]
+
+    @cached_property
+    def key(self) -> GridKey:
+        """Identifies the term by its variables, as ("age", "income")."""
+        return tuple(axis.key for axis in self.axes)
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(feature for axis in self.axes for feature in axis.features))
+
+    @property
+    def is_interaction(self) -> bool:
+        return len(self.axes) > 1
 
     @property
     def name(self) -> str:
-        return f"{self.first.feature} × {self.second.feature}"
+        if not self.is_interaction:
+            return self.axes[0].name
+        return " × ".join(f"({a.name})" if len(a.features) > 1 else a.name for a in self.axes)
+
+    @cached_property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(axis.size for axis in self.axes)
 
     @property
     def size(self) -> int:
-        return self.first.size * self.second.size
+        return math.prod(self.shape)
+
+    def cross(self, bins: Sequence[Codes], out: Codes | None = None) -> Codes:
+        """Return each row's bin, from its bin on each axis, where `NO_BIN` stands for none."""
+        crossed = bins[0]
+        for size, next_bins in zip(self.shape[1:], bins[1:], strict=True):
+            crossed = np.multiply(crossed, size, out=out)
+            crossed += next_bins
+        return crossed
+
+    def with_axis(self, axis: Axis) -> Grid:
+        return self if self.axes == (axis,) else Grid((axis,))
 
 
-@record
-class Grid(Layout):
-    axes: tuple[Axis, ...]
-    pairs: tuple[Pair, ...] = ()
+def bin_map(fine: Axis, coarse: Axis) -> Codes:
+    """Return the coarse bin of each fine one, and then that of -1, with `NO_BIN` for none."""
+    bins = np.append(fine.bins_in(coarse), np.int32(-1))
+    return np.where(bins < 0, np.int32(NO_BIN), bins)
+
+
+@record("grid_layout")
+class GridLayout(Layout):
+    """Each axis of an interaction coarsens that of the variable's single grid, and is fixed."""
+
+    grids: tuple[Grid, ...]
+
+    @classmethod
+    def of_axes(cls, axes: Iterable[Axis]) -> GridLayout:
+        return cls(tuple(Grid((axis,)) for axis in axes))
 
     @cached_property
     def parts(self) -> list[str]:
-        return [axis.feature for axis in self.axes] + [pair.name for pair in self.pairs]
+        """A term that is spelled like a column's name is put in brackets."""
+        columns = {grid.name for grid in self.grids if len(grid.features) == 1}
+        return [
+            f"[{grid.name}]" if len(grid.features) > 1 and grid.name in columns else grid.name
+            for grid in self.grids
+        ]
 
     @cached_property
-    def positions(self) -> dict[str, int]:
-        return {axis.feature: at for at, axis in enumerate(self.axes)}
+    def axes(self) -> dict[Hashable, Axis]:
+        """The finest axis of each variable."""
+        return {grid.axes[0].key: grid.axes[0] for grid in self.grids if not grid.is_interaction}
+
+    @cached_property
+    def spans(self) -> dict[GridKey, slice]:
+        """Each grid's rows of the table."""
+        return {grid.key: self.span(part) for part, grid in enumerate(self.grids)}
 
     def part_sizes(self) -> list[int]:
-        return [axis.size for axis in self.axes] + [pair.size for pair in self.pairs]
+        return [grid.size for grid in self.grids]
 
     @cached_property
-    def _sides(self) -> dict[Axis, tuple[int, Codes]]:
-        """For each coarse axis: its fine one, and where each cell there goes, and then no cell."""
-        sides = {}
-        for side in dict.fromkeys(own for pair in self.pairs for own in (pair.first, pair.second)):
-            at = self.positions[side.feature]
-            coarse = np.append(self.axes[at].cells_in(side), np.int32(-1))
-            sides[side] = at, np.where(coarse < 0, np.int32(_NOWHERE), coarse)
-        return sides
+    def bin_maps(self) -> dict[Axis, Codes]:
+        """The `bin_map` to each axis of an interaction."""
+        coarse = dict.fromkeys(a for grid in self.grids if grid.is_interaction for a in grid.axes)
+        return {axis: bin_map(self.axes[axis.key], axis) for axis in coarse}
 
-    def cells(self, batch: Batch) -> Codes:
-        cells = np.empty((len(self.parts), batch.rows), np.int32)
-        for axis, own in zip(self.axes, cells, strict=False):
-            axis.fill(batch, own)
-        coarse = {side: own.take(cells[at], mode="wrap") for side, (at, own) in self._sides.items()}
-        for pair, own in zip(self.pairs, cells[len(self.axes) :], strict=True):
-            np.multiply(coarse[pair.first], pair.second.size, out=own)
-            own += coarse[pair.second]
-        return cells.T
+    def bins(self, batch: Batch) -> Codes:
+        bins = np.empty((len(self.grids), batch.rows), np.int32)
+        by_grid = {grid.key: row for grid, row in zip(self.grids, bins, strict=True)}
+        for key, axis in self.axes.items():
+            axis.fill(batch, by_grid[key,])
+        coarse = {a: to.take(by_grid[a.key,], mode="wrap") for a, to in self.bin_maps.items()}
+        for grid in self.grids:
+            if grid.is_interaction:
+                grid.cross([coarse[axis] for axis in grid.axes], by_grid[grid.key])
+        return bins.T
 
     def check(self, met: int, batch: Batch) -> None:
         """The axes have refused what is wrong already."""
 
     @cached_property
-    def _row_plan(self) -> tuple[list[tuple[str, Callable[[Any], int]]], list[int], list[Any]]:
-        """Plain Python, which for one row is many times faster than arrays."""
-        starts, sides = self.starts.tolist(), self._sides
+    def _row_plan(self) -> list[tuple[int, list[tuple[Hashable, list[int]]]]]:
+        """For each grid: its start, and what each fine bin of each variable adds to that."""
 
-        def offsets(side: Axis, stride: int) -> tuple[int, list[int]]:
-            at, coarse = sides[side]
-            return at, np.where(coarse < 0, -self.table_size, coarse * stride).tolist()
+        def offsets(grid: Grid, at: int) -> tuple[Hashable, list[int]]:
+            axis, stride = grid.axes[at], math.prod(grid.shape[at + 1 :])
+            bins = bin_map(self.axes[axis.key], axis).astype(np.int64)
+            return axis.key, np.where(bins < 0, -self.table_size, bins * stride).tolist()
 
-        pairs = [
-            (start, *offsets(pair.first, pair.second.size), *offsets(pair.second, 1))
-            for start, pair in zip(starts[len(self.axes) :], self.pairs, strict=False)
+        return [
+            (start, [offsets(grid, at) for at in range(len(grid.axes))])
+            for grid, start in zip(self.grids, self.starts.tolist(), strict=False)
         ]
-        return [(axis.feature, axis.cell_of) for axis in self.axes], starts, pairs
 
     def table_rows_of(self, row: Row) -> list[int]:
-        axes, starts, pairs = self._row_plan
-        cells = [cell_of(row[feature]) for feature, cell_of in axes]
-        return [start + cell for start, cell in zip(starts, cells, strict=False) if cell >= 0] + [
-            found
-            for start, one, ones, other, others in pairs
-            if (found := start + ones[cells[one]] + others[cells[other]]) >= 0
-        ]
-
-    def rows_in(self, other: Grid) -> Indices:
-        rows = np.full(self.table_size, -1)
-        for part, axis in enumerate(self.axes):
-            if (at := other.positions.get(axis.feature)) is not None:
-                cells = axis.cells_in(other.axes[at])
-                rows[self.span(part)] = np.where(cells < 0, -1, cells + other.starts[at])
-        # Pairs are fixed once they are chosen, so both grids have the same.
-        first = other.starts[len(other.axes)]
-        rows[self.starts[len(self.axes)] : -1] = np.arange(first, other.starts[-1])
+        bins, rows = {key: axis.bin_of_row(row) for key, axis in self.axes.items()}, []
+        for table_row, axes in self._row_plan:
+            for key, offsets in axes:
+                table_row += offsets[bins[key]]
+            if table_row >= 0:
+                rows.append(table_row)
         return rows
 
-    def union(self, other: Grid) -> Grid:
-        theirs = {axis.feature: axis for axis in other.axes}
-        axes = [axis.union(theirs.pop(axis.feature, axis)) for axis in self.axes]
-        return self.with_axes((*axes, *theirs.values()))
+    def rows_in(self, other: GridLayout) -> Indices:
+        rows = np.full(self.table_size, -1)
+        for grid in self.grids:
+            if (span := other.spans.get(grid.key)) is not None:
+                bins = np.arange(grid.size, dtype=np.int32)
+                if not grid.is_interaction:
+                    bins = grid.axes[0].bins_in(other.axes[grid.axes[0].key])
+                rows[self.spans[grid.key]] = np.where(bins < 0, -1, bins + span.start)
+        return rows
 
-    def keeping(self, rows: Flags) -> Grid:
-        axes = (axis.keeping(rows[self.span(part)]) for part, axis in enumerate(self.axes))
-        return self.with_axes(tuple(axes))
+    def _with_axes(self, change: Callable[[Axis], Axis], *added: Grid) -> GridLayout:
+        """Return a layout with the axis of each single grid changed; itself, if none changes."""
+        grids = [g if g.is_interaction else g.with_axis(change(g.axes[0])) for g in self.grids]
+        return self if (*grids, *added) == self.grids else GridLayout((*grids, *added))
 
-    def with_axes(self, axes: tuple[Axis, ...]) -> Grid:
-        return self if axes == self.axes else Grid(axes, self.pairs)
+    def of_batch(self, batch: Batch) -> GridLayout:
+        """Return a layout with the batch's categories in place of these."""
+        return self._with_axes(lambda a: a.of_batch(batch) if isinstance(a, Levels) else a)
+
+    def union(self, other: GridLayout) -> GridLayout:
+        added = [grid for grid in other.grids if grid.key not in self.spans]
+        return self._with_axes(lambda axis: axis.union(other.axes.get(axis.key, axis)), *added)
+
+    def keeping(self, rows: Flags) -> GridLayout:
+        return self._with_axes(lambda axis: axis.keeping(rows[self.spans[axis.key,]]))

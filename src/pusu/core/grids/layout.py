@@ -1,4 +1,4 @@
-"""What every grid offers to those who count its cells or look them up."""
+"""What every layout offers to those who count its bins or look them up."""
 
 from __future__ import annotations
 
@@ -14,30 +14,30 @@ from pusu.kernels.arrays import Array, Flags, Indices, starts_of, take_or_zero
 
 
 class Layout(ABC):
-    """The parts' cells lie one after another in a table. Its last row stands for no cell."""
+    """The parts' bins lie one after another in a table. Its last row stands for no bin."""
 
     @property
     @abstractmethod
     def parts(self) -> Sequence[str]:
-        """The name of each part: a feature, or a pair of them."""
+        """The name of each part: a column, or a term of several."""
 
     @abstractmethod
     def part_sizes(self) -> Sequence[int] | Indices: ...
 
     @abstractmethod
-    def cells(self, batch: Batch) -> Array:
+    def bins(self, batch: Batch) -> Array:
         """Rows by parts."""
 
     @abstractmethod
     def check(self, met: int, batch: Batch) -> None:
-        """Refuse, or give notice of, the `Flag`s that a kernel met in the cells."""
+        """Refuse, or give notice of, the `Flag`s that a kernel met in the bins."""
 
     @abstractmethod
     def table_rows_of(self, row: Row) -> Sequence[int] | Indices: ...
 
     @abstractmethod
     def rows_in(self, other: Self) -> Indices:
-        """For each row of this grid's table, the row of the other's, or -1."""
+        """For each row of this layout's table, the row of the other's, or -1."""
 
     @abstractmethod
     def union(self, other: Self) -> Self: ...
@@ -64,12 +64,12 @@ class Layout(ABC):
 
     @property
     def chunk_rows(self) -> int:
-        """Few enough for their cells to stay in the cache, and enough to be worth a call.
+        """Few enough for their bins to stay in the cache, and enough to be worth a call.
 
         Not a power of two, at which all the parts would fall on the same lines of the cache.
         """
         return min(max((1 << 20) // max(len(self.starts), 1), 2000), 30_000)
 
     def taken_from(self, other: Self, table: Array) -> Array:
-        """The other grid's table laid out on this one, with zeros for cells that it lacks."""
+        """The other layout's table laid out on this one, with zeros for bins that it lacks."""
         return table if other is self else take_or_zero(table, self.rows_in(other), axis=0)

@@ -1,10 +1,10 @@
 """Unsmoothed counts and moments by class, which merge."""
 
 from pusu.core.stats.base import Stats, less
-from pusu.core.stats.cells import CellCounts
+from pusu.core.stats.bins import BinCounts
 from pusu.core.stats.histogram import Histogram
 from pusu.core.stats.moments import Moments
 from pusu.core.stats.sums import Sums
 from pusu.core.stats.tokens import TokenCounts
 
-__all__ = ["CellCounts", "Histogram", "Moments", "Stats", "Sums", "TokenCounts", "less"]
+__all__ = ["BinCounts", "Histogram", "Moments", "Stats", "Sums", "TokenCounts", "less"]

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from pusu.core.limits import MAX_COUNTS
 from pusu.errors import DataError
 from pusu.kernels.arrays import Floats, Indices
 
@@ -46,3 +47,13 @@ def less(counts: Floats, taken: Floats, what: str = "a count") -> Floats:
     if (rest < 0).any():
         raise overdrawn(what)
     return rest
+
+
+def room_for(most: int, classes: int) -> int:
+    return min(most, MAX_COUNTS // classes)
+
+
+def pruning_floor(totals: Floats, room: int) -> float:
+    """Return the count at or below which entries go. Freeing a quarter keeps pruning rare."""
+    rank = len(totals) - room * 3 // 4 - 1
+    return float(np.partition(totals, rank)[rank])

@@ -31,7 +31,7 @@ def _coarsened(cells: Indices) -> int:
     return low
 
 
-@record
+@record("histogram")
 class Histogram(Stats):
     """A cell holds the floats that differ only in their last `dropped` bits.
 

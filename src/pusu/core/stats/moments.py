@@ -12,7 +12,7 @@ from pusu.kernels import fold_threads, loops, summary_chunks
 from pusu.kernels.arrays import Array, Floats, Indices, divide_or_zero, take_or_zero
 
 
-@record
+@record("moments")
 class Moments(Stats):
     """Weighted count, mean and centred sum of squares, each of shape (classes, columns)."""
 
@@ -26,8 +26,8 @@ class Moments(Stats):
 
         @np.errstate(invalid="ignore", over="ignore")
         def of_chunk(rows: slice) -> Moments:
-            own = labels[rows]
-            sums = loops.sum_moments(matrix[rows], own.codes, own.weights, own.classes)
+            chunk = labels[rows]
+            sums = loops.sum_moments(matrix[rows], chunk.codes, chunk.weights, chunk.classes)
             weight, first, away, squares = sums
             shift = divide_or_zero(away, weight)
             mean = np.where(weight > 0, first + shift, 0)

@@ -9,7 +9,7 @@ from pusu.core.stats.base import Stats, less
 from pusu.kernels.arrays import Floats, Indices, take_or_zero
 
 
-@record
+@record("sums")
 class Sums(Stats):
     """Classes by columns. `present` has one column for all while no cell has been missing."""
 

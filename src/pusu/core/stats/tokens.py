@@ -10,15 +10,14 @@ import numpy as np
 from pusu.core import limits
 from pusu.core.batch import Batch, Labels
 from pusu.core.records import record
-from pusu.core.stats.base import Stats, less
-from pusu.core.stats.pruning import pruning_floor, room_for
-from pusu.core.stats.runs import Run, find_keys, row_totals
+from pusu.core.stats.base import Stats, less, pruning_floor, room_for
+from pusu.core.stats.vocabulary import Vocabulary, find_keys, row_totals
 from pusu.core.text import TokenSource, token_chunks
 from pusu.kernels import fold_threads, sum_by_class
 from pusu.kernels.arrays import Floats, Indices, Keys, take_or_zero
 
 
-@record
+@record("spectrum")
 class Spectrum:
     """How many tokens have each count in each class: enough to sum over the absent ones."""
 
@@ -40,15 +39,15 @@ class Spectrum:
         return cls(np.zeros(0), counts[:0]).changed(counts[:0], counts)
 
 
-@record
+@record("token_counts")
 class TokenCounts(Stats):
-    """Runs of falling size, the later overriding the earlier.
+    """Sorted runs of falling size, the later overriding the earlier.
 
     Learning one message adds a small run and leaves the large ones alone, so it takes no longer
     in a large vocabulary, and readers of the earlier counts need no lock.
     """
 
-    runs: tuple[Run, ...]
+    runs: tuple[Vocabulary, ...]
     totals: Floats  # of all tokens, by class
     documents: Floats  # the weight of the rows that hold a token, by class
     distinct: int
@@ -60,17 +59,19 @@ class TokenCounts(Stats):
         cls, source: TokenSource, batch: Batch, labels: Labels, spectrum: bool = False
     ) -> TokenCounts:
         def of_chunk(rows: slice) -> TokenCounts:
-            bag, own = source.bag(batch[rows], spell=True), labels[rows]
-            sums, _ = sum_by_class(bag.matrix(), own.codes, own.weights, own.classes)
+            bag, chunk = source.bag(batch[rows], spell=True), labels[rows]
+            sums, _ = sum_by_class(bag.matrix(), chunk.codes, chunk.weights, chunk.classes)
             assert bag.spellings is not None
-            run = Run(bag.keys, sums.T, bag.spellings).take(np.argsort(bag.keys)).above(0)
-            return cls._of_run(run, own[np.flatnonzero(bag.filled)].totals, 0.0, spectrum)
+            run = Vocabulary(bag.keys, sums.T, bag.spellings).take(np.argsort(bag.keys)).above(0)
+            return cls._of_run(run, chunk[np.flatnonzero(bag.filled)].totals, 0.0, spectrum)
 
         chunks = token_chunks(source, batch, labels.classes)
         return fold_threads(of_chunk, chunks, cls.merge)._bounded()
 
     @classmethod
-    def _of_run(cls, run: Run, documents: Floats, floor: float, spectrum: bool) -> TokenCounts:
+    def _of_run(
+        cls, run: Vocabulary, documents: Floats, floor: float, spectrum: bool
+    ) -> TokenCounts:
         totals, spread = np.einsum("ij->j", run.counts), spectrum and Spectrum.of(run.counts)
         return cls((run,), totals, documents, len(run), floor, spread or None)
 
@@ -83,10 +84,12 @@ class TokenCounts(Stats):
         return counts
 
     @property
-    def vocabulary(self) -> Run:
+    def vocabulary(self) -> Vocabulary:
         return reduce(lambda newer, older: older.overlaid(newer), self.runs[::-1]).above(0)
 
-    def _rewritten(self, run: Run, before: Floats, totals: Floats, rows: Floats) -> TokenCounts:
+    def _rewritten(
+        self, run: Vocabulary, before: Floats, totals: Floats, rows: Floats
+    ) -> TokenCounts:
         runs = [*self.runs, run]
         while len(runs) > 1 and len(runs[-2]) <= 4 * len(runs[-1]):
             runs[-2:] = [runs[-2].overlaid(runs[-1])]

@@ -13,7 +13,7 @@ from pusu.kernels import NO_THRESHOLD, Flag, without_repeats
 from pusu.kernels.arrays import Matrix, is_sparse
 
 
-@record
+@record("count_reading")
 class Counting:
     reader: str  # who needs counts, for messages
     threshold: float | None = None  # makes 1 of what is above it, and 0 of the rest

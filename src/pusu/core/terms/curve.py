@@ -13,7 +13,7 @@ from pusu.core.terms.base import LARGEST_EVIDENCE, Term
 from pusu.kernels.arrays import Floats
 
 
-@record
+@record("curve")
 class Curve(Term):
     """The first and the last piece go on past their knots."""
 

@@ -15,7 +15,7 @@ from pusu.kernels import NO_THRESHOLD, Flag, add_dense, add_sparse, clean_counts
 from pusu.kernels.arrays import Floats, Matrix, is_sparse
 
 
-@record
+@record("slopes")
 class Slopes:
     """Classes by columns."""
 
@@ -31,7 +31,7 @@ class Slopes:
         return add_dense(matrix, self.values, threshold, scores)
 
 
-@record
+@record("linear")
 class Linear(Term):
     """offset + slope * x for each cell that is present.
 

@@ -23,7 +23,7 @@ def read_values(batch: Batch, names: Sequence[str], log: bool) -> Array:
     return np.log(matrix, dtype=np.float64)
 
 
-@record
+@record("quadratic")
 class Quadratic(Term):
     """offset - ((x - mean) * scale)², each of shape (classes, columns); of log x if `log`."""
 

@@ -7,17 +7,16 @@ from dataclasses import replace
 import numpy as np
 
 from pusu.core.records import record
-from pusu.core.stats.runs import find_keys, row_totals
+from pusu.core.stats.vocabulary import find_keys, row_totals
 from pusu.core.terms.words import Words
 from pusu.core.text import Bag
 from pusu.kernels.arrays import Array, Floats, Indices, Keys, divide_or_zero, take_or_zero
 
 GROUPS = 6  # n-grams of three lengths, each rare or common
-_COMMON = 5
 
 
-def group_of(keys: Keys, totals: Floats) -> Indices:
-    return 2 * ((keys & np.uint64(3)).astype(np.int64) - 1) + (totals >= _COMMON)
+def group_of(keys: Keys, totals: Floats, common: float) -> Indices:
+    return 2 * ((keys & np.uint64(3)).astype(np.int64) - 1) + (totals >= common)
 
 
 def pseudo_counts(totals: Floats) -> Floats:
@@ -34,7 +33,7 @@ def damping(known: Floats) -> Floats:
     return 1 / np.sqrt(known + 1)
 
 
-@record
+@record("word_correction")
 class WordCorrection:
     """Fitted evidence for common tokens, damped by the sum of a text's squared rarities."""
 
@@ -51,19 +50,20 @@ class WordCorrection:
         return replace(self, table=take_or_zero(self.table, sources, 1))
 
 
-@record
+@record("weighted_words")
 class WeightedWords(Words):
     weights: Floats  # by group
     unit: float  # what a row of weight 1 counts as
     pseudo: Floats  # by class
     correction: WordCorrection | None
+    common: float  # the count from which a token is in a group of common ones
 
     def _tables(self, keys: Keys) -> list[tuple[Floats, Array]]:
         """Each with the size that a token adds to its text, for `damping`."""
         counts = self.counts.counts_of(keys) * self.unit
         totals = row_totals(counts)
         table = count_evidence(counts, self.pseudo)
-        table *= self.weights[group_of(keys, totals)][:, None]
+        table *= self.weights[group_of(keys, totals, self.common)][:, None]
         return [(table, totals > 0), *([self.correction.of(keys)] if self.correction else [])]
 
     def token_evidence(self, keys: Keys) -> Floats:

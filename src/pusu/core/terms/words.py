@@ -16,13 +16,13 @@ from pusu.core.batch import Batch, Row
 from pusu.core.records import record
 from pusu.core.smoothing import log_smoothed
 from pusu.core.stats import TokenCounts
-from pusu.core.stats.runs import row_totals
+from pusu.core.stats.vocabulary import row_totals
 from pusu.core.terms.base import Term, finite_or_zero
 from pusu.core.text import Bag, TokenSource, token_chunks
 from pusu.kernels.arrays import Floats, Keys
 
 
-@record
+@record()
 class Words(Term):
     """An unknown word is left out, and so is the whole of a text with no words."""
 
@@ -56,7 +56,7 @@ class Words(Term):
         return -(-batch.rows // len(token_chunks(self.source, batch, len(self.counts.totals))))
 
 
-@record
+@record("word_counts")
 class WordCounts(Words):
     """Each word is drawn from its class's distribution over the vocabulary."""
 
@@ -69,7 +69,7 @@ class WordCounts(Words):
         return logs
 
 
-@record
+@record("word_presence")
 class WordPresence(Words):
     """Each word of the vocabulary is present or absent."""
 

@@ -1,8 +1,7 @@
 """Texts as bags of tokens."""
 
-from pusu.core.text.bags import Bag, bag_of_matrix, bag_of_texts
+from pusu.core.text.bags import Bag, bag_of_matrix, bag_of_texts, show_token
 from pusu.core.text.sources import Columns, Text, TokenSource, token_chunks
-from pusu.core.text.spellings import show_token
 from pusu.core.text.tokenizer import PHRASES, WORD_SET, WORDS, Tokenizer
 
 __all__ = [

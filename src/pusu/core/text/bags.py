@@ -6,11 +6,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pusu.core.batch import Rows
 from pusu.core.text.characters import ROLES, normalize
-from pusu.core.text.spellings import SPELLING_BYTES, SPELLING_TYPE
 from pusu.core.text.tokenizer import Tokenizer
 from pusu.kernels import NO_THRESHOLD, Csr, Strings, add_sparse, loops
-from pusu.kernels.arrays import Array, Codes, Flags, Floats, Indices, Keys, Matrix
+from pusu.kernels.arrays import Array, Codes, Flags, Floats, Indices, Keys, Matrix, starts_of
+
+# A token's spelling is kept only to be shown, so a long one is cut short.
+SPELLING_BYTES = 32
+SPELLING_TYPE = f"S{SPELLING_BYTES}"
+
+
+def show_token(spelling: bytes) -> str:
+    text = " ".join(spelling.decode(errors="ignore").split())
+    return text + "…" if len(spelling) >= SPELLING_BYTES else text
 
 
 @dataclass(frozen=True)
@@ -23,6 +32,20 @@ class Bag:
     amounts: Array  # of each id: 1 for a text's
     keys: Keys
     spellings: Array | None = None
+
+    def __getitem__(self, rows: Rows) -> Bag:
+        sizes = np.diff(self.starts)[rows]
+        starts = starts_of(sizes)
+        places = np.repeat(self.starts[:-1][rows] - starts[:-1], sizes) + np.arange(starts[-1])
+        ids, used = self.ids[places], np.zeros(len(self.keys), bool)
+        used[ids] = True
+        return Bag(
+            starts,
+            (np.cumsum(used, dtype=np.int32) - 1).take(ids),
+            self.amounts[places],
+            self.keys[used],
+            None if self.spellings is None else self.spellings[used],
+        )
 
     @property
     def rows(self) -> int:

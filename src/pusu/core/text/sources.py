@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import TypeAlias
 
@@ -16,13 +17,19 @@ from pusu.kernels import Strings
 from pusu.kernels.arrays import Indices, Matrix
 
 
-@record
+@record("text_source")
 class Text:
     name: str
     tokenizer: Tokenizer
 
     def bag(self, batch: Batch, spell: bool = False) -> Bag:
-        return bag_of_texts(batch.text(self.name), self.tokenizer, spell)
+        bag = batch.bags.get((self.name, self.tokenizer))
+        return bag or bag_of_texts(batch.text(self.name), self.tokenizer, spell)
+
+    def tokenized(self, batch: Batch) -> Batch:
+        """Return the batch with this text's bag kept, so that no subset is tokenised again."""
+        bag = self.bag(batch, spell=True)
+        return replace(batch, bags={**batch.bags, (self.name, self.tokenizer): bag})
 
     def ends(self, batch: Batch) -> Indices:
         """A bound on the number of tokens before each row, and then in all."""
@@ -32,7 +39,7 @@ class Text:
         return Batch(1, {self.name: Strings.of([row[self.name]])})
 
 
-@record
+@record("matrix_source")
 class Columns:
     names: Sequence[str]
     name: str = "counts"
@@ -43,6 +50,8 @@ class Columns:
         return csr_array(batch.matrix(self.names))
 
     def bag(self, batch: Batch, spell: bool = False) -> Bag:
+        if bag := batch.bags.get(self.name):
+            return bag
         matrix = self._matrix(batch)
         if np.isinf(matrix.data).any():
             batch.refuse_infinity(self.names)
@@ -50,6 +59,9 @@ class Columns:
             rule = "a sparse matrix is read as counts of 0 or more. Pass measurements dense."
             batch.refuse(self.names, lambda values: values < 0, rule)
         return bag_of_matrix(matrix, spell)
+
+    def tokenized(self, batch: Batch) -> Batch:
+        return replace(batch, bags={**batch.bags, self.name: self.bag(batch, spell=True)})
 
     def ends(self, batch: Batch) -> Indices:
         return self._matrix(batch).indptr.astype(np.int64)

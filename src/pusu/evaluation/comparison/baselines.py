@@ -18,8 +18,7 @@ from pusu.evaluation.validation import fold_of_each
 from pusu.kernels.arrays import Array, Flags, Floats, Indices, divide_or_zero
 from pusu.metrics.forecasts import Forecasts
 from pusu.metrics.scores import squared_errors
-from pusu.training.fitting import fit_sample
-from pusu.training.sample import LabelCounts, Sample
+from pusu.training.fitting import fit_rows
 
 # ComparedRows by classes: the probabilities, and the scores that a calibrator should read.
 Predict: TypeAlias = Callable[[Indices], tuple[Floats, Floats]]
@@ -48,8 +47,7 @@ def _pusu(classic: bool, rows: ComparedRows, _: Indices) -> Fit:
     spec = rows.spec._replace(settings=replace(rows.spec.settings, classic=classic))
 
     def fit(train: Indices) -> Predict:
-        learned = rows.raw[train]
-        fitted = fit_sample(spec, Sample(LabelCounts.of(learned), (learned,)))[0].fitted
+        fitted = fit_rows(spec, rows.raw[train])
 
         def predict(test: Indices) -> tuple[Floats, Floats]:
             logs = fitted.log_probabilities(rows.batch[test])

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pusu.core.batch import Batch
+from pusu.core.batch import Batch, LabelledBatch, Labels
+from pusu.core.fitted import ModelSpec
 from pusu.core.schema import KINDS
 from pusu.core.settings import check_settings
 from pusu.core.wording import counted, listed
@@ -15,8 +16,8 @@ from pusu.errors import DataError
 from pusu.evaluation.validation import with_copies_joined
 from pusu.kernels.arrays import Codes
 from pusu.preprocessing import ParseDiagnostics, infer_schema, read_batch
-from pusu.training.data import Data, Labelled, positions_of
-from pusu.training.fitting import ModelSpec, draw_sample, settle_classes
+from pusu.training.data import Data, positions_of
+from pusu.training.fitting import draw_sample, settle_classes
 
 MOST_ROWS = 20_000
 _FEWEST_ROWS = 10
@@ -30,7 +31,7 @@ _MOST_CELLS_TIMES_CLASSES = 8_000_000
 @dataclass(frozen=True)
 class ComparedRows:
     spec: ModelSpec
-    raw: Labelled
+    raw: LabelledBatch
     batch: Batch
     codes: Codes
     total: int  # of labelled rows, sampled or not
@@ -79,5 +80,9 @@ def draw_rows(data: Data, columns: Mapping[str, str]) -> ComparedRows:
     codes = raw.coded(positions_of(classes, {}), len(classes)).codes
     spec = ModelSpec(schema, settings, classes, "O")
     return ComparedRows(
-        spec, with_copies_joined(raw, spec), batch, codes, sample.label_counts.rows.total()
+        spec,
+        with_copies_joined(LabelledBatch(batch, Labels(codes, len(classes)), raw.keys)),
+        batch,
+        codes,
+        sample.label_counts.rows.total(),
     )

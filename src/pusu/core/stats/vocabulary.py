@@ -25,8 +25,8 @@ def row_totals(counts: Floats) -> Floats:
     return np.einsum("ij->i", counts)  # several times faster than sum, over few classes
 
 
-@record
-class Run:
+@record("vocabulary")
+class Vocabulary:
     keys: Keys
     counts: Floats  # keys by classes
     spellings: Array
@@ -34,14 +34,16 @@ class Run:
     def __len__(self) -> int:
         return len(self.keys)
 
-    def take(self, places: Indices) -> Run:
-        return Run(self.keys[places], self.counts.take(places, 0), self.spellings.take(places))
+    def take(self, places: Indices) -> Vocabulary:
+        return Vocabulary(
+            self.keys[places], self.counts.take(places, 0), self.spellings.take(places)
+        )
 
-    def above(self, floor: float) -> Run:
+    def above(self, floor: float) -> Vocabulary:
         kept = row_totals(self.counts) > floor
         return self if kept.all() else self.take(np.flatnonzero(kept))
 
-    def overlaid(self, newer: Run) -> Run:
+    def overlaid(self, newer: Vocabulary) -> Vocabulary:
         """The tokens of both, with the newer's counts for those that they share."""
         places, shared = find_keys(self.keys, newer.keys)
         added = ~shared
@@ -51,7 +53,7 @@ class Run:
         is_added[places[added]] = True
         sources = np.cumsum(~is_added) - 1
         sources[places] = np.arange(len(self), len(self) + len(newer))
-        return Run(
+        return Vocabulary(
             np.concatenate([self.keys, newer.keys]),
             np.concatenate([self.counts, newer.counts]),
             np.concatenate([self.spellings, newer.spellings]),

@@ -14,8 +14,8 @@ from pusu.kernels import Flag, table_rows
 from pusu.kernels.arrays import Array, Flags, Indices
 
 
-@record
-class CodeGrid(Layout):
+@record("code_layout")
+class CodeLayout(Layout):
     """Column j holds codes from 0 to below sizes[j]."""
 
     names: Sequence[str]
@@ -28,7 +28,7 @@ class CodeGrid(Layout):
     def part_sizes(self) -> Indices:
         return self.sizes
 
-    def cells(self, batch: Batch) -> Array:
+    def bins(self, batch: Batch) -> Array:
         return batch.dense(self.names)
 
     def check(self, met: int, batch: Batch) -> None:
@@ -42,22 +42,22 @@ class CodeGrid(Layout):
 
     def table_rows_of(self, row: Row) -> Indices:
         batch = Batch.of_row(row, self.names)
-        rows, met = table_rows(self.cells(batch), self.starts)
+        rows, met = table_rows(self.bins(batch), self.starts)
         self.check(met, batch)
         return rows[0]
 
-    def rows_in(self, other: CodeGrid) -> Indices:
+    def rows_in(self, other: CodeLayout) -> Indices:
         parts = self.part_of_each
         codes = np.arange(len(parts)) - self.starts[parts]
         return np.append(np.where(codes < other.sizes[parts], codes + other.starts[parts], -1), -1)
 
-    def with_sizes(self, sizes: Indices) -> CodeGrid:
-        return self if np.array_equal(sizes, self.sizes) else CodeGrid(self.names, sizes)
+    def with_sizes(self, sizes: Indices) -> CodeLayout:
+        return self if np.array_equal(sizes, self.sizes) else CodeLayout(self.names, sizes)
 
-    def union(self, other: CodeGrid) -> CodeGrid:
+    def union(self, other: CodeLayout) -> CodeLayout:
         return self.with_sizes(np.maximum(self.sizes, other.sizes))
 
-    def keeping(self, rows: Flags) -> CodeGrid:
+    def keeping(self, rows: Flags) -> CodeLayout:
         """Codes are positions, so only those past the highest one in use can go."""
         used = np.flatnonzero(rows[:-1])
         parts, sizes = self.part_of_each[used], np.zeros_like(self.sizes)

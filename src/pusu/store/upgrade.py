@@ -1,0 +1,90 @@
+"""Opening format 1, whose records were named after classes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from pusu.core.grids import Bins, Grid, GridLayout
+from pusu.core.records import RECORDS
+from pusu.core.stats import BinCounts
+from pusu.core.terms import Lookup, WeightedWords
+from pusu.tuned.families import WeightedBins, WeightedGrid
+from pusu.tuned.tokens import WeightedTokens
+from pusu.tuned.views import View
+
+# Records whose fields have not changed, but for new ones with defaults.
+_TAGS = {
+    "Bernoulli": "bernoulli",
+    "BernoulliWords": "bernoulli_words",
+    "Bins": "bins",
+    "Categorical": "categorical",
+    "CodeGrid": "code_layout",
+    "Codes": "coded_categorical",
+    "Column": "column",
+    "Columns": "matrix_source",
+    "Complement": "complement",
+    "Counting": "count_reading",
+    "Curve": "curve",
+    "Fitted": "model",
+    "Gaussian": "gaussian",
+    "Histogram": "histogram",
+    "KernelDensity": "kernel_density",
+    "Levels": "levels",
+    "Linear": "linear",
+    "Lognormal": "lognormal",
+    "Moments": "moments",
+    "Multinomial": "multinomial",
+    "MultinomialWords": "multinomial_words",
+    "Poisson": "poisson",
+    "Positions": "positions",
+    "Quadratic": "quadratic",
+    "Run": "vocabulary",
+    "Schema": "schema",
+    "Settings": "settings",
+    "Slopes": "slopes",
+    "Spectrum": "spectrum",
+    "Summary": "summary",
+    "Sums": "sums",
+    "Text": "text_source",
+    "TokenCounts": "token_counts",
+    "Tokenizer": "tokenizer",
+    "Tuning": "tuning",
+    "WordCorrection": "word_correction",
+    "WordCounts": "word_counts",
+    "WordPresence": "word_presence",
+}
+_COMMON_TOKEN = 5.0  # format 1 left this, and the bandwidths below, to the code
+
+
+def _weighted_bins(grid: GridLayout, weights: Any, rows: float, **same: Any) -> WeightedBins:
+    """Format 1 had a row of weights for each term: of a fine, a broad and a raw view."""
+
+    def views(term: Grid, fine: float, broad: float, raw: float) -> list[View]:
+        if term.is_interaction:
+            scaled = ((0.35 * rows ** (-1 / 6), fine), (rows ** (-1 / 6), broad))
+            return [View("interaction", bandwidth, 4.0, weight) for bandwidth, weight in scaled]
+        return [
+            View("fine", 0.75 * rows**-0.2, 1.0, fine),
+            View("broad", 3 * rows**-0.2, 1.0, broad),
+            View("raw" if isinstance(term.axes[0], Bins) else "category", 0.0, 1.0, raw),
+        ]
+
+    terms = tuple(
+        WeightedGrid(term, tuple(view for view in views(term, *by_view) if view.weight))
+        for term, by_view in zip(grid.grids, weights.tolist(), strict=True)
+    )
+    return WeightedBins(terms=terms, **same)
+
+
+def format_1_builders() -> Mapping[str, Callable[..., Any]]:
+    """Return, for each of format 1's records, what builds its successor from its fields."""
+    return {name: RECORDS[tag] for name, tag in _TAGS.items()} | {
+        "Pair": lambda first, second: Grid((first, second)),
+        "Grid": lambda axes, pairs: GridLayout((*GridLayout.of_axes(axes).grids, *pairs)),
+        "CellCounts": lambda grid, **same: BinCounts(grid, **same),
+        "Lookup": lambda grid, **same: Lookup(grid, **same),
+        "WeightedCells": _weighted_bins,
+        "WeightedTokens": lambda **same: WeightedTokens(**same, common=_COMMON_TOKEN),
+        "WeightedWords": lambda **same: WeightedWords(**same, common=_COMMON_TOKEN),
+    }

@@ -1,0 +1,82 @@
+"""Rows that are not independent: those of one group, and those of one stretch of time.
+
+Leaving one such row out would let the others vouch for it, so whole folds are left out.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pusu.core.batch import Batch, Coded, LabelledBatch
+from pusu.core.learner import LEFT_OUT_FOLDS
+from pusu.kernels import Strings
+from pusu.kernels.arrays import Array, Codes, Floats, is_sparse, sums_at
+
+_MOST_FEATURES = 30  # whose design effects are averaged
+
+
+@dataclass(frozen=True)
+class FoldRule:
+    """Gives any row its fold, in the sample or not: by its group, or else by its time."""
+
+    time_edges: Floats | None = None
+
+    @classmethod
+    def of(cls, rows: LabelledBatch) -> FoldRule | None:
+        """Return None where the rows are independent."""
+        if rows.groups is not None:
+            return cls()
+        if rows.times is None or np.isnan(rows.times).all():
+            return None
+        return cls(np.nanquantile(rows.times, np.arange(1, LEFT_OUT_FOLDS) / LEFT_OUT_FOLDS))
+
+    def __call__(self, rows: LabelledBatch) -> Codes:
+        if self.time_edges is None:
+            assert rows.groups is not None
+            return (rows.groups % np.uint64(LEFT_OUT_FOLDS)).astype(np.int32)
+        assert rows.times is not None
+        return np.searchsorted(self.time_edges, rows.times).astype(np.int32)
+
+
+def design_effect(rows: LabelledBatch, sampled_share: float) -> float:
+    """Return how many grouped rows tell as much as one independent row.
+
+    It is the variance of a feature's covariance with the label when groups are the units, over
+    that when rows are, averaged over features. So it is large only where a group's rows are alike
+    both in their features and in their labels.
+    """
+    assert rows.groups is not None
+    labels, weights = rows.labels, rows.labels.row_weights
+    groups = np.unique(rows.groups, return_inverse=True)[1]
+    halves = _above_median(np.argsort(np.argsort(-labels.totals))[labels.codes], weights)
+    effects = []
+    for values in _orderings(rows.batch) or [halves]:
+        products = halves * _above_median(values, weights)
+        scores = (products - np.average(products, weights=weights)) * weights
+        if variance := scores @ scores:
+            by_group = sums_at(groups, scores, 0)
+            effects.append(by_group @ by_group / variance)
+    # Of a row's companions, only the sampled share has been seen.
+    return 1 + max(float(np.mean(effects)) - 1 if effects else 0, 0) / sampled_share
+
+
+def _above_median(values: Array, weights: Floats) -> Floats:
+    """Return a centred indicator that splits the rows as near the middle as ties allow."""
+    median = np.median(values)
+    above = values > median if (values > median).any() else values >= median
+    return above - np.average(above, weights=weights)
+
+
+def _orderings(batch: Batch) -> list[Array]:
+    """Return some of the features as numbers, in whatever order they come."""
+    names = [*batch.features, *([] if is_sparse(batch.block) else batch.block_names)]
+    orderings: list[Array] = []
+    for name in names[:: len(names) // _MOST_FEATURES + 1]:
+        values = batch.features.get(name)
+        if isinstance(values, Coded):
+            orderings.append(values.among(sorted(values.values)))
+        elif not isinstance(values, Strings):
+            orderings.append(np.nan_to_num(batch.number(name)))
+    return orderings

@@ -1,0 +1,55 @@
+"""The sample as bin codes, found once for all the steps of a fit."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from pusu.core.batch import Batch, Labels
+from pusu.core.grids import Axis, Grid
+from pusu.core.grids.grid import bin_map
+from pusu.core.learner import LEFT_OUT_FOLDS
+from pusu.kernels.arrays import Codes, Floats, sums_at
+
+
+class CountedGrid(NamedTuple):
+    grid: Grid
+    counts: Floats  # classes by bins
+    fold_counts: Floats | None  # classes by folds by bins, where whole folds are left out
+
+
+class EncodedSample:
+    """Each variable's bins. Those of any coarser axis, and of any grid, follow from these."""
+
+    def __init__(self, batch: Batch, axes: Iterable[Axis]) -> None:
+        self.batch = batch
+        self._finest: dict[Hashable, tuple[Axis, Codes]] = {}
+        self._coarse: dict[Axis, Codes] = {}
+        for axis in axes:
+            self.add(axis)
+
+    def add(self, axis: Axis) -> None:
+        bins = np.empty(self.batch.rows, np.int32)
+        axis.fill(self.batch, bins)
+        self._finest[axis.key] = axis, bins
+
+    def axis_bins(self, axis: Axis) -> Codes:
+        """Return each row's bin on an axis, or `NO_BIN`."""
+        if axis not in self._coarse:
+            finest, bins = self._finest[axis.key]
+            self._coarse[axis] = bin_map(finest, axis).take(bins, mode="wrap")
+        return self._coarse[axis]
+
+    def bins(self, grid: Grid) -> Codes:
+        """Return each row's bin in a grid. A row that has none gets one past the last."""
+        bins = grid.cross([self.axis_bins(axis) for axis in grid.axes])
+        return np.where(bins < 0, np.int32(grid.size), bins)
+
+    def count(self, grid: Grid, labels: Labels, folds: Codes | None) -> CountedGrid:
+        shape = labels.classes, 1 if folds is None else LEFT_OUT_FOLDS, grid.size + 1
+        strata = labels.codes if folds is None else labels.codes * LEFT_OUT_FOLDS + folds
+        places = strata * np.int64(shape[2]) + self.bins(grid)
+        counts = sums_at(places, labels.weights, int(np.prod(shape))).reshape(shape)[..., :-1]
+        return CountedGrid(grid, counts.sum(axis=1), None if folds is None else counts)

@@ -1,0 +1,81 @@
+"""When a tuned model is trained anew, and when its weights are refitted."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from pusu.core.batch import LabelledBatch
+from pusu.core.fitted import Fitted, ModelSpec
+from pusu.core.learner import FullPass, Learner
+from pusu.core.sampling import MOST_ROWS
+from pusu.core.schema import Schema
+from pusu.core.summary import Summary
+from pusu.errors import notify, quietly
+from pusu.kernels.arrays import Indices
+from pusu.tuned.fitting import fit_tuned, refit_weights
+from pusu.tuned.tokens import WeightedTokens, encode_texts
+
+_GROWTH = 1.25  # at which a model that still holds all its rows is planned anew
+_LARGE_BATCH = 0.015  # or at once, for so large a share: single rows must stay cheap to learn
+_FEW_OF_A_CLASS, _ENOUGH_OF_A_CLASS = 20, 100
+
+
+class TunedLearner(Learner):
+    def encoded(self, spec: ModelSpec, rows: LabelledBatch) -> LabelledBatch:
+        return encode_texts(spec, rows)
+
+    def fit(
+        self, spec: ModelSpec, rows: LabelledBatch, full_pass: FullPass | None = None
+    ) -> Fitted:
+        return fit_tuned(spec, rows, full_pass)
+
+    def retraining_schema(
+        self, fitted: Fitted, added: Summary, infer: Callable[[], Schema]
+    ) -> Schema | None:
+        """Retrain often, so that bins that were chosen on a small first batch are replaced."""
+        assert fitted.tuning is not None
+        summary = fitted.summary
+        grown = (summary.weights + added.weights).sum() >= _GROWTH * fitted.tuning.planned_weight
+        large = added.rows >= max(_LARGE_BATCH * summary.rows, _FEW_OF_A_CLASS)
+        new_class = added.weights[summary.weights == 0].any()
+        return infer() if grown or large or new_class else None
+
+    def updated(
+        self, fitted: Fitted, at_hand: Indices, read: Callable[[], LabelledBatch]
+    ) -> Fitted:
+        """Refit stale weights if there are as many rows at hand as they were fitted on."""
+        tuning, summary = fitted.tuning, fitted.summary
+        assert tuning is not None
+        if not _are_stale(fitted):
+            return fitted.estimated()
+        rows_per_weight = summary.rows / summary.weights.sum()
+        # A batch that is nearly all of one class says little of how the others are told from it.
+        needed = np.minimum(0.9 * summary.weights * rows_per_weight, _ENOUGH_OF_A_CLASS)
+        if (at_hand < needed).any() or at_hand.sum() < min(tuning.sample_rows, MOST_ROWS // 4):
+            notify(
+                f"The data has outgrown the weights, which were fitted on {tuning.sample_rows:,} "
+                "rows. The counts are exact, but the model needs retraining to stay calibrated."
+            )
+            return fitted.estimated()
+        if (planned := tuning.planned_weight * rows_per_weight) < min(summary.rows, MOST_ROWS) / 4:
+            notify(
+                f"The weights were refitted, but bins and pairs were chosen on {planned:,.0f} "
+                "rows. The model needs retraining to make full use of the data."
+            )
+        with quietly():
+            return refit_weights(fitted, read())
+
+
+def _are_stale(fitted: Fitted) -> bool:
+    """Return whether a class has doubled or halved, in rows or in words, since the last fit."""
+    assert fitted.tuning is not None
+    weights = fitted.summary.weights
+    few = _FEW_OF_A_CLASS * weights.sum() / fitted.summary.rows
+    sizes = [(weights, fitted.tuning.weights)] + [
+        (stats.totals, family.expected_totals(stats))
+        for family, stats in fitted.parts
+        if isinstance(family, WeightedTokens)
+    ]
+    return any((np.maximum(*pair) >= 2 * np.minimum(*pair) + few).any() for pair in sizes)
