@@ -44,7 +44,7 @@ def make_rows(count, seed):
 ROWS = make_rows(60, 1)
 ODD = [
     {},
-    {"colour": "unseen", "note": "wholly new words", "extra": 1},
+    {"colour": "unseen", "note": "wholly new words"},
     {"colour": " RED ", "u": "1.5", "member": "true", "joined": "2024-05-01T10:00:00+02:00"},
     {"u": float("nan"), "v": None, "colour": "", "note": ""},
     {"u": 1e17, "visits": np.int64(3), "joined": datetime(2400, 1, 1)},

@@ -62,6 +62,12 @@ class Column:
     digits: int = 0  # the width of zero-padded codes, to restore zeros that were dropped
     date_order: str = ""  # "dmy", "mdy", or empty where no date needed it
     has_time: bool = False
+    unit: Literal["", "hours", "seconds"] = ""  # a number that is a time of day, or a duration
+
+    @property
+    def form(self) -> str:
+        """How a cell is written: the unit, or else the kind."""
+        return self.unit or self.kind
 
     @property
     def features(self) -> tuple[Feature, ...]:

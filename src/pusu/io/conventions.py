@@ -1,4 +1,4 @@
-"""Settling what 1,234 and 01/02/2026 mean, by the cells around them."""
+"""Settling what 1,234 and 01/02/2026 mean: the decimal mark, and the order of a date."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Any
 
 from pusu.core.parsing.dates import Dated, parse_date
 from pusu.core.parsing.numerals import Numeral, is_marker, parse_numeral
+from pusu.core.parsing.values import text_of
 from pusu.core.schema import Column
 from pusu.core.wording import listed, shown
 from pusu.errors import DataError
@@ -65,26 +66,28 @@ def known_decimal(column: Column, origin: Origin) -> str:
     return origin.options.decimal or origin.decimal or trained
 
 
-def assume_decimal(unsure: Numeral, text: str, column: Column, place: str) -> str:
-    """The last resort: a lone mark that is a point, or was the decimal mark in training, is one."""
-    if "," not in text and "，" not in text:
+def assumed_convention(value: Any, column: Column, origin: Origin) -> str:
+    """Return the convention for one cell that reads two ways; empty if nothing settles it."""
+    if column.kind == "date":
+        return origin.options.date_order or origin.date_order or column.date_order
+    if known := known_decimal(column, origin):
+        return known
+    # A lone mark is a decimal mark if it is a point, or if it was one in training.
+    if "," not in text_of(value) and "，" not in text_of(value):
         return "."
-    if column.decimal == ",":
-        return ","
-    raise DataError(
-        f"{place}: column {column.name!r} holds {shown(text)}, which may be "
-        f"{unsure.with_point:g} or {unsure.with_comma:g}, and no other value settles it. "
-        "Name the decimal mark with --decimal . or --decimal , (decimal= in Python)."
-    )
+    return "," if column.decimal == "," else ""
 
 
-def order_error(text: str, name: str, place: str) -> DataError:
+def ambiguity_error(value: Any, reading: Any, name: str, place: str) -> DataError:
+    opening = f"{place}: column {name!r} holds {shown(value)}"
+    if isinstance(reading, Dated):
+        return DataError(
+            f"{opening}, and nothing in training tells the day from the month. Say which comes "
+            "first with --date-order dmy or --date-order mdy (date_order= in Python's train), "
+            "or write the year first."
+        )
     return DataError(
-        f"{place}: column {name!r} holds {shown(text)}, and no other date tells the day from the "
-        "month. Say which comes first with --date-order dmy or --date-order mdy "
-        "(date_order= in Python)."
+        f"{opening}, which may be {reading.with_point:g} or {reading.with_comma:g}, and nothing in "
+        "training settles it. Name the decimal mark with --decimal . or --decimal , (decimal= in "
+        "Python's train), or write plain numbers."
     )
-
-
-def unsure_positions(readings: Sequence[Any]) -> list[int]:
-    return [at for at, r in enumerate(readings) if isinstance(r, Numeral | Dated) and r.unsure]

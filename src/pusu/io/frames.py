@@ -13,7 +13,7 @@ from pusu.core.parsing.values import plain
 from pusu.core.schema import Positions
 from pusu.core.wording import counted, shown
 from pusu.errors import DataError, DataTypeError
-from pusu.io.cells import Cells, is_array, is_arrow, library_of, objects
+from pusu.io.cells import Cells, is_array, is_arrow, objects
 from pusu.io.names import check_names
 from pusu.io.places import Places
 from pusu.io.series import (
@@ -47,7 +47,7 @@ def as_table(data: Any) -> Table:
         return _of_list(data)
     if isinstance(data, np.ndarray):
         return _of_array(data)
-    if is_pandas(data, "DataFrame"):
+    if is_pandas(data, "DataFrame"):  # the fast path that `as_cells` explains
         return _of_columns(data.items(), len(data))
     if is_sparse(data):  # before mappings, because one sparse format is a dict
         refuse_complex(data)
@@ -57,26 +57,30 @@ def as_table(data: Any) -> Table:
         return _of_columns(data.items())
     if is_series(data):
         return _of_one_column(as_cells(data))
-    if library_of(data) == "polars":
-        frame = data.collect() if hasattr(data, "collect") else data
-        return _of_columns(((series.name, series) for series in frame), frame.height)
-    if library_of(data) == "pyarrow":
-        frame = data.read_all() if hasattr(data, "read_all") else data
-        return _of_columns(zip(frame.schema.names, frame.columns, strict=True), frame.num_rows)
     return _of_other(data)
 
 
 def _of_other(data: Any) -> Table:
-    if hasattr(data, "columns"):
-        import narwhals
+    import narwhals as nw
 
-        frame = narwhals.from_native(data, pass_through=True)
-        if isinstance(frame, narwhals.LazyFrame):
-            frame = frame.collect()
-        if isinstance(frame, narwhals.DataFrame):
-            native = frame.to_native()
-            known = library_of(native) in ("pandas", "polars", "pyarrow")
-            return as_table(native if known else frame.to_arrow())
+    if hasattr(data, "scanner"):  # a pyarrow.dataset
+        data = data.to_table()
+    elif hasattr(data, "read_all"):
+        data = data.read_all()
+    elif type(data).__name__ == "RecordBatch":
+        return _of_columns(zip(data.schema.names, data.columns, strict=True), len(data))
+    try:
+        frame = nw.from_native(data, pass_through=True)
+    except nw.exceptions.DuplicateError:
+        check_names(data.column_names, "the table")
+        raise
+    if isinstance(frame, nw.LazyFrame):
+        frame = frame.collect()
+    if isinstance(frame, nw.DataFrame):
+        if frame.implementation.value not in ("pandas", "polars", "pyarrow"):
+            frame = nw.from_native(frame.to_arrow())
+        columns = ((series.name, series.to_native()) for series in frame.iter_columns())
+        return _of_columns(columns, len(frame))
     if hasattr(data, "__array__"):
         return _of_array(np.asarray(data))
     if hasattr(data, "__arrow_c_stream__"):

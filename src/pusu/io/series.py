@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import sys
 from typing import Any
 
@@ -13,6 +14,10 @@ from pusu.errors import DataError
 from pusu.io.cells import Cells, Declared, encode, library_of, objects, recode
 from pusu.kernels.arrays import Array, Flags
 
+# A pandas period that is stored as the number n starts at n * step + shift units after 1970.
+_PERIODS = {"Y-DEC": ("Y", 1, 0), "Q-DEC": ("M", 3, 0), "W-SUN": ("D", 7, -10), "min": ("m", 1, 0)}
+_PERIODS |= {unit: (unit, 1, 0) for unit in ("M", "D", "h", "s")}
+
 
 def is_pandas(data: object, *types: str) -> bool:
     pandas = sys.modules.get("pandas")
@@ -21,25 +26,36 @@ def is_pandas(data: object, *types: str) -> bool:
 
 def is_series(data: Any) -> bool:
     """Whether this is one column of pandas, Polars or Arrow."""
-    if is_pandas(data, "Series", "Index", "Categorical"):
-        return True
-    if hasattr(data, "collect") or hasattr(data, "columns"):  # a lazy frame warns of `columns`
-        return False
-    if library_of(data) == "pandas":
+    if library_of(data) == "pandas" or is_pandas(data, "Series"):
         return getattr(data, "ndim", 0) == 1
-    return library_of(data) in ("polars", "pyarrow") and hasattr(data, "__len__")
+    sized = library_of(data) in ("polars", "pyarrow") and hasattr(data, "__len__")
+    return sized and not hasattr(data, "columns")
 
 
 def as_cells(column: Any) -> Cells:
+    """Return a list, an array or a series as cells.
+
+    Memory that already has the form of cells is used as it is. That skips Narwhals, which takes
+    five to eight times as long to hand over a column, and so would slow every small prediction.
+    """
     if isinstance(column, list | tuple | range):
         return cells_of_list(column)
-    if not is_series(column):
-        return cells_of_array(np.asanyarray(column))
+    dtype = getattr(column, "dtype", None)
+    if isinstance(dtype, np.dtype) or not is_series(column):
+        return cells_of_array(np.asanyarray(getattr(column, "array", column)))
     if library_of(column) == "polars":
-        return _of_polars(column)
-    if library_of(column) == "pyarrow":
-        return _of_pyarrow(column)
-    return _of_pandas(column)
+        if (name := str(dtype)) in ("String", "Float64"):
+            return column if name == "String" else column.to_numpy()
+    elif library_of(column) == "pyarrow":
+        pa = sys.modules["pyarrow"]
+        column = column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
+        if (name := str(column.type)) in ("string", "large_string", "string_view"):
+            return column.cast(pa.large_string()) if name == "string_view" else column
+    elif getattr(dtype, "storage", "").startswith("pyarrow"):
+        return as_cells(getattr(column, "array", column).__arrow_array__())
+    else:
+        column = sys.modules["pandas"].Series(column, copy=False)
+    return _of_series(column)
 
 
 def cells_of_list(values: Any) -> Array:
@@ -78,62 +94,58 @@ def _with_gaps(values: Array, gaps: Flags) -> Cells:
     return Coded(np.where(gaps, np.int32(-1), coded.codes), coded.values)
 
 
-def _declared(coded: Coded) -> Declared:
-    return Declared(coded.codes, coded.values)
+def _of_series(native: Any) -> Cells:
+    """Convert a series by its Narwhals type."""
+    import narwhals as nw
 
-
-def _of_pandas(series: Any) -> Cells:
-    dtype, array = series.dtype, getattr(series, "array", series)
-    if isinstance(dtype, np.dtype):
-        return cells_of_array(np.asarray(array))
-    if dtype.name == "category":
-        values = [plain(value) for value in array.categories]
-        return _declared(recode(Coded(array.codes.astype(np.int32), ()), values))
-    if getattr(dtype, "storage", "").startswith("pyarrow"):
-        return _of_pyarrow(array.__arrow_array__())
-    if getattr(dtype, "tz", None) is not None:
-        return np.asarray(array.tz_convert(None))
-    if dtype.name.startswith("period"):
-        return np.asarray(array.to_timestamp())
-    if dtype.kind in "biuf" and hasattr(dtype, "numpy_dtype"):
-        values = array.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
-        return _with_gaps(values, array.isna())
-    return cells_of_array(np.asarray(array))
-
-
-def _of_pyarrow(column: Any) -> Cells:
-    pa = sys.modules["pyarrow"]
-    if not isinstance(column, pa.ChunkedArray):
-        column = pa.chunked_array([column])
-    kind, types = column.type, pa.types
-    if types.is_string(kind) or types.is_large_string(kind):
-        return column
-    if str(kind) == "string_view":
-        return column.cast(pa.large_string())
-    if types.is_dictionary(kind):
-        return _declared(encode(_of_pyarrow(column.cast(kind.value_type))))
-    if (types.is_integer(kind) or types.is_boolean(kind)) and column.null_count:
-        filled = column.fill_null(False if types.is_boolean(kind) else 0)
-        return _with_gaps(filled.to_numpy(), column.is_null().to_numpy())
-    if types.is_primitive(kind) and not types.is_time(kind):
-        return cells_of_array(column.to_numpy())
-    return objects(column.to_pylist())
-
-
-def _of_polars(series: Any) -> Cells:
-    import polars as pl
-
+    series = nw.from_native(native, series_only=True)
     dtype = series.dtype
-    if dtype == pl.String:
-        return series
-    if isinstance(dtype, pl.Categorical | pl.Enum):
-        return _declared(encode(series.cast(pl.String)))
-    if dtype == pl.Null:
-        return np.full(len(series), np.nan)
-    if dtype == pl.Boolean or (dtype.is_integer() and "128" not in str(dtype)):
+    if dtype in (nw.Categorical, nw.Enum):
+        coded = _categories(native)
+        return Declared(coded.codes, coded.values)
+    if dtype == nw.Boolean or (dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128)):
         if not series.null_count():
             return series.to_numpy()
-        return _with_gaps(series.fill_null(strategy="zero").to_numpy(), series.is_null().to_numpy())
-    if dtype.is_float() or isinstance(dtype, pl.Date | pl.Datetime | pl.Duration):
-        return series.to_numpy()
-    return objects(series.to_list())
+        filled = series.fill_null(False if dtype == nw.Boolean else 0)
+        return _with_gaps(filled.to_numpy(), series.is_null().to_numpy())
+    if dtype.is_float() or dtype in (nw.Date, nw.Datetime, nw.Duration):
+        return cells_of_array(series.to_numpy())
+    if frequency := _period_frequency(native):
+        return _period_starts(series.to_numpy(), frequency)
+    return cells_of_list(series.to_list())
+
+
+def _categories(native: Any) -> Coded:
+    """Return a categorical's codes and values. Narwhals has no call that gives the codes."""
+    if library_of(native) == "polars":
+        return encode(native.cast(str))
+    if library_of(native) == "pandas":
+        codes, values = native.array.codes, native.array.categories
+    else:
+        joined = native.cast(_large(native.type)).combine_chunks()
+        codes, values = joined.indices.fill_null(-1), joined.dictionary.to_pylist()
+    return recode(Coded(np.asarray(codes, np.int32), ()), [plain(value) for value in values])
+
+
+def _large(kind: Any) -> Any:
+    """Return a dictionary type whose chunks Arrow can join, as it cannot those of string views."""
+    pa = sys.modules["pyarrow"]
+    viewed = str(kind.value_type) == "string_view"
+    return pa.dictionary(pa.int32(), pa.large_string() if viewed else kind.value_type)
+
+
+def _period_frequency(native: Any) -> str | None:
+    """Return the frequency of pandas periods that came by way of Parquet or Arrow, as numbers."""
+    if library_of(native) == "polars" and "'pandas.period'" in str(native.dtype):
+        return str(json.loads(native.dtype.ext_metadata())["freq"])
+    return getattr(getattr(native, "type", None), "freq", None)
+
+
+def _period_starts(ordinals: Array, frequency: str) -> Array:
+    if frequency not in _PERIODS:
+        raise DataError(
+            f"pandas periods of the frequency {frequency!r} cannot be read from Parquet or Arrow. "
+            "Convert the column with .dt.to_timestamp() before saving it."
+        )
+    unit, step, shift = _PERIODS[frequency]
+    return (ordinals * step + shift).astype(f"datetime64[{unit}]").astype("datetime64[us]")

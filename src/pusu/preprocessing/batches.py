@@ -2,49 +2,62 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
 
-from pusu.core.batch import Batch, Coded
+from pusu.core.batch import Batch
 from pusu.core.schema import Column, Schema
 from pusu.errors import DataError
 from pusu.io.names import absent_error, match_names
 from pusu.io.table import Table
-from pusu.kernels import Strings, map_threads
-from pusu.kernels.arrays import Floats
-from pusu.preprocessing.columns import ColumnReader
+from pusu.kernels import map_threads
+from pusu.preprocessing.columns import ColumnReader, Features
 from pusu.preprocessing.diagnostics import ParseDiagnostics
+
+Result = TypeVar("Result")
 
 _ROWS_FOR_THREADS = 10_000  # fewer are read before a thread would have woken
 
 
-def read_batch(table: Table, schema: Schema, diagnostics: ParseDiagnostics | None = None) -> Batch:
+def read_batch(
+    table: Table,
+    schema: Schema,
+    diagnostics: ParseDiagnostics | None = None,
+    *,
+    learning: bool = True,
+) -> Batch:
+    """Read a table as a schema says. For `learning`, each category gets one spelling."""
     diagnostics = ParseDiagnostics() if diagnostics is None else diagnostics
     whole = table.matrix is not None and len(table.names) == len(schema.names)
     if whole:
         columns = [rule for rule in schema.rules.values() if rule.kind != "ignore"]
         columns = [rule for rule in columns if rule.kind != "number" or rule.missing]
-        own = dict(zip(schema.names, table.names, strict=True)) if columns else {}
+        names = dict(zip(schema.names, table.names, strict=True)) if columns else {}
     else:
-        own = dict(own_names(table, schema, diagnostics))
+        names = dict(names_in_table(table, schema, diagnostics))
         columns = [column for column in schema.columns if column.kind != "ignore"]
 
-    def read(column: Column) -> list[Floats | Coded | Strings]:
+    def read(column: Column) -> Features:
         # Threads share the diagnostics, but each writes under its own column's name.
-        return ColumnReader(column, table, diagnostics).features(table.cells(own[column.name]))
+        cells = table.cells(names[column.name])
+        return ColumnReader(column, cells, table, diagnostics).features(learning)
 
-    threaded = table.rows >= _ROWS_FOR_THREADS and len(columns) > 1
-    found = map_threads(read, columns) if threaded else map(read, columns)
-    features = {
-        feature.name: values
-        for column, parts in zip(columns, found, strict=True)
-        for feature, values in zip(column.features, parts, strict=True)
-    }
+    found = map_columns(read, columns, table.rows)
+    features = {name: values for parts in found for name, values in parts.items()}
     diagnostics.rows += table.rows
-    block, names = (table.matrix, schema.names) if whole else (None, ())
-    return Batch(table.rows, features, block, names, table.places.locate)
+    block, block_names = (table.matrix, schema.names) if whole else (None, ())
+    return Batch(table.rows, features, block, block_names, table.places.locate)
 
 
-def own_names(table: Table, schema: Schema, diagnostics: ParseDiagnostics) -> Mapping[str, str]:
+def map_columns(work: Callable[[Any], Result], columns: Sequence[Any], rows: int) -> list[Result]:
+    """Apply `work` to each column, on threads where the rows are enough to pay for them."""
+    threaded = rows >= _ROWS_FOR_THREADS and len(columns) > 1
+    return list(map_threads(work, columns) if threaded else map(work, columns))
+
+
+def names_in_table(
+    table: Table, schema: Schema, diagnostics: ParseDiagnostics
+) -> Mapping[str, str]:
     """For each column that the model reads, its name in this table."""
     roles = [schema.target.name, *([schema.weight] if schema.weight else [])]
     if table.origin.bare_text:

@@ -3,21 +3,35 @@
 from __future__ import annotations
 
 import math
+import shlex
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from pusu.core.schema import Column, Schema
-from pusu.core.wording import counted, listed, shown, some
+from pusu.core.spelling import TRUTH_AND_DIGIT, category_key
+from pusu.core.wording import counted, listed, shown, some, visible
 from pusu.errors import DataError, notify
 
-_MOST_VALUES = 100  # of unseen categories remembered for one column
+_MOST_VALUES = 100_000  # of unseen categories remembered for one column
 _FEW_ROWS = 20  # too few to say how often a column is missing
 
 
 def are_many(words: int, filled: int) -> bool:
     """Whether so many words among numbers or dates are more than slips."""
     return words > max(2, 0.05 * filled)
+
+
+def kind_flag(name: str, kind: str) -> str:
+    """Return the option that gives a column a kind, quoted so that a shell takes it."""
+    return f"--column {shlex.quote(visible(f'{name}={kind}'))}"
+
+
+def parting_advice(by_option: bool) -> str:
+    """Return a sentence on how to keep two spellings of one value apart."""
+    if by_option:
+        return "--keep-case keeps them apart."
+    return "To keep them apart, rename one, for instance by putting a letter before it."
 
 
 @dataclass
@@ -46,8 +60,10 @@ class ParseDiagnostics:
             self._remember_unseen(column, found)
 
     def _remember_unseen(self, column: str, counts: Mapping[str, int]) -> None:
-        values = self.unseen_values.get(column, Counter()) + Counter(counts)
-        self.unseen_values[column] = Counter(dict(values.most_common(_MOST_VALUES)))
+        values = self.unseen_values.setdefault(column, Counter())
+        for value, count in counts.items():
+            if value in values or len(values) < _MOST_VALUES:
+                values[value] += count
 
     def merge(self, other: ParseDiagnostics) -> ParseDiagnostics:
         """Add the diagnostics of later rows to this one, and return this one."""
@@ -72,7 +88,7 @@ class ParseDiagnostics:
                 raise DataError(
                     f"{place}: column {name!r} holds {value}, which is not a {column.kind}, and "
                     f"{counted(count, 'cell')} in all are not. If they mean missing, say so with "
-                    f"--missing {value}; otherwise try --column {name}=category."
+                    f"--missing {value}; otherwise try {kind_flag(name, 'category')}."
                 )
         for column in self._columns(schema, self.unreadable):
             notify(f"Read as missing: {self._unreadable_phrase(column)}.")
@@ -81,19 +97,15 @@ class ParseDiagnostics:
             for c in self._columns(schema, self.merged)
         ]
         if merged:
-            notify(
-                f"Read spellings of one value alike, such as {some(merged)}. "
-                "--keep-case keeps upper and lower case apart."
-            )
-        for sentence in self._doubts():
+            one, other = self.merged[self._columns(schema, self.merged)[0].name]
+            differ = {one.lower(), other.lower()}.isdisjoint(TRUTH_AND_DIGIT)
+            advice = parting_advice(differ and category_key(one, True) != category_key(other, True))
+            notify(f"Read spellings of one value alike, such as {some(merged)}. {advice}")
+        for sentence in self._doubts(schema):
             notify(sentence)
 
     def report_prediction(self, schema: Schema) -> None:
-        unseen = [
-            f"{counted(self.unseen[c.name], 'cell')} of {c.name!r} "
-            f"({listed([value for value, _ in self.unseen_values[c.name].most_common()], 3)})"
-            for c in map(schema.column, self.unseen)
-        ]
+        unseen = [self._unseen_phrase(name) for name in self.unseen]
         unreadable = [self._unreadable_phrase(c) for c in self._columns(schema, self.unreadable)]
         gone = [
             f"{c.name!r} ({self._missing_share(c):.0%} of rows, against {c.missing_share:.0%})"
@@ -109,13 +121,19 @@ class ParseDiagnostics:
             )
             if phrases
         ]
-        if sentences := sentences + self._doubts():
+        if sentences := sentences + self._doubts(schema):
             notify(" ".join(sentences))
 
     @staticmethod
     def _columns(schema: Schema, found: Mapping[str, object]) -> list[Column]:
-        """In the schema's order, which does not depend on which thread came first."""
+        """Return these columns in the schema's order, whichever thread came first."""
         return [column for column in schema.columns if column.name in found] if found else []
+
+    def _unseen_phrase(self, name: str) -> str:
+        values = self.unseen_values[name]
+        examples = listed([value for value, _ in values.most_common()], 3)
+        uncounted = ", at least" * (len(values) == _MOST_VALUES)
+        return f"{counted(self.unseen[name], 'cell')} of {name!r} ({examples}{uncounted})"
 
     def _unreadable_phrase(self, column: Column) -> str:
         place, value = self.first_unreadable[column.name]
@@ -130,16 +148,22 @@ class ParseDiagnostics:
         chance = 4 * math.sqrt(before * (1 - before) / max(self.rows, 1))
         return self.rows >= _FEW_ROWS and self._missing_share(column) > before + max(0.2, chance)
 
-    def _doubts(self) -> list[str]:
+    def _doubts(self, schema: Schema) -> list[str]:
         sentences = [self.doubts[name] for name in sorted(self.doubts)]
         for name, assumed in sorted(self.assumed):
+            column = schema.column(name)
+            dated = column.kind == "date"
+            option = "--date-order" if dated else "--decimal"
+            trained = column.date_order if dated else column.decimal
+            opening = f"Some rows of {name!r} were read as with {option} {assumed} "
             if any(name == other and assumed != proven for other, proven in self.proven):
-                option = "--decimal" if assumed in ".," else "--date-order"
                 sentences.append(
-                    f"Some rows of {name!r} were read as with {option} {assumed} but others "
-                    f"prove the opposite. Mend them, or check which {option} is right."
+                    f"{opening}but others prove the opposite. Mend them, or check which {option} "
+                    "is right."
                 )
+            elif trained and assumed != trained:
+                sentences.append(f"{opening}unlike those in training.")
         if self.renamed:
-            pairs = [f"{shown(own)} as {name!r}" for name, own in self.renamed.items()]
+            pairs = [f"{shown(header)} as {name!r}" for name, header in self.renamed.items()]
             sentences.append(f"Read the header {some(pairs)}.")
         return sentences

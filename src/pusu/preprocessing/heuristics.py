@@ -1,4 +1,4 @@
-"""TopToken IDs, codes and free text from measurements and categories."""
+"""Telling IDs, codes and free text from measurements and categories."""
 
 from __future__ import annotations
 
@@ -9,25 +9,57 @@ import numpy as np
 
 from pusu.kernels.arrays import Array, Floats
 
-_ID_WORDS = frozenset(["id", "uid", "uuid", "guid", "key", "index", "idx", "row", "rowid"])
-_ID_ENDINGS = frozenset(["no", "nr", "num", "number", "code", "ref", "serial"])
+_KEY_WORDS = frozenset(["id", "uid", "uuid", "guid", "key", "code"])
+_ID_WORDS = _KEY_WORDS | {
+    "index",
+    "idx",
+    "row",
+    "rowid",
+    "no",
+    "nr",
+    "num",
+    "number",
+    "ref",
+    "serial",
+}
 _ID_NAME = re.compile(r"编号|序号|[单学工账卡]号|号码|^#$|^column 1$|^Unnamed: 0$|^__index_level_")
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")  # Thai, kana, Chinese
 _LETTER = re.compile(r"[^\W\d_]")
 
 
+def _words_of(name: str) -> list[str]:
+    return re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def is_named_like_key(name: str) -> bool:
+    """Whether the name alone says that whole numbers are no amounts, as store_id does."""
+    words = _words_of(name)
+    return bool(words) and (words[-1] in _KEY_WORDS or words[0] == "id" or "编号" in name)
+
+
 def is_named_like_id(name: str) -> bool:
-    words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    """Whether the name says that whole numbers are IDs, given that they hardly repeat."""
+    words = _words_of(name)
     if _ID_NAME.search(name):
         return True
     # A "price index" is a measurement.
     if len(words) > 1 and words[-1] == "index":
         return words[0] == "row"
-    return bool(words) and (words[-1] in _ID_WORDS | _ID_ENDINGS or words[0] == "id")
+    return bool(words) and (words[-1] in _ID_WORDS or words[0] == "id")
 
 
-def is_numeric_id(name: str, values: Array) -> bool:
-    """For whole numbers in input order, without gaps. Being distinct is not enough."""
+def are_distinct(counts: Array, share: float, least: float = 0.9) -> bool:
+    """Whether nearly all rows differ, given each value's count in a sample of a share of them.
+
+    A sample meets both of two equal rows less often than one, so it looks more distinct than the
+    whole: 40,000 rows of 200,000 merchants with five rows each are 92% distinct.
+    """
+    filled, repeated = int(counts.sum()), int((counts > 1).sum())
+    return len(counts) >= least * filled and repeated <= max(10, (1 - least) * filled * share)
+
+
+def is_numeric_id(name: str, values: Array, share: float) -> bool:
+    """Whether whole numbers, in input order and without gaps, are IDs or row numbers."""
     count, named = len(values), is_named_like_id(name)
     if count < (3 if named else 6) or len(np.unique(values[:500])) < 0.8 * min(count, 500):
         return False
@@ -35,7 +67,7 @@ def is_numeric_id(name: str, values: Array) -> bool:
     gaps = np.diff(ordered)
     repeats, span = count - 1 - np.count_nonzero(gaps), float(ordered[-1]) - float(ordered[0]) + 1
     if named:
-        return bool(repeats <= 0.05 * count)
+        return are_distinct(np.unique(ordered, return_counts=True)[1], share, 0.95)
     if repeats == 0 and span == count:
         return bool(count >= 30 or (ordered[0] in (0, 1) and (ordered == values).all()))
     # Measurements packed this closely would collide; serial numbers do not.
@@ -44,9 +76,17 @@ def is_numeric_id(name: str, values: Array) -> bool:
     return bool(serial and collisions >= 15 and repeats <= collisions / 50 and (gaps == 1).any())
 
 
-def is_string_id(name: str, values: Sequence[str], filled: int) -> bool:
-    if len(values) < 0.9 * filled:
+def is_restarting_counter(values: Array) -> bool:
+    """Whether whole numbers count up in runs longer than the days of a month, and start anew."""
+    steps = np.diff(values.astype(np.float64))
+    rising = len(steps) and (steps > 0).mean() > 0.975
+    return bool(rising and (steps < 0).any() and (steps == 1).mean() > 0.05)
+
+
+def is_string_id(name: str, values: Sequence[str], counts: Array, share: float) -> bool:
+    if not are_distinct(counts, share):
         return False
+    filled = int(counts.sum())
     if filled >= 20 or (filled >= 3 and is_named_like_id(name)):
         return True
     return filled >= 8 and all(any(map(str.isdigit, value)) for value in values)
@@ -57,7 +97,7 @@ def is_padded(text: str) -> bool:
 
 
 def are_padded_measurements(texts: Sequence[str], values: Floats) -> bool:
-    """Fixed-width exports pad amounts with zeros. Unlike postcodes, amounts reach down to 0."""
+    """Whether padded numbers reach down to 0, as fixed-width amounts do and postcodes do not."""
     lengths = {len(text.lstrip("0")) for text in texts} - {0}
     # From one digit up, or else a single 00000 among postcodes would pass.
     reaching = min(lengths, default=1) == 1 or (len(lengths) >= 3 and min(lengths) == 2)

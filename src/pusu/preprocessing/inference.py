@@ -6,11 +6,13 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from types import MappingProxyType
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pusu.core.parsing.dates import parse_date
-from pusu.core.parsing.numerals import Numeral, parse_numeral
+from pusu.core.batch import Batch
+from pusu.core.parsing.dates import part_of_dates
+from pusu.core.parsing.numerals import Numeral
 from pusu.core.parsing.values import missing_numbers
 from pusu.core.schema import KINDS, Column, Schema
 from pusu.core.wording import listed, shown
@@ -19,25 +21,48 @@ from pusu.io.conventions import NA_NOTE, agreed, na_notice, vote
 from pusu.io.names import absent_error, find_name, match_names
 from pusu.io.options import GUESS, ReadOptions
 from pusu.io.table import Table
-from pusu.kernels import map_threads
-from pusu.preprocessing.columns import ColumnReader
-from pusu.preprocessing.diagnostics import ParseDiagnostics
-from pusu.preprocessing.profile import CODES_NOTE, ColumnProfile
+from pusu.preprocessing import profile as notes
+from pusu.preprocessing.batches import map_columns
+from pusu.preprocessing.columns import Features
+from pusu.preprocessing.diagnostics import ParseDiagnostics, kind_flag
+from pusu.preprocessing.profile import ColumnProfile
 
 # Neither "-" nor "None", which are common names of classes.
 _NO_LABEL = ("#N/A", "?", "N/A", "NA", "NULL", "NaN", "n/a", "nan", "null")
 
 
-def infer_schema(
+# By a column's kind and note: how it is read, and the kind that may have been meant.
+_DOUBTS = {
+    ("ignore", notes.COUNTER_NOTE): ("Ignored as a row number that restarts", "category"),
+    ("number", notes.COUNTER_NOTE): ("Read as numbers, though they count up and restart", "ignore"),
+    ("number", notes.PADDED_NOTE): ("Read as numbers, despite leading zeros", "category"),
+    ("category", notes.CODES_NOTE): ("Read as categories, because of leading zeros", "number"),
+    ("category", notes.NAMED_NOTE): ("Read as categories, because the name is an ID's", "number"),
+}
+
+
+class Inferred(NamedTuple):
+    """A schema, with the sample as that schema reads it, and what was met in reading it."""
+
+    schema: Schema
+    batch: Batch
+    diagnostics: ParseDiagnostics
+
+
+def infer(
     sample: Table,
     *,
     target: str | None,
     weight: str | None = None,
     kinds: Mapping[str, str] = MappingProxyType({}),
     options: ReadOptions = GUESS,
+    share: float = 1.0,
     quiet: bool = False,
-) -> Schema:
-    """Decide how each column is read. `target` is None where the labels come separately."""
+) -> Inferred:
+    """Decide how each column is read, and read the sample so.
+
+    `target` is None where the labels come separately. `share` is the sample's part of all rows.
+    """
     if options == GUESS:
         options = sample.origin.options
     sample = replace(sample, origin=replace(sample.origin, options=options))
@@ -57,25 +82,36 @@ def infer_schema(
         wanted = dict.fromkeys(profiled, "number") | wanted
 
     base = Column("", missing=options.markers, keep_case=options.keep_case)
-    profiles = [
-        ColumnProfile(replace(base, name=name), sample.cells(name), sample) for name in profiled
-    ]
-    columns = map_threads(lambda profile: profile.decide(wanted.get(profile.base.name)), profiles)
-    notices = [profile.doubt for profile in profiles if profile.doubt]
+    diagnostics = ParseDiagnostics(rows=sample.rows)
+    profiles = [ColumnProfile(replace(base, name=n), sample, share, diagnostics) for n in profiled]
+    columns = map_columns(lambda p: p.decide(wanted.get(p.base.name)), profiles, sample.rows)
+    notices = _kind_notices(columns) + [profile.doubt for profile in profiles if profile.doubt]
     if options.missing is None:
         columns = _read_na_as_r_does(columns, profiles, notices)
     columns = list(map(_note_na, columns, profiles))
     columns = _settle_decimals(columns, profiles, sample, notices)
     columns = _settle_date_orders(columns, profiles, options)
-    columns = map_threads(lambda at: _measure(columns[at], profiles[at]), range(len(columns)))
+    read = map_columns(
+        lambda at: _read(columns[at], profiles[at]), range(len(columns)), sample.rows
+    )
+    columns = [column for column, _ in read]
+    features = {name: values for _, parts in read for name, values in parts.items()}
 
     no_label = _NO_LABEL if options.missing is None and sample.from_text else options.markers
     label = replace(base, name=target or "target", kind="category", missing=no_label)
     _check_feature_names(columns)
-    for notice in [] if quiet else notices + _kind_notices(columns):
+    for notice in [] if quiet else notices:
         notify(notice)
     rules = {column.name: column for column in columns}
-    return Schema(names, rules, sample.named, label, weight, sample.from_text)
+    schema = Schema(names, rules, sample.named, label, weight, sample.from_text)
+    block_names = () if sample.matrix is None else sample.names
+    batch = Batch(sample.rows, features, sample.matrix, block_names, sample.places.locate)
+    return Inferred(schema, batch, diagnostics)
+
+
+def infer_schema(sample: Table, **settings: Any) -> Schema:
+    """Return just the schema that `infer` decides."""
+    return infer(sample, **settings).schema
 
 
 def _feature_names(sample: Table, target: str | None, weight: str | None) -> Sequence[str]:
@@ -113,7 +149,7 @@ def _wanted_kinds(kinds: Mapping[str, str], sample: Table, names: Sequence[str])
 def _read_na_as_r_does(
     columns: list[Column], profiles: list[ColumnProfile], notices: list[str]
 ) -> list[Column]:
-    """A table that marks missing numbers with NA marks missing categories with it too."""
+    """Make NA missing among categories and texts, if it marks missing numbers in this table."""
     holders = [
         c for c, s in zip(columns, profiles, strict=True) if c.features and "NA" in s.strings
     ]
@@ -125,7 +161,7 @@ def _read_na_as_r_does(
 
 
 def _note_na(column: Column, profile: ColumnProfile) -> Column:
-    """So that Namibia stays a category, even in a later file that marks missing numbers with NA."""
+    """Note that NA is a category, so that it stays one in a later file from R."""
     if column.kind != "category" or "NA" in column.missing or "NA" not in profile.strings:
         return column
     return replace(column, note="; ".join(filter(None, [column.note, NA_NOTE])))
@@ -134,10 +170,10 @@ def _note_na(column: Column, profile: ColumnProfile) -> Column:
 def _settle_decimals(
     columns: list[Column], profiles: list[ColumnProfile], sample: Table, notices: list[str]
 ) -> list[Column]:
-    numerals: dict[int, list[Numeral]] = {
-        at: [numeral for numeral in map(parse_numeral, profile.glance) if numeral]
+    numerals = {
+        at: [n for text in profile.strings if isinstance(n := profile.parse(text), Numeral)]
         for at, profile in enumerate(profiles)
-        if columns[at].kind == "number"
+        if columns[at].form == "number"
     }
     votes = {at: vote(found) for at, found in numerals.items()}
     given, elsewhere = sample.origin.options.decimal, agreed(votes.values())
@@ -172,7 +208,8 @@ def _settle_date_orders(
     columns: list[Column], profiles: list[ColumnProfile], options: ReadOptions
 ) -> list[Column]:
     votes = {
-        at: vote(map(parse_date, profile.glance))
+        # A date that starts with its year proves nothing, and Polars may read it for us.
+        at: vote(profile.parse(text, "date") for text in profile.strings if not text[:4].isdigit())
         for at, profile in enumerate(profiles)
         if columns[at].kind == "date"
     }
@@ -184,22 +221,20 @@ def _settle_date_orders(
     return settled
 
 
-def _measure(column: Column, profile: ColumnProfile) -> Column:
-    """Read the sample as decided, which also refuses numbers and dates that stay ambiguous."""
-    if column.kind == "ignore" or not profile.table.rows:
-        return column
-    reader = ColumnReader(column, profile.table, ParseDiagnostics())
-    if column.kind == "date":
-        days = reader.dates(profile.cells)
-        gaps = np.isnan(days)
-        column = replace(column, has_time=bool((days[~gaps] % 1).any()))
-    elif column.kind == "number":
-        gaps = np.isnan(reader.numbers(profile.cells))
-    elif column.kind == "category":
-        gaps = reader.categories(profile.cells).codes < 0
-    else:
-        gaps = reader.texts(profile.cells).sizes == 0
-    return replace(column, missing_share=float(gaps.mean()))
+def _read(column: Column, profile: ColumnProfile) -> tuple[Column, Features]:
+    """Read the sample as decided. Return the column with what that shows, and its features."""
+    if column.kind == "ignore":
+        return column, {}
+    reader = profile.reader
+    reader.column = column
+    features = reader.features()
+    if column.kind == "date" and (np.asarray(features[column.name]) % 1 > 0).any():
+        column = replace(column, has_time=True)
+        features[column.features[-1].name] = part_of_dates(
+            "hour", np.asarray(features[column.name])
+        )
+    missing_share = reader.diagnostics.missing[column.name] / max(profile.table.rows, 1)
+    return replace(column, missing_share=missing_share), features
 
 
 def _check_feature_names(columns: Sequence[Column]) -> None:
@@ -212,17 +247,16 @@ def _check_feature_names(columns: Sequence[Column]) -> None:
 
 def _kind_notices(columns: Sequence[Column]) -> list[str]:
     notices = []
-    ignored = [column for column in columns if column.kind == "ignore" and column.note]
-    if ids := [column.name for column in ignored if not column.undecided]:
+    if ids := [column.name for column in columns if column.note == notes.ID_NOTE]:
         notices.append(
-            f"Ignored as an ID, with a different value in nearly every row: {listed(ids)}. "
-            f"To use it, give its kind, as in --column {ids[0]}=number or =category."
+            f"Ignored as an ID, with a different value in nearly every row: {listed(ids)}. To "
+            f"learn from names or single words, give {kind_flag(ids[0], 'text')}; for other "
+            "values, =number or =category."
         )
-    if empty := [column.name for column in ignored if column.undecided]:
+    if empty := [column.name for column in columns if column.undecided]:
         notices.append(f"Ignored as empty: {listed(empty)}.")
-    if codes := [column.name for column in columns if CODES_NOTE in column.note]:
-        notices.append(
-            f"Read as categories, because of leading zeros: {listed(codes)}. "
-            f"For an amount, give --column {codes[0]}=number."
-        )
+    for reading, (opening, other) in _DOUBTS.items():
+        if names := [column.name for column in columns if (column.kind, column.note) == reading]:
+            advice = f"If that is wrong, give {kind_flag(names[0], other)}."
+            notices.append(f"{opening}: {listed(names)}. {advice}")
     return notices

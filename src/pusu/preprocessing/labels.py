@@ -6,6 +6,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
@@ -24,6 +25,7 @@ from pusu.io.frames import as_table
 from pusu.io.series import as_cells, is_series
 from pusu.io.table import Table
 from pusu.kernels.arrays import is_sparse
+from pusu.preprocessing.diagnostics import parting_advice
 
 _WHOLE = re.compile(r"([+-]?(?:0|[1-9][0-9]{0,99}))(?:[.,]0{1,2}|\.0+)?")
 _FEW_GRADES = 10  # a file's labels may be grades such as 1.5, while there are no more than this
@@ -119,7 +121,12 @@ def settle_labels(
 def _key(label: Any, target: Column) -> str:
     text = category_of(label) or ""
     whole = _WHOLE.fullmatch(text)
-    return str(int(whole[1])) if whole else category_key(text, target.keep_case)
+    if whole:
+        return str(int(whole[1]))
+    # With --keep-case, the versions 1.1 and 1.10 are two classes.
+    return (
+        text if target.keep_case and parse_numeral(text) else category_key(text, target.keep_case)
+    )
 
 
 def _of_text(counts: Mapping[Any, float], target: Column, known: Sequence[Label]) -> dict[Any, Any]:
@@ -150,16 +157,18 @@ def _of_text(counts: Mapping[Any, float], target: Column, known: Sequence[Label]
     settled = {raw: commonest[_key(raw, target)] for raw in counts}
     spellings = Counter(settled.values())
     if merged := [raw for raw, label in settled.items() if raw != label and spellings[label] > 1]:
+        one, other = merged[0], settled[merged[0]]
+        exact = replace(target, keep_case=True)
+        advice = parting_advice(_key(one, exact) != _key(other, exact))
         notify(
             f"In the target {target.name!r}, spellings of one class are read alike, such as "
-            f"{shown(merged[0])} as {shown(settled[merged[0]])}. "
-            "--keep-case keeps upper and lower case apart."
+            f"{shown(one)} as {shown(other)}. {advice}"
         )
     return settled
 
 
 def _doubt_strays(counts: Mapping[Any, float], texts: Mapping[Any, str], name: str) -> None:
-    """One word among numbers, as from a row of units, would quietly become a class."""
+    """Give a notice of rare words among numeric labels, which would quietly become classes."""
     words = [raw for raw, text in texts.items() if not parse_numeral(text)]
     rows = int(sum(counts[raw] for raw in words))
     if words and rows <= 0.02 * sum(counts.values()):

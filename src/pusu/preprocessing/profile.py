@@ -3,49 +3,62 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
-from datetime import date
-from functools import cached_property
+from collections import Counter
+from dataclasses import replace
+from datetime import date, time, timedelta
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
 from pusu.core.batch import Coded
-from pusu.core.parsing.dates import parse_date
-from pusu.core.parsing.numerals import is_marker, parse_numeral
-from pusu.core.parsing.values import number_of, text_of
+from pusu.core.parsing.dates import Dated
+from pusu.core.parsing.numerals import Numeral, is_marker
+from pusu.core.parsing.values import Reading, reading_of, text_of
 from pusu.core.schema import Column
 from pusu.core.wording import shown
-from pusu.io.cells import Cells, Declared, encode, is_array, is_polars, recode, take
+from pusu.io.cells import Declared, encode, is_array, is_polars, recode, take
 from pusu.io.table import Table
 from pusu.kernels.arrays import Array
 from pusu.preprocessing import heuristics
-from pusu.preprocessing.columns import cast_numbers
-from pusu.preprocessing.diagnostics import are_many
+from pusu.preprocessing.columns import ColumnReader, cast_numbers
+from pusu.preprocessing.diagnostics import ParseDiagnostics, are_many
 
 _GLANCE = 1000  # distinct values that are parsed to see what a column holds
 _FEW_NUMBERS = 12  # so few distinct numbers beside a word, as in 2, 3, 4, "more", are a scale
+_FEW_CODES = (
+    100  # so few distinct whole numbers beside letters, as in 1 to 16 and A to D, are codes
+)
 _WHOLE = re.compile(r"[0-9]+(?:\.0)?")  # pandas writes 7.0 once a column has a gap
 
 ID_NOTE = "an ID: nearly every row has a value of its own"
+COUNTER_NOTE = "a counter that restarts"
 CODES_NOTE = "codes with leading zeros"
+NAMED_NOTE = "whole numbers under the name of an ID"
+PADDED_NOTE = "numbers padded with zeros"
+_UNIT_NOTES = {"": "", "hours": "a time of day, in hours", "seconds": "a duration, in seconds"}
 
 
-@dataclass
 class ColumnProfile:
-    """What a column's sample holds. `base` carries its name and the user's settings."""
+    """What a column's sample holds. `base` carries its name and the user's settings.
 
-    base: Column
-    cells: Cells
-    table: Table
-    doubt: str = ""  # a notice, where the decision was a close one
+    `share` is the part of all rows that the sample has. What the profile encodes and parses stays
+    with its `reader`, which therefore reads the sample without doing either again.
+    """
+
+    def __init__(
+        self, base: Column, table: Table, share: float, diagnostics: ParseDiagnostics
+    ) -> None:
+        self.base, self.table, self.share = base, table, share
+        self.cells = table.cells(base.name)
+        self.reader = ColumnReader(base, self.cells, table, diagnostics, cache(reading_of))
+        self.doubt = ""  # a notice, where the decision was a close one
 
     @cached_property
     def coded(self) -> Coded:
         """The cells that are not empty, with strings stripped."""
-        coded = encode(self.cells, self.base.name, self.table.locate)
+        coded, gaps = self.reader.coded, {"", *self.base.missing}
         values = [text_of(v).strip() if isinstance(v, str | bytes) else v for v in coded.values]
-        gaps = {"", *self.base.missing}
         return recode(coded, [None if value in gaps else value for value in values])
 
     @cached_property
@@ -61,9 +74,8 @@ class ColumnProfile:
             values = [text.strip() for text in [*rest, *encode(spread).values]]
         return [value for value in values if isinstance(value, str) and value]
 
-    @cached_property
-    def glance(self) -> list[str]:
-        return self.strings[:: len(self.strings) // _GLANCE + 1]
+    def parse(self, value: Any, form: str = "number") -> Reading:
+        return self.reader.parse(value, form, self.base.missing)
 
     @cached_property
     def _plain_numbers(self) -> Any:
@@ -78,13 +90,60 @@ class ColumnProfile:
                     return cast
         return None
 
+    @cached_property
+    def _sorted(self) -> list[tuple[str, Any, int]]:
+        """A spread of the distinct cells, each with its sort and the rows that it stands for."""
+        values, counts = self.coded.values, self.coded.counts().tolist()
+        # The commonest are always looked at, so that shares of rows come out right.
+        order = np.argsort(np.negative(counts), kind="stable").tolist()
+        step = len(order) // _GLANCE + 1
+        seen = [(values[at], counts[at]) for at in order[:50]]
+        seen += [(values[at], counts[at] * step) for at in order[50::step]]
+        found = [(self._sort_of(value), value, count) for value, count in seen]
+        # <5 beside a few values is a step of a scale, and 2011-12 beside 2012-13 is a season.
+        scale = sum(sort == "number" for sort, _, _ in found) <= _FEW_NUMBERS
+        codes = any(sort == "word" and re.search("[0-9]", text_of(v)) for sort, v, _ in found)
+        settled = {"limit": "word" if scale else "number", "month": "word" if codes else "date"}
+        return [(settled.get(sort, sort), v, n) for sort, v, n in found if sort != "gap"]
+
+    def _sort_of(self, value: Any) -> str:
+        if not isinstance(value, str):
+            if isinstance(value, time | timedelta):
+                return "hours" if isinstance(value, time) else "seconds"
+            if not isinstance(value, bool) and self.parse(value) is not None:
+                return "number"
+            return "date" if isinstance(value, date) or hasattr(value, "start_time") else "word"
+        if is_marker(value):
+            return "gap"
+        if isinstance(self.parse(value), Numeral):
+            return "limit" if value[0] in "<>≤≥＜＞" else "number"
+        if isinstance(dated := self.parse(value, "date"), Dated):
+            return "date" if dated.has_day else "month"
+        return "hours" if ":" in value and self.parse(value, "hours") is not None else "word"
+
+    @cached_property
+    def _rows(self) -> Counter[str]:
+        """About how many rows hold each sort of cell."""
+        rows: Counter[str] = Counter()
+        for sort, _, count in self._sorted:
+            rows[sort] += count
+        return rows
+
+    def _unit(self) -> str:
+        if is_array(self.cells, "biufmM") or self._plain_numbers is not None:
+            return "seconds" if is_array(self.cells, "m") else ""
+        return next((u for u in ("hours", "seconds") if 2 * self._rows[u] > self._rows.total()), "")
+
     def _as(self, kind: Any, note: str = "", **settings: Any) -> Column:
+        if kind == "number" and (unit := self._unit()):
+            note, settings = _UNIT_NOTES[unit], {"unit": unit}
         return replace(self.base, kind=kind, note=note, **settings)
 
     def _empty(self) -> Column:
         return self._as("ignore", "it holds no values", undecided=True)
 
     def decide(self, wanted: str | None) -> Column:
+        """Return the column with the kind that is wanted, or else with the one that it seems."""
         if wanted == "words":
             return self._words()
         if wanted == "category":
@@ -123,52 +182,55 @@ class ColumnProfile:
             values = values[np.isfinite(values)]
             if (values != np.floor(values)).any():
                 return self._as("number")
-        return (
-            self._as("ignore", ID_NOTE)
-            if heuristics.is_numeric_id(name, values)
-            else self._as("number")
-        )
+        if heuristics.is_numeric_id(name, values, self.share):
+            return self._as("ignore", ID_NOTE)
+        counter = heuristics.is_restarting_counter(values)
+        if heuristics.is_named_like_key(name) and (distinct := len(np.unique(values))) > 2:
+            if counter and distinct >= len(values) / 4:
+                return self._as("ignore", COUNTER_NOTE)
+            return self._as("category", NAMED_NOTE)
+        return self._as("number", COUNTER_NOTE * counter)
 
     def _of_mixed(self) -> Column:
-        values, counts = self.coded.values, self.coded.counts()
-        # The commonest are always looked at, so that shares of rows come out right.
-        order = np.argsort(-counts, kind="stable")
-        step = len(order) // _GLANCE + 1
-        seen = [(values[at], counts[at]) for at in order[:50]]
-        seen += [(values[at], counts[at] * step) for at in order[50::step]]
-        rows = {"number": 0, "date": 0, "word": 0, "gap": 0}
-        sorts = [_sort_of(value) for value, _ in seen]
-        for sort, (_, count) in zip(sorts, seen, strict=True):
-            rows[sort] += int(count)
-        filled = sum(rows.values()) - rows["gap"]
+        rows, filled = self._rows, self._rows.total()
+        numbers = [value for sort, value, _ in self._sorted if sort == "number"]
+        words = [text_of(value) for sort, value, _ in self._sorted if sort != "number"]
         if 2 * rows["date"] > filled:
             return self._as("date")
+        # Ratios such as 1:10 and 1:100 are no times, so only words without digits may be slips.
+        if unit := self._unit():
+            others = [text_of(value) for sort, value, _ in self._sorted if sort != unit]
+            share = 0.01 if re.search("[0-9]", "".join(others)) else 0.05
+            if filled - rows[unit] <= share * filled:
+                return self._as("number")
         if 2 * rows["number"] > filled:
-            words = [text_of(v) for sort, (v, _) in zip(sorts, seen, strict=True) if sort == "word"]
-            if self._are_numbers(sorts.count("number"), words, filled - rows["number"], filled):
-                return self._of_numerals()
-        elif sorts.count("number") > max(_FEW_NUMBERS, 0.75 * len(sorts)):
+            if self._are_numbers(numbers, words, filled - rows["number"], filled):
+                return self._of_numerals(numbers)
+        elif len(numbers) > max(_FEW_NUMBERS, 0.75 * len(self._sorted)):
             return self._as("number")  # a measurement, and one word in most rows
         return self._of_words()
 
-    def _are_numbers(self, numbers: int, words: list[str], others: int, filled: int) -> bool:
+    def _are_numbers(self, numbers: list[Any], words: list[str], others: int, filled: int) -> bool:
         with_digits = [word for word in words if re.search("[0-9]", word)]
-        if numbers <= _FEW_NUMBERS:
+        if len(numbers) <= _FEW_NUMBERS:
             slips = others <= 0.01 * filled or (not with_digits and not are_many(others, filled))
             return slips and others <= 0.2 * filled
-        if are_many(others, filled) and len(with_digits) > max(_FEW_NUMBERS, len(words) / 2):
+        letters = len(words) > 1 and not re.search(r"[^\W\d]{3}", " ".join(words))
+        few = len(numbers) <= _FEW_CODES and all(_WHOLE.fullmatch(text_of(n)) for n in numbers)
+        codes = (letters and few) or len(with_digits) > max(_FEW_NUMBERS, len(words) / 2)
+        if codes and are_many(others, filled):
             self.doubt = (
                 f"Column {self.base.name!r} mixes numbers with codes such as "
-                f"{shown(with_digits[0])}, so it is not read as numbers."
+                f"{shown((with_digits or words)[0])}, so it is not read as numbers."
             )
             return False
         return True
 
-    def _of_numerals(self) -> Column:
-        texts = [text for text in self.strings if not is_marker(text)]
-        numerals = [text for text in self.glance if parse_numeral(text)]
+    def _of_numerals(self, numbers: list[Any]) -> Column:
+        numerals = [value for value in numbers if isinstance(value, str)]
         if not all(map(_WHOLE.fullmatch, numerals)):
             return self._as("number")
+        texts = [text for text in self.strings if not is_marker(text)]
         values = np.array([*map(_whole_number, self.coded.values), np.nan])
         typed_float = any(isinstance(value, float) for value in self.coded.values)
         typed_float = typed_float or any("." in text for text in numerals)
@@ -176,19 +238,20 @@ class ColumnProfile:
         padded = sum(map(heuristics.is_padded, texts))
         if column.kind == "ignore" or not padded:
             return column
-        if heuristics.are_padded_measurements(texts, values):
-            return self._as("number", "numbers padded with zeros")
+        if column.kind == "number" and heuristics.are_padded_measurements(texts, values):
+            return self._as("number", PADDED_NOTE)
         if padded < 0.01 * len(texts) or (not self._digits() and padded < 0.2 * len(texts)):
             return column  # a stray 07 among numbers of any width
-        filled = int(self.coded.counts().sum())
-        if heuristics.is_named_like_id(self.base.name) and len(texts) >= 0.9 * filled >= 3:
+        named = heuristics.is_named_like_id(self.base.name) and len(texts) >= 3
+        # Over six digits are too many for postcodes.
+        if (named or self._digits() > 6) and heuristics.are_distinct(
+            self.coded.counts(), self.share
+        ):
             return self._as("ignore", ID_NOTE)
-        if len(texts) >= 0.9 * filled and self._digits() > 6:
-            return self._as("ignore", ID_NOTE)  # too long for postcodes
         return self._as("category", CODES_NOTE, digits=self._digits())
 
     def _digits(self) -> int:
-        """The width of zero-padded codes, if all are of one width."""
+        """Return the width of zero-padded codes, or 0 unless all are of one width."""
         codes = [text for text in self.strings if text.isdigit()]
         even = len(set(map(len, codes))) == 1 and any(map(heuristics.is_padded, codes))
         return len(codes[0]) if even else 0
@@ -197,13 +260,14 @@ class ColumnProfile:
         texts, counts = [text_of(value) for value in self.coded.values], self.coded.counts()
         if heuristics.is_free_text(texts, counts):
             return self._as("text")
-        units = {re.sub(r"^[-+]?[0-9][0-9.,]* ?", "#", text) for text in self.glance}
-        if len(texts) > 2 * _FEW_NUMBERS and len(units) == 1 and units.pop().startswith("#"):
-            self.doubt = (
-                f"Column {self.base.name!r} holds numbers with a unit, such as {shown(texts[0])}. "
-                "Remove the unit to have them read as numbers."
-            )
-        if heuristics.is_string_id(self.base.name, texts, int(counts.sum())):
+        if len(texts) > 2 * _FEW_NUMBERS:
+            units = {re.sub(r"^[-+]?[0-9][0-9.,]* ?", "#", text_of(v)) for _, v, _ in self._sorted}
+            if len(units) == 1 and units.pop().startswith("#"):
+                self.doubt = (
+                    f"Column {self.base.name!r} holds numbers with a unit, such as "
+                    f"{shown(texts[0])}. Remove the unit to have them read as numbers."
+                )
+        if heuristics.is_string_id(self.base.name, texts, counts, self.share):
             return self._as("ignore", ID_NOTE)
         return self._as("category")
 
@@ -212,18 +276,8 @@ def _is_gap(text: str) -> bool:
     return is_marker(text) and text.lower() != "none"
 
 
-def _sort_of(value: Any) -> str:
-    if isinstance(value, str):
-        if is_marker(value):
-            return "gap"
-        return "number" if parse_numeral(value) else "date" if parse_date(value) else "word"
-    if isinstance(value, date):
-        return "date"
-    return "word" if isinstance(value, bool) or number_of(value) is None else "number"
-
-
 def _whole_number(value: Any) -> float:
     if isinstance(value, str):
         return float(value) if _WHOLE.fullmatch(value) else np.nan
-    number = number_of(value)
+    number = reading_of(value, "number")
     return number if isinstance(number, float) else np.nan

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from difflib import get_close_matches
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,21 +14,23 @@ from pusu.core.parsing.numerals import Numeral
 from pusu.core.parsing.values import (
     category_of,
     check_cell,
-    date_of,
     missing_numbers,
-    number_of,
     plain,
+    reading_of,
     text_of,
 )
 from pusu.core.schema import Column, Schema
-from pusu.core.wording import shown
+from pusu.core.wording import listed, shown
 from pusu.errors import DataTypeError, notify
-from pusu.io.conventions import assume_decimal, known_decimal, order_error
+from pusu.io.conventions import ambiguity_error, assumed_convention
 from pusu.io.names import match_names
 from pusu.io.table import Origin
 
 Row: TypeAlias = dict[str, float | str | None]
-_PLACE = "the row"
+_PLACE, _NO_FILE = "the row", Origin()
+
+# Python remembers every distinct warning, so only so many keys are ever named in one.
+_MOST_KEYS = 100
 
 
 class RowReader:
@@ -41,6 +44,8 @@ class RowReader:
         self._categories = [column.name for column in simple if column.kind == "category"]
         quick = {*self._numbers, *self._categories}
         self._others = [name for name in self._used if name not in quick]
+        self._names = [*schema.names, schema.target.name, *filter(None, [schema.weight])]
+        self._nearest: dict[str, str] = {}  # for an unknown key as it is shown, a column or ""
 
     def __call__(self, row: Mapping[Any, Any]) -> Row:
         if type(row) is dict:
@@ -54,8 +59,27 @@ class RowReader:
         if not hasattr(row, "items"):
             raise DataTypeError(f"a row must be a dict of values by column, not {shown(row)}.")
         given = {str(key): value for key, value in row.items()}
-        found = match_names(self._schema.names, given, self._schema.target.keep_case)
+        found = match_names(self._names, given, self._schema.target.keep_case)
+        if len(found) < len(given) and not found.keys() >= self._used.keys():
+            known = set(found.values())
+            self._doubt_keys([key for key in given if key not in known])
         return {name: given[found[name]] if name in found else None for name in self._used}
+
+    def _doubt_keys(self, keys: list[str]) -> None:
+        """Give one notice for a row that lacks columns, and has keys that name none."""
+        for key in keys:
+            if shown(key) not in self._nearest and len(self._nearest) < _MOST_KEYS:
+                columns = {name.lower(): name for name in self._used}
+                near = get_close_matches(key[:200].lower(), columns, n=1)
+                self._nearest[shown(key)] = columns[near[0]] if near else ""
+        named = [key for key in map(shown, keys) if key in self._nearest]
+        key = max(named, key=lambda key: bool(self._nearest[key]), default="")
+        nearest = self._nearest.get(key)
+        hint = f"Did you mean {nearest!r}?" if nearest else f"Its columns are {listed(self._used)}."
+        notify(
+            f"The model has no column {key or 'for a key of this row'}, so that value is not used, "
+            f"and what the row lacks is read as missing. {hint}"
+        )
 
     def _read(self, row: Mapping[str, Any]) -> Row:
         features: Row = {}
@@ -86,37 +110,27 @@ def _read_cell(value: Any, column: Column) -> Row:
     check_cell(value, name, _PLACE)
     if column.kind == "category":
         return {name: category_of(value, column.missing, column.digits)}
-    if column.kind == "number":
-        return {name: _read_number(value, column)}
     if column.kind == "text":
         text = "" if text_of(value).strip() in column.missing else text_of(value)
         return {name: text, column.features[1].name: float(len(text) or math.nan)}
-    days = _read_date(value, column)
-    return {name: days} | {part.name: part_of_date(part.part, days) for part in column.features[1:]}
+    number = _read_number(value, column)
+    if column.kind == "number":
+        return {name: math.nan if number in missing_numbers(column.missing) else number}
+    parts = column.features[1:]
+    return {name: number} | {part.name: part_of_date(part.part, number) for part in parts}
 
 
 def _read_number(value: Any, column: Column) -> float:
-    number = number_of(value, column.missing)
-    if isinstance(number, Numeral):
-        decimal = known_decimal(column, Origin())
-        if number.unsure and not decimal:
-            decimal = assume_decimal(number, text_of(value), column, _PLACE)
-        number = number.value(decimal)
-    if number is None:
-        return _unreadable(column)
-    return math.nan if number in missing_numbers(column.missing) else number
-
-
-def _read_date(value: Any, column: Column) -> float:
-    dated = date_of(value, column.missing)
-    if isinstance(dated, Dated):
-        if dated.unsure and not column.date_order:
-            raise order_error(value, column.name, _PLACE)
-        return dated.value(column.date_order)
-    return _unreadable(column) if dated is None else dated
-
-
-def _unreadable(column: Column) -> float:
-    # Without the value: Python remembers every distinct warning, which a service cannot afford.
-    notify(f"Unreadable, so read as missing: a cell of {column.name!r} without a {column.kind}.")
-    return math.nan
+    """Read a number, or a date as days."""
+    reading = reading_of(value, column.form, column.missing)
+    if isinstance(reading, Numeral | Dated):
+        convention = assumed_convention(value, column, _NO_FILE)
+        if reading.unsure and not convention:
+            raise ambiguity_error(value, reading, column.name, _PLACE)
+        return reading.value(convention)
+    if reading is None:
+        # Without the value, for the same reason as `_MOST_KEYS`.
+        notify(
+            f"Unreadable, so read as missing: a cell of {column.name!r} without a {column.kind}."
+        )
+    return math.nan if reading is None else reading

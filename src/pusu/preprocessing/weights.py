@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,9 @@ from pusu.preprocessing.diagnostics import ParseDiagnostics
 
 def read_weights(table: Table, name: str) -> Floats:
     cells = table.cells(table.find(name))
-    weights = ColumnReader(Column(name), table, ParseDiagnostics()).numbers(cells)
+    # No schema knows the weights' decimal mark, so they prove it as a file's cells do.
+    table = replace(table, origin=replace(table.origin, name=table.origin.name or "the table"))
+    weights = ColumnReader(Column(name), cells, table, ParseDiagnostics()).numbers()
 
     def cell(row: int) -> Any:
         return decode(encode(take(cells, slice(row, row + 1))))[0]

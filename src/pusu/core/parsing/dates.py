@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,9 +26,12 @@ _MONTH_NUMBERS = {"sept": 9} | {
     for number, name in enumerate(MONTHS, 1)
     for spelling in (name, name[:3])
 }
-_TIME = (
-    r"(?:(?:T|,? +|(?<=日))(?P<hour>\d\d?)[:时](?P<minute>\d\d)分?"
+_CLOCK = (
+    r"(?P<hour>\d\d?)[:时](?P<minute>\d\d)分?"
     r"(?::?(?P<second>\d\d)秒?(?:[.,](?P<fraction>\d{1,9}))?)? ?(?P<half>[AP]M)?"
+)
+_TIME = (
+    rf"(?:(?:T|,? +|(?<=日)){_CLOCK}"
     r" ?(?:Z|UTC|GMT)?(?:(?P<east>[+-])(?P<hours>\d\d)(?::?(?P<minutes>\d\d))?)?)?"
 )
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
@@ -46,6 +49,12 @@ _FORMS = [
         _WEEKDAY + r"(?P<month>[a-z]{3,9})[-. ]+" + _ORDINAL + r"[-, ]+(?P<year>\d{4})",
     )
 ]
+_CENTURY = r"(?P<year>(?:19|20)\d\d)"  # any other four digits are more likely a code
+_FORMS += [
+    _CENTURY + r"[-/](?P<month>\d\d)",
+    _CENTURY + r" ?年 ?(?P<month>\d\d?) ?月",
+    r"(?P<month>\d\d?(?=/)|\d\d(?=-)|[a-z]{3,9})[-/., ]+" + _CENTURY,
+]
 _COMPACT = r"((?:19|20)\d\d)(\d\d)(\d\d)"
 _compiled: list[re.Pattern[str]] = []  # on first use: compiling them would slow every start
 
@@ -55,6 +64,7 @@ class Dated(NamedTuple):
 
     day_first: float | None
     month_first: float | None
+    has_day: bool = True  # else it names a month, and stands for its first day
 
     @property
     def vote(self) -> str:
@@ -72,7 +82,10 @@ class Dated(NamedTuple):
 
 
 def parse_date(text: str, compact: bool = False) -> Dated | None:
-    """With `compact`, 20260105 is a date too, which suits a column known to hold dates."""
+    """Return the dates that a text may stand for, or None if it is no date.
+
+    With `compact`, 20260105 is a date too, which suits a column known to hold dates.
+    """
     text = text.strip()
     if not (6 <= len(text) <= 60 and any(map(str.isdigit, text))):
         return None
@@ -89,26 +102,39 @@ def parse_date(text: str, compact: bool = False) -> Dated | None:
                 one, two = parts["one"], parts["two"]
                 dated = Dated(_days(parts, two, one), _days(parts, one, two))
             else:
-                days = _days(parts, parts["month"], parts["day"])
-                dated = Dated(days, days)
-            return None if dated == (None, None) else dated
+                days = _days(parts, parts["month"], parts.get("day", "1"))
+                dated = Dated(days, days, "day" in parts)
+            return None if dated[:2] == (None, None) else dated
     return None
 
 
-def _days(parts: dict[str, Any], month: str, day: str) -> float | None:
-    year, hour = int(parts["year"]), int(parts["hour"] or 0)
-    if len(parts["year"]) == 2:
-        year += 2000 if year < 69 else 1900  # as POSIX does
-    if parts["half"] and hour <= 12:
-        hour = hour % 12 + 12 * (parts["half"].upper() == "PM")
-    minute, second = int(parts["minute"] or 0), int(parts["second"] or 0)
-    micro = int((parts["fraction"] or "").ljust(6, "0")[:6])
+def parse_time(text: str) -> time | None:
+    """Read a time of day, such as 15:17:13 or 3:17 PM."""
+    found = re.fullmatch(_CLOCK, text.strip().translate(TO_ASCII), re.IGNORECASE | re.ASCII)
     try:
-        number = _MONTH_NUMBERS.get(month.lower()) or int(month)
-        since = datetime(year, number, int(day), hour, minute, second, micro) - _EPOCH
+        return _time_of(found.groupdict()) if found and not re.search(r":\d{3}", text) else None
     except ValueError:
         return None
-    if parts["east"]:
+
+
+def _time_of(parts: dict[str, Any]) -> time:
+    hour = int(parts.get("hour") or 0)
+    if parts.get("half") and hour <= 12:
+        hour = hour % 12 + 12 * (parts["half"].upper() == "PM")
+    micro = int((parts.get("fraction") or "").ljust(6, "0")[:6])
+    return time(hour, int(parts.get("minute") or 0), int(parts.get("second") or 0), micro)
+
+
+def _days(parts: dict[str, Any], month: str, day: str) -> float | None:
+    year = int(parts["year"])
+    if len(parts["year"]) == 2:
+        year += 2000 if year < 69 else 1900  # as POSIX does
+    try:
+        number = _MONTH_NUMBERS.get(month.lower()) or int(month)
+        since = datetime.combine(date(year, number, int(day)), _time_of(parts)) - _EPOCH
+    except ValueError:
+        return None
+    if parts.get("east"):
         offset = timedelta(hours=int(parts["hours"]), minutes=int(parts["minutes"] or 0))
         since -= offset if parts["east"] == "+" else -offset
     return _days_in(since)

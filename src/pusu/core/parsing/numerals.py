@@ -15,7 +15,9 @@ MISSING_MARKERS = frozenset(
 _PLAIN = re.compile(
     r"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity)", re.I | re.A
 )
-_UNSURE = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+AMBIGUOUS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_UNSURE = re.compile(AMBIGUOUS)
+_LIMIT = re.compile(r"(?P<sign>[<>＜＞]=?|[≤≥])(?P<number>[^iI]+)")
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽元]|USD|EUR|GBP|CNY|RMB|JPY|CHF)"
 _DRESSED = re.compile(
     rf"(?P<sign>[+-]?) ?{_CURRENCY}? ?(?P<inner>[+-]?)(?P<digits>[0-9.,' ]*[0-9])"
@@ -60,11 +62,23 @@ class Numeral(NamedTuple):
         return value
 
 
+def parse_limit(text: str) -> Numeral | None:
+    """Read <0.15 as just below 0.15 and >7 as just above 7, and ≤7 or >=7 as 7."""
+    found = _LIMIT.fullmatch(text.strip())
+    numeral = parse_numeral(found["number"]) if found else None
+    if not (found and numeral):
+        return None
+    step = {"<": -1e-6, ">": 1e-6}.get(found["sign"].translate(TO_ASCII), 0)
+    point, comma = (n if n is None else n + step * (abs(n) or 1e-6) for n in numeral[:2])
+    return numeral._replace(with_point=point, with_comma=comma)
+
+
 def is_marker(text: str) -> bool:
     return text.strip().lower() in MISSING_MARKERS
 
 
 def parse_numeral(text: str) -> Numeral | None:
+    """Return the values that a text may stand for, or None if it is no number."""
     text = text.strip()
     if len(text) > 400:
         return None

@@ -11,15 +11,18 @@ from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Real
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from pusu.core.parsing.dates import Dated, days_of, parse_date
-from pusu.core.parsing.numerals import Numeral, is_marker, parse_numeral
-from pusu.core.spelling import spell
+from pusu.core.parsing.dates import Dated, days_of, parse_date, parse_time
+from pusu.core.parsing.numerals import Numeral, is_marker, parse_limit, parse_numeral
+from pusu.core.spelling import spell, spell_moment
 from pusu.core.wording import shown
 from pusu.errors import DataTypeError
+
+# NaN where a cell is missing, and None where it cannot be read.
+Reading: TypeAlias = Numeral | Dated | float | None
 
 _TRUTH = {"true": 1.0, "false": 0.0}
 _SIMPLE = (str, bool, int, type(None))
@@ -57,15 +60,15 @@ def is_cell(value: object) -> bool:
 
 
 def text_of(value: Any) -> str:
-    """Of a plain value. Empty where it is missing."""
+    """Return a plain value as text, which is empty where the value is missing."""
     if isinstance(value, str):
         return value
     if value is None:
         return ""
     if isinstance(value, bytes):
         return value.decode(errors="replace")
-    if isinstance(value, datetime) and value.time() == time():
-        return value.date().isoformat()
+    if isinstance(moment := _start_of(value), datetime):
+        return spell_moment(moment)
     if isinstance(value, Decimal):
         return format(value.normalize(), "f")
     if isinstance(value, float) and math.isinf(value):
@@ -73,7 +76,13 @@ def text_of(value: Any) -> str:
     return spell(value)
 
 
+def _start_of(value: Any) -> Any:
+    """Return the first moment of a pandas period, and any other value as it is."""
+    return value.to_timestamp() if type(value).__name__ == "Period" else value
+
+
 def category_of(value: Any, missing: Sequence[str] = (), digits: int = 0) -> str | None:
+    """Return a plain value as a category, padded with zeros to `digits`, or None if missing."""
     text = spell(text_of(value))
     if not text or text in missing:
         return None
@@ -84,29 +93,37 @@ def category_of(value: Any, missing: Sequence[str] = (), digits: int = 0) -> str
     return text
 
 
-def number_of(value: Any, missing: Sequence[str] = ()) -> Numeral | float | None:
-    """NaN where the cell is missing, and None where it is no number. A duration is seconds."""
+def reading_of(value: Any, form: str, missing: Sequence[str] = ()) -> Reading:
+    """Read a plain value in a `Column.form`: as a date, as hours, or else as a number."""
     if isinstance(value, str | bytes):
         text = text_of(value).strip()
-        if text in missing:
-            return math.nan
-        return parse_numeral(text) or (math.nan if is_marker(text) else _TRUTH.get(text.lower()))
+        reading = math.nan if text in missing else _parse(text, form)
+        return math.nan if reading is None and is_marker(text) else reading
+    if value is None:
+        return math.nan
+    if form == "date":
+        value = _start_of(value)
+        if isinstance(value, date):
+            return days_of(value)
+        return reading_of(text_of(value), form, missing)
     if isinstance(value, timedelta):
         return value.total_seconds()
-    if not isinstance(value, Real | Decimal):
-        return math.nan if value is None else None
+    if isinstance(value, time) and form == "hours":
+        return (
+            value.hour * 3600 + value.minute * 60 + value.second + value.microsecond / 1e6
+        ) / 3600
     try:
-        return float(value)
+        return float(value) if isinstance(value, Real | Decimal) else None
     except OverflowError:
         return -math.inf if value < 0 else math.inf
 
 
-def date_of(value: Any, missing: Sequence[str] = ()) -> Dated | float | None:
-    """NaN where the cell is missing, and None where it is no date."""
-    if isinstance(value, date):
-        return days_of(value)
-    text = text_of(value).strip()
-    return math.nan if text in missing or is_marker(text) else parse_date(text, compact=True)
+def _parse(text: str, form: str) -> Reading:
+    if form == "date":
+        return parse_date(text, compact=True)
+    if form == "hours" and (clock := parse_time(text)):
+        return reading_of(clock, form)
+    return parse_numeral(text) or parse_limit(text) or _TRUTH.get(text.lower())
 
 
 def missing_numbers(missing: Sequence[str]) -> list[float]:

@@ -6,15 +6,16 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.dataset
 import pytest
 from scipy import sparse
 
 from pusu.errors import DataError, DataTypeError, PusuWarning
 from pusu.io import Table, as_table
 from pusu.preprocessing import RowReader, read_batch
-from tests.tables.customers import CLEAN, TARGET, frame
-from tests.tables.forms import clean
-from tests.tables.reading import features_of, learn, notices, reread
+from tests.io.customers import CLEAN, TARGET, frame
+from tests.io.forms import clean
+from tests.io.reading import features_of, learn, notices, reread
 
 LIBRARIES = {
     "polars": frame,
@@ -22,6 +23,12 @@ LIBRARIES = {
     "polars categorical": lambda: frame().cast({"plan": pl.Categorical}),
     "arrow": lambda: frame().to_arrow(),
     "arrow in chunks": lambda: pa.concat_tables([frame()[:7].to_arrow(), frame()[7:].to_arrow()]),
+    "arrow batch": lambda: frame().to_arrow().to_batches()[0],
+    "arrow stream": lambda: frame().to_arrow().to_reader(),
+    "arrow dataset": lambda: pyarrow.dataset.dataset(frame().to_arrow()),
+    "arrow dictionary of string views": lambda: (
+        frame().cast({"plan": pl.Categorical}).to_arrow(compat_level=pl.CompatLevel.newest())
+    ),
     "pandas": lambda: frame().to_pandas(),
     "pandas objects": lambda: frame().to_pandas().astype(object),
     "pandas nullable": lambda: frame().to_pandas().convert_dtypes(),
@@ -41,12 +48,35 @@ def expected(tmp_path_factory):
 
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_every_library_gives_what_the_file_does(library, expected):
-    data = LIBRARIES[library]()
-    found = learn(data, TARGET)
+    found = learn(LIBRARIES[library](), TARGET)
     assert (found.features, found.labels) == (expected.features, expected.labels)
-    table = as_table(data)
+    table = as_table(LIBRARIES[library]())
     joined = Table.concat([table[:100], table[np.arange(100, table.rows)]])
     assert features_of([joined], expected.schema) == expected.features
+
+
+def test_a_dictionary_keeps_its_gaps_and_joins_its_chunks():
+    chunks = [pa.array(cells, pa.string_view()) for cells in (["a", None, "b"], ["c", "a"])]
+    column = pa.chunked_array([chunk.dictionary_encode() for chunk in chunks])
+    assert learn({"x": column}).features["x"] == ["a", None, "b", "c", "a"]
+
+
+@pytest.mark.parametrize("frequency", ["Y", "Q", "M", "W", "D", "h", "min", "s"])
+def test_a_period_is_its_start_in_every_form(frequency, tmp_path):
+    table = pd.DataFrame(
+        {"x": pd.PeriodIndex(["2011-12-07 10:30", None, "1960-05"], freq=frequency)}
+    )
+    table.to_parquet(path := tmp_path / "periods.parquet")
+    expected = learn({"x": table["x"].dt.to_timestamp()})
+    for form in (table, path, pa.table(table), table.to_dict("records")):
+        assert learn(form).features == expected.features
+    assert RowReader(expected.schema)(table.iloc[0])["x"] == expected.features["x"][0]
+
+
+def test_stored_periods_of_a_fiscal_year_are_refused():
+    table = pd.DataFrame({"x": pd.period_range("2011", periods=2, freq="Q-MAR")})
+    with pytest.raises(DataError, match=r"'Q-MAR'.*to_timestamp"):
+        learn(pa.table(table))
 
 
 def test_columns_are_matched_by_name(expected):
@@ -96,6 +126,7 @@ def test_strings_alone_are_a_text(make):
         ([[1, 2], [3]], DataError, "row 2 is"),
         ({"a": [1], "b": [1, 2]}, DataError, "of one length"),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), DataError, "two columns are named 'a'"),
+        (pa.table([[1], [2]], ["a", "a"]), DataError, "two columns are named 'a'"),
         ({"a": 1}, DataTypeError, "Put one row in a list"),
         ({"a": [1, [2]]}, DataTypeError, "row 2: column 'a' holds"),
         (5, DataTypeError, "expected a table"),
@@ -136,8 +167,37 @@ def test_an_odd_cell_is_read_alike_in_a_row_and_a_batch(cell):
     assert {name: [value] for name, value in found.items()} == reread([row], schema).features
 
 
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ({"request": 1, "in_come": 5}, "'in_come'.*Did you mean 'income'"),
+        ({"xyz": 1}, "'xyz'.*'age'"),
+    ],
+)
+def test_a_misspelt_key_gets_one_notice(row, message, expected):
+    with pytest.warns(PusuWarning, match=message) as caught:
+        RowReader(expected.schema)(row)
+    assert len(caught) == 1
+
+
+def test_keys_that_cost_no_column_get_no_notice(expected):
+    with notices() as said:
+        RowReader(expected.schema)(CLEAN[0] | {"request": 1})
+        RowReader(expected.schema)({"age": 40, TARGET: "yes"})
+    assert said == []
+
+
+def test_ever_new_keys_get_few_different_notices(expected):
+    read = RowReader(expected.schema)
+    with notices() as said:
+        for at in range(300):
+            read({f"{at}" * 1000: 1})
+    assert len(said) == 300
+    assert len("".join(set(said))) < 30_000
+
+
 def test_a_row_may_leave_out_keys_and_misspell_their_case(expected):
-    row = comparable(RowReader(expected.schema)({"AGE": 40, "other": 1}))
+    row = comparable(RowReader(expected.schema)({"AGE": 40}))
     assert {name: value for name, value in row.items() if value is not None} == {"age": 40}
     with pytest.warns(PusuWarning, match="a cell of 'age' without a number"):
         RowReader(expected.schema)({"age": "old"})

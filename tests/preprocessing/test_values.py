@@ -11,7 +11,7 @@ import pytest
 from pusu.errors import DataError, PusuWarning
 from pusu.io import as_table
 from pusu.preprocessing import ParseDiagnostics, read_batch
-from tests.tables.reading import learn, reread
+from tests.io.reading import learn, reread
 
 # Strings take a quicker path in Polars than in a list.
 either_path = pytest.mark.parametrize("column", [list, pl.Series])
@@ -110,6 +110,52 @@ def test_what_settles_day_and_month():
 def test_dates_in_both_orders_are_announced(other, order):
     found = learn({"x": ["01/02/2026", "02/14/2026", other]}, date_order=order)
     assert "others prove the opposite" in found.notices
+
+
+@either_path
+@pytest.mark.parametrize(
+    ("trained", "cell", "other"),
+    [
+        ("25/01/2026", "01/11/2026", "12/25/2026"),
+        ("1.5", "1.234", "2,5"),
+        ("1.000,5", "1.234", "2.5"),
+        ("1,5", "1.234", "1,234"),
+    ],
+)
+def test_a_cell_from_python_does_not_depend_on_its_neighbours(column, trained, cell, other):
+    schema = learn({"x": [trained]}).schema
+    alone, beside = (reread({"x": column(cells)}, schema) for cells in ([cell], [other, cell]))
+    assert beside.features["x"][1:] == alone.features["x"]
+    assert "Some rows of 'x' were read as with" in beside.notices
+
+
+@pytest.mark.parametrize(
+    ("trained", "cells", "plain"),
+    [
+        ("25/01/2026", ["01/11/2026", "12/25/2026"], ["2026-01-11", "2026-12-25"]),
+        ("1.5", ["1.234", "2,5"], ["1234", "2.5"]),
+        ("1.5", ["1,234", "2,5"], ["1.2340", "2.5"]),
+    ],
+)
+def test_a_file_proves_its_convention_with_a_notice(trained, cells, plain, saved):
+    schema = learn({"x": [trained]}).schema
+    found = reread(saved("x;z\n" + "".join(f"{cell};a\n" for cell in cells)), schema)
+    assert found.features == reread({"x": plain}, schema).features
+    assert "unlike those in training" in found.notices
+
+
+def test_typographic_marks_make_no_new_category():
+    found = learn({"x": ["St John's", "St John's", "St\u00a0John’s"]})
+    assert found.features["x"] == ["St John's"] * 3
+    assert "Read spellings of one value alike" in found.notices
+
+
+def test_unseen_categories_are_counted_in_full():
+    first, second = ParseDiagnostics(), ParseDiagnostics()
+    first.add_unseen("x", {f"v{n}": 1 for n in range(2000)})
+    second.add_unseen("x", {f"v{n}": 1 for n in range(1000, 3000)})
+    with pytest.warns(PusuWarning, match=r"4,000 cells of 'x' .* and 2,997 more\)"):
+        first.merge(second).report_prediction(learn({"x": ["a"]}).schema)
 
 
 def test_na_and_none_are_categories():

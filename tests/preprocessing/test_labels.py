@@ -8,7 +8,7 @@ from pusu.core.schema import Schema
 from pusu.errors import DataError
 from pusu.io import open_source
 from pusu.preprocessing import as_labels, as_weights, check_labels, read_weights, settle_labels
-from tests.tables.reading import as_list, learn
+from tests.io.reading import as_list, learn
 
 
 @pytest.mark.parametrize(
@@ -37,6 +37,12 @@ def test_a_stray_word_among_numeric_labels_is_announced(saved):
 def test_options_keep_labels_as_they_are(saved):
     path = saved("x,y\n5,NA\n5,Yes\n5,yes\n")
     assert learn(path, "y", missing="", keep_case=True).labels == ["NA", "Yes", "yes"]
+
+
+def test_versions_stay_apart_on_request(saved):
+    path = saved("x,y\n" + "5,1.1\n5,1.10\n" * 3)
+    assert set(learn(path, "y").labels) == {"1.1"}
+    assert set(learn(path, "y", keep_case=True).labels) == {"1.1", "1.10"}
 
 
 def test_labels_of_a_frame_are_never_altered():

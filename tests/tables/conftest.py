@@ -1,1 +1,0 @@
-from tests.io.conftest import saved, small_blocks  # noqa: F401

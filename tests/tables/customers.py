@@ -1,1 +1,0 @@
-from tests.io.customers import CLEAN, TARGET, frame  # noqa: F401

@@ -1,1 +1,0 @@
-from tests.io.forms import clean  # noqa: F401
