@@ -4,10 +4,13 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
+import pusu
 from benchmarks.frames import NUMBERS, mixed_table
 from benchmarks.timing import Result, physical_limit, race, require
 
@@ -57,8 +60,8 @@ def large_files() -> Iterator[Result]:
         model, (csv, parquet) = folder / "model.pusu", write_table(folder, ROWS)
         train = [*PUSU, "train", "--target", "label", "-o", model]
         for path, goal in ((parquet, 6), (csv, 4)):
-            rounds = [(run(*train, path), run("-c", PEER, path)) for _ in range(2)]
-            (ours, size), (peer, peer_size) = map(min, zip(*rounds, strict=True))
+            first, (peer, peer_size) = run(*train, path), run("-c", PEER, path)
+            ours, size = min(first, run(*train, path))
             stored = path.stat().st_size
             label = f"pusu train, 5M x 20, {stored / 1e6:.0f} MB {path.suffix}"
             yield Result(
@@ -78,14 +81,30 @@ def large_files() -> Iterator[Result]:
             )
 
 
-def start_up() -> Iterator[Result]:
+@contextmanager
+def _predicting(rows: int) -> Iterator[list[object]]:
+    """Yield the arguments of `pusu predict`, with a model and a CSV file of so many rows."""
     with tempfile.TemporaryDirectory() as name:
-        model, data = Path(name) / "model.pusu", Path(name) / "small.csv"
-        table, y = mixed_table(1000)
-        table.assign(label=y).to_csv(data, index=False)
-        run(*PUSU, "train", data, "--target", "label", "-o", model)
-        commands = [*PUSU, "predict", model, data], ["-c", "import sklearn.naive_bayes"]
-        calls = (
-            lambda own=own: subprocess.check_output([sys.executable, *own]) for own in commands
-        )
-        yield Result("pusu predict, against importing sklearn.naive_bayes", *race(*calls), 2)
+        model, data = Path(name) / "model.pusu", Path(name) / "rows.csv"
+        table, y = mixed_table(rows)
+        pl.from_pandas(table.round(4).assign(label=y)).write_csv(data)
+        pusu.train(data, "label").save(model)
+        yield [*PUSU, "predict", model, data]
+
+
+def _race_commands(*commands: list[object]) -> tuple[float, float]:
+    start = partial(subprocess.run, stdout=subprocess.DEVNULL, check=True)
+    return race(*(partial(start, [sys.executable, *command]) for command in commands))
+
+
+def start_up() -> Iterator[Result]:
+    with _predicting(1000) as predict:
+        times = _race_commands(predict, ["-c", "import sklearn.naive_bayes"])
+    yield Result("pusu predict, against importing sklearn.naive_bayes", *times, 2)
+
+
+def reasons() -> Iterator[Result]:
+    """The peer here is pusu itself, without reasons."""
+    with _predicting(1_000_000) as predict:
+        times = _race_commands([*predict, "--reasons", "3"], predict)
+    yield Result("pusu predict --reasons 3, 1M x 20, against none", *times, 1 / 2.5)

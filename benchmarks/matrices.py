@@ -1,6 +1,7 @@
 """The drop-ins against scikit-learn's classes."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -45,42 +46,47 @@ def _bytes(X: Any) -> int:
 
 
 def contest(
-    name: str, what: str, X: Any, y: np.ndarray, goals: tuple[float, float], later: Any = None
+    name: str,
+    what: str,
+    X: Any,
+    y: np.ndarray,
+    goals: tuple[float, float],
+    later: Any = None,
+    most_limits: float | None = None,
 ) -> Iterator[Result]:
+    """Time `fit` on X, and then `predict_proba` on `later`, which is X by default."""
     later = X if later is None else later
-    ours, peer = (getattr(home, name)() for home in (pusu.naive_bayes, sklearn.naive_bayes))
+    both = [getattr(home, name)() for home in (pusu.naive_bayes, sklearn.naive_bayes)]
     lean = not sparse.issparse(X) and goals[0] > 1
-    sizes = [traced(lambda own=own: own.fit(X, y))[1] for own in (ours, peer)]
-    times = race(lambda: ours.fit(X, y), lambda: peer.fit(X, y))
+    fits = [partial(clf.fit, X, y) for clf in both]
+    sizes = [traced(fit)[1] for fit in fits]
     limit, most = physical_limit(_bytes(X) + y.nbytes, 0), _bytes(X) / 10 if lean else None
-    yield Result(f"{name} {what} fit", *times, goals[0], limit, *sizes, most)
+    yield Result(f"{name} {what} fit", *race(*fits), goals[0], limit, *sizes, most)
 
-    (found, our_size), (expected, peer_size) = (
-        traced(lambda own=own: own.predict_proba(later)) for own in (ours, peer)
-    )
+    predictions = [partial(clf.predict_proba, later) for clf in both]
+    (found, expected), sizes = zip(*map(traced, predictions), strict=True)
     # In float32 it is scikit-learn's own sums that drift.
     require(np.abs(found - expected).max() < (1e-2 if X.dtype == np.float32 else 1e-9), name)
-    times = race(lambda: ours.predict_proba(later), lambda: peer.predict_proba(later))
     limit, most = physical_limit(_bytes(later), found.nbytes), most and most + found.nbytes
-    yield Result(f"{name} {what} predict_proba", *times, goals[1], limit, our_size, peer_size, most)
+    times = race(*predictions)
+    yield Result(f"{name} {what} predict_proba", *times, goals[1], limit, *sizes, most, most_limits)
 
 
 def drop_ins() -> Iterator[Result]:
-    for classes in (2, 10):
-        yield from contest(
-            "GaussianNB",
-            f"1M x 50, {classes} classes",
-            *dense("GaussianNB", 10**6, 50, classes),
-            (20, 18),
-        )
+    yield from contest(
+        "GaussianNB", "1M x 50, 2 classes", *dense("GaussianNB", 10**6, 50, 2), (20, 18)
+    )
+    for name, columns, goals in (
+        ("GaussianNB", 50, (20, 18)),
+        ("CategoricalNB", 30, (80, 18)),
+        ("MultinomialNB", 50, (4, 4)),
+        ("BernoulliNB", 50, (4, 4)),
+    ):
+        X, y = dense(name, 10**6, columns, 10)
+        yield from contest(name, f"1M x {columns}, 10 classes", X, y, goals, most_limits=2.2)
     X, y = zipf_words(200_000, 100_000, 20)
     for name in COUNTERS:
-        yield from contest(name, "CSR 200k x 100k, 20 classes", X, y, (7, 5))
-    yield from contest(
-        "CategoricalNB", "1M x 30, 10 classes", *dense("CategoricalNB", 10**6, 30, 10), (80, 18)
-    )
-    for name in ("MultinomialNB", "BernoulliNB"):
-        yield from contest(name, "dense 1M x 50, 10 classes", *dense(name, 10**6, 50, 10), (4, 4))
+        yield from contest(name, "CSR 200k x 100k, 20 classes", X, y, (7, 10))
 
 
 def cliffs() -> Iterator[Result]:

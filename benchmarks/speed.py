@@ -29,6 +29,7 @@ GROUPS = {
         texts.bulk,
         texts.online,
         files.start_up,
+        files.reasons,
         files.large_files,
     )
 }
@@ -52,7 +53,10 @@ def main() -> None:
         for result in GROUPS[name]():
             print(result, flush=True)
             results.append(result)
-    print(f"\n{sum(result.met for result in results)} of {len(results)} goals met.")
+    missed = [result for result in results if not result.met]
+    print(f"\n{len(results) - len(missed)} of {len(results)} rows met their goals.")
+    for result in missed:
+        print(result)
 
 
 if __name__ == "__main__":

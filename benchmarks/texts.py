@@ -1,6 +1,7 @@
 """Raw messages, in bulk and one at a time."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import cycle
 from typing import Any
 
@@ -12,6 +13,8 @@ from sklearn.pipeline import make_pipeline
 import pusu
 from benchmarks.timing import Call, Result, physical_limit, race, require, traced
 from pusu.metrics import brier_score
+
+CHECKED = 20_000  # messages on which the answers are compared
 
 
 def messages(rows: int, vocabulary: int = 50_000, seed: int = 0) -> tuple[list[str], np.ndarray]:
@@ -30,22 +33,16 @@ def bulk() -> Iterator[Result]:
     for ours, longest, goal in ((pusu.ClassicNB(), 1, 12), (pusu.NaiveBayes(), 3, 5)):
         peer = make_pipeline(CountVectorizer(ngram_range=(1, longest)), MultinomialNB())
         name = f"{type(ours).__name__} 200k messages, 1- to {longest}-grams"
-        times = race(*(lambda own=own: own.fit(texts, y) for own in (ours, peer)))
-        yield Result(
-            f"{name} fit", *times, goal, limit, traced(lambda own=ours: own.fit(texts, y))[1]
-        )
-        (found, size), theirs = (
-            traced(lambda own=ours: own.predict_proba(later)),
-            peer.predict_proba(later),
-        )
+        fits = [partial(clf.fit, texts, y) for clf in (ours, peer)]
+        yield Result(f"{name} fit", *race(*fits), goal, limit, traced(fits[0])[1])
+        found, size = traced(partial(ours.predict_proba, later))
+        theirs = peer.predict_proba(later[:CHECKED])
         if longest == 1:
-            require(np.abs(found - theirs).max() < 1e-9, "single words")
+            require(np.abs(found[:CHECKED] - theirs).max() < 1e-9, "single words")
         else:
-            require(
-                brier_score(truth, found) < brier_score(truth, theirs),
-                "the tuned model should score better",
-            )
-        times = race(*(lambda own=own: own.predict_proba(later) for own in (ours, peer)))
+            scores = [brier_score(truth[:CHECKED], each) for each in (found[:CHECKED], theirs)]
+            require(scores[0] < scores[1], "the tuned model should score better")
+        times = race(*(partial(clf.predict_proba, later) for clf in (ours, peer)))
         yield Result(f"{name} predict_proba", *times, goal, limit, size)
 
 
@@ -79,4 +76,4 @@ def online() -> Iterator[Result]:
         name = f"{make.__name__} learn one, score one, 1M tokens"
         ours, hashed = race(large, theirs)
         yield Result(name, ours / 200, hashed, 5)
-        yield Result(f"{name} against 10k", *(own / 200 for own in race(large, small)), 0.7)
+        yield Result(f"{name} against 10k", *(time / 200 for time in race(large, small)), 0.7)

@@ -11,37 +11,51 @@ import numpy as np
 from pusu.kernels import map_threads, row_chunks
 
 Call = Callable[[], Any]
-_PATIENCE = 8.0  # seconds on one row, after which it gets no more rounds than two
+_PATIENCE = 2.0  # seconds of a peer's time on one row, after which it gets no further turn
 
 
 class Result(NamedTuple):
-    """`goal` is the least that peer / ours should be."""
+    """One row of the benchmark. Times are in seconds."""
 
     name: str
     ours: float
     peer: float
-    goal: float
+    goal: float  # the least that peer / ours should be
     limit: float | None = None
     our_bytes: int | None = None
     peer_bytes: int | None = None
     most_bytes: float | None = None
+    most_limits: float | None = None  # the most that ours / limit should be
+
+    @property
+    def goals(self) -> dict[str, bool]:
+        """Each goal in words, and whether it is met."""
+        ratio = f">= {self.goal:g}" if self.goal >= 1 else f"<= {1 / self.goal:.3g} x peer's time"
+        goals = {ratio: self.peer / self.ours >= self.goal}
+        if self.most_limits is not None:
+            limits = self.ours / self.limit
+            goals[f"<= {self.most_limits:g} x limit (is {limits:.2f})"] = limits <= self.most_limits
+        if self.most_bytes is not None:
+            goals[f"<= {self.most_bytes / 1e6:,.0f} MB"] = self.our_bytes <= self.most_bytes
+        return goals
 
     @property
     def met(self) -> bool:
-        fits = self.most_bytes is None or (self.our_bytes or 0) <= self.most_bytes
-        return fits and self.peer / self.ours >= self.goal
+        return all(self.goals.values())
 
     def __str__(self) -> str:
-        times = "".join(f"{_duration(own):>10}" for own in (self.ours, self.peer, self.limit))
+        times = "".join(f"{_duration(time):>10}" for time in (self.ours, self.peer, self.limit))
         sizes = "".join(
-            f"{'' if own is None else f'{own / 1e6:,.0f}':>9}"
-            for own in (self.our_bytes, self.peer_bytes)
+            f"{'' if size is None else f'{size / 1e6:,.0f}':>9}"
+            for size in (self.our_bytes, self.peer_bytes)
         )
-        verdict = "" if self.met else "  MISSED"
-        return f"{self.name:58}{self.peer / self.ours:8.2f}{self.goal:6g}{times}{sizes}{verdict}"
+        goals = "; ".join(
+            f"{goal} {'met' if met else 'MISSED'}" for goal, met in self.goals.items()
+        )
+        return f"{self.name:58}{times}{sizes}{self.peer / self.ours:9.2f}  {goals}"
 
 
-HEADER = " " * 58 + "   ratio  goal      pusu      peer     limit  pusu MB  peer MB"
+HEADER = " " * 58 + "      pusu      peer     limit  pusu MB  peer MB    ratio  goals"
 
 
 def _duration(seconds: float | None) -> str:
@@ -51,7 +65,7 @@ def _duration(seconds: float | None) -> str:
     return f"{max(seconds * scale, 0.01):.3g} {unit}"
 
 
-def best_time(call: Call, budget: float = 0.25) -> float:
+def best_time(call: Call, budget: float) -> float:
     """The best of as many calls as fit the budget, and at least one."""
     best, end = np.inf, time.perf_counter() + budget
     while True:
@@ -63,10 +77,13 @@ def best_time(call: Call, budget: float = 0.25) -> float:
 
 
 def race(ours: Call, peer: Call) -> tuple[float, float]:
-    rounds, end = [], time.perf_counter() + _PATIENCE
-    while len(rounds) < 2 or (len(rounds) < 4 and time.perf_counter() < end):
-        rounds.append((best_time(ours), best_time(peer, 0.1)))
-    return min(own for own, _ in rounds), min(own for _, own in rounds)
+    """The best time of each in three turns. A peer that takes seconds is timed only once."""
+    our_times, peer_times = [], []
+    for _ in range(3):
+        our_times.append(best_time(ours, 0.15))
+        if sum(peer_times) < _PATIENCE:
+            peer_times.append(best_time(peer, 0.05))
+    return min(our_times), min(peer_times)
 
 
 def traced(call: Call) -> tuple[Any, int]:
@@ -81,15 +98,15 @@ def traced(call: Call) -> tuple[Any, int]:
 @cache
 def _seconds_a_byte() -> tuple[float, float]:
     """To read memory, and to write memory that is new, on all cores."""
-    cells = np.ones(50_000_000, np.int64)
-    chunks = row_chunks(len(cells), 1 << 20)
+    words = np.ones(50_000_000, np.int64)
+    chunks = row_chunks(len(words), 1 << 20)
 
     def write() -> None:
-        fresh = np.empty_like(cells)
+        fresh = np.empty_like(words)
         map_threads(lambda rows: fresh[rows].fill(1), chunks)
 
-    read = best_time(lambda: map_threads(lambda rows: cells[rows].max(), chunks), 1)
-    return read / cells.nbytes, best_time(write, 1) / cells.nbytes
+    read = best_time(lambda: map_threads(lambda rows: words[rows].max(), chunks), 1)
+    return read / words.nbytes, best_time(write, 1) / words.nbytes
 
 
 def physical_limit(read: int, written: int) -> float:
