@@ -5,7 +5,15 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from pusu.kernels import NO_THRESHOLD, Flag, add_dense, sum_by_class, summary_chunks, use_threads
+from pusu.kernels import (
+    NO_THRESHOLD,
+    Flag,
+    add_dense,
+    sum_by_class,
+    summary_chunks,
+    transpose_aligned,
+    use_threads,
+)
 from tests.kernels.twinning import draw_labels, draw_values
 
 
@@ -33,5 +41,5 @@ def test_infinities_that_cancel_across_chunks_are_flagged_without_a_warning():
 def test_a_missing_count_adds_nothing_with_few_classes_or_many(random, classes):
     matrix = draw_values(random, (50, 40), oddities=[np.nan])
     slope, scores = random.random((classes, 40)), np.zeros((50, classes))
-    assert add_dense(matrix, slope, NO_THRESHOLD, scores) == Flag.MISSING
+    assert add_dense(matrix, transpose_aligned(slope), NO_THRESHOLD, scores) == Flag.MISSING
     assert_allclose(scores, np.nan_to_num(matrix) @ slope.T)

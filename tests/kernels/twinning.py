@@ -41,9 +41,9 @@ def run_both(name, *arguments):
     for backend in (loops, twins):
         # A copy would lose the layout of the first argument, which only cross_cells writes to.
         first = arguments[0].copy() if name in ("cross_cells", "softmax") else arguments[0]
-        own = [first, *map(copy.copy, arguments[1:])]
-        result = getattr(backend, name)(*own)
-        outcomes.append((result, *(part for part in own if isinstance(part, np.ndarray))))
+        given = [first, *map(copy.copy, arguments[1:])]
+        result = getattr(backend, name)(*given)
+        outcomes.append((result, *(part for part in given if isinstance(part, np.ndarray))))
     assert_same(*outcomes)
     return outcomes[0][0]
 

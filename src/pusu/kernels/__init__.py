@@ -19,7 +19,14 @@ from pusu.kernels.pool import (
     thread_count,
     use_threads,
 )
-from pusu.kernels.products import NO_THRESHOLD, add_dense, add_sparse, sum_by_class, summary_chunks
+from pusu.kernels.products import (
+    NO_THRESHOLD,
+    add_dense,
+    add_sparse,
+    sum_by_class,
+    summary_chunks,
+    transpose_aligned,
+)
 from pusu.kernels.sparse import Csr, as_csr, without_repeats
 from pusu.kernels.strings import Strings
 from pusu.kernels.twins.numbers import clean_counts, table_rows
@@ -52,6 +59,7 @@ __all__ = [
     "summary_chunks",
     "table_rows",
     "thread_count",
+    "transpose_aligned",
     "use_threads",
     "without_repeats",
 ]

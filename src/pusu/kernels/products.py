@@ -61,10 +61,19 @@ def _sum_sparse(
     return sums, met
 
 
+def transpose_aligned(matrix: Floats) -> Floats:
+    """Return a transposed copy that starts on a cache line, so that its rows span few of them."""
+    room = np.empty(matrix.size + 8)
+    first = -room.ctypes.data % 64 // 8
+    transposed = room[first : first + matrix.size].reshape(matrix.shape[::-1])
+    transposed[...] = matrix.T
+    return transposed
+
+
 def add_dense(matrix: Matrix, slope: Floats, threshold: float, scores: Floats) -> int:
-    """`slope` is classes by columns. With many of both, BLAS beats our own loop."""
+    """`slope` is columns by classes. With many of both, BLAS beats the compiled loop."""
     kernels = twins if min(slope.shape) >= 32 and len(matrix) >= 32 else loops
-    return kernels.add_dense(matrix, np.ascontiguousarray(slope.T), threshold, scores)
+    return kernels.add_dense(matrix, slope, threshold, scores)
 
 
 def add_sparse(matrix: Matrix, slope: Floats, threshold: float, scores: Floats) -> int:

@@ -11,7 +11,7 @@ from pusu.core.batch import Batch
 from pusu.core.records import record
 from pusu.core.terms.base import Term, finite_or_zero
 from pusu.core.terms.counting import Counting, gaps_of
-from pusu.kernels import NO_THRESHOLD, Flag, add_dense, add_sparse, clean_counts
+from pusu.kernels import NO_THRESHOLD, Flag, add_dense, add_sparse, clean_counts, transpose_aligned
 from pusu.kernels.arrays import Floats, Matrix, is_sparse
 
 
@@ -23,12 +23,11 @@ class Slopes:
 
     @cached_property
     def _by_column(self) -> Floats:
-        return np.ascontiguousarray(self.values.T)
+        return transpose_aligned(self.values)
 
     def add_product(self, matrix: Matrix, threshold: float, scores: Floats) -> int:
-        if is_sparse(matrix):
-            return add_sparse(matrix, self._by_column, threshold, scores)
-        return add_dense(matrix, self.values, threshold, scores)
+        add = add_sparse if is_sparse(matrix) else add_dense
+        return add(matrix, self._by_column, threshold, scores)
 
 
 @record("linear")
