@@ -67,7 +67,7 @@ def test_they_agree(name, seed):
     assert ours.get_params().keys() == theirs.get_params().keys()
     assert ours.classes_.dtype == theirs.classes_.dtype
     assert_array_equal(ours.classes_, theirs.classes_)
-    for attribute in {own for own in vars(theirs) if own.endswith("_")} - {"classes_"}:
+    for attribute in {key for key in vars(theirs) if key.endswith("_")} - {"classes_"}:
         found, expected = getattr(ours, attribute), getattr(theirs, attribute)
         if isinstance(expected, list):
             found, expected = np.hstack(found), np.hstack(expected)

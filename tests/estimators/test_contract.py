@@ -26,10 +26,10 @@ DROP_INS = [getattr(naive_bayes, name)() for name in naive_bayes.__all__]
     ("estimator", "check"),
     [
         pair
-        for own in (NaiveBayes(), ClassicNB(), *DROP_INS)
-        for pair in estimator_checks_generator(own)
+        for clf in (NaiveBayes(), ClassicNB(), *DROP_INS)
+        for pair in estimator_checks_generator(clf)
     ],
-    ids=lambda own: getattr(own, "func", type(own)).__name__,
+    ids=lambda part: getattr(part, "func", type(part)).__name__,
 )
 def test_estimator_checks(estimator, check):
     check(estimator)

@@ -18,7 +18,7 @@ def test_published_values(example):
         example.joint, rel=4e-6
     )
     found = clf.model_.predict_one(example.row)
-    assert {own: found[own] for own in example.posterior} == pytest.approx(
+    assert {label: found[label] for label in example.posterior} == pytest.approx(
         example.posterior, abs=1e-7
     )
 

@@ -44,19 +44,53 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         raise NotImplementedError
 
     def predict(self, X: Any) -> Array:
-        """The most probable class of each row."""
+        """Return the most probable class of each row.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or table of shape (rows, features)
+            Rows of the kind that `fit` was given.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            Labels from `classes_`.
+        """
         return self.classes_[self._score(X, Fitted.most_probable)]
 
     def predict_proba(self, X: Any) -> Floats:
-        """Of shape (rows, classes)."""
+        """Return each class's probability for each row.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or table of shape (rows, features)
+            Rows of the kind that `fit` was given.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            The columns are in the order of `classes_`.
+        """
         return self._score(X, Fitted.probabilities)
 
     def predict_log_proba(self, X: Any) -> Floats:
-        """Of shape (rows, classes), and exact where the probabilities underflow."""
+        """Return the log of each class's probability, exact even where that underflows.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or table of shape (rows, features)
+            Rows of the kind that `fit` was given.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            The columns are in the order of `classes_`.
+        """
         return self._score(X, Fitted.log_probabilities)
 
     @contextmanager
     def _all_or_nothing(self) -> Iterator[None]:
+        """Put the estimator's attributes back if the block fails."""
         before = dict(vars(self))
         try:
             yield
@@ -68,7 +102,18 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 class Classic(Estimator):
     def predict_joint_log_proba(self, X: Any) -> Floats:
-        """The log of prior times likelihood, of shape (rows, classes)."""
+        """Return the log of each class's prior times its likelihood.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or table of shape (rows, features)
+            Rows of the kind that `fit` was given.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            The columns are in the order of `classes_`.
+        """
         return self._score(X, Fitted.log_joint)
 
 

@@ -28,7 +28,6 @@ def _check_switch(name: str, value: Any) -> bool:
 
 
 class Discrete(DropIn):
-    _preset: ClassVar[str]
     _positive_only: ClassVar[bool] = True
 
     def __init__(
@@ -71,6 +70,7 @@ class Discrete(DropIn):
 
     @property
     def class_log_prior_(self) -> Floats:
+        """The log of each class's prior."""
         fitted = self._fitted
         settings = fitted.settings
         if settings.priors == "ignored":  # it is still told what the prior would be
@@ -81,32 +81,46 @@ class Discrete(DropIn):
 
 
 class Summed(Discrete):
-    """Of the three whose statistics are sums."""
+    """The three classes whose statistics are sums by class."""
+
+    def _scoring_attributes(self) -> dict[str, Any]:
+        if self._term.veto is not None:
+            raise DataError(
+                "With alpha=0 this model has a probability of 0, which scikit-learn turns into "
+                "NaN. Fit again with an alpha above 0, such as 1e-10."
+            )
+        return {}
 
     @property
     def feature_count_(self) -> Floats:
-        """Of shape (classes, features)."""
+        """Each feature's weighted sum in each class."""
         return frozen(self._stats.sums)
 
 
 class MultinomialNB(Summed):
-    """For counts, such as of words.
+    """Naive Bayes for counts, such as of words.
 
     Parameters
     ----------
-    alpha : float, or an array of shape (features,)
+    alpha : float or array of shape (features,), default=1.0
         Added to each count; 0 turns smoothing off.
-    force_alpha : bool
+    force_alpha : bool, default=True
         If False, an alpha below 1e-10 is raised to that.
-    fit_prior : bool
+    fit_prior : bool, default=True
         If False, the prior is uniform.
     class_prior : array of shape (classes,), optional
-        In place of the counted prior.
+        Each class's prior, in place of its share of the rows.
 
     Attributes
     ----------
-    feature_count_, feature_log_prob_ : arrays of shape (classes, features)
-    class_count_, class_log_prior_, classes_, n_features_in_, feature_names_in_, model_
+    feature_count_, feature_log_prob_ : ndarray of shape (classes, features)
+        Each feature's count in each class, and the log of its smoothed share there.
+    class_count_, class_log_prior_ : ndarray of shape (classes,)
+        The weight of each class's rows, and the log of its prior.
+    classes_, n_features_in_, feature_names_in_
+        As everywhere in scikit-learn.
+    model_ : pusu.Model
+        The fitted model, to explain, merge, save or export.
     """
 
     _preset = "MultinomialNB"
@@ -117,16 +131,39 @@ class MultinomialNB(Summed):
 
     @property
     def feature_log_prob_(self) -> Floats:
+        """The log of each feature's smoothed share of each class's counts."""
         term = self._term
         return frozen(self._family.log_shares(self._stats.sums) if term.veto else term.slope.values)
 
 
 class ComplementNB(Summed):
-    """For counts with uneven classes: each class is scored by how badly the others fit.
+    """Naive Bayes for counts with uneven classes: a class is scored by how badly the others fit.
 
-    Its parameters and attributes are those of `MultinomialNB`, with `norm`, which normalises
-    each class's weights, and `feature_all_`, each feature's count in all classes. The method
-    uses no prior.
+    Parameters
+    ----------
+    alpha : float or array of shape (features,), default=1.0
+        Added to each count; 0 turns smoothing off.
+    force_alpha : bool, default=True
+        If False, an alpha below 1e-10 is raised to that.
+    fit_prior : bool, default=True
+        If False, `class_log_prior_` is uniform. Predictions do not change.
+    class_prior : array of shape (classes,), optional
+        Ignored, with a warning: the method uses no prior.
+    norm : bool, default=False
+        Whether each class's weights are scaled to sum to 1.
+
+    Attributes
+    ----------
+    feature_count_, feature_log_prob_ : ndarray of shape (classes, features)
+        Each feature's count in each class, and its weight for that class.
+    feature_all_ : ndarray of shape (features,)
+        Each feature's count in all classes.
+    class_count_, class_log_prior_ : ndarray of shape (classes,)
+        The weight of each class's rows, and the log of its prior.
+    classes_, n_features_in_, feature_names_in_
+        As everywhere in scikit-learn.
+    model_ : pusu.Model
+        The fitted model, to explain, merge, save or export.
     """
 
     _preset = "ComplementNB"
@@ -158,18 +195,41 @@ class ComplementNB(Summed):
 
     @property
     def feature_all_(self) -> Floats:
+        """Each feature's count in all classes."""
         return frozen(self._stats.sums.sum(axis=0))
 
     @property
     def feature_log_prob_(self) -> Floats:
+        """Each feature's weight for each class."""
         return frozen(self._term.slope.values)
 
 
 class BernoulliNB(Summed):
-    """For features that are present or absent. NaN is missing.
+    """Naive Bayes for features that are present or absent. NaN is missing.
 
-    Its parameters and attributes are those of `MultinomialNB`, with `binarize`: a value above it
-    is present. If it is None, the values must be from 0 to 1 already.
+    Parameters
+    ----------
+    alpha : float or array of shape (features,), default=1.0
+        Added to each count; 0 turns smoothing off.
+    force_alpha : bool, default=True
+        If False, an alpha below 1e-10 is raised to that.
+    binarize : float or None, default=0.0
+        A value above it is present. With None, the values must be from 0 to 1 already.
+    fit_prior : bool, default=True
+        If False, the prior is uniform.
+    class_prior : array of shape (classes,), optional
+        Each class's prior, in place of its share of the rows.
+
+    Attributes
+    ----------
+    feature_count_, feature_log_prob_ : ndarray of shape (classes, features)
+        How often each feature is present in each class, and the log of that probability.
+    class_count_, class_log_prior_ : ndarray of shape (classes,)
+        The weight of each class's rows, and the log of its prior.
+    classes_, n_features_in_, feature_names_in_
+        As everywhere in scikit-learn.
+    model_ : pusu.Model
+        The fitted model, to explain, merge, save or export.
     """
 
     _preset = "BernoulliNB"
@@ -193,22 +253,44 @@ class BernoulliNB(Summed):
         threshold = None if self.binarize is None else check_amount("binarize", self.binarize)
         return Bernoulli(names, Counting(self._preset, threshold, threshold is not None), alpha)
 
+    def _scoring_attributes(self) -> dict[str, Any]:
+        # `binarize` may have been set anew since the fit.
+        return super()._scoring_attributes() | {"binarize": self._family.counting.threshold}
+
     @property
     def feature_log_prob_(self) -> Floats:
+        """The log of the probability that each feature is present in each class."""
         return frozen(self._family.log_share(self._stats, self._stats.sums))
 
 
 class CategoricalNB(Discrete):
-    """For categories that are numbered from 0. NaN, or a code past the known ones, is left out.
+    """Naive Bayes for categories that are numbered from 0. NaN or an unseen code is left out.
 
-    Its parameters are those of `MultinomialNB`, with `min_categories`: the fewest categories
-    that each feature is taken to have, as one number or one for each feature.
+    Parameters
+    ----------
+    alpha : float or array of shape (features,), default=1.0
+        Added to each count; 0 turns smoothing off.
+    force_alpha : bool, default=True
+        If False, an alpha below 1e-10 is raised to that.
+    fit_prior : bool, default=True
+        If False, the prior is uniform.
+    class_prior : array of shape (classes,), optional
+        Each class's prior, in place of its share of the rows.
+    min_categories : int or array of shape (features,), optional
+        The fewest categories that each feature is taken to have.
 
     Attributes
     ----------
-    category_count_, feature_log_prob_ : for each feature, an array of shape (classes, categories)
-    n_categories_ : array of shape (features,)
-    class_count_, class_log_prior_, classes_, n_features_in_, feature_names_in_, model_
+    category_count_, feature_log_prob_ : list of ndarray of shape (classes, categories)
+        For each feature, its categories' counts in each class, and their log probabilities.
+    n_categories_ : ndarray of shape (features,)
+        How many categories each feature has.
+    class_count_, class_log_prior_ : ndarray of shape (classes,)
+        The weight of each class's rows, and the log of its prior.
+    classes_, n_features_in_, feature_names_in_
+        As everywhere in scikit-learn.
+    model_ : pusu.Model
+        The fitted model, to explain, merge, save or export.
     """
 
     _preset = "CategoricalNB"
@@ -249,16 +331,19 @@ class CategoricalNB(Discrete):
         return CodedCategorical(names, alpha, np.full(len(names), least, np.int64))
 
     def _by_feature(self, table: Floats) -> list[Floats]:
-        return [frozen(own.T) for own in np.split(table[:-1], self._term.layout.starts[1:-1])]
+        return [frozen(part.T) for part in np.split(table[:-1], self._term.layout.starts[1:-1])]
 
     @property
     def n_categories_(self) -> Indices:
+        """How many categories each feature has."""
         return frozen(self._family.layout_of(self._stats).sizes)
 
     @property
     def category_count_(self) -> list[Floats]:
+        """For each feature, each category's count in each class."""
         return self._by_feature(self._stats.on(self._family.layout_of(self._stats)))
 
     @property
     def feature_log_prob_(self) -> list[Floats]:
+        """For each feature, the log of each category's probability in each class."""
         return self._by_feature(self._term.table)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import deepcopy
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import sklearn.naive_bayes
 from sklearn.utils.validation import check_array, validate_data
 
 from pusu.core.batch import Batch, Coded, Labels
@@ -25,13 +27,14 @@ from pusu.training.data import check_length
 
 
 def frozen(values: Array) -> Array:
-    """Fitted attributes are views of the model, so writing to one must not seem to work."""
+    """Return a read-only view, so that writing to a fitted attribute cannot seem to work."""
     view = values.view()
     view.flags.writeable = False
     return view
 
 
 class DropIn(Classic):
+    _preset: ClassVar[str]  # the name of scikit-learn's class
     _allows_nan: ClassVar[bool] = True
     _densifies: ClassVar[bool] = False
 
@@ -41,17 +44,49 @@ class DropIn(Classic):
         return tags
 
     def _plan(self, names: Sequence[str], classes: Sequence[Label]) -> tuple[Family, Settings]:
-        """From the parameters, which it checks."""
+        """Check the parameters, and return the family and the settings that they ask for."""
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from a matrix of shape (rows, features), dense or sparse."""
+        """Learn from these rows, in place of any that were learnt before.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (rows, features)
+            The features.
+        y : array of shape (rows,)
+            The labels.
+        sample_weight : array of shape (rows,), optional
+            How many times each row counts.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         with self._all_or_nothing():
             self._learn(X, y, sample_weight, None, None)
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Learn more rows. The first call must be given all the `classes`."""
+        """Add these rows to those already learnt.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (rows, features)
+            The features.
+        y : array of shape (rows,)
+            The labels.
+        classes : array of shape (classes,), optional
+            Every label that will occur. The first call needs it.
+        sample_weight : array of shape (rows,), optional
+            How many times each row counts.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         earlier = self._fitted if self.__sklearn_is_fitted__() else None
         if earlier is None and classes is None:
             raise DataError("classes must be passed on the first call to partial_fit.")
@@ -60,6 +95,40 @@ class DropIn(Classic):
         with self._all_or_nothing():
             self._learn(X, y, sample_weight, declared, earlier)
         return self
+
+    def to_sklearn(self) -> Any:
+        """Return a fitted copy as scikit-learn's class, for converters that insist on that.
+
+        The copy gives the same probabilities for rows that scikit-learn accepts. Like any of
+        scikit-learn's, it refuses NaN and unseen categories.
+
+        Returns
+        -------
+        estimator
+            Of the class with the same name in `sklearn.naive_bayes`.
+
+        Raises
+        ------
+        DataError
+            If scikit-learn would score this model wrongly: a class has no rows, or `alpha=0` has
+            left a probability of 0 in `MultinomialNB` or `BernoulliNB`.
+        """
+        fitted = self._fitted
+        if not self.class_count_.all():
+            raise DataError(
+                f"The class {fitted.classes[self.class_count_.argmin()]!r} has no rows, and "
+                "scikit-learn may still predict it. Learn rows of it, or fit again without it."
+            )
+        copy = getattr(sklearn.naive_bayes, self._preset)()
+        names = [name for name in dir(self) if name.endswith("_") and not name.startswith("_")]
+        state = {name: getattr(self, name) for name in [*copy.get_params(), *names]}
+        del state["model_"]
+        vars(copy).update(deepcopy(state | self._scoring_attributes()))
+        return copy
+
+    def _scoring_attributes(self) -> dict[str, Any]:
+        """Return the attributes that scikit-learn needs changed to score as this model does."""
+        return {}
 
     def _learn(
         self,
@@ -91,7 +160,7 @@ class DropIn(Classic):
         return Schema(names, {}, named, Column(target or "target", "category"))
 
     def _matrix(self, X: Any, reset: bool) -> Matrix:
-        """The kernels check the values as they read them, so no pass is spent on that here."""
+        """Return X as a dense or CSR matrix. The kernels check its values as they read them."""
         plain = type(X) is np.ndarray or is_sparse(X)
         plain = plain and len(X.shape) == 2 and all(X.shape) and X.dtype.kind in "biuf"
         try:
