@@ -44,8 +44,10 @@ def as_cells(column: Any) -> Cells:
     if isinstance(dtype, np.dtype) or not is_series(column):
         return cells_of_array(np.asanyarray(getattr(column, "array", column)))
     if library_of(column) == "polars":
-        if (name := str(dtype)) in ("String", "Float64"):
-            return column if name == "String" else column.to_numpy()
+        if (name := str(dtype)) == "String":
+            return column
+        if name == "Float64" or (name == "Int64" and not column.null_count()):
+            return column.to_numpy()
     elif library_of(column) == "pyarrow":
         pa = sys.modules["pyarrow"]
         column = column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])

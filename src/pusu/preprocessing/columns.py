@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -53,6 +52,7 @@ class ColumnReader:
     table: Table
     diagnostics: ParseDiagnostics
     parse: Callable[[Any, str, tuple[str, ...]], Reading] = reading_of
+    _coded: Coded | None = None
     _met_percent: bool = False
 
     def features(self, learning: bool = True) -> Features:
@@ -75,13 +75,16 @@ class ColumnReader:
             self.diagnostics.missing[column.name] += count
         return {part.name: values for part, values in zip(column.features, found, strict=True)}
 
-    @cached_property
+    @property
     def coded(self) -> Coded:
-        return encode(self.cells, self.column.name, self.table.locate)
+        if self._coded is None:  # Python 3.11's cached_property would make threads take turns
+            self._coded = encode(self.cells, self.column.name, self.table.locate)
+        return self._coded
 
     @property
     def _missing(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(self.column.missing + self.table.origin.options.markers))
+        missing, given = self.column.missing, self.table.origin.options.markers
+        return missing if given == missing else missing + given
 
     def _takes_na_for_missing(self) -> bool:
         """Whether this is a file from R, and training met no NA in this column."""

@@ -171,7 +171,7 @@ def _settle_decimals(
     columns: list[Column], profiles: list[ColumnProfile], sample: Table, notices: list[str]
 ) -> list[Column]:
     numerals = {
-        at: [n for text in profile.strings if isinstance(n := profile.parse(text), Numeral)]
+        at: profile.numerals()
         for at, profile in enumerate(profiles)
         if columns[at].form == "number"
     }

@@ -77,6 +77,11 @@ class ColumnProfile:
     def parse(self, value: Any, form: str = "number") -> Reading:
         return self.reader.parse(value, form, self.base.missing)
 
+    def numerals(self) -> list[Numeral]:
+        """Return the strings that are numbers, but for bare digits, which prove nothing."""
+        readings = (self.parse(text) for text in self.strings if not text.isdigit())
+        return [reading for reading in readings if isinstance(reading, Numeral)]
+
     @cached_property
     def _plain_numbers(self) -> Any:
         """A shortcut for a long Polars column of plain fractions, which are mostly distinct."""

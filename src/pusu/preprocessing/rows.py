@@ -124,8 +124,9 @@ def _read_number(value: Any, column: Column) -> float:
     """Read a number, or a date as days."""
     reading = reading_of(value, column.form, column.missing)
     if isinstance(reading, Numeral | Dated):
-        convention = assumed_convention(value, column, _NO_FILE)
-        if reading.unsure and not convention:
+        if not reading.unsure:
+            return reading.value("")
+        if not (convention := assumed_convention(value, column, _NO_FILE)):
             raise ambiguity_error(value, reading, column.name, _PLACE)
         return reading.value(convention)
     if reading is None:
