@@ -11,7 +11,7 @@ from pusu.cli.group import pusu as command
 from pusu.errors import DataError
 
 NAMES = [f"{a}{b}{c}son" for a in "BDFG" for b in "aeiou" for c in "lmn"]
-AGES = [*map(str, range(18, 50)), *["not known"] * 8] * 3
+AGES = [*(str(18 + n * 7 % 32) for n in range(96)), *["not known"] * 24]
 TENTHS = [f"{n}.5" for n in range(20)]
 VALUE = r"""(?:'[^']*'|[^ ]*[^ .,;]|[.,])"""
 
@@ -52,7 +52,7 @@ def advised(message, option):
 def test_advice_on_a_column(name, cells, option, kind, saved):
     message, _ = train(saved, name, cells, "ab")
     again, model = train(saved, name, cells, "ab", *advised(message, option))
-    assert model.columns == {name: kind}
+    assert model and model.columns == {name: kind}, again
     assert option not in again
 
 
