@@ -20,7 +20,7 @@ _NESTED = 10  # calls in one step: SQLite's parser has a stack of 100
 
 def cells_by_key(axis: Levels, has_booleans: bool) -> dict[str, int]:
     """Also under the spellings that an engine gives to the same value."""
-    cells = {category_key(value, axis.keep_case): at for at, value in enumerate(axis.values)}
+    cells = {category_key(value, axis.keep_case): at for value, at in axis.bin_by_value.items()}
     for key, cell in list(cells.items()):
         if not axis.keep_case and len(key) > 1:
             cells.setdefault(key.replace("ς", "σ"), cell)  # Σ is lowered without its context

@@ -90,6 +90,10 @@ class Dialect(ABC):
         raised = f"{self.greatest_of}({value}, {self.number(low)})"
         return f"{self.least_of}({raised}, {self.number(high)})"
 
+    def unchecked(self, left: str, operator: str, right: str) -> str:
+        """Multiply, divide or subtract: an overflow gives infinity, and an underflow 0."""
+        return f"({left} {operator} {right})"
+
     def bin_of(self, value: str, edges: Floats, first: int) -> str:
         """`first` plus the number of edges at or below a value that is not NULL."""
         if not len(edges):

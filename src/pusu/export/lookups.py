@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pusu.core.grids import Bins, CodeLayout, Grid, GridLayout, Levels
+from pusu.core.grids import Bins, CodeLayout, Contrast, Grid, GridLayout, Levels
 from pusu.core.parsing.dates import MONTHS, WEEKDAYS
 from pusu.core.terms import Lookup
 from pusu.export.categories import cells_by_key, read_key
@@ -67,8 +67,13 @@ def _grid_cells(layout: GridLayout, inputs: Inputs) -> list[str]:
 def _axis_cell(axis: Any, inputs: Inputs) -> str:
     dialect, feature = inputs.dialect, inputs.schema.features[axis.feature]
     if isinstance(axis, Bins):
-        value, missing = inputs.number(feature.column), axis.missing_bin
-        present = dialect.bin_of(value, axis.edges, _FIRST)
+        value = _contrast(axis, inputs) if isinstance(axis, Contrast) else None
+        value, missing = value or inputs.number(feature.column), axis.missing_bin
+        special = [
+            (f"{value} = {dialect.number(code)}", str(_FIRST + axis.bin_of(code)))
+            for code in axis.special
+        ]
+        present = case(special, dialect.bin_of(value, axis.edges, _FIRST))
     elif feature.part:
         value, missing = inputs.date_part(feature.column, feature.part), axis.missing_bin
         present = case(_part_cells(axis), str(_NO_CELL), subject=value)
@@ -82,4 +87,17 @@ def _axis_cell(axis: Any, inputs: Inputs) -> str:
 def _part_cells(axis: Levels) -> list[tuple[str, str]]:
     numbers = {name: at for at, name in enumerate(MONTHS, 1)}
     numbers |= {name: at % 7 for at, name in enumerate(WEEKDAYS, 1)}
-    return [(str(numbers.get(own, own)), str(at)) for at, own in enumerate(axis.values, _FIRST)]
+    return [(str(numbers.get(v, v)), str(_FIRST + at)) for v, at in axis.bin_by_value.items()]
+
+
+def _contrast(axis: Contrast, inputs: Inputs) -> str:
+    dialect, define = inputs.dialect, inputs.steps.define
+    first, second = map(inputs.number, axis.features)
+    codes = [(first, c) for c in axis.codes[0]] + [(second, c) for c in axis.codes[1]]
+    if axis.operator == "/":
+        codes.append((second, 0))
+    else:
+        scale = f"CAST({dialect.number(axis.scale)} AS DOUBLE PRECISION)"
+        second = define("cells", "scaled", dialect.unchecked(second, "*", scale))
+    gaps = [(f"{value} = {dialect.number(code)}", "NULL") for value, code in codes]
+    return define("cells", "contrast", case(gaps, dialect.unchecked(first, axis.operator, second)))

@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import json
+import math
+import sys
 from collections.abc import Mapping, Sequence
 
 from pusu.export.dialect import ISO_DATE, ZONE, Dialect
 from pusu.export.layout import case, indented, select_list, with_steps
 from pusu.kernels.arrays import Array, Floats
+
+# Just within the sizes of a double, beyond which PostgreSQL raises an error.
+_LOG_LARGEST, _LOG_SMALLEST = 709.782712893, -745.133219101
 
 
 class Postgres(Dialect):
@@ -25,6 +30,20 @@ class Postgres(Dialect):
     def _array(self, values: Array) -> str:
         kind = "float8" if values.dtype.kind == "f" else "integer"
         return f"'{{{str(values.tolist())[1:-1]}}}'::{kind}[]"
+
+    def unchecked(self, left: str, operator: str, right: str) -> str:
+        infinity = f"sign({left}) * {self.number(math.inf)}"
+        if operator == "-":
+            room = f"{self.number(sys.float_info.max)} - abs({right})"
+            branches = [(f"sign({left}) * sign({right}) < 0 AND abs({left}) > {room}", infinity)]
+        else:
+            size = f"ln(abs({left})) {'+' if operator == '*' else '-'} ln(abs({right}))"
+            branches = [
+                (f"{left} = 0 OR {right} = 0", f"0 * sign({left}) * sign({right})"),
+                (f"{size} > {_LOG_LARGEST}", f"sign({right}) * {infinity}"),
+                (f"{size} < {_LOG_SMALLEST}", "0"),
+            ]
+        return case(branches, f"{left} {operator} {right}")
 
     def bin_of(self, value: str, edges: Floats, first: int) -> str:
         return f"{first} + width_bucket({value}, {self._array(edges)})"
