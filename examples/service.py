@@ -19,6 +19,10 @@ def answer(model: pusu.Model, row: Any) -> dict[str, Any]:
     return {"prediction": max(found, key=found.__getitem__), "probabilities": found}
 
 
+class Server(ThreadingHTTPServer):
+    request_queue_size = 1024  # with the default of 5, clients that come together are reset
+
+
 def make_server(model: pusu.Model, port: int) -> ThreadingHTTPServer:
     class Handler(BaseHTTPRequestHandler):
         timeout = 10  # so that a silent client does not keep its thread
@@ -32,10 +36,7 @@ def make_server(model: pusu.Model, port: int) -> ThreadingHTTPServer:
                 given = json.loads(self.rfile.read(length))
                 many = isinstance(given, list)
                 self.reply(200, [answer(model, r) for r in given] if many else answer(model, given))
-            except (
-                ValueError,
-                RecursionError,
-            ) as error:  # pusu's errors about a row are among them
+            except (ValueError, RecursionError) as error:  # pusu's own are ValueErrors
                 self.reply(400, {"error": str(error)})
 
         def reply(self, status: int, content: object) -> None:
@@ -46,7 +47,7 @@ def make_server(model: pusu.Model, port: int) -> ThreadingHTTPServer:
             self.end_headers()
             self.wfile.write(body)
 
-    return ThreadingHTTPServer(("127.0.0.1", port), Handler)
+    return Server(("127.0.0.1", port), Handler)
 
 
 if __name__ == "__main__":

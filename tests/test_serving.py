@@ -151,6 +151,8 @@ def test_example_service(model, tmp_path):
             answer = {"prediction": max(found, key=found.get), "probabilities": found}
             assert post(json.dumps(row, ensure_ascii=False)) == (200, answer)
             assert post(json.dumps([row, row])) == (200, [answer, answer])
+            with ThreadPoolExecutor(64) as clients:
+                assert list(clients.map(post, [json.dumps(row)] * 256)) == [(200, answer)] * 256
             for wrong in ("", "{", "7", '{"u": Infinity}', '{"colour": [1]}'):
                 status, content = post(wrong)
                 assert (status, list(content)) == (400, ["error"])

@@ -20,10 +20,10 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.13"
-      - run: python -m pip install "cibuildwheel>=3.2,<4"
+      - run: python -m pip install "cibuildwheel>=4.2,<5"
       - run: python -m cibuildwheel --output-dir dist
         env:
-          CIBW_BUILD: cp311-* cp312-* cp313-* cp314-*
+          CIBW_BUILD: cp311-* cp312-* cp313-* cp314-* cp315-*
           CIBW_ARCHS: auto64
           # scikit-learn has no wheels for musl.
           CIBW_SKIP: "*-musllinux_*"

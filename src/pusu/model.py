@@ -23,7 +23,11 @@ if TYPE_CHECKING:
 
 
 def source_of(table: Any) -> Source:
-    """A list of strings is texts here, even where they look like paths."""
+    """Return a table's rows. A list of strings is texts here, even where they look like paths."""
+    if is_dask_frame(table):
+        from pusu.distributed import PartitionSource
+
+        return PartitionSource(table)
     return open_source(table if isinstance(table, str | os.PathLike | Source) else as_table(table))
 
 

@@ -12,8 +12,11 @@ import pytest
 
 import pusu
 from pusu.api import run_training
+from pusu.distributed import spread_data
 from pusu.errors import ClusterError, DataError
+from pusu.io import ReadOptions
 from pusu.metrics import brier_score
+from pusu.training.sample import Sample
 
 # The scheduler serves its health on loopback, at another port if the usual one is taken.
 pytestmark = pytest.mark.filterwarnings("ignore:Port 8787 is already in use")
@@ -53,7 +56,7 @@ def test_classic_files_with_progress(client, table, local, files):
     )
     assert_alike(pusu.Model(trained), local, table)
     assert list(shares) == ["Sampling", "Counting"]
-    assert all(own == sorted(own) and len(own) > 2 and own[-1] == 1 for own in shares.values())
+    assert all(done == sorted(done) and len(done) > 2 and done[-1] == 1 for done in shares.values())
 
 
 @pytest.mark.parametrize("form", ["csv", "parquet"])
@@ -79,8 +82,8 @@ def test_tuned(client, table, files):
 
 def test_weights_and_rows_that_come_in_another_order_each_time(table):
     weighted = table.assign(w=np.arange(len(table)) % 3)
-    frame = dd.from_pandas(weighted, npartitions=3).map_partitions(lambda own: own.sample(frac=1))
-    models = [pusu.train(own, "y", classic=True, weight="w") for own in (frame, weighted)]
+    frame = dd.from_pandas(weighted, npartitions=3).map_partitions(lambda df: df.sample(frac=1))
+    models = [pusu.train(rows, "y", classic=True, weight="w") for rows in (frame, weighted)]
     assert_alike(*models, table)
 
 
@@ -89,6 +92,22 @@ def test_rows_that_change_between_passes(table):
     frame = dd.from_map(lambda _: next(passes), [0], meta=table[:0])
     with pytest.raises(DataError, match="changed between"):
         pusu.train(frame, "y", classic=True)
+
+
+def test_fit_and_update_hold_one_partition_at_a_time(table, local, monkeypatch):
+    frame = dd.from_pandas(table, npartitions=4)
+    monkeypatch.setattr(type(frame), "compute", None)
+    fitted = pusu.ClassicNB().fit(frame.drop(columns="y"), frame.y)
+    assert_alike(fitted.model_, local, table)
+    updated = [pusu.train(table[::50], "y", classic=True).update(rows) for rows in (frame, table)]
+    assert_alike(*updated, table)
+
+
+def test_fit_refuses_rows_that_come_in_another_order(table):
+    passes = iter([table[["size"]], table[["size"]][::-1]])
+    frame = dd.from_map(lambda _: next(passes), [0], meta=table[["size"]][:0])
+    with pytest.raises(DataError, match="partition 0 changed between two passes"):
+        pusu.ClassicNB().fit(frame, table.y)
 
 
 def test_no_rows(table):
@@ -164,6 +183,23 @@ def test_another_release_on_the_workers(client, files, monkeypatch):
         pusu.train(files, "y", scheduler=client.scheduler.address)
 
 
+def test_another_release_on_the_current_client(client, table, local, monkeypatch):
+    monkeypatch.setattr("pusu.distributed.cluster.__version__", "99")
+    frame = dd.from_pandas(table, 2)
+    for use in (lambda: pusu.train(frame, "y"), lambda: local.predict(frame)):
+        with client.as_current(), pytest.raises(ClusterError, match=r"the worker at .* needs 99"):
+            use()
+
+
+def test_a_path_that_a_worker_cannot_see(client, tmp_path):
+    (path := tmp_path / "a.csv").write_text("x,y\n1,a\n")
+    shared = {"target": "y", "weight": None}
+    with spread_data(path, ReadOptions(), client.scheduler.address, shared) as data:
+        path.unlink()
+        with pytest.raises(FileNotFoundError, match=r"on the worker at tcp:.*a\.csv: there is no"):
+            data.gather(Sample(), None, "")
+
+
 def test_standard_input(client):
     with pytest.raises(DataError, match="standard input"):
         pusu.train("-", "y", scheduler=client.scheduler.address)
@@ -173,4 +209,4 @@ def test_without_dask():
     code = "import sys; sys.modules['dask'] = None; import pusu.distributed"
     errors = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     assert "ClusterError: this needs Dask" in errors
-    assert "pusu[dask]" in errors
+    assert 'pip install ".[dask]"' in errors

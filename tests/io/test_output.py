@@ -1,14 +1,19 @@
 import csv
 import io
 import os
+from datetime import datetime
+from decimal import Decimal
 from types import SimpleNamespace
+from uuid import UUID
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 from pusu.errors import DataError, FileError
-from pusu.io import as_table, open_writer
+from pusu.io import as_table, open_source, open_writer
 from tests.io.customers import ROWS, frame
 from tests.io.reading import learn
 
@@ -113,3 +118,42 @@ def test_what_cannot_be_written_is_refused(tmp_path, monkeypatch):
     with pytest.raises(DataError, match="cannot keep 'p'"), open_writer(tmp_path / "a.csv") as out:
         out.write(as_table({"p": [1]}), {"p": [2]})
     assert not list(tmp_path.iterdir())
+
+
+KEPT = {
+    "id": ([UUID(int=255).bytes, UUID(int=254).bytes], [str(UUID(int=255)), str(UUID(int=254))]),
+    "hash": ([b"\xff\x00", b"\xfe\x00"], ["ff00", "fe00"]),
+    "name": ([b"ann", b"bo"], ["ann", "bo"]),
+    "price": ([Decimal("12345678901234567.10")] * 2, ["12345678901234567.10"] * 2),
+    "at": ([datetime(2026, 1, 5, 9, tzinfo=ZoneInfo("Asia/Tokyo"))] * 2, None),
+    "tags": ([[1, 2], []], None),
+}
+
+
+@each_format
+def test_kept_columns_are_written_as_they_came(name, tmp_path):
+    given = pl.DataFrame({"x": [1.5, 2.5]} | {key: cells for key, (cells, _) in KEPT.items()})
+    given.write_parquet(path := tmp_path / "in.parquet")
+    table = next(open_source(path).tables(learn(given.select("x")).schema, keep=KEPT))
+    with open_writer(tmp_path / name) as writer:
+        for row in (0, 1):
+            writer.write(table.select(KEPT)[row : row + 1], {})
+    if "parquet" in name:
+        assert_frame_equal(pl.read_parquet(tmp_path / name), given.drop("x"))
+        return
+    found = next(open_source(tmp_path / name).tables())
+    assert all(list(found.cells(key)) == texts for key, (_, texts) in KEPT.items() if texts)
+    assert datetime.fromisoformat(found.cells("at")[0]).isoformat() == "2026-01-05T09:00:00+09:00"
+    assert list(found.cells("tags")) == ["[1, 2]", "[]"]
+
+
+def test_a_kept_categorical_is_escaped(tmp_path):
+    assert cells_of(write(tmp_path / "a.csv", {"x": pl.Series(["=A1"], dtype=pl.Categorical)})) == [
+        "x",
+        "'=A1",
+    ]
+
+
+def test_parquet_keeps_long_integers_of_two_widths(tmp_path):
+    path = write(tmp_path / "a.parquet", {"x": np.int32([1])}, {"x": np.int64([2**60 + 1])})
+    assert pl.read_parquet(path)["x"].to_list() == [1, 2**60 + 1]

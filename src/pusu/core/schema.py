@@ -97,6 +97,10 @@ class Schema:
     target: Column = Column("target", "category")
     weight: str | None = None
     spelled_labels: bool = False  # they came from a text file, so their spelling and type may vary
+    # How the training file was laid out, for files that need the same.
+    header_row: int | None = None
+    no_quotes: bool = False
+    sheet: str | None = None
 
     def column(self, name: str) -> Column:
         return self.rules.get(name) or Column(name)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
+from uuid import uuid4
 
 from dask.delayed import delayed
 from distributed import Client, KilledWorker, as_completed, get_client
@@ -22,12 +23,14 @@ WORKER_SECONDS = 30  # workers may still be starting
 
 @contextmanager
 def connect(address: str | None) -> Iterator[Client | None]:
-    """With no address, the current client, or None for Dask's default scheduler."""
+    """Yield a client. With no address, the current one, or None for Dask's default scheduler."""
     if address is None:
         try:
             current = get_client()
         except ValueError:
             current = None
+        if current is not None:
+            _check_releases(current)
         yield current
         return
     if not isinstance(address, str) or not address.strip():
@@ -42,13 +45,14 @@ def connect(address: str | None) -> Iterator[Client | None]:
             "the address is the one that it printed."
         ) from None
     try:
-        _check_workers(client, address)
+        _wait_for_worker(client, address)
+        _check_releases(client)
         yield client
     finally:
         client.close()
 
 
-def _check_workers(client: Client, address: str) -> None:
+def _wait_for_worker(client: Client, address: str) -> None:
     try:
         client.wait_for_workers(1, timeout=WORKER_SECONDS)
     except TimeoutError:
@@ -56,16 +60,24 @@ def _check_workers(client: Client, address: str) -> None:
             f"the scheduler at {address} has no workers. Start one with: dask worker {address}"
         ) from None
 
+
+def _check_releases(client: Client) -> None:
     def release() -> str | None:  # nested, so that it is sent whole and needs no pusu there
         return import_module("pusu").__version__ if find_spec("pusu") else None
 
     workers = client.run(release, on_error="ignore")  # one may be leaving just now
-    for name, found in {"the scheduler": client.run_on_scheduler(release), **workers}.items():
+    releases = {f"the worker at {address}": found for address, found in workers.items()}
+    for name, found in (releases | {"the scheduler": client.run_on_scheduler(release)}).items():
         if found != __version__:
             raise ClusterError(
                 f"{name} has {f'pusu {found}' if found else 'no pusu'}, but needs {__version__}. "
-                f"Install it there with: pip install 'pusu[dask]=={__version__}'"
+                'In a clone of that release there, run: pip install ".[dask]"'
             )
+
+
+def shipped(value: object) -> Any:
+    """Return a node of a task graph that is sent once, and is neither hashed nor rebuilt."""
+    return delayed(value, name=f"pusu-{uuid4().hex}", traverse=False)
 
 
 def _forget(result: object) -> None:

@@ -1,18 +1,22 @@
-"""What a worker does with one part of the rows."""
+"""The parts of the rows, and what a worker does with one."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Generic
+from zlib import crc32
 
 import numpy as np
+from distributed import get_worker
+from pandas.util import hash_pandas_object
 
 from pusu.core.schema import Schema
-from pusu.errors import quietly
+from pusu.errors import DataError, FileError, quietly
 from pusu.io import ReadOptions, Source, Table, as_table, open_source
 from pusu.io.places import Places
+from pusu.io.source import Progress
 from pusu.kernels import use_threads
 from pusu.training.data import Gathered, Labelled, LocalData
 
@@ -20,9 +24,44 @@ _ROW_BITS = 40  # each part numbers its rows within a range of its own, so that 
 
 
 def table_of(partition: Any, number: int) -> Table:
-    """Messages about its rows name the partition."""
+    """Return a partition as a table whose messages name it."""
     table = as_table(partition)
     return replace(table, places=Places(table.places.numbers, (f"partition {number}, row",)))
+
+
+def _hashes(partition: Any) -> Any:
+    """Return a hash of each row, or None where cells such as lists have none."""
+    with suppress(TypeError):
+        return hash_pandas_object(partition, index=False).to_numpy()
+    return None
+
+
+class PartitionSource(Source):
+    """A Dask frame, brought to this process one partition at a time."""
+
+    def __init__(self, frame: Any) -> None:
+        self._partitions, self._empty = frame.to_delayed(), as_table(frame._meta)
+        self._digests: dict[int, int] = {}
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self._empty.names
+
+    def tables(
+        self,
+        schema: Schema | None = None,
+        keep: Iterable[str] = (),
+        progress: Progress | None = None,
+    ) -> Iterator[Table]:
+        for at, delayed in enumerate(self._partitions):
+            partition = delayed.compute()
+            digest = len(partition) if (found := _hashes(partition)) is None else crc32(found)
+            if self._digests.setdefault(at, digest) != digest:
+                raise DataError(f"partition {at} changed between two passes. Persist the frame.")
+            if len(partition) or not at:  # so that a frame without rows gives an empty table
+                yield table_of(partition, at)
+            if progress:
+                progress((at + 1) / len(self._partitions))
 
 
 @dataclass(frozen=True)
@@ -58,19 +97,22 @@ class Pass(Generic[Gathered]):
             return data.chunks(self.schema, "")
 
         if isinstance(part, Source):
-            yield from chunks(part)
+            try:
+                yield from chunks(part)
+            except FileError as error:
+                raise type(error)(
+                    f"on the worker at {get_worker().address}, {error} Every worker needs the "
+                    "files at the same absolute paths. Share them, or leave out --scheduler."
+                ) from None
         elif len(part):
             (rows,) = chunks(open_source(table_of(part, number), self.reading))
             yield _keyed_by_content(rows, part)
 
 
 def _keyed_by_content(rows: Labelled, partition: Any) -> Labelled:
-    """Both passes must give a row one key, but a shuffle or a join orders rows anew each time."""
-    from pandas.util import hash_pandas_object
-
-    with suppress(TypeError):  # cells such as lists have no hash
-        order = np.argsort(hash_pandas_object(partition, index=False).to_numpy())
-        keys = np.empty_like(rows.keys)
-        keys[order] = rows.keys
-        return replace(rows, keys=keys)
-    return rows
+    """Give a row the same key in each pass, though a shuffle or a join orders rows anew."""
+    if (hashes := _hashes(partition)) is None:
+        return rows
+    keys = np.empty_like(rows.keys)
+    keys[np.argsort(hashes)] = rows.keys
+    return replace(rows, keys=keys)

@@ -9,8 +9,8 @@ from typing import Any
 import dask.array as da
 from dask.delayed import delayed
 
+from pusu.distributed.cluster import connect, shipped
 from pusu.distributed.parts import table_of
-from pusu.distributed.shipping import shipped
 from pusu.kernels import use_threads
 from pusu.kernels.arrays import Array
 
@@ -22,8 +22,9 @@ def _score(work: tuple[Any, str, dict[str, Any]], partition: Any, number: int) -
 
 
 def score_partitions(frame: Any, model: Any, method: str, **arguments: Any) -> Any:
-    """A lazy Dask array with a chunk for each partition."""
-    work = copy.copy(model), method, arguments  # as the model is now, whatever it learns later
+    """Return a lazy Dask array with a chunk for each partition."""
+    with connect(None):  # which checks the releases on a current client
+        work = copy.copy(model), method, arguments  # as it is now, whatever it learns later
     # No rows give the shape and the type, and show an absent column at once.
     empty, node = _score(work, frame._meta, 0), shipped(work)
     chunks = [

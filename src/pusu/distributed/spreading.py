@@ -14,11 +14,10 @@ from dask.delayed import delayed
 from distributed import Client
 
 from pusu.core.schema import Schema
-from pusu.distributed.cluster import connect, run
+from pusu.distributed.cluster import connect, run, shipped
 from pusu.distributed.parts import Outcome, Pass
-from pusu.distributed.shipping import shipped
 from pusu.errors import DataError, notify
-from pusu.io import ReadOptions, is_dask_frame, open_source
+from pusu.io import ReadOptions, Source, is_dask_frame, open_source
 from pusu.training.data import Data, Gathered
 
 _PARTS_PER_THREAD = 4  # so that a slow or lost worker holds up little
@@ -30,6 +29,7 @@ class SpreadData(Data):
     client: Client | None
     parts: Sequence[Any]  # delayed
     reading: ReadOptions
+    files: Source | None
     _counts: set[int] = field(default_factory=set)  # of the rows that each pass met
     _told: set[str] = field(default_factory=set)
 
@@ -39,6 +39,8 @@ class SpreadData(Data):
         leaves = [delayed(Pass.over)(work, part, at) for at, part in enumerate(self.parts)]
         report = self.progress(stage) if self.progress else lambda share: None
         outcome: Outcome[Gathered] = run(self.client, _tree(leaves), leaves, report)
+        if self.files is not None:
+            self.files.check_unchanged()
         self._counts.add(outcome.rows)
         if len(self._counts) > 1:
             raise DataError(
@@ -57,7 +59,7 @@ def _merged(*outcomes: Outcome[Gathered]) -> Outcome[Gathered]:
 
 
 def _tree(level: list[Any]) -> Any:
-    """Its shape is fixed, so the result does not depend on which worker finishes first."""
+    """Merge results in a tree. Its shape is fixed, so it is no matter which worker is first."""
     while len(level) > 1:
         starts = range(0, len(level), _FAN_IN)
         level = [delayed(_merged)(*level[at : at + _FAN_IN]) for at in starts]
@@ -68,9 +70,11 @@ def _tree(level: list[Any]) -> Any:
 def spread_data(
     source: Any, reading: ReadOptions, scheduler: str | None, shared: dict[str, Any]
 ) -> Iterator[Data]:
-    """The rows of a Dask frame, or of files that every worker has at the same paths."""
+    """Yield the rows of a Dask frame, or of files that every worker has at the same paths."""
     _refuse_streams(source)
     files = None if is_dask_frame(source) else open_source(source, reading, shared["target"])
+    if files is not None:
+        files.check_unchanged()
     with connect(scheduler) as client:
         if files is None:
             parts = source.to_delayed()
@@ -78,7 +82,7 @@ def spread_data(
             assert client is not None
             threads: Any = client.nthreads()
             parts = list(map(shipped, files.split(_PARTS_PER_THREAD * sum(threads.values()))))
-        yield SpreadData(client=client, parts=parts, reading=reading, **shared)
+        yield SpreadData(client=client, parts=parts, reading=reading, files=files, **shared)
 
 
 def _refuse_streams(source: Any) -> None:

@@ -17,10 +17,10 @@ from pusu.estimators.base import (
     read_classes,
     read_labels,
 )
-from pusu.io import as_table, open_source
+from pusu.io import as_table, is_dask_frame
 from pusu.kernels import use_threads
 from pusu.kernels.arrays import Array
-from pusu.model import Model
+from pusu.model import Model, source_of
 from pusu.preprocessing import as_weights
 from pusu.training import LocalData, Request, train_on, update
 
@@ -56,11 +56,11 @@ class Mixed(Estimator):
     def _data(
         self, X: Any, y: Any, sample_weight: Any, declared: tuple[Label, ...] | None, seed: int = 0
     ) -> tuple[LocalData, np.dtype[Any], str | None]:
-        table, (labels, dtype, name) = as_table(X), read_labels(y)
+        source = source_of(X if is_dask_frame(X) else as_table(X))
+        labels, dtype, name = read_labels(y)
         if declared is not None:
             check_declared(labels, declared)
-        weights = as_weights(sample_weight, table.rows)
-        source = open_source(table)
+        weights = as_weights(sample_weight, len(labels))
         data = LocalData(source=source, target=None, labels=labels, weights=weights, seed=seed)
         return data, dtype, name
 

@@ -17,7 +17,7 @@ from pusu.core.wording import listed, shown
 from pusu.errors import DataError
 from pusu.io.cells import encode
 from pusu.io.files.file import File, Reader, ReadRequest
-from pusu.io.files.finding import find_files, open_reader
+from pusu.io.files.finding import find_files, open_as_trained, open_reader
 from pusu.io.files.header import TOTALS
 from pusu.io.frames import as_table
 from pusu.io.names import absent_error, find_name, match_names
@@ -42,6 +42,9 @@ class Source(ABC):
     def expect(self, schema: Schema, keep: Iterable[str] = ()) -> None:  # noqa: B027
         """Look for a model's columns, and those to `keep`, in files that are not yet open."""
 
+    def check_unchanged(self) -> None:  # noqa: B027
+        """Refuse files that have changed since this was first called."""
+
     @abstractmethod
     def tables(
         self,
@@ -49,11 +52,11 @@ class Source(ABC):
         keep: Iterable[str] = (),
         progress: Progress | None = None,
     ) -> Iterator[Table]:
-        """Every row, in order. Given a schema, only what it reads and the columns to `keep`."""
+        """Yield every row. Given a schema, only what it reads and the columns to `keep`."""
 
-    @abstractmethod
     def split(self, parts: int) -> list[Source]:
-        """At most so many sources, which hold this one's rows in order, and can be pickled."""
+        """Return at most so many sources, which hold these rows in order, and can be pickled."""
+        return [self]
 
 
 def open_source(data: Any, options: ReadOptions = GUESS, target: str | None = None) -> Source:
@@ -120,7 +123,8 @@ class Part:
     @property
     def reader(self) -> Reader:
         if self.opened is None:
-            self.opened = open_reader(self.file)
+            file, schema = self.file, self.schema
+            self.opened = open_reader(file) if schema is None else open_as_trained(file, schema)
         return self.opened
 
     @property
@@ -155,11 +159,10 @@ class FileSource(Source):
         needed = (*(column.name for column in columns if column.kind != "ignore"), *keep)
         for part in self.parts:
             if part.opened is None:
-                file = replace(part.file, target=schema.target.name)
+                file = replace(part.file, target=schema.target.name, usual_sheet=schema.sheet)
                 part.file, part.schema = replace(file, needed=needed), schema
 
     def check_unchanged(self) -> None:
-        """Refuse files that have changed since this was first called."""
         stamps: list[object] = [part.file.stamps() for part in self.parts]
         self._stamps = self._stamps or stamps
         for part, before, now in zip(self.parts, self._stamps, stamps, strict=True):

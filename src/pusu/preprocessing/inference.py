@@ -104,6 +104,10 @@ def infer(
         notify(notice)
     rules = {column.name: column for column in columns}
     schema = Schema(names, rules, sample.named, label, weight, sample.from_text)
+    sheet = None if options.sheet is None else str(options.sheet)
+    schema = replace(
+        schema, header_row=options.header_row, no_quotes=options.no_quotes, sheet=sheet
+    )
     block_names = () if sample.matrix is None else sample.names
     batch = Batch(sample.rows, features, sample.matrix, block_names, sample.places.locate)
     return Inferred(schema, batch, diagnostics)

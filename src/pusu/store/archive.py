@@ -8,6 +8,8 @@ import json
 import math
 import os
 import zipfile
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,7 +29,22 @@ FORMAT_VERSION = 2
 _MANIFEST, _CHECKSUMS = "manifest.json", "checksums.json"
 
 
+def check_model_path(path: str | os.PathLike[str]) -> None:
+    """Refuse to put a model in place of other data, as `-o part*.csv` would in a shell."""
+    target = Path(path)
+    if target.suffix == ".pusu" or not target.is_file() or not target.stat().st_size:
+        return
+    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(target) as archive:
+        if {_MANIFEST, _CHECKSUMS} <= set(archive.namelist()):
+            return
+    raise FileError(
+        f"cannot write {os.fspath(path)}: it exists, and is not a model. Give a name that ends in "
+        ".pusu, or delete the file first."
+    )
+
+
 def save_fitted(fitted: Fitted, path: str | os.PathLike[str]) -> None:
+    check_model_path(path)
     encoder = Encoder()
     manifest = {
         "format": "pusu",

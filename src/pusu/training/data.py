@@ -105,6 +105,7 @@ class LocalData(Data):
     @classmethod
     def of(cls, source: Source, schema: Schema, y: Any = None, weights: Any = None) -> LocalData:
         """For a model that exists. What is not passed apart is read from its own columns."""
+        source.expect(schema)
         weight = schema.weight if weights is None and source.named else None
         if weight is not None and not match_names([weight], source.names):
             notify(f"There is no column {weight!r}, so each row has a weight of 1.")

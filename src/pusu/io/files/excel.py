@@ -18,7 +18,7 @@ import polars as pl
 
 from pusu.core.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
 from pusu.core.wording import counted, listed, shown
-from pusu.errors import DataError
+from pusu.errors import DataError, PusuError
 from pusu.io.cells import Cells, encode, objects
 from pusu.io.conventions import proven_conventions
 from pusu.io.files.file import File, Piece, Reader, ReadRequest
@@ -39,12 +39,10 @@ _HEAD_ROWS = 200
 _INDEX = "xl/workbook.xml"
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,9})([0-9]{1,12})"[^>/]*>(?!</)')
 _NEW_ERROR = re.compile(rb">#(?!VALUE|REF|NUM|NULL)[A-Z_]+!</v>")
+# zipfile raises the last three for a member that is absent, encrypted or misplaced.
 _DAMAGE = (
-    fastexcel.FastExcelError,
-    zipfile.BadZipFile,
-    ElementTree.ParseError,
-    KeyError,  # a member is absent
-    RuntimeError,  # one is encrypted, or packed in an unknown way
+    *(fastexcel.FastExcelError, zipfile.BadZipFile, ElementTree.ParseError),
+    *(LookupError, RuntimeError, ValueError),
 )
 
 # Or Python would print fastexcel's complaint about each empty column.
@@ -146,6 +144,8 @@ class ExcelReader(Reader):
             try:
                 with self.file.guard():
                     self._table = self._load(Book(self.file))
+            except PusuError:
+                raise
             except _DAMAGE as error:
                 raise self.file.damaged("an Excel workbook", error) from None
         return self._table

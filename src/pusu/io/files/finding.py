@@ -9,15 +9,17 @@ import shutil
 import sys
 import tempfile
 import weakref
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
-from pusu.errors import DataError, FileError, MissingFileError
+from pusu.core.schema import Schema
+from pusu.errors import DataError, FileError, MissingFileError, quietly
 from pusu.io.files.decoding import read_blocks
-from pusu.io.files.file import File, Reader
+from pusu.io.files.file import File, Reader, ReadRequest
 from pusu.io.files.json_lines import JsonLinesReader
 from pusu.io.files.texts import TextFolderReader
 from pusu.io.options import ReadOptions
@@ -156,3 +158,22 @@ def _refuse_fork(file: File) -> None:
             f"cannot read {file.name} in a process that was forked after its parent read a file. "
             'Start processes with multiprocessing.get_context("spawn").'
         )
+
+
+def open_as_trained(file: File, schema: Schema) -> Reader:
+    """Return a reader with the header row and the quoting of training, if the file needs them."""
+    given = file.options
+    quotings = dict.fromkeys([given.no_quotes or schema.no_quotes, given.no_quotes])
+    # Any file has the columns of one without a header, so that comes last.
+    rows = [schema.header_row, None] if schema.header_row else [None, schema.header_row]
+    headers = dict.fromkeys(rows if given.header_row is None else [given.header_row])
+    ways = [replace(given, no_quotes=q, header_row=h) for q in quotings for h in headers]
+    for options in ways if len(ways) > 1 else ():
+        with quietly(), suppress(DataError):
+            reader = open_reader(replace(file, options=options, said=set()))
+            if not file.lacks(reader.names):
+                if options.no_quotes != given.no_quotes:
+                    deque(reader.read(ReadRequest((), sampling=True)), 0)  # may raise
+                given = options
+                break
+    return open_reader(replace(file, options=given))

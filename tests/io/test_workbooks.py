@@ -1,0 +1,89 @@
+import zipfile
+
+import openpyxl
+import pytest
+
+from pusu.errors import DataError
+from tests.io.reading import learn, reread
+
+ROWS = [[at % 7 + 0.5, at % 3, "pq"[at % 2]] for at in range(20)]
+TABLE, SIZES = [["x", "n", "y"], *ROWS], [row[0] for row in ROWS]
+ABOUT = [["field", "meaning"], ["x", "a size"], ["y", "the class"]]
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    def write(cells=(), **sheets):
+        """`cells` are added to the last sheet."""
+        book = openpyxl.Workbook()
+        book.remove(book.active)
+        for name, rows in sheets.items():
+            sheet = book.create_sheet(name)
+            for row in rows:
+                sheet.append(row)
+        for place, value in dict(cells).items():
+            sheet[place] = value
+        book.save(tmp_path / "a.xlsx")
+        return tmp_path / "a.xlsx"
+
+    return write
+
+
+def test_the_sheet_with_the_columns_is_read(workbook):
+    found = learn(workbook(About=ABOUT, Rows=TABLE), "y")
+    assert found.features["x"] == SIZES
+    renamed = workbook(About=ABOUT, New=[["x", "n"], [9, 1]])
+    assert reread(renamed, found.schema).features["x"] == [9]
+
+
+def test_the_sheet_of_training_is_preferred(workbook):
+    path = workbook(Old=TABLE[:3], New=TABLE)
+    schema = learn(path, "y", sheet=2).schema
+    assert reread(path, schema).features["x"] == SIZES
+    assert reread(path, schema, sheet="Old").features["x"] == SIZES[:2]
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "last"),
+    [
+        (ROWS, {"header_row": 0}, 20),
+        ([[], [1, 2, 3], *TABLE], {"header_row": 3}, 23),
+        ([TABLE[0], ["cm", "count"], *ROWS], {}, 22),
+        ([*TABLE, [], ["Total size: 70"]], {}, 21),
+    ],
+    ids=["no header", "named header", "units", "footer"],
+)
+def test_a_sheet_is_laid_out_as_a_text_file_is(rows, options, last, workbook):
+    assert next(iter(learn(workbook(Rows=rows), **options).features.values())) == SIZES
+    with pytest.raises(DataError, match=f"row {last}: "):
+        learn(workbook({f"B{last}": "1,234"}, Rows=rows), **options)
+
+
+@pytest.mark.parametrize("error", ["#SPILL!", "#CALC!", "#DIV/0!"])
+def test_any_error_value_is_missing(error, workbook, monkeypatch):
+    monkeypatch.setattr("openpyxl.cell.cell.ERROR_CODES", [error])
+    path = workbook({"A2": error}, Rows=TABLE)
+    with zipfile.ZipFile(path) as archive:
+        assert b't="e"' in archive.read("xl/worksheets/sheet1.xml")
+    assert learn(path, "y").features["x"] == [None, *SIZES[1:]]
+
+
+def test_a_far_cell_is_refused_before_the_sheet_is_loaded(workbook):
+    path = workbook({"XFD20000": "stray"}, Good=TABLE, Bad=TABLE)
+    with pytest.raises(DataError, match="'Bad' reaches to row 20,000 and column XFD"):
+        learn(path, "y", sheet="Bad")
+    assert learn(path, "y").features["x"] == SIZES
+
+
+def test_a_far_cell_that_is_only_formatted_does_no_harm(workbook):
+    book = openpyxl.load_workbook(path := workbook(Rows=TABLE))
+    book.active["XFD20000"].number_format = "0.00"
+    book.save(path)
+    assert learn(path, "y").features["x"] == SIZES
+
+
+def test_the_limit_on_cells(workbook, monkeypatch):
+    monkeypatch.setattr("pusu.io.files.excel.MAX_SHEET_CELLS", 63)
+    assert learn(workbook(Rows=TABLE)).features["x"] == SIZES
+    with pytest.raises(DataError, match=r"66 cells\. The limit is 63"):
+        learn(workbook(Rows=[*TABLE, ROWS[0]]))
