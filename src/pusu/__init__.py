@@ -7,7 +7,7 @@ from pusu.errors import PusuError, PusuWarning
 
 if TYPE_CHECKING:
     from pusu import metrics, naive_bayes, plots
-    from pusu.api import load, merge, train
+    from pusu.api import compare, load, merge, train
     from pusu.estimators.mixed import ClassicNB, NaiveBayes
     from pusu.model import Model
 
@@ -18,6 +18,7 @@ __all__ = [
     "NaiveBayes",
     "PusuError",
     "PusuWarning",
+    "compare",
     "load",
     "merge",
     "metrics",
@@ -31,6 +32,7 @@ _HOMES = {
     "ClassicNB": "pusu.estimators.mixed",
     "NaiveBayes": "pusu.estimators.mixed",
     "Model": "pusu.model",
+    "compare": "pusu.api",
     "load": "pusu.api",
     "merge": "pusu.api",
     "train": "pusu.api",

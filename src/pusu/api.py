@@ -1,30 +1,96 @@
-"""`train`, `load` and `merge`."""
+"""`train`, `compare`, `load` and `merge`."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pusu.core.settings import check_settings
-from pusu.errors import DataError, DataTypeError
+from pusu.errors import DataError, DataTypeError, notify
 from pusu.io import ReadOptions, is_dask_frame, open_source
 from pusu.kernels import use_threads
 from pusu.model import Model
 from pusu.training import Data, LocalData, Progress, Request, Trained, merge_fitted, train_on
 
+if TYPE_CHECKING:
+    from pusu.evaluation.comparison import Contest
+    from pusu.report.results import Comparison
+
 
 def train(
-    source: Any, target: str, *, classic: bool = False, weight: str | None = None, **options: Any
+    source: Any,
+    target: str,
+    *,
+    classic: bool = False,
+    weight: str | None = None,
+    validate: bool = False,
+    **options: Any,
 ) -> Model:
-    """Train on a path, a glob, a list of paths, a data frame or a Dask frame.
+    """Train a model on a table.
 
-    `target` and `weight` name columns. The options are the parameters of `NaiveBayes` or, with
-    `classic=True`, of `ClassicNB`; the reader's `encoding`, `separator`, `sheet`, `decimal`,
-    `missing`, `date_order`, `keep_case`, `header_row` and `no_quotes`; and `scheduler`, the address
-    of a Dask cluster.
+    Parameters
+    ----------
+    source : path, glob, list of paths, data frame or Dask frame
+        The rows.
+    target : str
+        The column of labels.
+    classic : bool
+        Train the textbook model in place of the tuned one.
+    weight : str, optional
+        The column of row weights.
+    validate : bool
+        Also judge the model on rows that it has not seen, as `pusu train` does. The result is
+        `Model.validation`, and each of its warnings is also given as a notice.
+    **options
+        The parameters of `NaiveBayes` or, with `classic=True`, of `ClassicNB`; the reader's
+        `encoding`, `separator`, `sheet`, `decimal`, `missing`, `date_order`, `keep_case`,
+        `header_row` and `no_quotes`; and `scheduler`, the address of a Dask cluster.
+
+    Returns
+    -------
+    Model
     """
-    return Model(run_training(source, target, classic, weight, options), options.get("n_jobs"))
+    trained, n_jobs = run_training(source, target, classic, weight, options), options.get("n_jobs")
+    if not validate:
+        return Model(trained, n_jobs)
+    from pusu.evaluation import validation
+
+    with use_threads(n_jobs):
+        fitted, findings = validation.validate(trained)
+    if findings is None:
+        notify("There are too few rows to validate the model on.")
+    for caveat in findings.assessment.caveats if findings else ():
+        notify(caveat.message)
+    return Model(trained._replace(fitted=fitted), n_jobs, findings)
+
+
+def compare(source: Any, target: str, **options: Any) -> Comparison:
+    """Compare pusu with other classifiers on the same folds, as `pusu compare` does.
+
+    Parameters
+    ----------
+    source : path, glob, list of paths, data frame or Dask frame
+        The rows. A large table is sampled.
+    target : str
+        The column of labels.
+    **options
+        `columns`, `group`, `time`, `event`, `random_state`, `scheduler` and the reader's options,
+        as for `train`.
+
+    Returns
+    -------
+    Comparison
+        With `to_dict()` and `save_report(path)`.
+    """
+    from pusu.report.results import Comparison
+
+    contest = run_comparison(source, target, options)
+    for caveat in contest.caveats:
+        notify(caveat.message)
+    return Comparison(contest)
 
 
 def run_training(
@@ -35,6 +101,31 @@ def run_training(
     options: dict[str, Any],
     progress: Progress | None = None,
 ) -> Trained:
+    with _opened(source, target, classic, weight, options, progress) as (data, request):
+        return train_on(data, request)
+
+
+def run_comparison(
+    source: Any, target: str, options: dict[str, Any], progress: Progress | None = None
+) -> Contest:
+    from pusu.evaluation.comparison import run_contest
+
+    if options.get("priors") is not None:
+        raise DataTypeError("a comparison takes no priors: it scores the rows as they are.")
+    with _opened(source, target, False, None, options, progress) as (data, request):
+        return run_contest(data, request)
+
+
+@contextmanager
+def _opened(
+    source: Any,
+    target: str,
+    classic: bool,
+    weight: str | None,
+    options: dict[str, Any],
+    progress: Progress | None,
+) -> Iterator[tuple[Data, Request]]:
+    """Check the options, and open the rows here or on a cluster."""
     if target is None:
         raise DataTypeError("target must name the column that holds the classes.")
     options = dict(options)
@@ -50,12 +141,12 @@ def run_training(
     }
     with use_threads(n_jobs):
         if scheduler is None and not is_dask_frame(source):
-            data: Data = LocalData(source=open_source(source, reading, target), **shared)
-            return train_on(data, request)
+            yield LocalData(source=open_source(source, reading, target), **shared), request
+            return
         from pusu.distributed import spread_data
 
         with spread_data(source, reading, scheduler, shared) as data:
-            return train_on(data, request)
+            yield data, request
 
 
 def load(path: str | os.PathLike[str]) -> Model:

@@ -12,6 +12,7 @@ import numpy as np
 from pusu.core.batch import Batch
 from pusu.core.fitted import Fitted
 from pusu.core.schema import Kind, Label
+from pusu.errors import notify
 from pusu.io import Source, as_table, is_dask_frame, open_source
 from pusu.kernels import use_threads
 from pusu.kernels.arrays import Array, Floats
@@ -19,7 +20,9 @@ from pusu.preprocessing import ParseDiagnostics, RowReader
 from pusu.training import Data, LocalData, Trained, forget, read_for_prediction, update
 
 if TYPE_CHECKING:
+    from pusu.evaluation.findings import Findings
     from pusu.explain import Explanation
+    from pusu.report.results import Evaluation
 
 
 def source_of(table: Any) -> Source:
@@ -38,10 +41,13 @@ class Model:
     of strings, or the path of a file. Any thread may predict at any time, also during `update`.
     """
 
-    def __init__(self, state: Trained, n_jobs: int | None = None) -> None:
+    def __init__(
+        self, state: Trained, n_jobs: int | None = None, findings: Findings | None = None
+    ) -> None:
         # Learning puts a whole new state in place of this one, so readers need no lock.
         self._state = Trained(state.fitted, state.sample)
         self._n_jobs = n_jobs
+        self._findings = findings  # of the validation, with the rows that its report shows
         self._locks: dict[int, threading.Lock] = {}
         self._reader: tuple[object, RowReader | None] = (None, None)
 
@@ -74,6 +80,19 @@ class Model:
         """Each column's kind: number, category, text, date or ignore."""
         return {column.name: column.kind for column in self._fitted.schema.columns}
 
+    @property
+    def validation(self) -> Evaluation | None:
+        """The figures of `validate=True` or `pusu train`, or None. An update outdates them."""
+        fitted, findings = self._fitted, self._findings
+        if fitted.validation is None:
+            return None
+        from pusu.evaluation.findings import Findings
+        from pusu.report.results import Evaluation
+
+        if findings is None or findings.assessment is not fitted.validation:
+            findings = Findings(fitted.validation)
+        return Evaluation(fitted, findings)
+
     def _batches(self, fitted: Fitted, table: Any) -> Iterator[Batch]:
         diagnostics = ParseDiagnostics()
         for part in source_of(table).tables(fitted.schema):
@@ -93,22 +112,84 @@ class Model:
             return score_partitions(table, self, "predict_proba")
         return self._score(self._fitted, table, Fitted.probabilities)
 
-    def predict(self, table: Any, costs: Mapping[Label, float] | None = None) -> Array:
-        """The most probable class of each row or, given `costs`, the one of least expected cost.
+    def predict(
+        self,
+        table: Any,
+        costs: Mapping[Label, float] | None = None,
+        *,
+        max_error: float | None = None,
+    ) -> Array:
+        """Return the most probable class of each row, or the one of least expected cost.
 
-        `costs` maps a class to the cost of getting one of its rows wrong. The rest cost 1.
+        Parameters
+        ----------
+        table : table
+            The rows.
+        costs : dict, optional
+            Maps a class to the cost of getting one of its rows wrong. The rest cost 1.
+        max_error : float, optional
+            Answer None for the least sure rows, so that at most this share of the other answers
+            is wrong. It needs `validation`, and cannot be combined with `costs`.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            For a Dask frame, a Dask array.
         """
         fitted = self._fitted
         if is_dask_frame(table):
             from pusu.distributed import score_partitions
 
-            return score_partitions(table, self, "predict", costs=costs)
-        if costs is None:
+            return score_partitions(table, self, "predict", costs=costs, max_error=max_error)
+        if costs is None and max_error is None:
             return fitted.labels[self._score(fitted, table, Fitted.most_probable)]
-        from pusu.metrics.decisions import cost_vector, decide
+        from pusu.metrics import decisions
 
-        stakes = cost_vector(costs, fitted.classes)
-        return fitted.labels[decide(self._score(fitted, table, Fitted.probabilities), stakes)]
+        stakes = decisions.cost_vector(costs, fitted.classes)
+        least = decisions.confidence_for(fitted, max_error, stakes)
+        found = self._score(fitted, table, Fitted.probabilities)
+        return decisions.abstaining(fitted.labels[decisions.decide(found, stakes)], found, least)
+
+    def evaluate(
+        self,
+        table: Any,
+        y: Any = None,
+        *,
+        event: Label | None = None,
+        costs: Mapping[Label, float] | None = None,
+        by: str | None = None,
+    ) -> Evaluation:
+        """Judge the model on labelled rows that it was not trained on, as `pusu evaluate` does.
+
+        Parameters
+        ----------
+        table : table
+            The rows. A file is streamed.
+        y : array-like, optional
+            The labels, unless the table holds the target column.
+        event : label, optional
+            Of two classes, the one that rates and deciles speak of. By default, the model's.
+        costs : dict, optional
+            Maps a class to the cost of getting one of its rows wrong. The rest cost 1.
+        by : str, optional
+            A column of at most 100 values, whose segments are also judged apart.
+
+        Returns
+        -------
+        Evaluation
+            With `to_dict()` and `save_report(path)`. Each of its warnings is also a notice.
+        """
+        from pusu.evaluation.scoring import evaluate
+        from pusu.metrics.decisions import cost_vector
+        from pusu.report.results import Evaluation
+
+        fitted = self._fitted
+        data, stakes = self._data(table, y, None), cost_vector(costs, fitted.classes)
+        with use_threads(self._n_jobs):
+            findings = evaluate(fitted, data, stakes, event, None if by is None else str(by))
+        for caveat in findings.assessment.caveats:
+            notify(caveat.message)
+        return Evaluation(fitted, findings)
 
     def predict_one(self, row: Mapping[Any, Any]) -> dict[Label, float]:
         """Each class's probability for one row, given as a dict. A key left out is missing."""

@@ -1,22 +1,26 @@
 import numpy as np
 import pytest
-from scipy import stats
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
 from sklearn.svm import LinearSVC
 
-from pusu.api import run_training
+import pusu
+from pusu.api import run_comparison
+from pusu.core.settings import Settings
 from pusu.errors import DataError
-from pusu.evaluation.comparison import compare, features, rows
+from pusu.evaluation.comparison import features, rows
 from pusu.evaluation.comparison.calibrating import calibrator
-from pusu.evaluation.comparison.results import paired_gap
-from pusu.evaluation.validation import assess
 from pusu.io import open_source
-from pusu.training import LocalData
+from pusu.training import LocalData, Request
 
 
-def data_of(table, **others):
-    return LocalData(source=open_source(table), target="y", **others)
+def compare(table, progress=None, **options):
+    return run_comparison(table, "y", options, progress)
+
+
+def rows_of(table, **kinds):
+    data = LocalData(source=open_source(table), target="y")
+    return rows.draw_rows(data, Request(Settings(columns=kinds)))
 
 
 def awkward():
@@ -37,16 +41,16 @@ def test_an_awkward_table_gives_every_result():
     def progress(stage):
         return lambda share: stages.update({stage: share})
 
-    found = compare(data_of(awkward(), progress=progress), {"note": "text"})
+    found = compare(awkward(), progress, columns={"note": "text"})
     assert len(found.results) == 12
     for result in found.results:
-        np.testing.assert_allclose(result.evaluation.probabilities.sum(axis=1), 1)
+        assert 0 <= result.scores.brier <= 2
         assert stages[result.baseline.name] == 1
     assert "'rare'" in found.cautions[-1]
 
 
 def test_a_fold_may_hold_one_class():
-    found = compare(data_of({"x": np.arange(10.0) ** 2, "y": ["a"] * 9 + ["b"]}), {})
+    found = compare({"x": np.arange(10.0) ** 2, "y": ["a"] * 9 + ["b"]})
     assert "No classifier is clearly better than the base rate." in found.cautions
 
 
@@ -54,9 +58,9 @@ def test_pusu_scores_as_train_says_and_admits_a_loss():
     # Parity of three columns: no sum of columns and pairs can learn it, but a tree can.
     bits = np.random.default_rng(0).integers(0, 2, (3, 200))
     table = dict(zip("abc", bits, strict=True)) | {"y": bits.sum(axis=0) % 2}
-    found = compare(data_of(table), {})
-    own = assess(run_training(table, "y", False, None, {})).evaluation
-    assert found.tuned.evaluation.brier == pytest.approx(own.brier)
+    found = compare(table)
+    validation = pusu.train(table, "y", validate=True).validation.to_dict()
+    assert found.tuned.scores.brier == pytest.approx(validation["brier"])
     assert found.headline.startswith("pusu loses")
     assert "Decision tree" in [result.name for result in found.rivals("better")]
 
@@ -66,18 +70,18 @@ def test_pusu_scores_as_train_says_and_admits_a_loss():
     [
         ({"x": [1, 5, 3], "y": list("aba")}, "at least 10"),
         ({"x": [1, 5, 3] * 5, "y": ["a"] * 15}, "two classes or more"),
-        ({"x": [1, 5, 3] * 202, "y": list(range(101)) * 6}, "at most 100"),
+        ({"x": [1, 5, 3] * 302, "y": list(range(151)) * 6}, "at most 150"),
         ({"x": [1, 5, 3], "z": list("aba")}, "no column 'y'"),
     ],
 )
 def test_a_table_that_cannot_serve_is_refused(table, message):
     with pytest.raises(DataError, match=message):
-        compare(data_of(table), {})
+        compare(table)
 
 
 def test_a_distribution_is_no_kind():
-    with pytest.raises(DataError, match="cannot be 'gaussian'"):
-        compare(data_of(awkward()), {"x": "gaussian"})
+    with pytest.raises(DataError, match="the distribution 'gaussian'"):
+        compare(awkward(), columns={"x": "gaussian"})
 
 
 def test_features_learn_nothing_from_the_rows_that_judge():
@@ -88,8 +92,7 @@ def test_features_learn_nothing_from_the_rows_that_judge():
     }
     for design in (features.for_linear, features.for_boosting):
         first, second = (
-            design(rows.draw_rows(data_of(own), {"note": "text"}), train).matrix[train]
-            for own in (table, changed)
+            design(rows_of(given, note="text"), train).matrix[train] for given in (table, changed)
         )
         np.testing.assert_array_equal(first, second)
 
@@ -107,8 +110,10 @@ def test_calibration_agrees_with_scikit_learn(method, classes):
     np.testing.assert_allclose(ours, theirs.predict_proba(x), atol=1e-3)
 
 
-def test_the_gap_is_that_of_a_paired_t_test():
-    first, second = np.random.default_rng(0).random((2, 12))
-    gap, margin = paired_gap(first, second)
-    interval = stats.ttest_rel(first, second).confidence_interval()
-    assert (gap - margin, gap + margin) == pytest.approx(interval)
+def test_text_peers_get_characters_as_well_as_words():
+    """No word occurs twice, so only an ending can tell the class."""
+    names = [f"{stem}{'son' if stem % 2 else 'ini'}" for stem in range(100, 160)]
+    found = rows_of({"name": names, "y": np.arange(60) % 2}, name="text")
+    matrix = features.for_linear(found, np.arange(40)).matrix
+    svm = LinearSVC().fit(matrix[:40], found.codes[:40])
+    assert svm.score(matrix[40:], found.codes[40:]) == 1

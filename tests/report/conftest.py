@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 
 from tests.report.pages import customers, hostile, report
@@ -6,7 +5,7 @@ from tests.report.pages import customers, hostile, report
 
 @pytest.fixture(scope="session")
 def churn_page(tmp_path_factory):
-    return report(tmp_path_factory.mktemp("churn"), customers(), costs=np.array([4.0, 1.0]))
+    return report(tmp_path_factory.mktemp("churn"), customers())
 
 
 @pytest.fixture(scope="session")

@@ -6,8 +6,8 @@ import numpy as np
 
 from pusu.api import run_training
 from pusu.errors import quietly
-from pusu.evaluation.validation import assess
-from pusu.report import write_report
+from pusu.evaluation.validation import validate
+from pusu.report.model import write_report
 
 SCRIPT = "<script>alert(1)</script>"
 
@@ -43,13 +43,13 @@ def hostile(rows=60):
     }
 
 
-def report(folder, table, classic=False, costs=None, judge=True, **options):
+def report(folder, table, classic=False, judge=True, **options):
     """The target is the last column."""
     with quietly():
         trained = run_training(table, list(table)[-1], classic, None, options)
-    evaluation, method = (judge and assess(trained, costs)) or (None, "")
+        fitted, findings = validate(trained) if judge else (trained.fitted, None)
     path = folder / "report.html"
-    write_report(path, trained.fitted, evaluation, method, trained.sample.rows.table, "data.csv")
+    write_report(path, fitted, findings, "data.csv")
     return Page(path)
 
 

@@ -14,7 +14,9 @@ def test_sections_come_in_order(churn_page):
     assert churn_page.sections == [
         "verdict",
         "probabilities",
+        "ranking",
         "decisions",
+        "labels",
         "columns",
         "pairs",
         "words",
@@ -29,7 +31,7 @@ def test_sections_come_in_order(churn_page):
         "The model clearly beats the base rate",
         "data.csv",
         "5-fold cross-validation",
-        "A mistake costs 4 on a row of left, 1 on a row of stayed.",
+        "Chance alone gives a calibrated model about",
         "area × sex",
         "awful ×",
         "The closest call",
@@ -41,14 +43,14 @@ def test_the_page_says(churn_page, phrase):
 
 
 def test_the_charts_say(churn_page):
-    assert {"Threshold 80%", "Miscalibration", "missing", "basic"} <= set(churn_page.labels)
+    assert {"Threshold 50%", "Miscalibration", "missing", "basic"} <= set(churn_page.labels)
 
 
 def test_ids_are_distinct_and_references_stay_in_the_page(churn_page):
     ids = [attrs["id"] for _, attrs in churn_page.tags if "id" in attrs]
     assert len(ids) == len(set(ids))
     links = re.findall(r'(?:href="|src="|url\()([^")]*)', churn_page.source)
-    assert {link for link in links if not link.startswith("data:")} <= {f"#{own}" for own in ids}
+    assert {link for link in links if not link.startswith("data:")} <= {f"#{name}" for name in ids}
 
 
 def test_names_and_values_stay_plain_text(hostile_page):
@@ -102,7 +104,7 @@ def test_many_classes_and_categories_stay_small(tmp_path):
 def test_many_columns_stay_small(tmp_path):
     codes = np.arange(20) % 2
     noise = np.random.default_rng(0).normal(size=(2000, 20))
-    table = {f"c{at}": own + codes for at, own in enumerate(noise)} | {"y": codes}
+    table = {f"c{at}": column + codes for at, column in enumerate(noise)} | {"y": codes}
     page = report(tmp_path, table, classic=True, judge=False)
     assert "500 of 2,000 columns" in page.text
     assert len(page.source) < 1_000_000

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 import pusu
 from pusu.api import run_training
 from pusu.core.sampling import MOST_ROWS
-from pusu.evaluation.validation import assess
+from pusu.evaluation.validation import validate
 from pusu.io import open_source
 from pusu.metrics import brier_score
 from pusu.training import LocalData, Sample
@@ -54,7 +54,8 @@ def test_a_sorted_file_gives_as_good_a_model_with_honest_figures(tmp_path):
     assert trained.fitted.summary.rows == len(TABLE)
     assert np.abs(pusu.Model(trained).predict_proba(LATER)[:, 1] - CHANCE).mean() < 0.025
 
-    found, method = assess(trained)
+    validation = validate(trained)[0].validation
+    found, method = validation.scores, validation.method
     assert method == f"{found.rows:,} held-out rows"
     assert trained.holdout_model.summary.rows + found.rows == len(TABLE)
     assert found.brier == pytest.approx(brier_score(LATER["churn"], CHANCE), abs=0.01)
@@ -79,4 +80,4 @@ def test_cross_validated_figures_do_not_flatter():
     noise = {"code": [f"c{n}" for n in rng.integers(0, 150, 400)], "y": rng.integers(0, 2, 400)}
     trained = run_training(noise, "y", True, None, {})
     assert brier_score(noise["y"], pusu.Model(trained).predict_proba(noise)) < 0.2
-    assert assess(trained).evaluation.brier > 0.25
+    assert validate(trained)[0].validation.scores.brier > 0.25

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 import pusu
 from pusu import NaiveBayes
 from pusu.api import run_training
-from pusu.evaluation.validation import assess
+from pusu.evaluation.validation import validate
 from pusu.metrics import brier_score
 from tests.made_up import churn, messages
 
@@ -32,7 +32,7 @@ def test_oversampling_leaves_the_model_and_its_figures_honest():
     trained = run_training(balanced, "churn", False, None, {})
     score = brier_score(LATER["churn"], pusu.Model(trained).predict_proba(LATER))
     assert score < 0.22
-    assert assess(trained).evaluation.brier == pytest.approx(score, abs=0.05)
+    assert validate(trained)[0].validation.scores.brier == pytest.approx(score, abs=0.05)
 
 
 def test_a_thing_that_comes_again_is_remembered():
@@ -46,6 +46,6 @@ def test_a_thing_that_comes_again_is_remembered():
 def test_a_table_of_counts_is_judged_as_its_rows_would_be():
     rows = LATER[["contract", "paperless", "churn"]]
     counts = rows.value_counts().reset_index()
-    expected = assess(run_training(rows, "churn", False, None, {})).evaluation.brier
-    found = assess(run_training(counts, "churn", False, "count", {})).evaluation.brier
+    expected = validate(run_training(rows, "churn", False, None, {}))[0].validation.scores.brier
+    found = validate(run_training(counts, "churn", False, "count", {}))[0].validation.scores.brier
     assert found == pytest.approx(expected, abs=0.002)

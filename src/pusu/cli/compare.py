@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import click
 
+from pusu.api import run_comparison
 from pusu.cli import options
-from pusu.cli.console import heading, print_json, progress_bars, say, table, tell
-from pusu.io import ReadOptions, open_source
-from pusu.training import LocalData
+from pusu.cli.console import heading, print_json, progress_bars, say, table
+from pusu.cli.figures import print_cautions
+from pusu.io import ReadOptions
+from pusu.report.results import Comparison
 
 
 @click.command()
@@ -17,36 +20,32 @@ from pusu.training import LocalData
 @options.target_option
 @options.report_option
 @options.column_option
+@options.group_option
+@options.time_option
+@options.event_option
 @options.json_option
 @options.reading_options
 def compare(
     data: Sequence[str],
     target: str,
     report: str | None,
-    columns: dict[str, str],
     as_json: bool,
     reading: ReadOptions,
+    **settings: Any,
 ) -> None:
     """Compare pusu's probabilities with those of other classifiers, on the same folds of DATA.
 
     A large table is sampled.
     """
     options.check_outputs([report], data)
-    source = open_source(options.paths_of(data), reading)
-    from pusu.evaluation import comparison
-
     with progress_bars() as progress:
-        found = comparison.compare(
-            LocalData(source=source, target=target, progress=progress), columns
-        )
-    for caution in found.cautions:
-        tell("Note", caution)
+        found = run_comparison(options.paths_of(data), target, settings | vars(reading), progress)
+    print_cautions(found.cautions, found.caveats)
+    comparison = Comparison(found, options.name_of(data))
     if report:
-        from pusu.report import write_comparison
-
-        write_comparison(report, found, options.name_of(data))
+        comparison.save_report(report)
     if as_json:
-        print_json(found.as_json())
+        print_json(comparison.to_dict())
         return
     say(f"Predicting {found.target} in {options.name_of(data)}, by {found.method}.")
     say()

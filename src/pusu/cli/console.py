@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from pusu.core.plain_data import jsonable
 from pusu.core.wording import visible
 
 if TYPE_CHECKING:
@@ -59,19 +59,8 @@ def table(rows: Iterable[Sequence[object]], align: str, header: Sequence[object]
         click.echo(click.style(line, dim=True) if header and not number else line)
 
 
-def _jsonable(value: Any) -> Any:
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {str(key): _jsonable(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_jsonable, value))
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
 def print_json(value: Any) -> None:
-    """JSON has no infinity, so that is null."""
-    click.echo(json.dumps(_jsonable(value), indent=2, default=str))
+    click.echo(json.dumps(jsonable(value), indent=2))
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""A model in words and as JSON, for `train` and `show`."""
+"""A model in words, for `train` and `show`."""
 
 from __future__ import annotations
 
@@ -6,41 +6,10 @@ import math
 from typing import Any
 
 from pusu.cli.console import heading, say, table
-from pusu.core.fitted import Fitted
 from pusu.core.wording import counted, some
-from pusu.explain.profiles import profiles_of
 from pusu.explain.reasons import show_odds
-from pusu.explain.telling import telling_words
 
 _MOST_COLUMNS, _MOST_TERMS, _MOST_CLASSES = 60, 10, 30
-
-
-def describe(fitted: Fitted) -> dict[str, Any]:
-    schema, weights = fitted.schema, fitted.summary.weights
-    labels = {n: getattr(family, "label", None) for family in fitted.families for n in family.names}
-    profiles = profiles_of(fitted)
-    return {
-        "model": "tuned" if fitted.tuning else "classic",
-        "target": schema.target.name,
-        "rows": fitted.summary.rows,
-        "classes": list(fitted.classes),
-        "class_shares": (weights / weights.sum()).tolist(),
-        "priors": dict(fitted.settings.priors)
-        if isinstance(fitted.settings.priors, tuple)
-        else None,
-        "columns": {column.name: column.kind for column in schema.columns},
-        "distributions": {name: label for name, label in labels.items() if label},
-        "missing": {c.name: c.missing_share for c in schema.columns if c.missing_share},
-        "notes": {column.name: column.note for column in schema.columns if column.note},
-        "importance": {profile.name: profile.importance for profile in profiles},
-        "pairs": [
-            [s.feature for s in p.scales] for p in profiles if p.kind == "pair" and p.importance
-        ],
-        "words": {
-            name: [[{"word": w.word, "odds": w.odds} for w in words] for words in by_class]
-            for name, by_class in telling_words(fitted).items()
-        },
-    }
 
 
 def _percent(share: float) -> str:

@@ -7,15 +7,15 @@ from dataclasses import replace
 
 import click
 
-from pusu import training
 from pusu.cli import options
-from pusu.cli.console import print_json, progress_bars, say, tell
-from pusu.cli.figures import left_out, print_details, print_scores
+from pusu.cli.console import print_json, progress_bars, say
+from pusu.cli.figures import print_cautions, print_scores
 from pusu.core.wording import counted
-from pusu.errors import quietly
-from pusu.evaluation import validation
+from pusu.evaluation import scoring
 from pusu.io import ReadOptions, open_source
+from pusu.report.results import Evaluation
 from pusu.store import load_fitted
+from pusu.training import LocalData
 
 
 @click.command()
@@ -23,6 +23,8 @@ from pusu.store import load_fitted
 @options.data_argument
 @options.report_option
 @options.cost_option
+@options.event_option
+@click.option("--by", metavar="COL", help="Also judge each value of this column apart.")
 @options.json_option
 @options.reading_options
 def evaluate(
@@ -30,6 +32,8 @@ def evaluate(
     data: Sequence[str],
     report: str | None,
     costs: dict[str, float],
+    event: str | None,
+    by: str | None,
     as_json: bool,
     reading: ReadOptions,
 ) -> None:
@@ -39,22 +43,17 @@ def evaluate(
     stakes = options.costs_by_class(costs, fitted.classes)
     source = open_source(options.paths_of(data), reading)
     with progress_bars() as progress:
-        rows = replace(training.LocalData.of(source, fitted.schema), progress=progress)
-        found = validation.evaluate(fitted, rows, stakes)
-    for sentence in left_out(found):
-        tell("Note", sentence)
+        rows = replace(LocalData.of(source, fitted.schema), progress=progress)
+        findings = scoring.evaluate(fitted, rows, stakes, event, by)
+    evaluation = Evaluation(fitted, findings, name)
     if report:
-        from pusu.report import write_report
-
-        with quietly():
-            examples = next(source.tables(fitted.schema))[: options.EXAMPLE_ROWS]
-            write_report(report, fitted, found, f"the rows of {name}", examples, name)
+        evaluation.save_report(report)
     if as_json:
-        print_json(found.as_json())
-        return
-    say(f"{model} on {name}: {counted(found.rows, 'row')} scored.")
-    print_scores(found, f"the rows of {name}")
-    print_details(found)
-    if report:
+        print_json(evaluation.to_dict())
+    else:
+        say(f"{model} on {name}: {counted(findings.assessment.scores.rows, 'row')} scored.")
+        print_scores(findings, details=True)
+    print_cautions(findings.verdict.cautions, findings.assessment.caveats)
+    if report and not as_json:
         say()
         say(f"Saved the report as {report}.")

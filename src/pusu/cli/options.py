@@ -19,7 +19,6 @@ from pusu.io import ReadOptions
 from pusu.kernels.arrays import Floats
 
 Command = Callable[..., Any]
-EXAMPLE_ROWS = 300  # from which a report picks a few to explain
 
 
 def _assignments(convert: Callable[[str], Any], last: bool = True) -> Command:
@@ -50,6 +49,13 @@ model_argument = click.argument("model", metavar="MODEL")
 data_argument = click.argument("data", nargs=-1, required=True, metavar="DATA...")
 target_option = click.option(
     "--target", required=True, metavar="COL", help="The column to predict."
+)
+group_option = click.option(
+    "--group", metavar="COL", help="Rows with one value here are one customer."
+)
+time_option = click.option("--time", metavar="COL", help="The date or number that orders the rows.")
+event_option = click.option(
+    "--event", metavar="CLASS", help="Of two classes, the one that matters (the rarer)."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 report_option = click.option("--report", metavar="HTML", help="Write a self-contained report.")

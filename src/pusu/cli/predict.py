@@ -15,7 +15,7 @@ from pusu.core.fitted import Fitted
 from pusu.io import ReadOptions, open_source, open_writer
 from pusu.kernels import row_chunks
 from pusu.kernels.arrays import Floats
-from pusu.metrics.decisions import decide, expected_cost
+from pusu.metrics.decisions import abstaining, confidence_for, decide, decision_rule, expected_cost
 from pusu.preprocessing import ParseDiagnostics
 from pusu.store import load_fitted
 from pusu.training import read_for_prediction
@@ -24,10 +24,15 @@ _MOST_CELLS = 1 << 21  # of output in memory at once
 
 
 def _columns(
-    fitted: Fitted, batch: Batch, found: Floats, costs: Floats | None, reasons: int
+    fitted: Fitted,
+    batch: Batch,
+    found: Floats,
+    costs: Floats | None,
+    reasons: int,
+    least: float | None,
 ) -> dict[str, Any]:
     chosen = decide(found, costs)
-    columns: dict[str, Any] = {"prediction": fitted.labels[chosen]}
+    columns: dict[str, Any] = {"prediction": abstaining(fitted.labels[chosen], found, least)}
     columns |= {f"p_{label}": own for label, own in zip(fitted.classes, found.T, strict=True)}
     if reasons:
         from pusu.explain import Explanation
@@ -55,6 +60,12 @@ def _columns(
     help="Add each row's N strongest reasons.",
 )
 @options.cost_option
+@click.option(
+    "--max-error",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    metavar="SHARE",
+    help="Leave the least sure predictions blank, so that at most this share of the rest is wrong.",
+)
 @click.option("--no-escape", is_flag=True, help="Leave text that a spreadsheet would run as it is.")
 @options.reading_options
 def predict(
@@ -64,6 +75,7 @@ def predict(
     keep: Sequence[str],
     reasons: int,
     costs: dict[str, float],
+    max_error: float | None,
     no_escape: bool,
     reading: ReadOptions,
 ) -> None:
@@ -75,6 +87,7 @@ def predict(
     options.check_outputs([output], [model, *data])
     fitted, diagnostics, spent = load_fitted(model), ParseDiagnostics(), 0.0
     stakes = options.costs_by_class(costs, fitted.classes)
+    least = confidence_for(fitted, max_error, stakes)
     source, size = (
         open_source(options.paths_of(data), reading),
         _MOST_CELLS // (len(fitted.classes) + 40 * reasons),
@@ -95,11 +108,9 @@ def predict(
                 spent += 0 if stakes is None else expected_cost(found, stakes).sum()
                 writer.write(
                     None if kept is None else kept[rows],
-                    _columns(fitted, batch[rows], found, stakes, reasons),
+                    _columns(fitted, batch[rows], found, stakes, reasons, least),
                 )
     diagnostics.report_prediction(fitted.schema)
     if stakes is not None:
-        from pusu.cli.figures import decision_rule
-
         rule = decision_rule(fitted.classes, stakes)
         tell("Note", f"{rule} The expected cost is {spent / max(diagnostics.rows, 1):.4g} a row.")

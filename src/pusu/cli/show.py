@@ -4,7 +4,8 @@ import click
 
 from pusu.cli import options
 from pusu.cli.console import print_json
-from pusu.cli.describing import describe, print_overview
+from pusu.cli.describing import print_overview
+from pusu.explain.description import describe
 from pusu.store import load_fitted
 
 

@@ -6,23 +6,31 @@ from collections.abc import Sequence
 from typing import Any
 
 import click
-import numpy as np
 
 from pusu.api import run_training
 from pusu.classic.planning import kinds_of
 from pusu.cli import options
 from pusu.cli.console import print_json, progress_bars, say, tell
-from pusu.cli.describing import describe, print_overview
-from pusu.cli.figures import print_scores
+from pusu.cli.describing import print_overview
+from pusu.cli.figures import print_cautions, print_scores
 from pusu.core.settings import check_settings
 from pusu.core.spelling import Typed
 from pusu.errors import PusuError
-from pusu.evaluation.validation import assess
-from pusu.io import ReadOptions
+from pusu.evaluation.validation import validate
+from pusu.explain.description import describe
+from pusu.io import ReadOptions, open_writer
+from pusu.report.results import Evaluation
 from pusu.store import save_fitted
 
 _AMOUNT = click.FloatRange(min=0)
 _ROWS_TO_JUDGE = 30
+_UNJUDGED: dict[str, Any] = {
+    **dict.fromkeys(["brier", "log_loss", "accuracy", "split"]),
+    "method": "",
+    "judged_rows": 0,
+    "verdict": {"useful": False, "calibrated": None, "trusted": False},
+    "warnings": [],
+}
 
 
 @click.command()
@@ -30,12 +38,15 @@ _ROWS_TO_JUDGE = 30
 @options.target_option
 @click.option("-o", "--output", default="model.pusu", show_default=True, metavar="MODEL")
 @options.report_option
+@click.option(
+    "--predictions", metavar="FILE", help="Write each validated row's out-of-fold answer."
+)
 @click.option("--classic", is_flag=True, help="The textbook model: no weights and no pairs.")
 @options.column_option
 @click.option("--weight", metavar="COL", help="The column of row weights.")
-@click.option("--group", metavar="COL", help="Rows with one value here are one customer.")
-@click.option("--time", metavar="COL", help="The date or number that orders the rows.")
-@click.option("--event", metavar="CLASS", help="Of two classes, the one that matters (the rarer).")
+@options.group_option
+@options.time_option
+@options.event_option
 @click.option("--pairs", type=click.IntRange(min=0), metavar="N", help="The most pairs of columns.")
 @options.prior_option
 @click.option("--alpha", type=_AMOUNT, metavar="A", help="Classic: added to each count (1).")
@@ -61,6 +72,7 @@ def train(
     target: str,
     output: str,
     report: str | None,
+    predictions: str | None,
     classic: bool,
     weight: str | None,
     priors: dict[str, float],
@@ -73,7 +85,11 @@ def train(
 
     DATA is CSV, TSV, Parquet, Excel or JSON Lines: files, a glob, or - for standard input.
     """
-    options.check_outputs([output, report], data)
+    options.check_outputs([output, report, predictions], data)
+    if predictions and scheduler:
+        raise click.UsageError("--predictions numbers the rows, so it cannot go with --scheduler.")
+    # Opening it checks the file's format, before any long work.
+    writing = open_writer(predictions) if predictions else None
     given = {name: value for name, value in settings.items() if value is not None}
     try:
         kinds_of(check_settings(classic, given))
@@ -82,28 +98,29 @@ def train(
     given |= {"priors": Typed(priors) or None, "scheduler": scheduler, **vars(reading)}
     with progress_bars() as progress:
         trained = run_training(options.paths_of(data), target, classic, weight, given, progress)
-        found, method = assess(trained, progress=progress) or (None, "")
-    fitted = trained.fitted
-    if priors:
-        method += ", without the priors"
+        fitted, findings = validate(trained, progress)
     save_fitted(fitted, output)
+    if writing and findings and findings.answers:
+        with writing as writer:
+            read = trained.sample.label_counts.read
+            writer.write(None, findings.answers.columns(fitted, read))
     if report:
-        from pusu.report import write_report
+        from pusu.report.model import write_report
 
-        rows = trained.sample.rows
-        examples = rows.table[np.argsort(rows.keys)[: options.EXAMPLE_ROWS]]
-        write_report(report, fitted, found, method, examples, options.name_of(data))
-    facts = describe(fitted)
-    if found is None or found.rows < _ROWS_TO_JUDGE:
-        tell("Note", "There are too few rows to judge the model by with any confidence.")
+        write_report(report, fitted, findings, options.name_of(data))
     if as_json:
-        figures = (
-            dict.fromkeys(["brier", "log_loss", "accuracy"]) if found is None else found.as_json()
+        print_json(
+            Evaluation(fitted, findings).to_dict() if findings else _UNJUDGED | describe(fitted)
         )
-        print_json(figures | facts | {"method": method, "judged_rows": found.rows if found else 0})
-        return
-    print_overview(facts)
-    if found is not None:
-        print_scores(found, method)
-    say()
-    say(f"Saved the model as {output}" + (f", and the report as {report}." if report else "."))
+    else:
+        print_overview(describe(fitted))
+        if findings:
+            print_scores(findings, details=False)
+    if fitted.summary.rows < _ROWS_TO_JUDGE:
+        pointer = "" if classic else " For a textbook's example and its answers, use --classic."
+        tell("Note", f"There are too few rows to judge the model by with any confidence.{pointer}")
+    if findings:
+        print_cautions(findings.verdict.cautions, findings.assessment.caveats)
+    if not as_json:
+        say()
+        say(f"Saved the model as {output}" + (f", and the report as {report}." if report else "."))

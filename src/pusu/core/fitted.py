@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pusu.core.assessment import Assessment
 from pusu.core.batch import Batch, Row
 from pusu.core.family import Family
 from pusu.core.priors import log_prior
@@ -42,6 +43,14 @@ class ModelSpec(NamedTuple):
     classes: tuple[Label, ...]
     label_type: str
 
+    def event(self, weights: Floats) -> Label | None:
+        """Of two classes, the one that matters: by default the rarer, or on a tie the last."""
+        if len(self.classes) != 2:
+            return None
+        if self.settings.event in self.classes:
+            return self.settings.event
+        return self.classes[int(weights[1] <= weights[0])]
+
 
 @record("model")
 class Fitted:
@@ -54,6 +63,7 @@ class Fitted:
     tuning: Tuning | None = None
     baseline: Floats = None  # type: ignore[assignment]  # these two are set by `estimated`
     terms: tuple[Term, ...] = ()
+    validation: Assessment | None = None
 
     def estimated(self, **changes: Any) -> Fitted:
         """Return the model with these fields changed, and its terms estimated anew."""
@@ -69,12 +79,7 @@ class Fitted:
 
     @property
     def event(self) -> Label | None:
-        """Of two classes, the one that matters: by default the rarer, or on a tie the last."""
-        if len(self.classes) != 2:
-            return None
-        if self.settings.event in self.classes:
-            return self.settings.event
-        return self.classes[int(self.summary.weights[1] <= self.summary.weights[0])]
+        return self.spec.event(self.summary.weights)
 
     @property
     def parts(self) -> list[tuple[Family, Any]]:

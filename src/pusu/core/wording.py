@@ -16,6 +16,16 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def share(value: float, digits: int = 1) -> str:
+    """Return a percentage that is never rounded to 0% or 100%, which would claim certainty."""
+    least = 10 ** -(digits + 2)
+    if 0 < value < least:
+        return f"under {least:.{digits}%}"
+    if 1 - least < value < 1:
+        return f"over {1 - least:.{digits}%}"
+    return f"{value:.0%}" if value in (0, 1) else f"{value:.{digits}%}"
+
+
 def shown(value: object) -> str:
     """A value in quotes, with control characters made visible, and cut if it is long."""
     text = repr(value)

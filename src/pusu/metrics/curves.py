@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pusu.core.sampling import are_repeats
-from pusu.kernels.arrays import Flags, Floats, Indices
+from pusu.kernels.arrays import Flags, Floats
 from pusu.metrics.arguments import read_forecasts
 from pusu.metrics.forecasts import Forecasts, Label
 from pusu.metrics.ranking import Ranking, isotonic
@@ -60,20 +60,27 @@ def reliability(
 def curve_of(forecasts: Forecasts) -> Reliability:
     stated, happened, weights = _one_event(forecasts)
     ranking = Ranking.of(stated, happened, weights)
-    starts = _point_starts(ranking.stated)
-    weight = np.add.reduceat(ranking.weight, starts)
+    if weights is None or are_repeats(weights):
+        return curve_of_ranking(ranking)
+    starts = ranking.bin_starts(_MOST_POINTS)
+    points = np.searchsorted(ranking.stated[starts], stated, side="right") - 1
+    shares = weights / ranking.binned(starts).weight[points]
+    return curve_of_ranking(ranking, 1 / np.bincount(points, np.square(shares)))
 
-    def at_points(values: Floats) -> Floats:
-        if len(starts) == len(values):
-            return values
-        return np.minimum(np.add.reduceat(values * ranking.weight, starts) / weight, 1)
 
-    trials = weight
-    if weights is not None and not are_repeats(weights):
-        points = np.searchsorted(ranking.stated[starts], stated, side="right") - 1
-        trials = 1 / np.bincount(points, np.square(weights / weight[points]))
-    stated = at_points(ranking.stated)
-    return Reliability(stated, at_points(ranking.recalibrated()), *_band(stated, weight, trials))
+def curve_of_ranking(ranking: Ranking, trials: Floats | None = None) -> Reliability:
+    """`trials` is the effective number of rows at each point, where that is not its weight."""
+    starts = ranking.bin_starts(_MOST_POINTS)
+    stated, weight, _ = ranking.binned(starts)
+    observed = ranking._replace(stated=ranking.recalibrated()).binned(starts).stated
+    return Reliability(
+        stated, observed, *_band(stated, weight, weight if trials is None else trials)
+    )
+
+
+def pooled_ranking(forecasts: Forecasts) -> Ranking:
+    """Rank the forecasts of the one event, or of all classes together."""
+    return Ranking.of(*_one_event(forecasts))
 
 
 def _one_event(forecasts: Forecasts) -> tuple[Floats, Flags, Floats | None]:
@@ -85,15 +92,6 @@ def _one_event(forecasts: Forecasts) -> tuple[Floats, Flags, Floats | None]:
     happened = forecasts.codes[:, None] == np.arange(width)
     repeated = None if weights is None else np.repeat(weights, width)
     return forecasts.probabilities.ravel(), happened.ravel(), repeated
-
-
-def _point_starts(stated: Floats) -> Indices:
-    """Cut by rank and by value, so that no point holds many forecasts or spans a wide range."""
-    if len(stated) <= _MOST_POINTS:
-        return np.arange(len(stated))
-    steps = np.linspace(0, 1, _MOST_POINTS // 2, endpoint=False)
-    starts = np.union1d((steps * len(stated)).astype(np.int64), np.searchsorted(stated, steps))
-    return starts[starts < len(stated)]
 
 
 def _band(stated: Floats, weight: Floats, trials: Floats) -> tuple[Floats, Floats]:

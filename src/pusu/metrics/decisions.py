@@ -1,14 +1,18 @@
-"""Choosing a class when some mistakes cost more than others."""
+"""Choosing a class when some mistakes cost more than others, or when none need be chosen."""
 
 import math
 from collections.abc import Mapping, Sequence
+from numbers import Real
 
 import numpy as np
 
-from pusu.errors import DataError, DataTypeError
-from pusu.kernels.arrays import Floats, Indices
+from pusu.core.fitted import Fitted
+from pusu.errors import DataError, DataTypeError, notify
+from pusu.kernels.arrays import Array, Floats, Indices
 from pusu.metrics.arguments import list_labels
 from pusu.metrics.forecasts import Label
+
+RARE = 0.1  # the rate under which an event is seldom the likelier class, so accuracy says little
 
 
 def cost_vector(costs: Mapping[Label, float] | None, classes: Sequence[Label]) -> Floats | None:
@@ -46,10 +50,75 @@ def threshold(costs: Floats | None) -> float:
     return 0.5 if costs is None else float(costs[0] / (costs[0] + costs[1]))
 
 
+def decision_rule(classes: Sequence[Label], costs: Floats) -> str:
+    if len(classes) != 2:
+        return "Each row gets the class of least expected cost."
+    return (
+        f"Threshold: {classes[1]} is chosen where its probability is above {threshold(costs):.4g}."
+    )
+
+
 def expected_cost(probabilities: Floats, costs: Floats | None) -> Floats:
     """What each row's best decision costs on average, if its probabilities are right."""
     stakes = _stakes(probabilities, costs)
     return stakes.sum(axis=1) - stakes.max(axis=1)
+
+
+def least_confidence(coverage: Floats, max_error: float) -> tuple[float, float, float] | None:
+    """Return the lowest confidence to answer at, with the share of rows answered and their error.
+
+    `coverage` is that of `Scores`. The error counts as (wrong + 1) / (answered + 1), so that a few
+    lucky rows promise nothing. None where no confidence keeps that within `max_error`.
+    """
+    confidence, answered, wrong = coverage
+    if not len(within := np.flatnonzero(_bounded_errors(coverage) <= max_error)):
+        return None
+    last = within[-1]
+    least = 0.0 if last == len(confidence) - 1 else float(confidence[last])
+    return least, float(answered[last] / answered[-1]), float(wrong[last] / answered[last])
+
+
+def confidence_for(fitted: Fitted, max_error: float | None, costs: Floats | None) -> float | None:
+    """Return the probability that a prediction needs, by the model's validation."""
+    if max_error is None:
+        return None
+    if costs is not None:
+        raise DataError("max_error counts all mistakes alike, so it cannot be used with costs.")
+    if isinstance(max_error, bool) or not isinstance(max_error, Real) or not 0 < max_error < 1:
+        raise DataError(f"max_error is {max_error!r}, but must be a share between 0 and 1.")
+    if (validation := fitted.validation) is None:
+        raise DataError(
+            "max_error needs the model's validation, and this model has none. Train it with "
+            "validate=True, or with `pusu train`."
+        )
+    if (found := least_confidence(validation.scores.coverage, max_error)) is None:
+        lowest = math.ceil(1e4 * _bounded_errors(validation.scores.coverage).min()) / 1e4
+        raise DataError(
+            f"max_error={max_error:g} cannot be met: on its {validation.scores.rows:,} validated "
+            f"rows, the model's surest answers support no less than {lowest:g}. Allow that much, "
+            "or train on more rows."
+        )
+    doubts = {
+        "the model has been updated since it was validated": validation.outdated,
+        "the model was validated without its priors": isinstance(fitted.settings.priors, tuple),
+        "the model's validation has a warning": bool(validation.caveats),
+    }
+    if reasons := [reason for reason, holds in doubts.items() if holds]:
+        notify(f"max_error may not hold: {' and '.join(reasons)}.")
+    return found[0]
+
+
+def abstaining(labels: Array, probabilities: Floats, confidence: float | None) -> Array:
+    """Return the labels, with None for each row whose likeliest class is below `confidence`."""
+    if confidence is None:
+        return labels
+    answers = labels.astype(object)
+    answers[probabilities.max(axis=1) < confidence] = None
+    return answers
+
+
+def _bounded_errors(coverage: Floats) -> Floats:
+    return (coverage[2] + 1) / (coverage[1] + 1)
 
 
 def _stakes(probabilities: Floats, costs: Floats | None) -> Floats:

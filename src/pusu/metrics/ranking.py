@@ -1,16 +1,15 @@
-"""One event's forecasts in rising order, which is all that recalibration and AUC need."""
+"""One event's forecasts in rising order, which is all that recalibration and ranking need."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from pusu.kernels.arrays import Flags, Floats
+from pusu.kernels.arrays import Flags, Floats, Indices
 
 
-@dataclass(frozen=True)
-class Ranking:
+class Ranking(NamedTuple):
     """For each distinct forecast: the weight of its rows, and of those where the event happened."""
 
     stated: Floats
@@ -37,17 +36,62 @@ class Ranking:
         starts = np.flatnonzero(np.r_[True, differs])
         return cls(stated[starts], np.add.reduceat(weights, starts), np.add.reduceat(hits, starts))
 
+    def bin_starts(self, most: int) -> Indices:
+        """Cut by rank and by value, so that no bin holds many forecasts or spans a wide range."""
+        count = len(self.stated)
+        if count <= most:
+            return np.arange(count)
+        steps = np.linspace(0, 1, most // 2, endpoint=False)
+        starts = np.union1d((steps * count).astype(np.int64), np.searchsorted(self.stated, steps))
+        return starts[starts < count]
+
+    def binned(self, starts: Indices) -> Ranking:
+        """Return the ranking with each run of forecasts replaced by its mean."""
+        if len(starts) == len(self.stated):
+            return self
+        expected, weight, hits = (
+            np.add.reduceat(values, starts)
+            for values in (self.stated * self.weight, self.weight, self.hits)
+        )
+        return Ranking(np.minimum(expected / weight, 1), weight, hits)
+
     def recalibrated(self) -> Floats:
-        """The rising curve nearest to the outcomes, at each distinct forecast."""
+        """Return the rising curve nearest to the outcomes, at each distinct forecast."""
         return isotonic(self.hits / self.weight, self.weight)
 
-    def auc(self) -> float | None:
-        """The chance that a hit ranks above a miss, a tie counting half. None without both."""
+    def _shares(self) -> tuple[Floats, Floats] | None:
+        """Return how the hits and the misses are spread over the forecasts. None without both."""
         misses = self.weight - self.hits
         if not (self.hits.any() and misses.any()):
             return None
-        misses /= misses.sum()
-        return min(float(self.hits @ (np.cumsum(misses) - misses / 2) / self.hits.sum()), 1.0)
+        return self.hits / self.hits.sum(), misses / misses.sum()
+
+    def auc(self) -> float | None:
+        """Return the probability that a hit ranks above a miss, a tie counting half."""
+        if (shares := self._shares()) is None:
+            return None
+        hits, misses = shares
+        return min(float(hits @ (np.cumsum(misses) - misses / 2)), 1.0)
+
+    def ks(self) -> float | None:
+        """Return the Kolmogorov-Smirnov distance, max |F_hits(p) - F_misses(p)|."""
+        if (shares := self._shares()) is None:
+            return None
+        return min(float(np.abs(np.cumsum(shares[0] - shares[1])).max()), 1.0)
+
+    def deciles(self) -> Floats:
+        """Return each tenth's weight, expected hits and hits, the highest forecasts first.
+
+        Tied rows that straddle two tenths are shared between them. The shape is (3, 10).
+        """
+        totals = [
+            np.r_[0, np.cumsum(values[::-1])]
+            for values in (self.weight, self.stated * self.weight, self.hits)
+        ]
+        edges = np.linspace(0, totals[0][-1], 11)
+        if totals[0][-1] % 1 == 0 and totals[0][-1] >= 10:
+            edges = edges.round()
+        return np.array([np.diff(np.interp(edges, totals[0], total)) for total in totals])
 
 
 def isotonic(rates: Floats, weights: Floats) -> Floats:

@@ -97,6 +97,11 @@ def log_losses(forecasts: Forecasts) -> Floats:
     return np.abs(np.log(np.maximum(given, _LEAST_PROBABILITY)))  # negation would give -0.0
 
 
+def base_errors(forecasts: Forecasts, shares: Floats) -> Floats:
+    """Each row's Brier score, were every row given these shares."""
+    return (1 - 2 * shares + shares @ shares)[forecasts.codes] / (2 if len(shares) == 2 else 1)
+
+
 def base_brier(class_weights: Floats) -> float:
     shares = class_weights / class_weights.sum()
     return float(shares @ (1 - shares)) / (2 if len(shares) == 2 else 1)

@@ -1,4 +1,4 @@
-"""How good probabilities are: reliability, the parts of the Brier score, and cost."""
+"""How good probabilities are: reliability, the parts of the Brier score, gain, and cost."""
 
 from collections.abc import Sequence
 
@@ -7,54 +7,70 @@ from matplotlib.axes import Axes
 
 from pusu.kernels.arrays import Floats
 from pusu.metrics import Decomposition, Reliability, decisions
-from pusu.metrics.forecasts import Forecasts
 from pusu.metrics.ranking import Ranking
 from pusu.plots.labels import label
 from pusu.plots.style import BLUE, GREEN, INK, MUTED, ORANGE, PALE, finish, legend, percent
 
-_BINS = np.linspace(0, 1, 26)
-_TALLEST_BIN = 0.16
+_BARS = 25
+_TALLEST_BAR = 0.16
+_ROOT_TICKS = np.array(
+    [1e-4, 5e-4, 1e-3, 2e-3, 5e-3, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1]
+)
 
 
-def weight_between(forecasts: Forecasts, cuts: Floats) -> Floats:
-    """Of the forecasts that a reliability curve is made of, in the bins that `cuts` part."""
-    if forecasts.positive is None and forecasts.width > 2:
-        columns = list(range(forecasts.width))
-    else:
-        columns = [-1 if forecasts.positive is None else forecasts.positive]
-    places = (np.searchsorted(cuts, forecasts.probabilities[:, at], "right") for at in columns)
-    return np.sum([np.bincount(own, forecasts.weights, len(cuts) + 1) for own in places], axis=0)
-
-
-def _frame(ax: Axes, outcome: object = None) -> Axes:
+def _frame(ax: Axes, outcome: object, reach: float | None = None) -> Axes:
+    """Draw the diagonal and the axes. Given a `reach`, they end there, on a square-root scale."""
     ax.plot([0, 1], [0, 1], color=MUTED, linewidth=0.9, linestyle="--", zorder=1.5)
     of = "" if outcome is None else f" of {label(outcome)}"
-    ax.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01))
     ax.set(xlabel=f"Stated probability{of}", ylabel="How often it came true")
+    if reach is None:
+        ax.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01))
+    else:
+        root = (lambda p: np.sign(p) * np.sqrt(np.abs(p)), lambda r: r * np.abs(r))
+        ax.set_xscale("function", functions=root)
+        ax.set_yscale("function", functions=root)
+        ticks = [0.0]
+        for tick in _ROOT_TICKS[reach >= _ROOT_TICKS]:
+            if np.sqrt(tick) - np.sqrt(ticks[-1]) > 0.1 * np.sqrt(reach):
+                ticks.append(tick)
+        ax.set(xticks=ticks, yticks=ticks, xlim=(0, reach), ylim=(0, reach))
     percent(ax.xaxis)
     percent(ax.yaxis)
     return finish(ax, "both")
 
 
+def reach_of(ranking: Ranking) -> float | None:
+    """Return where the axes of a rare event's chart should end, or None if it is not rare."""
+    stated, weight, hits = ranking
+    if not 0 < (rate := max(hits.sum(), stated @ weight) / weight.sum()) < decisions.RARE:
+        return None
+    highest = stated[np.searchsorted(np.cumsum(weight), 0.999 * weight.sum())]
+    return float(min(max(1.5 * highest, 3 * rate), 1))
+
+
 def _draw_curve(ax: Axes, curve: Reliability, colour: str, width: float) -> object:
-    marker = "o" if np.ptp(curve.stated) < 0.02 else ""  # a line so short would not show
+    short = np.ptp(np.sqrt(curve.stated)) < 0.02  # such a line would not show
+    marker = "o" if short else ""
     return ax.plot(curve.stated, curve.observed, marker=marker, color=colour, linewidth=width)[0]
 
 
 def draw_reliability(
-    ax: Axes, curve: Reliability, forecasts: Forecasts, outcome: object = None
+    ax: Axes, curve: Reliability, ranking: Ranking, outcome: object, reach: float | None
 ) -> Axes:
-    # The root keeps small bins in sight where nearly all forecasts are close to 0.
-    heights = np.sqrt(weight_between(forecasts, _BINS[1:-1]))
-    bars = ax.bar(_BINS[:-1] + 0.02, _TALLEST_BIN * heights / heights.max(), 0.035, color=PALE)
+    power, end = (1, 1.0) if reach is None else (2, reach)
+    edges = end * np.linspace(0, 1, _BARS + 1) ** power
+    # The root keeps small bars in sight where nearly all forecasts are close to 0.
+    heights = np.sqrt(np.histogram(ranking.stated, edges, weights=ranking.weight)[0])
+    heights = end * (_TALLEST_BAR * heights / heights.max()) ** power
+    bars = ax.bar(edges[:-1], heights, 0.88 * np.diff(edges), align="edge", color=PALE)
     band = ax.fill_between(curve.stated, curve.low, curve.high, color=BLUE, alpha=0.18, linewidth=0)
     line = _draw_curve(ax, curve, BLUE, 2)
     legend(ax, [line, band, bars], ["Observed", "Range of chance", "How often stated"])
-    return _frame(ax, outcome)
+    return _frame(ax, outcome, reach)
 
 
 def draw_curves(
-    ax: Axes, curves: Sequence[tuple[str, Reliability, str]], outcome: object = None
+    ax: Axes, curves: Sequence[tuple[str, Reliability, str]], outcome: object, reach: float | None
 ) -> Axes:
     """Several classifiers together, each with its name and colour. The first stands out."""
     lines = [
@@ -62,7 +78,7 @@ def draw_curves(
         for at, (_, curve, colour) in enumerate(curves)
     ]
     legend(ax, lines, [label(name) for name, _, _ in curves], 2)
-    return _frame(ax, outcome)
+    return _frame(ax, outcome, reach)
 
 
 def draw_gaps(ax: Axes, gaps: Sequence[tuple[str, float, float]]) -> Axes:
@@ -96,9 +112,34 @@ def draw_decomposition(ax: Axes, parts: Decomposition) -> Axes:
     return finish(ax)
 
 
-def cost_at(forecasts: Forecasts, costs: Floats | None, thresholds: Floats) -> Floats:
-    """Per row, of choosing the last of two classes wherever it is above each threshold."""
-    ranking = Ranking.of(*forecasts.against_rest(1), forecasts.weights)
+def draw_gain(ax: Axes, ranking: Ranking, outcome: object) -> Axes:
+    """The share of all events that the likeliest rows hold, against the share of rows taken."""
+    rows, events = (np.r_[0, np.cumsum(values[::-1])] for values in (ranking.weight, ranking.hits))
+    (line,) = ax.plot(rows / rows[-1], events / (events[-1] or 1), color=BLUE, linewidth=2)
+    (blind,) = ax.plot([0, 1], [0, 1], color=MUTED, linewidth=0.9, linestyle="--")
+    legend(ax, [line, blind], ["Model", "Without the model"])
+    ax.set(xlim=(0, 1), ylim=(0, 1.01), xlabel="Rows taken, the likeliest first")
+    ax.set_ylabel(f"Share of {label(outcome, 20)} found")
+    percent(ax.xaxis)
+    percent(ax.yaxis)
+    return finish(ax, "both")
+
+
+def draw_coverage(ax: Axes, coverage: Floats) -> Axes:
+    """The error among the answered rows, against the share answered, the surest first."""
+    _, answered, wrong = coverage[:, coverage[1] >= 0.02 * coverage[1, -1]]
+    marker = "o" if len(answered) < 10 else ""
+    ax.plot(answered / answered[-1], wrong / answered, color=BLUE, linewidth=2, marker=marker)
+    ax.set(xlim=(0, 1.01), xlabel="Rows answered, the surest first", ylabel="Wrong among them")
+    ax.set_ylim(bottom=0)
+    ax.locator_params("y", nbins=5)
+    percent(ax.xaxis)
+    percent(ax.yaxis)
+    return finish(ax, "both")
+
+
+def cost_at(ranking: Ranking, costs: Floats | None, thresholds: Floats) -> Floats:
+    """Per row, of deciding for the event above each threshold. `costs` has the event's last."""
     passed = np.searchsorted(ranking.stated, thresholds, "right")
     missed = np.r_[0, np.cumsum(ranking.hits)][passed]
     cleared = np.r_[0, np.cumsum(ranking.weight - ranking.hits)]
@@ -106,17 +147,18 @@ def cost_at(forecasts: Forecasts, costs: Floats | None, thresholds: Floats) -> F
     return (first * (cleared[-1] - cleared[passed]) + last * missed) / ranking.weight.sum()
 
 
-def draw_cost(ax: Axes, forecasts: Forecasts, costs: Floats | None, outcome: object) -> Axes:
+def draw_cost(ax: Axes, ranking: Ranking, costs: Floats | None, outcome: object) -> Axes:
     thresholds, chosen = np.linspace(0, 1, 201), decisions.threshold(costs)
-    (line,) = ax.plot(thresholds, cost_at(forecasts, costs, thresholds), color=BLUE, linewidth=2)
-    (dot,) = ax.plot(chosen, cost_at(forecasts, costs, np.array([chosen])), "o", color=INK)
-    shares = forecasts.class_weights() / forecasts.class_weights().sum()
-    blind = ax.axhline(
-        decisions.expected_cost(shares[None], costs)[0], color=MUTED, linewidth=0.9, linestyle="--"
-    )
+    (line,) = ax.plot(thresholds, cost_at(ranking, costs, thresholds), color=BLUE, linewidth=2)
+    (cost,) = cost_at(ranking, costs, np.array([chosen]))
+    (dot,) = ax.plot(chosen, cost, "o", color=INK)
+    rate = ranking.hits.sum() / ranking.weight.sum()
+    blind_cost = decisions.expected_cost(np.array([[1 - rate, rate]]), costs)[0]
+    blind = ax.axhline(blind_cost, color=MUTED, linewidth=0.9, linestyle="--")
     legend(ax, [line, dot, blind], ["Model", f"Threshold {chosen:.0%}", "Without the model"])
     ax.set(xlim=(0, 1), xlabel=f"Decide {label(outcome, 20)} above this probability")
-    ax.set_ylim(bottom=0)
+    # Deciding for a rare event everywhere costs so much that the rest of the line would lie flat.
+    ax.set_ylim(0, min(ax.get_ylim()[1], 4 * max(blind_cost, cost)) or None)
     ax.set_ylabel("Rows decided wrongly" if costs is None else "Cost per row")
     percent(ax.xaxis)
     if costs is None:

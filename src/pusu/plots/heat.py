@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
+from pusu.core.assessment import Scores
 from pusu.explain.profiles import MISSING, Scale
 from pusu.kernels.arrays import Floats, Indices, divide_or_zero
 from pusu.plots.cells import PlottedTerm, commonest, in_order, show_edges
@@ -88,11 +89,11 @@ def draw_pair(ax: Axes, view: PlottedTerm) -> Axes:
     return finish(ax)
 
 
-def draw_confusion(ax: Axes, confusion: Floats, classes: Sequence[object]) -> Axes:
+def draw_confusion(ax: Axes, scores: Scores) -> Axes:
     """Shaded by the share of each true class. Of very many classes, the commonest."""
-    totals = confusion.sum(axis=1)
+    totals, classes = scores.class_weights, scores.classes
     kept = commonest(totals, MOST_CLASSES) if len(totals) > MOST_CLASSES else np.arange(len(totals))
-    counts = confusion[np.ix_(kept, kept)]
+    counts = scores.confusion_matrix(kept)
     shares = divide_or_zero(counts, totals[kept, None])
     names = [label(classes[code], 16) for code in kept]
     # The root keeps rare mistakes in sight.

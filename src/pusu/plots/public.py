@@ -17,7 +17,7 @@ from pusu.explain.telling import telling_words
 from pusu.io.names import find_name
 from pusu.metrics import brier_decomposition
 from pusu.metrics.arguments import read_forecasts
-from pusu.metrics.curves import curve_of
+from pusu.metrics.curves import curve_of, pooled_ranking
 from pusu.metrics.decisions import cost_vector
 from pusu.metrics.evaluation import Evaluator
 from pusu.metrics.forecasts import Forecasts
@@ -67,7 +67,9 @@ def reliability(
 ) -> Axes:
     """The reliability curve, its band, and a histogram of `p` on a square-root scale."""
     read = read_forecasts(y, p, labels, pos_label, sample_weight)
-    return forecasts.draw_reliability(_axes(ax, 4), curve_of(read), read, pos_label)
+    ranking = pooled_ranking(read)
+    reach = forecasts.reach_of(ranking) if read.width == 2 or pos_label is not None else None
+    return forecasts.draw_reliability(_axes(ax, 4), curve_of(read), ranking, pos_label, reach)
 
 
 def decomposition(
@@ -97,7 +99,7 @@ def confusion(
     read, classes = _read(y, p, labels, sample_weight)
     card = Evaluator(classes, cost_vector(costs, classes))
     card.add(read.codes, read.probabilities, read.weights)
-    return heat.draw_confusion(_axes(ax, 4), card.result().confusion, classes)
+    return heat.draw_confusion(_axes(ax, 4), card.result())
 
 
 def cost(
@@ -114,7 +116,7 @@ def cost(
     if read.width != 2:
         raise DataError(f"a threshold parts two classes, but there are {read.width:,}.")
     stakes = cost_vector(costs, classes)
-    return forecasts.draw_cost(_axes(ax, 3.3), read, stakes, classes[1])
+    return forecasts.draw_cost(_axes(ax, 3.3), pooled_ranking(read), stakes, classes[1])
 
 
 def importance(model: Any, *, ax: Axes | None = None) -> Axes:

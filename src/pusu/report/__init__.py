@@ -1,6 +1,1 @@
-"""Self-contained HTML pages: on a model, and on a comparison of classifiers."""
-
-from pusu.report.comparison import write_comparison
-from pusu.report.model import write_report
-
-__all__ = ["write_comparison", "write_report"]
+"""Results for people: self-contained HTML pages, and the objects that save them."""

@@ -6,40 +6,51 @@ import os
 from functools import partial
 from typing import TYPE_CHECKING
 
-from pusu.plots.forecasts import draw_curves, draw_gaps
+from pusu.metrics.curves import curve_of_ranking
+from pusu.metrics.ranking import Ranking
+from pusu.plots.forecasts import draw_curves, draw_gaps, reach_of
 from pusu.plots.style import COLOURS, height_of
 from pusu.report.charts import Chart
 from pusu.report.page import write_page
 
 if TYPE_CHECKING:  # importing it would load scikit-learn for every report
-    from pusu.evaluation.comparison import Comparison
+    from pusu.evaluation.comparison import Contest
 
 
-def _curves(comparison: Comparison, calibration: str) -> Chart:
+def _curves(comparison: Contest, calibration: str) -> Chart:
     """With pusu for reference, and each classifier in the same colour in every chart."""
     baselines = list(dict.fromkeys(result.baseline for result in comparison.results))
     curves = [
-        (own.baseline.name, own.evaluation.reliability(), COLOURS[baselines.index(own.baseline)])
-        for own in comparison.results
-        if own is comparison.tuned or own.calibration == calibration
+        (
+            result.baseline.name,
+            curve_of_ranking(Ranking(*result.scores.forecasts)),
+            COLOURS[baselines.index(result.baseline)],
+        )
+        for result in comparison.results
+        if result is comparison.tuned or result.calibration == calibration
     ]
-    classes = comparison.tuned.evaluation.classes
-    outcome = classes[1] if len(classes) == 2 else None
-    return Chart("Reliability curves", 4.3, partial(draw_curves, curves=curves, outcome=outcome))
+    scores, outcome, reach = comparison.tuned.scores, None, None
+    if scores.event is not None:
+        outcome, reach = scores.classes[scores.event], reach_of(Ranking(*scores.forecasts))
+    return Chart("Reliability curves", 4.3, lambda ax: draw_curves(ax, curves, outcome, reach))
 
 
-def write_comparison(path: str | os.PathLike[str], comparison: Comparison, source: str) -> None:
-    gaps = [(own.name, own.gap, own.margin) for own in comparison.ranked]
+def write_comparison(path: str | os.PathLike[str], comparison: Contest, source: str) -> None:
+    gaps = [(result.name, result.gap, result.margin) for result in comparison.ranked]
     lost, tied = comparison.rivals("better"), comparison.rivals("within the noise")
     write_page(
         path,
         "comparison.html",
         source=source,
         comparison=comparison,
-        tone="bad" if lost else "doubtful" if tied or comparison.cautions else "good",
+        tone="bad"
+        if lost
+        else "doubtful"
+        if tied or comparison.cautions or comparison.caveats
+        else "good",
         gaps=Chart("Gaps to pusu", height_of(len(gaps) + 2), partial(draw_gaps, gaps=gaps)),
         curves={
-            f"After {own} calibration" if own else "As they come": _curves(comparison, own)
-            for own in dict.fromkeys(result.calibration for result in comparison.results)
+            f"After {kind} calibration" if kind else "As they come": _curves(comparison, kind)
+            for kind in dict.fromkeys(result.calibration for result in comparison.results)
         },
     )

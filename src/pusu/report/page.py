@@ -8,19 +8,18 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 import pusu
-from pusu.core.wording import visible
+from pusu.core.wording import share, visible
 from pusu.io.atomic import atomic_write
 from pusu.plots.labels import short
 from pusu.plots.odds import factor
 from pusu.report.charts import svg_of
-from pusu.report.figures import share
 
 
 def _plain(value: Any) -> Any:
     return value if isinstance(value, Markup) else visible(str(value))
 
 
-def write_page(path: str | os.PathLike[str], template: str, **summary: Any) -> None:
+def render(template: str, **summary: Any) -> str:
     environment = Environment(
         loader=PackageLoader("pusu.report"),
         autoescape=True,
@@ -37,6 +36,10 @@ def write_page(path: str | os.PathLike[str], template: str, **summary: Any) -> N
         "factor": factor,
         "figure": format,
     }
-    page = environment.get_template(template).render(version=pusu.__version__, **summary)
+    return environment.get_template(template).render(version=pusu.__version__, **summary)
+
+
+def write_page(path: str | os.PathLike[str], template: str, **summary: Any) -> None:
+    page = render(template, **summary)
     with atomic_write(path) as stream:
         stream.write(page.encode())

@@ -1,53 +1,118 @@
-"""The part of a report that rests on an evaluation."""
+"""The part of a report that rests on an assessment."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
+from pathlib import PurePath
+from typing import Any, NamedTuple
 
-from pusu.metrics.evaluation import Evaluation, Mistake
-from pusu.metrics.forecasts import Forecasts
-from pusu.plots.forecasts import draw_cost, draw_decomposition, draw_reliability
+import numpy as np
+
+from pusu.core.assessment import Mistake, Scores
+from pusu.core.fitted import Fitted
+from pusu.core.schema import Label
+from pusu.errors import quietly
+from pusu.evaluation.findings import Answers, deciles_of
+from pusu.evaluation.verdict import is_rare
+from pusu.metrics.curves import curve_of_ranking
+from pusu.metrics.evaluation import decomposition_of
+from pusu.metrics.ranking import Ranking
+from pusu.plots import forecasts
 from pusu.plots.heat import MOST_CLASSES, draw_confusion
+from pusu.preprocessing import read_batch
 from pusu.report.charts import Chart
-from pusu.report.verdict import Verdict, verdict_of
+from pusu.report.tables import TextTable, coverage_table, decile_table
+
+_MOST_DOUBTFUL = 10
 
 
 @dataclass(frozen=True)
 class Quality:
-    verdict: Verdict
+    scores: Scores
+    rare: bool
+    zoomed: bool  # the reliability chart's axes
     reliability: Chart
     decomposition: Chart
     confusion: Chart
     classes_shown: int
-    cost: Chart | None  # for two classes
     mistakes: list[Mistake]
+    coverage: Chart
+    limits: TextTable
+    deciles: list[dict[str, Any]]
+    decile_table: TextTable
+    gain: Chart | None  # for two classes
+    cost: Chart | None  # likewise
 
     @classmethod
-    def of(cls, evaluation: Evaluation) -> Quality:
-        classes, curve = evaluation.classes, evaluation.reliability()
-        forecasts = Forecasts(evaluation.codes, evaluation.probabilities, evaluation.weights)
-        outcome = classes[-1] if len(classes) <= 2 else None
-        cost = Chart(
-            "Cost against threshold",
-            3.1,
-            lambda ax: draw_cost(ax, forecasts, evaluation.costs, outcome),
-        )
+    def of(cls, scores: Scores) -> Quality:
+        classes, ranking, event = scores.classes, Ranking(*scores.forecasts), scores.event
+        outcome = reach = gain = cost = None
+        if event is not None:
+            outcome, reach = classes[event], forecasts.reach_of(ranking)
+            costs = None if scores.costs is None else scores.costs[[1 - event, event]]
+            gain = Chart("Gain", 3.8, lambda ax: forecasts.draw_gain(ax, ranking, outcome))
+            draw_cost = partial(forecasts.draw_cost, ranking=ranking, costs=costs, outcome=outcome)
+            cost = Chart("Cost against threshold", 3.1, draw_cost)
+        curve, parts = curve_of_ranking(ranking), decomposition_of(scores)
         return cls(
-            verdict_of(evaluation, curve, forecasts),
+            scores,
+            is_rare(scores),
+            reach is not None,
             Chart(
-                "Reliability diagram", 4, lambda ax: draw_reliability(ax, curve, forecasts, outcome)
+                "Reliability diagram",
+                4,
+                lambda ax: forecasts.draw_reliability(ax, curve, ranking, outcome, reach),
             ),
             Chart(
                 "The parts of the Brier score",
                 1.7,
-                lambda ax: draw_decomposition(ax, evaluation.decomposition),
+                partial(forecasts.draw_decomposition, parts=parts),
             ),
             Chart(
                 "Confusion matrix",
                 3.1 if len(classes) <= 4 else 4.6,
-                lambda ax: draw_confusion(ax, evaluation.confusion, classes),
+                partial(draw_confusion, scores=scores),
             ),
             min(len(classes), MOST_CLASSES),
-            cost if len(classes) == 2 else None,
-            evaluation.mistakes(),
+            scores.mistakes(),
+            Chart(
+                "Error against the share answered",
+                2.6,
+                partial(forecasts.draw_coverage, coverage=scores.coverage),
+            ),
+            coverage_table(scores),
+            deciles_of(scores),
+            decile_table(scores),
+            gain,
+            cost,
         )
+
+
+class DoubtfulLabel(NamedTuple):
+    place: str
+    label: Label
+    probability: float
+    predicted: Label
+    text: str | None  # of the first text column
+
+
+def doubtful_labels(fitted: Fitted, answers: Answers) -> list[DoubtfulLabel]:
+    """Return the wrongly predicted rows whose labels were given the least probability."""
+    wrong = np.flatnonzero(answers.predicted != answers.codes)
+    worst = wrong[np.argsort(answers.label_probability[wrong], kind="stable")[:_MOST_DOUBTFUL]]
+    if not len(worst):
+        return []
+    with quietly():
+        batch = read_batch(answers.sample.table[answers.rows[worst]], fitted.schema)
+    texts = [rule.name for rule in fitted.schema.rules.values() if rule.kind == "text"]
+    return [
+        DoubtfulLabel(
+            PurePath(batch.locate(place)).name,
+            fitted.classes[answers.codes[row]],
+            float(answers.label_probability[row]),
+            fitted.classes[answers.predicted[row]],
+            batch.value(texts[0], place) if texts else None,
+        )
+        for place, row in enumerate(worst)
+    ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, Self, TypeAlias, TypeVar
 
@@ -62,6 +62,12 @@ def positions_of(classes: Sequence[Label], settled: Mapping[Any, Label | None]) 
     return positions | {
         raw: positions[label] for raw, label in settled.items() if label in positions
     }
+
+
+def row_keys(seed: int, start: int, stop: int) -> Keys:
+    """Return the random keys of the rows with these numbers, which count from 0."""
+    salt = scramble(np.array([seed], np.uint64)) >> np.uint64(1)
+    return scramble(np.arange(start, stop, dtype=np.uint64) + salt)
 
 
 def check_length(rows: int, name: str, length: int) -> None:
@@ -124,11 +130,13 @@ class LocalData(Data):
             else as_weights(weights, np.size(weights if y is None else y)),
         )
 
-    def chunks(self, schema: Schema | None, stage: str) -> Iterator[Labelled]:
-        salt, done = int(scramble(np.array([self.seed], np.uint64))[0]) >> 1, 0
+    def chunks(
+        self, schema: Schema | None, stage: str, keep: Iterable[str] = ()
+    ) -> Iterator[Labelled]:
+        done = 0
         given = ("y", self.labels), ("sample_weight", self.weights)
         apart = {name: values for name, values in given if values is not None}
-        for table in self.source.tables(schema, progress=self.progress and self.progress(stage)):
+        for table in self.source.tables(schema, keep, self.progress and self.progress(stage)):
             rows = slice(done, done + table.rows)
             done += table.rows
             if any(done > len(values) for values in apart.values()):
@@ -139,8 +147,8 @@ class LocalData(Data):
             weights = None if self.weights is None else self.weights[rows]
             if self.weight is not None:
                 weights = read_weights(table, self.weight)
-            numbers = np.arange(self.first + rows.start, self.first + done, dtype=np.uint64)
-            yield Labelled(table, labels, weights, scramble(numbers + np.uint64(salt)))
+            keys = row_keys(self.seed, self.first + rows.start, self.first + done)
+            yield Labelled(table, labels, weights, keys)
         for name, values in apart.items():
             check_length(done, name, len(values))
 

@@ -96,6 +96,14 @@ def settle_classes(
 
 
 def train_on(data: Data, request: Request) -> Trained:
+    trained = fit_sample(*prepare(data, request), partial(count_all, data))
+    for notice in _notices(trained):
+        notify(notice)
+    return trained
+
+
+def prepare(data: Data, request: Request) -> tuple[RowParser, Sample]:
+    """Draw a sample, and settle on it the columns' kinds, the classes and the settings."""
     kinds_of(request.settings)  # refuses an unknown kind before any row is read
     sample = draw_sample(data)
     if not len(sample.rows) and sample.label_counts.rows:
@@ -113,16 +121,12 @@ def train_on(data: Data, request: Request) -> Trained:
         names = match_names(settings.columns, schema.names, schema.target.keep_case)
         settings = replace(settings, columns={names[n]: k for n, k in settings.columns.items()})
     if settings.event is not None:
-        settings = replace(settings, event=_checked_event(settings.event, classes))
+        settings = replace(settings, event=checked_event(settings.event, classes))
     if request.priors is not None:
         settings = replace(settings, priors=check_priors(request.priors, classes))
     spec = ModelSpec(schema, settings, classes, request.label_type or _type_of(classes))
     sample = sample.prepared(schema, settled)
-    parser = RowParser.of(spec, sample.rows.table, settled)
-    trained = fit_sample(parser, sample, partial(count_all, data))
-    for notice in _notices(trained):
-        notify(notice)
-    return trained
+    return RowParser.of(spec, sample.rows.table, settled), sample
 
 
 def count_all(data: Data, count: Count) -> Count:
@@ -144,7 +148,7 @@ def _with_roles_found(settings: Settings, data: Data, table: Table) -> Settings:
     return replace(settings, group=found.get("group"), time=found.get("time"))
 
 
-def _checked_event(event: Label, classes: Sequence[Label]) -> Label:
+def checked_event(event: Label, classes: Sequence[Label]) -> Label:
     if len(classes) != 2:
         raise DataError(f"an event is one of two classes, but there are {len(classes):,}.")
     return next(iter(match_labels(Typed({spell(event): 1}), classes, "event")))

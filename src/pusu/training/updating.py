@@ -68,7 +68,7 @@ def update(state: Trained, data: Data) -> Trained:
     for notice in updated.fitted.notices:
         if notice not in before.notices:
             notify(notice)
-    return updated
+    return _outdated(before, updated)
 
 
 def forget(state: Trained, data: Data) -> Trained:
@@ -80,7 +80,15 @@ def forget(state: Trained, data: Data) -> Trained:
     fitted = replace(fitted, summary=fitted.summary.subtract(removed))
     stays = (fitted.summary.weights > 0) | (removed.weights == 0)
     classes = [label for label, kept in zip(fitted.classes, stays, strict=True) if kept]
-    return _estimated(fitted.with_classes(classes), Sample())
+    return _outdated(fitted, _estimated(fitted.with_classes(classes), Sample()))
+
+
+def _outdated(before: Fitted, after: Trained) -> Trained:
+    """Keep the model's validation, marked as that of the model before the change."""
+    if before.validation is None:
+        return after
+    validation = replace(before.validation, outdated=True)
+    return after._replace(fitted=replace(after.fitted, validation=validation))
 
 
 def _retrained(fitted: Fitted, held: Sample, change: _Change) -> Trained | None:

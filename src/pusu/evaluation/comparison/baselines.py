@@ -1,4 +1,4 @@
-"""The classifiers, behind one interface. ComparedRows are given by their positions."""
+"""The classifiers, behind one interface. Rows are given by their positions."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -14,13 +14,13 @@ from sklearn.tree import DecisionTreeClassifier
 from pusu.evaluation.comparison import features
 from pusu.evaluation.comparison.logistic import logistic_regression
 from pusu.evaluation.comparison.rows import ComparedRows
-from pusu.evaluation.validation import fold_of_each
+from pusu.evaluation.splits import inner_fold_of_each
 from pusu.kernels.arrays import Array, Flags, Floats, Indices, divide_or_zero
 from pusu.metrics.forecasts import Forecasts
 from pusu.metrics.scores import squared_errors
 from pusu.training.fitting import fit_rows
 
-# ComparedRows by classes: the probabilities, and the scores that a calibrator should read.
+# Rows by classes: the probabilities, and the scores that a calibrator should read.
 Predict: TypeAlias = Callable[[Indices], tuple[Floats, Floats]]
 Fit: TypeAlias = Callable[[Indices], Predict]
 
@@ -47,7 +47,7 @@ def _pusu(classic: bool, rows: ComparedRows, _: Indices) -> Fit:
     spec = rows.spec._replace(settings=replace(rows.spec.settings, classic=classic))
 
     def fit(train: Indices) -> Predict:
-        fitted = fit_rows(spec, rows.raw[train])
+        fitted = fit_rows(spec, rows.labelled[train])
 
         def predict(test: Indices) -> tuple[Floats, Floats]:
             logs = fitted.log_probabilities(rows.batch[test])
@@ -104,7 +104,8 @@ def _best_of(
     losses: Callable[[Forecasts], Array] = squared_errors,
 ) -> Fit:
     """The setting with the least loss on a third of the training rows."""
-    aside = fold_of_each(rows.raw[train], 3) == 0
+    fold = inner_fold_of_each(rows.labelled[train], 3)
+    aside = fold == (0 if rows.labelled.times is None else fold.max())
     fits = [partial(_fit_peer, make, matrix, rows) for make in makers]
 
     def score(fit: Fit) -> float:

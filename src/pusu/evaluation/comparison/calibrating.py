@@ -43,7 +43,7 @@ def calibrator(method: str, scores: Floats, codes: Codes) -> Curve:
     if scores.shape[1] == 2:
         curve = METHODS[method](scores[:, 1], codes == 1)
         return lambda new: np.array([1, 0]) + np.outer(curve(new[:, 1]).clip(0, 1), [-1, 1])
-    curves = [METHODS[method](own, codes == code) for code, own in enumerate(scores.T)]
+    curves = [METHODS[method](column, codes == code) for code, column in enumerate(scores.T)]
     return lambda new: normalised(
-        np.column_stack([curve(own) for curve, own in zip(curves, new.T, strict=True)])
+        np.column_stack([curve(column) for curve, column in zip(curves, new.T, strict=True)])
     )

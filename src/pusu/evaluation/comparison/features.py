@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 from sklearn.feature_selection import chi2
 
 from pusu.core.batch import Coded
@@ -21,6 +21,7 @@ _WORDS_AND_PAIRS = Tokenizer(word_grams=2, solo_grams=2, punctuation=False, bina
 _MOST_CATEGORIES = 2_000
 _MOST_NATIVE_CATEGORIES = 250  # boosting takes no more than it has bins
 _MOST_TREE_WORDS = 400
+_MOST_CHARACTERS = 200  # of a text, cut into n-grams: in a long text the words do as well
 _FARTHEST = 10  # standard deviations: one wild value must not stall a solver
 
 
@@ -29,10 +30,30 @@ class FeatureMatrices(NamedTuple):
     categorical: list[bool] | None = None
 
 
-def _columns(rows: ComparedRows) -> Iterator[Floats | Coded | Strings]:
+def _columns(rows: ComparedRows) -> Iterator[Floats | Coded | sparse.csr_array]:
+    """Yield each feature: numbers, categories, or a text's counts of tokens."""
     for name in rows.spec.schema.features:
-        own = rows.batch.features.get(name)
-        yield own if isinstance(own, Coded | Strings) else rows.batch.number(name)
+        values = rows.batch.features.get(name)
+        if isinstance(values, Strings):
+            if name not in rows.token_counts:
+                rows.token_counts[name] = _count_tokens(values)
+            yield rows.token_counts[name]
+        else:
+            yield values if isinstance(values, Coded) else rows.batch.number(name)
+
+
+def _count_tokens(texts: Strings) -> sparse.csr_array:
+    """Count words, word pairs, and 2- to 5-grams of characters within words."""
+    bag = bag_of_texts(texts, _WORDS_AND_PAIRS)
+    words = sparse.csr_array(
+        (np.ones(len(bag.ids)), bag.ids, bag.starts), (bag.rows, len(bag.keys))
+    )
+    words.sum_duplicates()
+    cutter = HashingVectorizer(
+        analyzer="char_wb", ngram_range=(2, 5), norm=None, alternate_sign=False
+    )
+    characters = cutter.transform(text[:_MOST_CHARACTERS] for text in texts.tolist())
+    return sparse.csr_array(sparse.hstack([words, characters], format="csr"))
 
 
 def _scaled(values: Floats, train: Indices) -> Floats:
@@ -63,21 +84,17 @@ def _one_hot(column: Coded, train: Indices) -> Any:
     return sparse.csr_array((np.ones(len(ranks)), ranks, np.arange(len(ranks) + 1)))
 
 
-def _tf_idf(texts: Strings, train: Indices) -> Any:
-    bag = bag_of_texts(texts, _WORDS_AND_PAIRS)
-    shape = bag.rows, len(bag.keys)
-    counts = sparse.csr_array((np.ones(len(bag.ids)), bag.ids, bag.starts), shape)
-    counts.sum_duplicates()
-    kept = np.flatnonzero(np.bincount(counts[train].indices, minlength=shape[1]) > 1)
+def _tf_idf(counts: sparse.csr_array, train: Indices) -> Any:
+    kept = np.flatnonzero(np.bincount(counts[train].indices, minlength=counts.shape[1]) > 1)
     if not len(kept):
-        return sparse.csr_array((bag.rows, 1))
+        return sparse.csr_array((counts.shape[0], 1))
     counts = counts[:, kept]
     return TfidfTransformer(sublinear_tf=True).fit(counts[train]).transform(counts)
 
 
-def _best_words(texts: Strings, rows: ComparedRows, train: Indices) -> Any:
+def _best_words(counts: sparse.csr_array, rows: ComparedRows, train: Indices) -> Any:
     """Trees split on one word at a time, and are slow to search them all."""
-    words = _tf_idf(texts, train)
+    words = _tf_idf(counts, train)
     merit = np.nan_to_num(chi2(words[train], rows.codes[train])[0])
     return words[:, np.argsort(-merit, kind="stable")[:_MOST_TREE_WORDS]]
 
@@ -85,7 +102,7 @@ def _best_words(texts: Strings, rows: ComparedRows, train: Indices) -> Any:
 def _sparse_design(rows: ComparedRows, train: Indices, few_words: bool) -> FeatureMatrices:
     parts = []
     for column in _columns(rows):
-        if isinstance(column, Strings):
+        if isinstance(column, sparse.csr_array):
             parts.append(_best_words(column, rows, train) if few_words else _tf_idf(column, train))
         else:
             parts.append(
@@ -111,7 +128,7 @@ def for_boosting(rows: ComparedRows, train: Indices) -> FeatureMatrices:
     """It handles missing values and categories by itself."""
     parts, categorical = [], []
     for column in _columns(rows):
-        if isinstance(column, Strings):
+        if isinstance(column, sparse.csr_array):
             part = _best_words(column, rows, train).toarray()
         elif isinstance(column, Coded):
             part = _ranks(column, train, _MOST_NATIVE_CATEGORIES)[:, None]

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
+from pusu.core.assessment import Caveat, Scores, Split
 from pusu.core.wording import listed, some
+from pusu.evaluation.caveats import find_caveats
 from pusu.evaluation.comparison.baselines import Baseline
 from pusu.evaluation.comparison.rows import ComparedRows
-from pusu.evaluation.validation import FOLDS
+from pusu.evaluation.findings import plain_label, position_of
+from pusu.evaluation.splits import FOLDS, method_of, shared_units, split_of
 from pusu.kernels.arrays import Floats
-from pusu.metrics.evaluation import Evaluation, Evaluator
+from pusu.metrics.evaluation import Evaluator, decomposition_of
 from pusu.metrics.forecasts import Forecasts
 from pusu.metrics.scores import squared_errors
 
@@ -26,7 +28,7 @@ _NO_GAP = 5e-5  # rounds to 0.0000
 class OutOfFold(NamedTuple):
     baseline: Baseline
     calibration: str  # empty for none
-    probabilities: Floats  # of every row, from the folds that did not hold it
+    probabilities: Floats  # of each fold's test rows in turn
     seconds: float  # to fit one fold
 
 
@@ -34,7 +36,7 @@ class OutOfFold(NamedTuple):
 class Result:
     baseline: Baseline
     calibration: str
-    evaluation: Evaluation
+    scores: Scores
     seconds: float
     gap: float  # its Brier score less that of pusu's tuned model
     margin: float  # half the width of the gap's 95% interval
@@ -50,29 +52,40 @@ class Result:
         return "better" if self.gap < 0 else "worse"
 
 
-def paired_gap(errors: Floats, reference: Floats) -> tuple[float, float]:
-    """The mean difference, and its 95% margin. Row by row, as the same rows are hard for all."""
-    gaps = errors - reference
-    spread = gaps.std(ddof=1) / np.sqrt(len(gaps))
-    return float(gaps.mean()), float(stdtrit(len(gaps) - 1, 0.975) * spread)
-
-
 @dataclass(frozen=True)
-class Comparison:
+class Contest:
     target: str
+    rows: int
     total_rows: int
+    split: Split
+    validation: str  # how the rows were split, in words
+    caveats: tuple[Caveat, ...]
     results: list[Result]  # pusu's tuned model first
 
     @classmethod
-    def of(cls, rows: ComparedRows, runs: Sequence[OutOfFold]) -> Comparison:
-        errors = [squared_errors(Forecasts(rows.codes, run.probabilities)) for run in runs]
-        results = []
-        for run, own in zip(runs, errors, strict=True):
-            card = Evaluator(rows.spec.classes)
-            card.add(rows.codes, run.probabilities)
-            gap = paired_gap(own, errors[0])
-            results.append(Result(run.baseline, run.calibration, card.result(), run.seconds, *gap))
-        return cls(rows.spec.schema.target.name, rows.total, results)
+    def of(cls, rows: ComparedRows, runs: Sequence[OutOfFold]) -> Contest:
+        spec, tested = rows.spec, np.concatenate([fold.test for fold in rows.folds])
+        codes, units = rows.codes[tested], shared_units(rows.labelled[tested])
+        event = position_of(spec.event(rows.labelled.labels.totals), spec.classes)
+        reference, results = squared_errors(Forecasts(codes, runs[0].probabilities)), []
+        for run in runs:
+            evaluator = Evaluator(spec.classes, event=event)
+            evaluator.add(codes, run.probabilities, groups=units)
+            # Row by row, as the same rows are hard for all.
+            forecasts = Forecasts(codes, run.probabilities, groups=units)
+            gaps = squared_errors(forecasts) - reference
+            gap = float(gaps.mean()), forecasts.margin(gaps)
+            results.append(Result(*run[:2], evaluator.result(), run.seconds, *gap))
+        out_of_fold = reference[np.argsort(tested)] if len(tested) == len(rows.codes) else None
+        return cls(
+            spec.schema.target.name,
+            len(rows.codes),
+            rows.total,
+            split_of(spec.settings),
+            method_of(spec.settings, len(rows.folds)),
+            find_caveats(spec, rows.labelled, rows.table, out_of_fold),
+            results,
+        )
 
     @property
     def tuned(self) -> Result:
@@ -80,21 +93,26 @@ class Comparison:
 
     @property
     def ranked(self) -> list[Result]:
-        return sorted(self.results, key=lambda result: result.evaluation.brier)
+        return sorted(self.results, key=lambda result: result.scores.brier)
 
     def rivals(self, standing: Standing) -> list[Result]:
         """The best first."""
-        return [own for own in self.ranked if own is not self.tuned and own.standing == standing]
+        return [r for r in self.ranked if r is not self.tuned and r.standing == standing]
 
     @property
     def method(self) -> str:
-        rows = self.tuned.evaluation.rows
-        sampled = f"a random sample of {rows:,} of the {self.total_rows:,}"
-        which = sampled if rows < self.total_rows else f"{rows:,}"
-        return f"{FOLDS}-fold cross-validation on {which} rows"
+        sampled = f"a random sample of {self.rows:,} of the {self.total_rows:,}"
+        which = sampled if self.rows < self.total_rows else f"{self.rows:,}"
+        return f"{self.validation} on {which} rows"
 
     @property
     def headline(self) -> str:
+        if self.caveats:
+            return f"{self._standing} The order may not hold on new rows: see the warning."
+        return self._standing
+
+    @property
+    def _standing(self) -> str:
         if better := self.rivals("better"):
             return f"pusu loses on this table: {better[0].name} gives better probabilities."
         if not self.rivals("within the noise"):
@@ -105,12 +123,13 @@ class Comparison:
 
     @property
     def findings(self) -> list[str]:
-        own, best = self.tuned.evaluation, self.ranked[0]
+        scores, best = self.tuned.scores, self.ranked[0]
         first = (
-            f"pusu's Brier score is {own.brier:.4f}, against {own.base_brier:.4f} for the base rate"
+            f"pusu's Brier score is {scores.brier:.4f}, against {scores.base_brier:.4f} for the "
+            "base rate"
         )
         if best is not self.tuned:
-            first += f" and {best.evaluation.brier:.4f} for {best.name}"
+            first += f" and {best.scores.brier:.4f} for {best.name}"
         groups: dict[str, Standing] = {
             "Better than pusu": "better",
             "Within the noise of pusu": "within the noise",
@@ -126,28 +145,31 @@ class Comparison:
 
     @property
     def cautions(self) -> list[str]:
-        own, cautions = self.tuned.evaluation, []
-        if all(result.evaluation.brier_interval[1] >= own.base_brier for result in self.results):
+        scores, cautions = self.tuned.scores, []
+        if not any(result.scores.useful for result in self.results):
             cautions.append("No classifier is clearly better than the base rate.")
-        if own.rows < self.total_rows:
+        if self.rows < self.total_rows:
             cautions.append(
-                f"To save time, this is a sample of {own.rows:,} of the {self.total_rows:,} rows. "
+                f"To save time, this is a sample of {self.rows:,} of the {self.total_rows:,} rows. "
                 "On all of them the order may differ: boosting tends to gain most from more rows."
             )
-        counts = own.confusion.sum(axis=1)
-        if rare := [label for label, n in zip(own.classes, counts, strict=True) if n < FOLDS]:
+        counts = scores.class_weights
+        if rare := [label for label, n in zip(scores.classes, counts, strict=True) if n < FOLDS]:
             cautions.append(
                 f"Classes of under {FOLDS} rows are barely learned or tested: {listed(rare)}."
             )
         return cautions
 
-    def as_json(self) -> dict[str, Any]:
-        shared = self.tuned.evaluation.as_json()
+    def to_dict(self) -> dict[str, Any]:
         return {
             "target": self.target,
-            **{key: shared[key] for key in ("rows", "classes", "base_brier")},
+            "rows": self.rows,
+            "classes": [plain_label(label) for label in self.tuned.scores.classes],
+            "base_brier": self.tuned.scores.base_brier,
             "total_rows": self.total_rows,
-            "sampled": shared["rows"] < self.total_rows,
+            "sampled": self.rows < self.total_rows,
+            "split": self.split,
+            "warnings": [asdict(caveat) for caveat in self.caveats],
             "method": self.method,
             "best": self.ranked[0].name,
             "verdict": self.headline,
@@ -156,10 +178,10 @@ class Comparison:
                 {
                     "name": result.name,
                     "calibration": result.calibration or None,
-                    "brier": result.evaluation.brier,
-                    "miscalibration": result.evaluation.decomposition.miscalibration,
-                    "log_loss": result.evaluation.log_loss,
-                    "accuracy": result.evaluation.accuracy,
+                    "brier": result.scores.brier,
+                    "miscalibration": decomposition_of(result.scores).miscalibration,
+                    "log_loss": result.scores.log_loss,
+                    "accuracy": result.scores.accuracy,
                     "fit_seconds": result.seconds,
                     "gap": result.gap,
                     "gap_interval": [result.gap - result.margin, result.gap + result.margin],
@@ -183,10 +205,10 @@ class Comparison:
         return header, [
             [
                 result.name,
-                f"{result.evaluation.brier:.4f}",
-                f"{result.evaluation.decomposition.miscalibration:.4f}",
-                f"{result.evaluation.log_loss:.4f}",
-                f"{result.evaluation.accuracy:.1%}",
+                f"{result.scores.brier:.4f}",
+                f"{decomposition_of(result.scores).miscalibration:.4f}",
+                f"{result.scores.log_loss:.4f}",
+                f"{result.scores.accuracy:.1%}",
                 f"{result.seconds:.2f} s" if result.seconds >= 0.01 else "<0.01 s",
                 "" if result is self.tuned else f"{result.gap:+.4f} {result.standing}",
             ]

@@ -2,27 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from pusu.core.batch import Batch, LabelledBatch, Labels
+from pusu.core.batch import Batch, LabelledBatch
 from pusu.core.fitted import ModelSpec
-from pusu.core.schema import KINDS
-from pusu.core.settings import check_settings
-from pusu.core.wording import counted, listed
+from pusu.core.wording import counted
 from pusu.errors import DataError
-from pusu.evaluation.validation import with_copies_joined
+from pusu.evaluation.splits import Fold, in_folds
+from pusu.io import Table
 from pusu.kernels.arrays import Codes
-from pusu.preprocessing import ParseDiagnostics, infer_schema, read_batch
-from pusu.training.data import Data, positions_of
-from pusu.training.fitting import draw_sample, settle_classes
+from pusu.preprocessing import ParseDiagnostics
+from pusu.training.data import Data
+from pusu.training.fitting import Request, prepare
+from pusu.training.parsing import check_roles
 
 MOST_ROWS = 20_000
 _FEWEST_ROWS = 10
 _SMALLEST_SAMPLE = 1_000
-_MOST_CLASSES = 100
+_MOST_CLASSES = 150
 # Boosting grows a tree for each class in each round, and each tree reads every cell.
 _MOST_ROWS_TIMES_CLASSES = 200_000
 _MOST_CELLS_TIMES_CLASSES = 8_000_000
@@ -31,23 +31,24 @@ _MOST_CELLS_TIMES_CLASSES = 8_000_000
 @dataclass(frozen=True)
 class ComparedRows:
     spec: ModelSpec
-    raw: LabelledBatch
-    batch: Batch
-    codes: Codes
+    labelled: LabelledBatch
+    table: Table
+    folds: list[Fold]
     total: int  # of labelled rows, sampled or not
+    token_counts: dict[str, Any] = field(default_factory=dict)  # of each text, once it is cut
+
+    @property
+    def batch(self) -> Batch:
+        return self.labelled.batch
+
+    @property
+    def codes(self) -> Codes:
+        return self.labelled.labels.codes
 
 
-def draw_rows(data: Data, columns: Mapping[str, str]) -> ComparedRows:
-    for name, kind in columns.items():
-        if kind not in KINDS:
-            raise DataError(f"column {name!r} cannot be {kind!r}. Choose from {listed(KINDS)}.")
-    settings = check_settings(False, {"columns": columns, "random_state": data.seed})
-    sample = draw_sample(data)
-    table = sample.rows.table
-    schema = infer_schema(
-        table, target=data.target, weight=None, kinds=columns, quiet=not table.rows
-    )
-    classes, settled = settle_classes(sample, schema, ())
+def draw_rows(data: Data, request: Request) -> ComparedRows:
+    parser, sample = prepare(data, request)
+    schema, settings, classes, _ = parser.spec
     if len(classes) > _MOST_CLASSES:
         raise DataError(
             f"{schema.target.name!r} has {len(classes):,} classes, but a comparison takes at most "
@@ -55,15 +56,16 @@ def draw_rows(data: Data, columns: Mapping[str, str]) -> ComparedRows:
         )
     if not schema.features:
         raise DataError("no column is usable, so there is nothing to compare classifiers on.")
-    sample = sample.prepared(schema, settled)
     budget = min(_MOST_ROWS_TIMES_CLASSES, _MOST_CELLS_TIMES_CLASSES // len(schema.features))
     most = min(max(budget // len(classes), _SMALLEST_SAMPLE), MOST_ROWS)
     # Past the bound lie extra rows of rare classes, which would skew the base rate.
     keys = sample.rows.keys
     most = min(most, int(np.count_nonzero(keys <= np.uint64(sample.bound))))
     raw = sample.rows[np.sort(np.argsort(keys)[:most])]
-    present = np.unique(raw.coded(positions_of(classes, {}), len(classes)).codes)
-    classes = tuple(classes[code] for code in present)
+    diagnostics = ParseDiagnostics()
+    rows = parser(raw, diagnostics)
+    present = rows.labels.totals > 0
+    classes = tuple(classes[code] for code in np.flatnonzero(present))
     if len(raw) < _FEWEST_ROWS:
         raise DataError(
             f"the table has {counted(len(raw), 'labelled row')}, but a comparison needs at least "
@@ -74,15 +76,10 @@ def draw_rows(data: Data, columns: Mapping[str, str]) -> ComparedRows:
             f"{schema.target.name!r} is {classes[0]!r} in all {len(raw):,} rows to be compared, "
             "but a comparison needs two classes or more."
         )
-    diagnostics = ParseDiagnostics()
-    batch = read_batch(raw.table, schema, diagnostics)
     diagnostics.report_training(schema)
-    codes = raw.coded(positions_of(classes, {}), len(classes)).codes
-    spec = ModelSpec(schema, settings, classes, "O")
-    return ComparedRows(
-        spec,
-        with_copies_joined(LabelledBatch(batch, Labels(codes, len(classes)), raw.keys)),
-        batch,
-        codes,
-        sample.label_counts.rows.total(),
-    )
+    spec = parser.spec._replace(classes=classes)
+    check_roles(spec, rows)
+    rows, _, folds = in_folds(replace(rows, labels=rows.labels.among(present)), settings)
+    if not folds:
+        raise DataError("the rows are all copies of one, so there is nothing to compare on.")
+    return ComparedRows(spec, rows, raw.table, folds, sample.label_counts.rows.total())

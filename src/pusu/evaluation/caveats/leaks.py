@@ -1,0 +1,91 @@
+"""A column that gives the answer away."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from pusu.core.assessment import Caveat
+from pusu.core.schema import Label
+from pusu.core.wording import share, shown
+from pusu.evaluation.caveats.columns import CheckedColumn
+from pusu.kernels.arrays import Codes, Flags
+
+_FEWEST_ROWS = 20  # outside the commonest class, and in a telltale set of rows
+_FEW_LEVELS = 20  # a number with no more is checked as a category
+_DECISIVE_CATEGORY = 0.87  # Brier skill
+_DECISIVE_NUMBER = 0.95  # higher, as an honest measurement often separates classes well
+_PURITY = 0.98
+_MOST_WARNINGS = 5
+
+
+def find_leaks(
+    columns: Sequence[CheckedColumn], codes: Codes, classes: Sequence[Label]
+) -> list[Caveat]:
+    """Check each column by itself. The rows must be independent, and in random order."""
+    if len(codes) - np.bincount(codes).max() < _FEWEST_ROWS / 2:
+        return []
+    caveats = []
+    for column in columns:
+        if column.kind not in ("ignore", "text") and (found := _finding(column, codes, classes)):
+            name = shown(column.name)
+            message = (
+                f"{name} may give the answer away: {found}. If it is only known after the outcome, "
+                f"the figures mean nothing: train with --column {shown(column.name + '=ignore')}."
+            )
+            caveats.append(Caveat("leak", column.name, message))
+    return caveats[:_MOST_WARNINGS]
+
+
+def _finding(column: CheckedColumn, codes: Codes, classes: Sequence[Label]) -> str | None:
+    totals = np.bincount(codes)
+    for description, rows, least_share in _telltale_rows(column, codes):
+        counts = np.bincount(codes[rows], minlength=len(totals))
+        code, held = int(counts.argmax()), counts.max()
+        # Most rows are of a class that dominates, so a pure set of those is no surprise.
+        enough = max(_FEWEST_ROWS, _PURITY * counts.sum(), least_share * totals[code])
+        if held >= enough and totals[code] <= 0.6 * len(codes):
+            return (
+                f"where it {description}, {share(held / counts.sum())} of the rows are "
+                f"{shown(classes[code])}, and they are {share(held / totals[code])} of that class"
+            )
+    if (skill := _skill(column, codes)) >= (
+        _DECISIVE_CATEGORY if _is_categorical(column) else _DECISIVE_NUMBER
+    ):
+        return f"by itself it removes about {skill:.0%} of the base rate's error"
+    return None
+
+
+def _is_categorical(column: CheckedColumn) -> bool:
+    return not column.ordered or len(column.counts) <= _FEW_LEVELS
+
+
+def _telltale_rows(column: CheckedColumn, codes: Codes) -> Iterator[tuple[str, Flags, float]]:
+    """Yield sets of rows that an outcome may have marked, and how much of a class each must be."""
+    blank = column.blank
+    if blank.any():
+        yield "is blank", blank, 0.25
+        yield "is filled in", ~blank, 0.25
+    if not _is_categorical(column):
+        if np.mean(blank | (column.values == 0)) > 0.4:
+            yield "is not 0", ~blank & (column.values != 0), 0.25
+    elif codes.max() == 1:
+        rates = np.bincount(column.levels, codes) / column.counts
+        for rate in (rates, 1 - rates):
+            pure = (rate >= _PURITY) & (column.counts >= _FEWEST_ROWS)
+            yield "has certain values", pure[column.levels], 0.5
+
+
+def _skill(column: CheckedColumn, codes: Codes) -> float:
+    """Estimate the column's Brier skill from how seldom neighbours in its order differ in class.
+
+    Two rows with the same class probabilities p differ with probability 1 - Σp², which is the
+    Brier score of stating p. So no bins are needed, and nothing is fitted.
+    """
+    ordered, levels = codes[column.order], column.levels[column.order]
+    differs = ordered[1:] != ordered[:-1]
+    if _is_categorical(column):
+        differs = differs[levels[1:] == levels[:-1]]
+        if len(differs) < 0.8 * len(codes):
+            return 0.0
+    shares = np.bincount(codes) / len(codes)
+    return 1 - float(differs.mean() / (1 - shares @ shares))

@@ -1,0 +1,63 @@
+"""Checks that train the model again: whether a harder split scores the same rows worse."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from pusu.core.assessment import Caveat
+from pusu.core.wording import shown
+from pusu.evaluation.caveats.columns import CheckedColumn
+from pusu.evaluation.splits import Fold, stretch_of_each
+from pusu.kernels.arrays import Floats
+
+# Trains on a fold's rows, and returns the Brier score of each of its test rows.
+FoldLosses: TypeAlias = Callable[[Fold], Floats]
+
+_LEAST_Z = 3
+_FEWEST_ROWS = 200
+_MOST_ROWS = 12_000  # for each of two fits, where no cross-validation can stand for one
+_EARLIER = 0.8  # as many rows as a fold learns from
+_NOTABLE_LOSS = 0.05
+
+
+def is_worse(losses: Floats, reference: Floats, share: float) -> bool:
+    """Return whether paired losses are higher by this share of the reference, and beyond chance."""
+    gaps = losses - reference
+    least = max(share * reference.mean(), _LEAST_Z * gaps.std() / np.sqrt(len(gaps)), 1e-4)
+    return bool(gaps.mean() > least)
+
+
+def find_decay(
+    columns: Sequence[CheckedColumn], losses: FoldLosses, out_of_fold: Floats | None
+) -> Caveat | None:
+    """Warn where the latest rows score worse from the earlier rows than from a random split.
+
+    Of several dates the latest is taken, since a birth or a sign-up comes before the event.
+    Rows come in random order.
+    """
+    dates = [c for c in columns if c.kind == "date" and c.blank.mean() < 0.2 and len(c.counts) > 1]
+    if not dates or len(dates[0].values) < _FEWEST_ROWS:
+        return None
+    column = max(dates, key=lambda date: float(np.median(date.values)))
+    times = np.where(column.blank, np.nan, column.values)
+    late = stretch_of_each(times, np.array([_EARLIER])) > 0
+    train, test = np.flatnonzero(~late), np.flatnonzero(late)
+    if len(test) < _FEWEST_ROWS / 10 or len(train) < len(test):
+        return None
+    if out_of_fold is None:
+        size = min(_MOST_ROWS, len(late) // 2)
+        train, test = train[:size], test[test >= size]
+        random = losses(Fold(np.arange(size), test))
+    else:
+        random = out_of_fold[test]
+    forward = losses(Fold(train, test))
+    if not is_worse(forward, random, _NOTABLE_LOSS):
+        return None
+    name = shown(column.name)
+    message = (
+        f"The figures do not hold later in time. The latest rows by {name} have a Brier score of "
+        f"{forward.mean():.4f} when only earlier rows are learned, and {random.mean():.4f} in a "
+        f"random split. If the model is for later rows, train with --time {name}."
+    )
+    return Caveat("time", column.name, message)
