@@ -194,11 +194,16 @@ class Model:
     def predict_one(self, row: Mapping[Any, Any]) -> dict[Label, float]:
         """Each class's probability for one row, given as a dict. A key left out is missing."""
         fitted = self._state.fitted
+        if answer := fitted.score_clean_row(row):
+            return answer
         schema, read = self._reader
         if read is None or schema is not fitted.schema:
             read = RowReader(fitted.schema)
             self._reader = fitted.schema, read
-        return dict(zip(fitted.classes, fitted.row_probabilities(read(row)), strict=True))
+        features = read(row)
+        if answer := fitted.score_clean_row(features):
+            return answer
+        return dict(zip(fitted.classes, fitted.row_probabilities(features), strict=True))
 
     def explain(self, table: Any) -> Explanation:
         """The evidence behind each row's probabilities."""

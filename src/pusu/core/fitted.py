@@ -14,6 +14,7 @@ from pusu.core.batch import Batch, Row
 from pusu.core.family import Family
 from pusu.core.priors import log_prior
 from pusu.core.records import record
+from pusu.core.row_scoring import RowScorer, compile_row_scorer
 from pusu.core.schema import Label, Schema
 from pusu.core.settings import Settings
 from pusu.core.summary import Summary
@@ -165,6 +166,11 @@ class Fitted:
 
     def most_probable(self, batch: Batch) -> Indices:
         return self._scores(batch, False, self._to_relative).argmax(axis=1)
+
+    @cached_property
+    def score_clean_row(self) -> RowScorer:
+        """The quick way to a row's probabilities. It gives None for any row that is unusual."""
+        return compile_row_scorer(self.schema, self.classes, self.baseline, self.terms)
 
     def row_probabilities(self, row: Row) -> list[float]:
         scores = self.baseline[None].copy()

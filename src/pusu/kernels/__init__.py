@@ -11,6 +11,7 @@ from pusu.kernels.encoding import (
     pack_objects,
 )
 from pusu.kernels.flags import Cutting, Flag, Role
+from pusu.kernels.plans import Crossing, RowVariable
 from pusu.kernels.pool import (
     fold_threads,
     map_threads,
@@ -34,10 +35,12 @@ from pusu.kernels.twins.numbers import clean_counts, table_rows
 __all__ = [
     "COMPILED",
     "NO_THRESHOLD",
+    "Crossing",
     "Csr",
     "Cutting",
     "Flag",
     "Role",
+    "RowVariable",
     "Strings",
     "add_dense",
     "add_sparse",

@@ -8,6 +8,7 @@ from pusu.kernels cimport declarations as c
 
 import numpy as np
 
+include "_crossing.pxi"
 include "_texts.pxi"
 
 cdef dict TYPES = {

@@ -22,6 +22,14 @@ cdef extern from "kernels.h" nogil:
         const double *weights
         int64_t classes
 
+    ctypedef struct Crossing:
+        const int32_t *maps
+        const int32_t *map_starts
+        const int32_t *mapped
+        const int32_t *sources
+        const int32_t *strides
+        int64_t map_count, grids, depth
+
     int MALFORMED, NO_MEMORY
 
     int sum_moments(Dense, Labels, double *, double *, double *, double *)
@@ -36,6 +44,10 @@ cdef extern from "kernels.h" nogil:
     int count_cells(Dense, const int64_t *, Labels, double *)
     int add_lookups(Dense, const int64_t *, int64_t, const double *, double *)
     int find_bins(const double *, int64_t, const double *, int64_t, int32_t *)
+    int cross_bins(const int32_t *, int64_t, Crossing, int32_t *)
+    int add_crossed(
+        const int32_t *, int64_t, Crossing, const int64_t *, int64_t, const double *, double *
+    )
     int64_t softmax(double *, int64_t, int64_t)
 
 

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pusu.core.batch import Batch, Row
+from pusu.core.batch import Batch
 from pusu.core.grids.layout import Layout
 from pusu.core.records import record
 from pusu.errors import notify
-from pusu.kernels import Flag, table_rows
+from pusu.kernels import Flag
 from pusu.kernels.arrays import Array, Flags, Indices
 
 
@@ -39,12 +39,6 @@ class CodeLayout(Layout):
             batch.refuse(self.names, lambda codes: codes < 0, rule)
         if met & Flag.FRACTION:
             notify("Category codes with fractions were cut to whole numbers.")
-
-    def table_rows_of(self, row: Row) -> Indices:
-        batch = Batch.of_row(row, self.names)
-        rows, met = table_rows(self.bins(batch), self.starts)
-        self.check(met, batch)
-        return rows[0]
 
     def rows_in(self, other: CodeLayout) -> Indices:
         parts = self.part_of_each

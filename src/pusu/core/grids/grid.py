@@ -13,7 +13,8 @@ from pusu.core.batch import Batch, Row
 from pusu.core.grids.axes import Axis, Levels
 from pusu.core.grids.layout import Layout
 from pusu.core.records import record
-from pusu.kernels.arrays import Codes, Flags, Indices
+from pusu.kernels import Crossing, loops
+from pusu.kernels.arrays import Codes, Flags, Floats, Indices, starts_of
 
 GridKey: TypeAlias = tuple[Hashable, ...]
 
@@ -109,42 +110,46 @@ class GridLayout(Layout):
         coarse = dict.fromkeys(a for grid in self.grids if grid.is_interaction for a in grid.axes)
         return {axis: bin_map(self.axes[axis.key], axis) for axis in coarse}
 
+    @cached_property
+    def crossing(self) -> Crossing:
+        """How the kernels make each grid's bins from those of `axes`."""
+        variables = {key: at for at, key in enumerate(self.axes)}
+        coarse = {axis: at for at, axis in enumerate(self.bin_maps)}
+        depth = max((len(grid.axes) for grid in self.grids), default=1)
+        sources, strides = np.zeros((2, len(self.grids), depth), np.int32)
+        for part, grid in enumerate(self.grids):
+            for at, axis in enumerate(grid.axes):
+                fine = len(coarse) + variables[axis.key]
+                sources[part, at] = coarse[axis] if grid.is_interaction else fine
+                strides[part, at] = math.prod(grid.shape[at + 1 :])
+        maps = list(self.bin_maps.values())
+        return Crossing(
+            np.concatenate([np.empty(0, np.int32), *maps]),
+            starts_of([len(bins) for bins in maps]).astype(np.int32),
+            np.array([variables[axis.key] for axis in coarse], np.int32),
+            sources,
+            strides,
+        )
+
+    def _fine_bins(self, batch: Batch) -> Codes:
+        """Return the bins on `axes`, as variables by rows."""
+        fine = np.empty((len(self.axes), batch.rows), np.int32)
+        for axis, bins in zip(self.axes.values(), fine, strict=True):
+            axis.fill(batch, bins)
+        return fine
+
     def bins(self, batch: Batch) -> Codes:
-        bins = np.empty((len(self.grids), batch.rows), np.int32)
-        by_grid = {grid.key: row for grid, row in zip(self.grids, bins, strict=True)}
-        for key, axis in self.axes.items():
-            axis.fill(batch, by_grid[key,])
-        coarse = {a: to.take(by_grid[a.key,], mode="wrap") for a, to in self.bin_maps.items()}
-        for grid in self.grids:
-            if grid.is_interaction:
-                grid.cross([coarse[axis] for axis in grid.axes], by_grid[grid.key])
-        return bins.T
+        return loops.cross_bins(self._fine_bins(batch), self.crossing).T
+
+    def add_scores(self, batch: Batch, table: Floats, scores: Floats) -> None:
+        loops.add_crossed(self._fine_bins(batch), self.crossing, self.starts, table, scores)
+
+    def add_row(self, row: Row, table: Floats, scores: Floats) -> None:
+        fine = np.array([axis.bin_of_row(row) for axis in self.axes.values()], np.int32)
+        loops.add_crossed(fine[:, None], self.crossing, self.starts, table, scores)
 
     def check(self, met: int, batch: Batch) -> None:
         """The axes have refused what is wrong already."""
-
-    @cached_property
-    def _row_plan(self) -> list[tuple[int, list[tuple[Hashable, list[int]]]]]:
-        """For each grid: its start, and what each fine bin of each variable adds to that."""
-
-        def offsets(grid: Grid, at: int) -> tuple[Hashable, list[int]]:
-            axis, stride = grid.axes[at], math.prod(grid.shape[at + 1 :])
-            bins = bin_map(self.axes[axis.key], axis).astype(np.int64)
-            return axis.key, np.where(bins < 0, -self.table_size, bins * stride).tolist()
-
-        return [
-            (start, [offsets(grid, at) for at in range(len(grid.axes))])
-            for grid, start in zip(self.grids, self.starts.tolist(), strict=False)
-        ]
-
-    def table_rows_of(self, row: Row) -> list[int]:
-        bins, rows = {key: axis.bin_of_row(row) for key, axis in self.axes.items()}, []
-        for table_row, axes in self._row_plan:
-            for key, offsets in axes:
-                table_row += offsets[bins[key]]
-            if table_row >= 0:
-                rows.append(table_row)
-        return rows
 
     def rows_in(self, other: GridLayout) -> Indices:
         rows = np.full(self.table_size, -1)

@@ -10,7 +10,8 @@ from typing import Self
 import numpy as np
 
 from pusu.core.batch import Batch, Row
-from pusu.kernels.arrays import Array, Flags, Indices, starts_of, take_or_zero
+from pusu.kernels import loops
+from pusu.kernels.arrays import Array, Flags, Floats, Indices, starts_of, take_or_zero
 
 
 class Layout(ABC):
@@ -32,8 +33,13 @@ class Layout(ABC):
     def check(self, met: int, batch: Batch) -> None:
         """Refuse, or give notice of, the `Flag`s that a kernel met in the bins."""
 
-    @abstractmethod
-    def table_rows_of(self, row: Row) -> Sequence[int] | Indices: ...
+    def add_scores(self, batch: Batch, table: Floats, scores: Floats) -> None:
+        """Add the table's row for each part's bin to `scores`, which is rows by classes."""
+        self.check(loops.add_lookups(self.bins(batch), self.starts, table, scores), batch)
+
+    def add_row(self, row: Row, table: Floats, scores: Floats) -> None:
+        """As `add_scores`, for one row."""
+        self.add_scores(Batch.of_row(row, self.parts), table, scores)
 
     @abstractmethod
     def rows_in(self, other: Self) -> Indices:

@@ -8,7 +8,7 @@ from pusu.core.batch import Batch, Row
 from pusu.core.grids import Layout
 from pusu.core.records import record
 from pusu.core.terms.base import Term
-from pusu.kernels import loops, table_rows
+from pusu.kernels import table_rows
 from pusu.kernels.arrays import Floats
 
 
@@ -23,11 +23,10 @@ class Lookup(Term):
         return self.layout.parts
 
     def add_scores(self, batch: Batch, scores: Floats, exact: bool = False) -> None:
-        met = loops.add_lookups(self.layout.bins(batch), self.layout.starts, self.table, scores)
-        self.layout.check(met, batch)
+        self.layout.add_scores(batch, self.table, scores)
 
     def add_row(self, row: Row, scores: Floats) -> None:
-        scores += self.table.take(self.layout.table_rows_of(row), 0).sum(0)
+        self.layout.add_row(row, self.table, scores)
 
     def evidence(self, batch: Batch, exact: bool = False) -> Floats:
         rows, met = table_rows(self.layout.bins(batch), self.layout.starts)

@@ -130,8 +130,9 @@ DISPATCHED int add_lookups(Dense cells, const int64_t *starts, int64_t classes,
         int64_t height = MIN(most, cells.rows - start);
         met |= load_offsets(cells, start, height, starts, starts[columns], classes, tile, steps);
         Ahead ahead = next_tile(cells, start, height, classes);
-#define ADD(first, width)                                                                   \
-    ADD_ROWS(height, columns, classes, width, ahead, scores + start * classes + first, 1.0, \
+#define ADD(first, width)                                          \
+    ADD_ROWS(height, columns, classes, width, fetch_ahead(&ahead), \
+             scores + start * classes + first, 1.0,                \
              table + first + tile[i * steps[0] + j * steps[1]])
         IN_BLOCKS(classes, ADD)
     }

@@ -118,9 +118,9 @@ DISPATCHED int add_dense(Dense x, int64_t classes, const double *slope, double t
         const double *rows = load_tile(x, start, height, tile);
         rows = clean_counts(rows, height * columns, threshold, tile, &met);
         Ahead ahead = next_tile(x, start, height, classes);
-#define MULTIPLY(first, width)                                                         \
-    ADD_ROWS(height, columns, classes, width, ahead, scores + start * classes + first, \
-             rows[i * columns + j], slope + j * classes + first)
+#define MULTIPLY(first, width)                                     \
+    ADD_ROWS(height, columns, classes, width, fetch_ahead(&ahead), \
+             scores + start * classes + first, rows[i * columns + j], slope + j * classes + first)
         IN_BLOCKS(classes, MULTIPLY)
     }
     free(tile);

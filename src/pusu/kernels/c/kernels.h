@@ -39,6 +39,12 @@ typedef struct {
     int64_t classes;
 } Labels;
 
+/* How the bins of variables make those of grids. Crossing in plans.py describes the arrays. */
+typedef struct {
+    const int32_t *maps, *map_starts, *mapped, *sources, *strides;
+    int64_t map_count, grids, depth;
+} Crossing;
+
 /* dense.c and scores.c. Parameters and sums are classes by columns, but `slope` is columns by
    classes. Scores are rows by classes.
    A threshold other than NaN turns each value into 1 if it is above it, else 0. */
@@ -62,6 +68,11 @@ int add_lookups(Dense cells, const int64_t *starts, int64_t classes, const doubl
                 double *scores);
 int find_bins(const double *values, int64_t count, const double *edges, int64_t edge_count,
               int32_t *bins);
+
+/* crossing.c. `fine` is variables by rows, and `bins` grids by rows. The table is as above. */
+int cross_bins(const int32_t *fine, int64_t rows, Crossing crossing, int32_t *bins);
+int add_crossed(const int32_t *fine, int64_t rows, Crossing crossing, const int64_t *starts,
+                int64_t classes, const double *table, double *scores);
 
 /* softmax.c. Returns how many rows have no finite largest score; those become NaN. */
 int64_t softmax(double *scores, int64_t rows, int64_t classes);

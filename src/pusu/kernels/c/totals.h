@@ -75,11 +75,11 @@ INLINE void add_totals_to(Totals *totals, double *scores, const int width) {
 
 /* Adds a factor times a row of a table to the scores of row `i`, for each of its columns `j`.
    Rows go a few at a time, which keeps each sum from waiting for the one before. */
-#define ADD_ROWS(height, columns, classes, width, ahead, scores, FACTOR, TABLE_ROW)           \
+#define ADD_ROWS(height, columns, classes, width, EACH_STEP, scores, FACTOR, TABLE_ROW)       \
     for (int64_t top = 0, together = width > 10 ? 2 : 4; top < height; top += together) {     \
         Totals totals[4] = {NO_TOTALS, NO_TOTALS, NO_TOTALS, NO_TOTALS};                      \
         for (int64_t j = 0; j < columns; j++) {                                               \
-            fetch_ahead(&ahead);                                                              \
+            EACH_STEP;                                                                        \
             for (int lane = 0; lane < together; lane++) {                                     \
                 int64_t i = MIN(top + lane, height - 1);                                      \
                 add_to_totals(totals + lane, TABLE_ROW, FACTOR, width);                       \

@@ -1,5 +1,6 @@
 """Each compiled kernel in plain NumPy: its oracle in tests, and the fallback with no compiler."""
 
+from pusu.kernels.twins.crossing import RowScorer, add_crossed, cross_bins
 from pusu.kernels.twins.numbers import (
     add_dense,
     add_lookups,
@@ -22,11 +23,14 @@ from pusu.kernels.twins.texts import (
 )
 
 __all__ = [
+    "RowScorer",
+    "add_crossed",
     "add_dense",
     "add_lookups",
     "add_quadratic",
     "add_sparse",
     "count_cells",
+    "cross_bins",
     "encode_arrow",
     "encode_objects",
     "find_bins",

@@ -1,0 +1,74 @@
+"""Scoring a clean row in one compiled call, for a model whose terms are all lookups."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from pusu.core.grids import Axis, Bins, Contrast, GridLayout, Levels
+from pusu.core.parsing.values import missing_numbers
+from pusu.core.schema import Label, Schema
+from pusu.core.terms import Lookup, Term
+from pusu.kernels import RowVariable, loops
+from pusu.kernels.arrays import Floats
+
+RowScorer: TypeAlias = Callable[[Any], dict[Label, float] | None]
+
+
+def compile_row_scorer(
+    schema: Schema, classes: tuple[Label, ...], baseline: Floats, terms: Sequence[Term]
+) -> RowScorer:
+    """Return a function from a clean row to each class's probability, and from any other to None.
+
+    A clean row is a dict of exactly the schema's features, each with a finite number that is no
+    code, or with a category spelled as the model has it. Reading such a row would not change it,
+    so the function takes a user's row as well as one that has been read.
+    """
+    match terms:
+        case [Lookup(layout=GridLayout() as layout, table=table)]:
+            axes = list(layout.axes.values())
+            used = {axis.feature for axis in axes if len(axis.features) == 1}
+            codes = _codes(schema, axes)
+            variables = [_variable(axis, codes) for axis in axes]
+            variables += [
+                RowVariable(name, None, np.empty(0), codes[name])
+                if feature.kind == "number"
+                else RowVariable(name)
+                for name, feature in schema.features.items()
+                if name not in used
+            ]
+            return loops.RowScorer(
+                tuple(variables), layout.crossing, layout.starts, table, baseline, classes
+            ).score
+    return _no_answer
+
+
+def _no_answer(row: Any) -> None:
+    return None
+
+
+def _codes(schema: Schema, axes: Sequence[Axis]) -> dict[str, tuple[float, ...]]:
+    """Return, for each feature, the numbers that stand for missing or have a bin to themselves."""
+    codes = {
+        name: tuple(missing_numbers(schema.column(feature.column).missing))
+        for name, feature in schema.features.items()
+    }
+    for axis in axes:
+        if isinstance(axis, Contrast):
+            for name, values in zip(axis.features, axis.codes, strict=True):
+                codes[name] += tuple(values)
+        elif isinstance(axis, Bins):
+            codes[axis.feature] += tuple(axis.special)
+    return codes
+
+
+def _variable(axis: Axis, codes: dict[str, tuple[float, ...]]) -> RowVariable:
+    if isinstance(axis, Levels):
+        return RowVariable(axis.feature, axis.bin_by_value)
+    if isinstance(axis, Contrast):
+        scale = None if axis.operator == "/" else axis.scale
+        return RowVariable(axis.feature, None, axis.edges, axis.special, axis.other, scale)
+    assert isinstance(axis, Bins)
+    return RowVariable(axis.feature, None, axis.edges, codes[axis.feature])

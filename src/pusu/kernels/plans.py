@@ -1,0 +1,33 @@
+"""Lookup terms described as plain arrays, for the kernels that score them."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from pusu.kernels.arrays import Codes, Floats
+
+
+class Crossing(NamedTuple):
+    """How the bins of variables make those of grids.
+
+    Map m turns the bins of the variable `mapped[m]` into coarser ones. It is
+    `maps[map_starts[m]:map_starts[m + 1]]`, and its last entry serves any bin outside it.
+    A grid's bin is the sum over its axes of a source's bin times a stride. The sources are the
+    maps and then the variables. A grid with fewer axes than others is padded with strides of 0.
+    """
+
+    maps: Codes
+    map_starts: Codes
+    mapped: Codes
+    sources: Codes  # grids by axes
+    strides: Codes  # grids by axes
+
+
+class RowVariable(NamedTuple):
+    """How a variable's bin is found in a dict. With neither edges nor levels, any string is 0."""
+
+    name: str
+    levels: Mapping[str, int] | None = None  # a dict
+    edges: Floats | None = None
+    unusual: tuple[float, ...] = ()  # numbers that are codes, for which the scorer gives up
+    other: str | None = None  # then the variable is name / other, or name - scale * other
+    scale: float | None = None
