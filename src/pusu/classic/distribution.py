@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from pusu.core.family import Family
+from pusu.core.grids import Bins
 from pusu.core.records import record
 from pusu.core.schema import Schema
 from pusu.core.settings import Settings
-from pusu.kernels.arrays import Floats
+from pusu.core.terms import Tabulation, Term
+from pusu.kernels.arrays import Floats, log_or_minus_infinity
 
 
 class DerivationStep(NamedTuple):
@@ -57,6 +59,14 @@ class Ordered(Distribution):
         """The probability from each cut to the next, from the tail that keeps more digits."""
         below, above = self.tails(stats, part, cuts)
         return np.where(below[:-1] < 0.5, np.diff(below, axis=0), -np.diff(above, axis=0)) + 0.0
+
+    def tabulate(self, stats: Any, term: Term, weights: Floats) -> Iterator[Tabulation]:
+        for part, name in enumerate(self.names):
+            edges = self.cuts(stats, part)[1:-1]
+            shares = self.between(stats, part, np.array([-np.inf, *edges, np.inf]))
+            shares = np.pad(np.maximum(shares, 0), [(0, 1), (0, 0)])  # none is missing
+            evidence = log_or_minus_infinity(shares)
+            yield Tabulation(name, [name], (Bins(name, edges),), shares, evidence)
 
 
 def columns_of(names: Sequence[str], schema: Schema) -> Sequence[str]:

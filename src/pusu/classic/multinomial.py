@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import ClassVar
 
 import numpy as np
@@ -11,8 +12,8 @@ from pusu.classic.distribution import DerivationStep, alpha_at, figure, fraction
 from pusu.core.records import record
 from pusu.core.smoothing import log_smoothed
 from pusu.core.stats import Sums
-from pusu.core.terms import Linear
-from pusu.kernels.arrays import Floats
+from pusu.core.terms import Linear, Tabulation, TokenTable
+from pusu.kernels.arrays import Floats, divide_or_zero
 
 
 def powers(workings: list[DerivationStep], times: float) -> list[DerivationStep]:
@@ -40,6 +41,14 @@ class Multinomial(Counted):
 
     def estimate(self, stats: Sums) -> Linear:
         return Linear.of_logs(self.names, self.counting, self.log_shares(stats.sums))
+
+    def tabulate(self, stats: Sums, term: Linear, weights: Floats) -> Iterator[Tabulation]:
+        """The columns are outcomes of one draw, and so are listed together, as words are."""
+        barred = False if term.veto is None else term.veto.slope.values.T > 0
+        evidence = np.where(barred, -np.inf, term.slope.values.T)
+        rates = divide_or_zero(stats.sums.T, weights)
+        tokens = TokenTable(self.names.__getitem__, rates, evidence, is_text=False)
+        yield Tabulation.of_tokens("counts", self.names, tokens)
 
     def _fractions(self, sums: Floats, part: int) -> list[DerivationStep]:
         alpha = alpha_at(self.alpha, part)

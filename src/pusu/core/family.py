@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Self
+
+import numpy as np
 
 from pusu.core.batch import Batch, Labels
 from pusu.core.records import record
 from pusu.core.schema import Label
 from pusu.core.stats import BinCounts, Stats, TokenCounts
-from pusu.core.terms import Term
-from pusu.core.text import TokenSource
-from pusu.kernels.arrays import Indices
+from pusu.core.stats.vocabulary import row_totals
+from pusu.core.terms import Tabulation, Term, TokenTable
+from pusu.core.text import TokenSource, show_token
+from pusu.kernels.arrays import Floats, Indices, divide_or_zero
+
+_MOST_TABULATED = 400_000  # tokens times classes
+_ENOUGH = 5  # a rarer token mostly tells which rows happened to be trained on
+_FEW_TOKENS = 100
 
 
 @record()
@@ -29,6 +36,10 @@ class Family(ABC):
     @abstractmethod
     def estimate(self, stats: Any) -> Term: ...
 
+    def tabulate(self, stats: Any, term: Any, weights: Floats) -> Iterator[Tabulation]:
+        """Yield each part of its term over all its values. `weights` are the classes'."""
+        yield from term.tabulate(stats)
+
     def notices(self, stats: Any, classes: Sequence[Label]) -> list[str]:
         """What the user should know of the estimate."""
         return []
@@ -44,6 +55,19 @@ class Tokens(Family):
 
     def summarize(self, batch: Batch, labels: Labels) -> TokenCounts:
         return TokenCounts.of(self.source, batch, labels)
+
+    def tabulate(self, stats: TokenCounts, term: Any, weights: Floats) -> Iterator[Tabulation]:
+        totals = row_totals(stats.vocabulary.counts) * getattr(term, "unit", 1)
+        common = np.argsort(-totals, kind="stable")[: _MOST_TABULATED // len(weights)]
+        if (totals >= _ENOUGH).sum() >= _FEW_TOKENS:
+            common = common[totals[common] >= _ENOUGH]
+        known = stats.vocabulary.take(common)
+        tokens = TokenTable(
+            lambda at: show_token(known.spellings[at]),
+            divide_or_zero(known.counts, weights),
+            term.token_evidence(known.keys),
+        )
+        yield Tabulation.of_tokens(self.source.name, self.names, tokens)
 
     def notices(self, stats: TokenCounts, classes: Sequence[Label]) -> list[str]:
         if not stats.floor:

@@ -2,17 +2,38 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from pusu.core.batch import Batch
 from pusu.core.fitted import Fitted
+from pusu.core.schema import Schema
+from pusu.core.terms.description import RULED_OUT
 from pusu.kernels.arrays import Floats, log_sum_exp
 
-RULED_OUT = -1e4  # stands in for minus infinity where evidence is ranked or drawn
+
+def distinct_names(terms: Sequence[tuple[str, Sequence[str]]], schema: Schema) -> list[str]:
+    """Return the terms' names, given each with its features.
+
+    A term of several features is put in brackets where a column or another term has its name.
+    """
+    taken, names = {*schema.names, *schema.features}, []
+    for name, features in terms:
+        while len(features) > 1 and name in taken:
+            name = f"[{name}]"
+        taken.add(name)
+        names.append(name)
+    return names
 
 
 def part_names(fitted: Fitted) -> list[str]:
-    return [name for term in fitted.terms for name in term.parts]
+    parts = [
+        (name, [feature for variable in term.variables(part) for feature in variable.features])
+        for term in fitted.terms
+        for part, name in enumerate(term.parts)
+    ]
+    return distinct_names(parts, fitted.schema)
 
 
 def log_baseline(fitted: Fitted) -> Floats:

@@ -2,112 +2,68 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
-from pusu.classic import Ordered
 from pusu.core.fitted import Fitted
-from pusu.core.grids import Axis, Bins, GridLayout, Levels
+from pusu.core.grids import Axis, Bins, Levels
+from pusu.core.grids.scale import MISSING, Scale, date_of_days, range_labels
 from pusu.core.schema import Schema
-from pusu.core.terms import Lookup
-from pusu.explain.evidence import RULED_OUT, against_typical, log_baseline
-from pusu.explain.telling import token_table
-from pusu.explain.values import date_of_days
-from pusu.kernels.arrays import Floats, divide_or_zero, log_or_minus_infinity, softmax
-
-MISSING = "(missing)"
-
-
-@dataclass(frozen=True)
-class Scale:
-    """The cells of one feature.
-
-    Where there are `edges`, cell i is from edges[i - 1] to edges[i], the first and the last being
-    open, and a cell after those is for missing. The edges of a date are days since 1970.
-    """
-
-    feature: str
-    labels: Sequence[str]
-    edges: Floats | None = None
-    is_date: bool = False
+from pusu.core.terms import Tabulation
+from pusu.explain.evidence import against_typical, distinct_names, log_baseline
+from pusu.kernels.arrays import Floats, divide_or_zero, softmax
 
 
 @dataclass(frozen=True)
 class Profile:
-    """A pair's cell is first * len(second.labels) + second. Words have no scale: their cells are
-    the average text of each class."""
+    """One term. Its bins cross its scales in C order; words have no scale, and a bin per class."""
 
     name: str
-    kind: Literal["number", "category", "pair", "words"]
+    features: Sequence[str]
     scales: tuple[Scale, ...]
-    shares: Floats = field(repr=False)  # cells by classes: each class's distribution
-    evidence: Floats = field(repr=False)  # cells by classes, against the typical row
-    importance: float = 0.0  # how far this alone moves the typical row's probability, on average
+    shares: Floats = field(repr=False)  # bins by classes: each class's distribution
+    evidence: Floats = field(repr=False)  # bins by classes, against the typical row
+    importance: float  # how far this alone moves the typical row's probability, on average
 
-
-def _range_labels(edges: Floats, is_date: bool) -> list[str]:
-    ends = [date_of_days(edge) if is_date else f"{edge:.6g}" for edge in edges]
-    if not ends:
-        return ["any"]
-    return [f"< {ends[0]}", *(f"{a} to {b}" for a, b in pairwise(ends)), f"≥ {ends[-1]}"]
+    @property
+    def kind(self) -> Literal["words", "column", "pair"]:
+        return "pair" if len(self.scales) > 1 else "column" if self.scales else "words"
 
 
 def _scale(axis: Axis, schema: Schema) -> Scale:
     if isinstance(axis, Levels):
-        return Scale(axis.feature, [*axis.values, *[MISSING] * axis.counts_missing])
+        labels = [", ".join(members) for members in axis.members]
+        return Scale(axis.name, [*labels, *[MISSING] * axis.counts_missing])
     assert isinstance(axis, Bins)
-    is_date = schema.column(axis.feature).kind == "date"
-    return Scale(axis.feature, [*_range_labels(axis.edges, is_date), MISSING], axis.edges, is_date)
+    is_date = len(axis.features) == 1 and schema.column(axis.feature).kind == "date"
+    ends = [date_of_days(edge) if is_date else f"{edge:.6g}" for edge in axis.edges]
+    labels = [*range_labels(ends), MISSING, *(f"{value:.15g}" for value in axis.special)]
+    return Scale(axis.name, labels, axis.edges, is_date)
 
 
-Piece = tuple[str, Any, tuple[Scale, ...], Floats, Floats]  # the shares may be counts
-
-
-def _of_lookup(term: Lookup, counts: Floats, schema: Schema) -> Iterator[Piece]:
-    layout = term.layout
-    for part, name in enumerate(layout.parts):
-        span = layout.span(part)
-        if isinstance(layout, GridLayout):
-            scales = tuple(_scale(axis, schema) for axis in layout.grids[part].axes)
-        else:
-            scales = (Scale(name, list(map(str, range(len(counts[span]))))),)
-        kind = "pair" if len(scales) > 1 else "category" if scales[0].edges is None else "number"
-        yield name, kind, scales, counts[span], term.table[span]
-
-
-def _of_ordered(family: Ordered, stats: Any) -> Iterator[Piece]:
-    for part, name in enumerate(family.names):
-        edges = family.cuts(stats, part)[1:-1]
-        shares = family.between(stats, part, np.array([-np.inf, *edges, np.inf]))
-        scale = Scale(name, _range_labels(edges, False), edges)
-        yield name, "number", (scale,), shares, log_or_minus_infinity(np.maximum(shares, 0))
-
-
-def _pieces(fitted: Fitted) -> Iterator[Piece]:
-    for (family, stats), term in zip(fitted.parts, fitted.terms, strict=True):
-        if (tokens := token_table(family, stats, term, fitted.summary.weights)) is not None:
-            average = tokens.rates.T @ np.maximum(tokens.evidence, RULED_OUT)
-            yield tokens.name, "words", (), np.eye(len(average)), average
-        elif isinstance(term, Lookup):
-            yield from _of_lookup(term, stats.on(term.layout), fitted.schema)
-        elif isinstance(family, Ordered):
-            yield from _of_ordered(family, stats)
+def tabulations_of(fitted: Fitted) -> list[Tabulation]:
+    """Return every term over all its values, each under a name of its own."""
+    tables = [
+        table
+        for (family, stats), term in zip(fitted.parts, fitted.terms, strict=True)
+        for table in family.tabulate(stats, term, fitted.summary.weights)
+    ]
+    names = distinct_names([(table.name, table.features) for table in tables], fitted.schema)
+    return [table._replace(name=name) for table, name in zip(tables, names, strict=True)]
 
 
 def profiles_of(fitted: Fitted) -> list[Profile]:
-    """The most important first."""
+    """Return a profile of each term, the most important first."""
     baseline, weights = log_baseline(fitted), fitted.summary.weights
     found = []
-    for name, kind, scales, counts, raw in _pieces(fitted):
-        shares, evidence = (
-            divide_or_zero(counts, counts.sum(axis=0)),
-            against_typical(raw, baseline),
-        )
+    for table in tabulations_of(fitted):
+        shares = divide_or_zero(table.counts, table.counts.sum(axis=0))
+        evidence = against_typical(table.evidence, baseline)
         moved = np.abs(softmax(baseline + evidence) - np.exp(baseline)).sum(axis=1) / 2
-        importance = float((shares @ weights) @ moved / weights.sum())
-        found.append(Profile(name, kind, scales, shares, evidence, round(importance, 12)))
+        importance = round(float((shares @ weights) @ moved / weights.sum()), 12)
+        scales = tuple(_scale(axis, fitted.schema) for axis in table.axes)
+        found.append(Profile(table.name, table.features, scales, shares, evidence, importance))
     return sorted(found, key=lambda profile: -profile.importance)

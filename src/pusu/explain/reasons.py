@@ -12,8 +12,9 @@ import numpy as np
 from pusu.core.batch import Batch
 from pusu.core.fitted import Fitted
 from pusu.core.terms import Words
+from pusu.core.terms.description import RULED_OUT
 from pusu.core.text import Text, show_token
-from pusu.explain.evidence import RULED_OUT, evidence_of, log_baseline, part_names
+from pusu.explain.evidence import evidence_of, log_baseline, part_names
 from pusu.explain.values import features_of_pairs, show_value, value_of
 from pusu.kernels.arrays import Floats, Indices, log_sum_exp
 

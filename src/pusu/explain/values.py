@@ -2,22 +2,13 @@
 
 from __future__ import annotations
 
-from datetime import datetime, timedelta
 from typing import Any
 
 from pusu.core.batch import Batch
 from pusu.core.fitted import Fitted
-from pusu.core.grids import GridLayout
+from pusu.core.grids.scale import date_of_days
 from pusu.core.schema import Schema
-from pusu.core.terms import Lookup
-
-
-def date_of_days(days: float) -> str:
-    try:
-        moment = datetime(1970, 1, 1) + timedelta(seconds=round(days * 86_400))
-    except OverflowError:
-        return f"{days:g} days from 1970"
-    return moment.isoformat(" ").removesuffix(" 00:00:00")
+from pusu.explain.evidence import part_names
 
 
 def value_of(schema: Schema, batch: Batch, feature: str, row: int) -> Any:
@@ -33,14 +24,9 @@ def value_of(schema: Schema, batch: Batch, feature: str, row: int) -> Any:
 
 
 def features_of_pairs(fitted: Fitted) -> dict[str, tuple[str, ...]]:
-    layouts = [term.layout for term in fitted.terms if isinstance(term, Lookup)]
-    return {
-        name: grid.features
-        for layout in layouts
-        if isinstance(layout, GridLayout)
-        for name, grid in zip(layout.parts, layout.grids, strict=True)
-        if len(grid.features) > 1
-    }
+    parts = [term.variables(part) for term in fitted.terms for part in range(len(term.parts))]
+    features = [tuple(dict.fromkeys(f for v in part for f in v.features)) for part in parts]
+    return {n: f for n, f in zip(part_names(fitted), features, strict=True) if len(f) > 1}
 
 
 def show_value(value: Any) -> str:

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from pusu.core.fitted import Fitted
+from pusu.core.grids.scale import Scale, date_of_days
 from pusu.core.parsing.dates import MONTHS, WEEKDAYS
 from pusu.explain.evidence import class_log_odds, log_baseline
-from pusu.explain.profiles import Profile, Scale
-from pusu.explain.values import date_of_days
+from pusu.explain.profiles import Profile
 from pusu.kernels.arrays import Floats, Indices
 from pusu.plots.style import COLOURS
 
@@ -26,9 +26,9 @@ class PlottedTerm:
     name: str
     scales: tuple[Scale, ...]
     classes: list[object]
-    shares: Floats  # cells by classes
-    log_odds: Floats  # cells by classes, each against the rest; finite, but maybe huge
-    mass: Floats  # the share of all rows in each cell
+    shares: Floats  # bins by classes
+    log_odds: Floats  # bins by classes, each against the rest; finite, but maybe huge
+    mass: Floats  # the share of all rows in each bin
     leading: int  # the class to draw where there is room for one
     is_binary: bool
 
@@ -60,9 +60,9 @@ class PlottedTerm:
 
 
 def commonest(mass: Floats, most: int) -> Indices:
-    """The cells that hold most rows, in their own order. None is empty."""
-    cells = np.sort(np.argsort(-mass, kind="stable")[:most])
-    return cells[mass[cells] > 0]
+    """The bins that hold most rows, in their own order. None is empty."""
+    bins = np.sort(np.argsort(-mass, kind="stable")[:most])
+    return bins[mass[bins] > 0]
 
 
 def _natural(label: str) -> tuple[int, float]:
@@ -71,9 +71,9 @@ def _natural(label: str) -> tuple[int, float]:
     return (1, float(label)) if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", label) else (2, 0)
 
 
-def in_order(scale: Scale, cells: Indices) -> Indices:
+def in_order(scale: Scale, bins: Indices) -> Indices:
     """Months, weekdays and numerals in their own order, which is not the alphabet's."""
-    return np.array(sorted(cells, key=lambda cell: _natural(scale.labels[cell])), np.int64)
+    return np.array(sorted(bins, key=lambda at: _natural(scale.labels[at])), np.int64)
 
 
 def show_edges(scale: Scale, edges: Floats) -> list[str]:

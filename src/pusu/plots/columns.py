@@ -17,8 +17,9 @@ from pusu.plots.style import BLUE, COLOURS, MUTED, finish, height_of, legend, pe
 
 MOST_BARS = 20
 _MOST_VALUES = 12
-_FEWEST_CELLS = 6  # of a number, for a curve to be clearer than bars
-_MOST_BINS = 20
+_FEWEST_BINS = 6  # of a number, for a curve to be clearer than bars
+_MOST_STEPS = 20
+_MOST_APART = 5  # missing and special values, beside a curve
 _LETTERS_ACROSS = 56
 _TAIL = 0.002
 _ROUND = (1, 2, 5, 10)
@@ -40,7 +41,7 @@ def draw_importance(ax: Axes, profiles: Sequence[Profile]) -> Axes:
 
 def _is_curve(view: PlottedTerm) -> bool:
     edges = view.scales[0].edges
-    return edges is not None and len(_bulk(view.mass[: len(edges) + 1])) >= _FEWEST_CELLS
+    return edges is not None and len(_bulk(view.mass[: len(edges) + 1])) >= _FEWEST_BINS
 
 
 def _telling_values(view: PlottedTerm) -> Indices:
@@ -78,21 +79,21 @@ def _odds_title(view: PlottedTerm) -> str:
 
 def _draw_category(ax: Axes, view: PlottedTerm) -> Axes:
     panel = make_axes_locatable(ax).append_axes("right", "60%", pad=0.35, sharey=ax)
-    cells = _telling_values(view)
+    bins = _telling_values(view)
     if view.is_binary:
-        log_odds = view.log_odds[cells, view.leading]
+        log_odds = view.log_odds[bins, view.leading]
         with np.errstate(over="ignore"):
             odds = np.exp(log_odds)
-        draw_factors(ax, odds, [COLOURS[int(own > 0)] for own in log_odds], 0.55)
+        draw_factors(ax, odds, [COLOURS[int(raises)] for raises in log_odds > 0], 0.55)
     else:
-        _draw_groups(ax, drawable(view.log_odds[cells]))
+        _draw_groups(ax, drawable(view.log_odds[bins]))
         ax.axvline(0, color=MUTED, linewidth=0.8)
-        ax.set_xlim(odds_axis(ax.xaxis, view.log_odds[cells], 4))
-    _draw_groups(panel, view.shares[cells])
-    ax.set_yticks(range(len(cells)), [two_lines(view.scales[0].labels[at], 20) for at in cells])
-    ax.set(ylim=(max(len(cells), 1) - 0.5, -0.5), xlabel=_odds_title(view))
-    if (values := np.count_nonzero(view.mass)) > len(cells):
-        ax.set_ylabel(f"The most telling {len(cells)} of {values:,}", fontsize="small")
+        ax.set_xlim(odds_axis(ax.xaxis, view.log_odds[bins], 4))
+    _draw_groups(panel, view.shares[bins])
+    ax.set_yticks(range(len(bins)), [two_lines(view.scales[0].labels[at], 20) for at in bins])
+    ax.set(ylim=(max(len(bins), 1) - 0.5, -0.5), xlabel=_odds_title(view))
+    if (values := np.count_nonzero(view.mass)) > len(bins):
+        ax.set_ylabel(f"The most telling {len(bins)} of {values:,}", fontsize="small")
     panel.tick_params(labelleft=False)
     panel.xaxis.set_major_locator(MaxNLocator(2, steps=_ROUND))
     percent(panel.xaxis)
@@ -108,35 +109,35 @@ def _draw_groups(ax: Axes, values: Floats) -> None:
 
 
 def _bulk(mass: Floats) -> Indices:
-    """The run of cells without the thin tails."""
+    """The run of bins without the thin tails."""
     below, tail = np.cumsum(mass), _TAIL * mass.sum()
     return np.flatnonzero((below > tail) & (below - mass < mass.sum() - tail))
 
 
-def _bounds(edges: Floats, cells: Indices) -> tuple[Floats, bool]:
-    """Where the cells begin and end, and whether that is to scale."""
+def _bounds(edges: Floats, bins: Indices) -> tuple[Floats, bool]:
+    """Where the bins begin and end, and whether that is to scale."""
     closed = np.r_[2 * edges[0] - edges[1], edges, 2 * edges[-1] - edges[-2]]
-    bounds = closed[cells[0] : cells[-1] + 2]
-    # To scale, a long tail would press most cells into a sliver.
-    if np.sort(np.diff(bounds))[: len(cells) * 3 // 4].sum() > 0.1 * np.ptp(bounds):
+    bounds = closed[bins[0] : bins[-1] + 2]
+    # To scale, a long tail would press most bins into a sliver.
+    if np.sort(np.diff(bounds))[: len(bins) * 3 // 4].sum() > 0.1 * np.ptp(bounds):
         return bounds, True
-    return np.arange(cells[0], cells[-1] + 2, dtype=float), False
+    return np.arange(bins[0], bins[-1] + 2, dtype=float), False
 
 
 def _draw_number(ax: Axes, view: PlottedTerm) -> Axes:
     panel = make_axes_locatable(ax).append_axes("top", "60%", pad=0.1, sharex=ax)
     scale = view.scales[0]
     assert scale.edges is not None
-    edges, cells = scale.edges, _bulk(view.mass[: len(scale.edges) + 1])
-    bounds, to_scale = _bounds(edges, cells)
-    bins = np.linspace(bounds[0], bounds[-1], min(len(cells), _MOST_BINS) + 1)
-    for code, shares in enumerate(view.shares[cells].T):
-        heights = np.diff(np.interp(bins, bounds, np.r_[0, np.cumsum(shares)]))
-        panel.stairs(heights, bins, color=COLOURS[code], fill=True, alpha=0.18, linewidth=0)
-        panel.stairs(heights, bins, color=COLOURS[code], linewidth=1.1)
+    edges, bins = scale.edges, _bulk(view.mass[: len(scale.edges) + 1])
+    bounds, to_scale = _bounds(edges, bins)
+    steps = np.linspace(bounds[0], bounds[-1], min(len(bins), _MOST_STEPS) + 1)
+    for code, shares in enumerate(view.shares[bins].T):
+        heights = np.diff(np.interp(steps, bounds, np.r_[0, np.cumsum(shares)]))
+        panel.stairs(heights, steps, color=COLOURS[code], fill=True, alpha=0.18, linewidth=0)
+        panel.stairs(heights, steps, color=COLOURS[code], linewidth=1.1)
     for code in view.curves:
         middles = bounds[:-1] / 2 + bounds[1:] / 2
-        ax.plot(middles, drawable(view.log_odds[cells, code]), color=COLOURS[code], linewidth=1.8)
+        ax.plot(middles, drawable(view.log_odds[bins, code]), color=COLOURS[code], linewidth=1.8)
     if to_scale:
         ticks = np.asarray(
             MaxNLocator(3 if scale.is_date else 6, steps=_ROUND).tick_values(*bounds[[0, -1]])
@@ -146,17 +147,19 @@ def _draw_number(ax: Axes, view: PlottedTerm) -> Axes:
         ticks = np.unique(np.linspace(bounds[1], bounds[-2], 4).round())
         values = edges[ticks.astype(int) - 1]
     names = show_edges(scale, values)
-    every = 1 + sum(len(name) + 2 for name in names) // _LETTERS_ACROSS
+    outside = len(edges) + 1 + commonest(view.mass[len(edges) + 1 :], _MOST_APART)
+    room = _LETTERS_ACROSS // (1 + len(outside) // 2)
+    every = 1 + sum(len(name) + 2 for name in names) // room
     ticks, names = ticks[::every], names[::every]
-    end, missing = bounds[-1], len(edges) + 1
-    if view.mass[missing:].any():
-        step = np.ptp(bounds) / _MOST_BINS
+    end, step = bounds[-1], np.ptp(bounds) / _MOST_STEPS
+    for apart in outside:
         place, end = end + 3 * step, end + 4.5 * step
-        _draw_missing(ax, panel, view, place, step)
-        ticks, names, cells = np.r_[ticks, place], [*names, "missing"], np.r_[cells, missing]
+        _draw_apart(ax, panel, view, apart, place, step)
+        ticks, bins = np.r_[ticks, place], np.r_[bins, apart]
+        names.append(scale.labels[apart].strip("()"))
     ax.axhline(0, color=MUTED, linewidth=0.8)
     ax.set_xticks(ticks, names)
-    ax.set(xlim=(bounds[0], end), ylim=odds_axis(ax.yaxis, view.log_odds[cells][:, view.curves]))
+    ax.set(xlim=(bounds[0], end), ylim=odds_axis(ax.yaxis, view.log_odds[bins][:, view.curves]))
     ax.set_xlabel(label(view.name, 40) + ("" if to_scale else " (not to scale)"))
     ax.set_ylabel(_odds_title(view))
     panel.tick_params(labelbottom=False)
@@ -166,9 +169,12 @@ def _draw_number(ax: Axes, view: PlottedTerm) -> Axes:
     return panel
 
 
-def _draw_missing(ax: Axes, panel: Axes, view: PlottedTerm, place: float, step: float) -> None:
-    for code, share in enumerate(view.shares[-1]):
+def _draw_apart(
+    ax: Axes, panel: Axes, view: PlottedTerm, at: int, place: float, step: float
+) -> None:
+    """Draw a bin that stands outside the order: missing, or a special value."""
+    for code, share in enumerate(view.shares[at]):
         width = 1.5 * step / len(view.classes)
         panel.bar(place - 0.75 * step + (code + 0.5) * width, share, width, color=COLOURS[code])
     for code in view.curves:
-        ax.plot(place, drawable(view.log_odds[-1, code]), "o", color=COLOURS[code], markersize=4)
+        ax.plot(place, drawable(view.log_odds[at, code]), "o", color=COLOURS[code], markersize=4)

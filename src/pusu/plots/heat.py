@@ -1,7 +1,7 @@
-"""Heat maps: of a pair's evidence, and of true against decided classes."""
+"""Heat maps: of an interaction's evidence, and of true against decided classes."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
 from pusu.core.assessment import Scores
-from pusu.explain.profiles import MISSING, Scale
-from pusu.kernels.arrays import Floats, Indices, divide_or_zero
+from pusu.core.grids.scale import Scale, range_labels
+from pusu.kernels.arrays import Floats, divide_or_zero
 from pusu.plots.cells import PlottedTerm, commonest, in_order, show_edges
 from pusu.plots.labels import label, width_of
 from pusu.plots.odds import drawable, factor, odds_ticks
@@ -18,7 +18,8 @@ from pusu.plots.style import BLUE, INK, ORANGE, finish
 
 MOST_CLASSES = 30
 _MOST_GROUPS = 8
-_MOST_WRITTEN = 8  # cells in a row, for figures to fit in them
+_MOST_STACKED = 4  # groups on each of a triple's two axes that share the rows
+_MOST_WRITTEN = 8  # squares in a row, for figures to fit in them
 _DIVERGING = LinearSegmentedColormap.from_list("odds", [BLUE, "#f4f4f2", ORANGE])
 _RISING = LinearSegmentedColormap.from_list("share", ["#f6f9fc", BLUE])
 
@@ -42,49 +43,67 @@ def _write(ax: Axes, row: int, column: int, text: str, on_dark: bool, size: str)
     ax.text(column, row, text, ha="center", va="center", size=size, c="white" if on_dark else INK)
 
 
-def _groups(scale: Scale, mass: Floats) -> tuple[list[Indices], list[str]]:
-    """The commonest categories, or neighbouring bins in runs of about equal weight."""
+def _groups(scale: Scale, mass: Floats, most: int) -> tuple[Floats, list[str]]:
+    """Return which bins are drawn as one, as groups by bins, and the groups' labels.
+
+    Those are the commonest categories, or neighbouring ranges in runs of about equal weight.
+    """
+    bins = np.arange(len(mass))
     if scale.edges is None:
-        cells = in_order(scale, commonest(mass, _MOST_GROUPS))
-        return list(cells[:, None]), [label(scale.labels[cell], 20) for cell in cells]
-    edges, known = scale.edges, mass[: len(scale.edges) + 1]
-    filled = np.flatnonzero(known)
-    ranks = np.floor(divide_or_zero(np.cumsum(known) - known / 2, known.sum()) * _MOST_GROUPS)
-    starts = filled[1:] if len(filled) <= _MOST_GROUPS else filled[1:][np.diff(ranks[filled]) > 0]
-    ends = show_edges(scale, edges[starts - 1])
-    between = [f"from {a}" if scale.is_date else f"{a} to {b}" for a, b in pairwise(ends)]
-    names = [f"< {ends[0]}", *between, f"≥ {ends[-1]}"] if ends else ["any"]
-    groups = np.split(np.arange(len(known)), starts)
-    if mass[len(known) :].any():
-        return [*groups, np.array([len(known)])], [*names, MISSING]
-    return groups, names
+        kept = in_order(scale, commonest(mass, most))
+        return 1.0 * (kept[:, None] == bins), [label(scale.labels[at], 20) for at in kept]
+    ranges = mass[: len(scale.edges) + 1]
+    filled = np.flatnonzero(ranges)
+    ranks = np.floor(divide_or_zero(np.cumsum(ranges) - ranges / 2, ranges.sum()) * most)
+    starts = filled[1:] if len(filled) <= most else filled[1:][np.diff(ranks[filled]) > 0]
+    ends = show_edges(scale, scale.edges[starts - 1])
+    names = range_labels(ends)
+    if scale.is_date:
+        names[1:-1] = [f"from {start}" for start, _ in pairwise(ends)]
+    apart = len(ranges) + commonest(mass[len(ranges) :], most // 2)
+    runs = [(bins >= a) & (bins < b) for a, b in pairwise([0, *starts, len(ranges)])]
+    groups = np.vstack([*runs, apart[:, None] == bins], dtype=float)
+    return groups, [*names, *(scale.labels[at] for at in apart)]
 
 
-def draw_pair(ax: Axes, view: PlottedTerm) -> Axes:
-    """A cell is blank where no training row fell."""
-    first, second = view.scales
-    mass = view.mass.reshape(len(first.labels), -1)
-    moved = mass * drawable(view.log_odds[:, view.leading]).reshape(mass.shape)
-    rows, row_names = _groups(first, mass.sum(axis=1))
-    columns, column_names = _groups(second, mass.sum(axis=0))
-    mass, moved = (
-        np.array([[own[np.ix_(row, column)].sum() for column in columns] for row in rows])
-        for own in (mass, moved)
-    )
+def _coarsened(view: PlottedTerm) -> tuple[Floats, Floats, list[list[str]]]:
+    """Return the mass and the summed log odds of each crossing of groups, and the labels."""
+    mass = view.mass.reshape([len(scale.labels) for scale in view.scales])
+    moved, names = mass * drawable(view.log_odds[:, view.leading]).reshape(mass.shape), []
+    for at, scale in enumerate(view.scales):
+        most = _MOST_STACKED if mass.ndim > 2 and at < mass.ndim - 1 else _MOST_GROUPS
+        groups, labels = _groups(scale, mass.reshape(len(mass), -1).sum(axis=1), most)
+        # Each axis in turn is summed by group and moves to the end.
+        mass, moved = (np.tensordot(table, groups, (0, 1)) for table in (mass, moved))
+        names.append(labels)
+    return mass.reshape(-1, len(names[-1])), moved.reshape(-1, len(names[-1])), names
+
+
+def interaction_height(view: PlottedTerm) -> float:
+    return max(3.3, 1.4 + 0.19 * len(_coarsened(view)[0]))
+
+
+def draw_interaction(ax: Axes, view: PlottedTerm) -> Axes:
+    """A triple's first two axes share the rows. A square is blank where no training row fell."""
+    mass, moved, (*stacked, columns) = _coarsened(view)
+    rows = [" · ".join(names) for names in product(*stacked)]
     log_odds = divide_or_zero(moved, mass)
     reach = max(np.abs(log_odds).max(), 0.25)
     values = np.where(mass > 0, log_odds, np.nan)
-    image = _draw_grid(ax, values, row_names, column_names, cmap=_DIVERGING, clim=(-reach, reach))
+    image = _draw_grid(ax, values, rows, columns, cmap=_DIVERGING, clim=(-reach, reach))
+    blocks = np.arange(0, len(rows), len(stacked[-1]))[1:] - 0.5
+    ax.hlines(blocks, -0.5, len(columns) - 0.5, "white", linewidth=5)
     if len(columns) <= _MOST_WRITTEN // 2:
         for row, column in np.argwhere(mass > 0):
-            own = log_odds[row, column]
-            _write(ax, row, column, factor(np.exp(own)), own < -0.7 * reach, "small")
+            value = log_odds[row, column]
+            _write(ax, row, column, factor(np.exp(value)), value < -0.7 * reach, "small")
     bar = ax.figure.colorbar(image, ax=ax, fraction=0.05, pad=0.03)
     ticks, names = odds_ticks(-reach, reach, 6)
     bar.set_ticks(ticks.tolist(), labels=names)
     bar.set_label(f"Odds of {label(view.classes[view.leading], 16)}")
     bar.ax.spines[:].set_visible(False)
-    ax.set(ylabel=label(first.feature, 28), xlabel=label(second.feature, 28))
+    *down, across = (label(scale.feature, 28) for scale in view.scales)
+    ax.set(ylabel=" · ".join(down), xlabel=across)
     finish(bar.ax)
     return finish(ax)
 

@@ -34,8 +34,8 @@ def odds_ticks(low: float, high: float, most: int) -> tuple[Floats, list[str]]:
         if np.log(step / steps[-1]) >= (high - low) / most:
             steps.append(step)
     factors = [1 / step for step in steps[:0:-1]] + steps
-    factors = [own for own in factors if low - 1e-9 <= np.log(own) <= high + 1e-9]
-    return np.log(factors), [f"×{own:.2g}" if own < 1 else f"×{own:g}" for own in factors]
+    factors = [odds for odds in factors if low - 1e-9 <= np.log(odds) <= high + 1e-9]
+    return np.log(factors), [f"×{odds:.2g}" if odds < 1 else f"×{odds:g}" for odds in factors]
 
 
 def odds_axis(axis: Any, log_odds: Floats, most: int = 6) -> tuple[float, float]:
@@ -52,9 +52,9 @@ def draw_factors(ax: Axes, odds: Floats, colours: Sequence[str], room: float = 0
     lengths = drawable(log_or_minus_infinity(odds))
     bars = ax.barh(range(len(odds)), lengths, 0.66, color=colours or None)
     # Always to the right, where a figure cannot run into the names.
-    for place, (own, end) in enumerate(zip(odds, np.maximum(lengths, 0), strict=True)):
+    for place, (value, end) in enumerate(zip(odds, np.maximum(lengths, 0), strict=True)):
         ax.annotate(
-            factor(own), (end, place), (3, 0), "data", "offset points", va="center", size="small"
+            factor(value), (end, place), (3, 0), "data", "offset points", va="center", size="small"
         )
     low, high = lengths.min(initial=0), lengths.max(initial=0)
     room = room * (high - low) or 1
@@ -74,7 +74,7 @@ def _fact(reason: Reason) -> str:
 
 def draw_reasons(ax: Axes, reasons: Sequence[Reason], outcome: object) -> Axes:
     odds = np.array([reason.odds for reason in reasons])
-    colours = [BLUE if own >= 1 else ORANGE for own in odds]
+    colours = [BLUE if reason.odds >= 1 else ORANGE for reason in reasons]
     draw_factors(ax, odds, colours)
     ax.set_yticks(range(len(reasons)), [_fact(reason) for reason in reasons])
     ax.set_xlabel(f"Odds of {label(outcome, 20)}" if reasons else "No column moves this row")
@@ -83,7 +83,7 @@ def draw_reasons(ax: Axes, reasons: Sequence[Reason], outcome: object) -> Axes:
 
 def draw_words(ax: Axes, words: Sequence[Sequence[TopToken]], classes: Sequence[object]) -> Axes:
     """The most telling words of the first few classes that have any."""
-    shown = [code for code, own in enumerate(words) if own][: len(COLOURS)]
+    shown = [code for code, telling in enumerate(words) if telling][: len(COLOURS)]
     found = [
         (place, word)
         for place, code in enumerate(shown)

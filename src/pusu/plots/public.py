@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 
 from pusu.core.fitted import Fitted
 from pusu.core.schema import Label
-from pusu.core.wording import counted
+from pusu.core.wording import counted, listed
 from pusu.errors import DataError, DataTypeError
-from pusu.explain.profiles import profiles_of
+from pusu.explain.profiles import Profile, profiles_of
 from pusu.explain.telling import telling_words
 from pusu.io.names import find_name
 from pusu.metrics import brier_decomposition
@@ -125,28 +125,51 @@ def importance(model: Any, *, ax: Axes | None = None) -> Axes:
     return columns.draw_importance(_axes(ax, height_of(len(profiles))), profiles)
 
 
-def evidence(model: Any, column: str | tuple[str, str], *, ax: Axes | None = None) -> Axes:
-    """A column's factor on the odds, with its distribution per class in a panel beside it.
+def _profile(fitted: Fitted, column: str | Sequence[str]) -> Profile:
+    """Return the term of this name, or the strongest one that reads just these columns."""
+    profiles = profiles_of(fitted)
+    if isinstance(column, tuple | list):
+        wanted = set(map(str, column))
+        # An interaction comes before a ratio of the same columns, which has a name of its own.
+        for profile in sorted(profiles, key=lambda profile: -len(profile.scales)):
+            if wanted in ({*profile.features}, {scale.feature for scale in profile.scales}):
+                return profile
+        raise DataError(
+            f"the model has no pair, triple or ratio of {listed(column)}. "
+            "`plots.importance(model)` shows the terms that it has."
+        )
+    by_name = {profile.name: profile for profile in profiles}
+    if column in fitted.schema.names and column not in by_name:
+        raise DataError(f"column {column!r} is ignored, or gives no evidence by itself.")
+    return by_name[find_name(column, list(by_name), where="the model")]
 
-    Two names give that pair as a heat map, and a text column gives its most telling words.
+
+def evidence(model: Any, column: str | Sequence[str], *, ax: Axes | None = None) -> Axes:
+    """Draw what each value of a column does to the odds, beside its distribution in each class.
+
+    A pair or a triple is drawn as a heat map, and a text column as its most telling words.
+
+    Parameters
+    ----------
+    model : Model or fitted estimator
+    column : str or tuple of str
+        The name of a column or a term, such as ``"price / carat"``; or the columns of a pair, a
+        triple or a ratio.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
     """
     fitted = _model(model)._fitted
-    profiles = {profile.name: profile for profile in profiles_of(fitted)}
-    if isinstance(column, tuple | list):
-        wanted = sorted(map(str, column))
-        pairs = (p for p in profiles.values() if sorted(s.feature for s in p.scales) == wanted)
-        if (profile := next(pairs, None)) is None:
-            raise DataError(f"the model has no pair of {' and '.join(map(repr, wanted))}.")
-    elif (rule := fitted.schema.rules.get(str(column))) and rule.kind == "ignore":
-        raise DataError(f"column {column!r} is ignored, so it gives no evidence.")
-    else:
-        profile = profiles[find_name(column, list(profiles), where="the model")]
+    profile = _profile(fitted, column)
     if profile.kind == "words":
         words = telling_words(fitted).get(profile.name, [])
         return odds.draw_words(_axes(ax, 4.5), words, fitted.classes)
     view = PlottedTerm.of(fitted, profile)
     if profile.kind == "pair":
-        return heat.draw_pair(_axes(ax, 3.4), view)
+        return heat.draw_interaction(_axes(ax, heat.interaction_height(view)), view)
     return columns.draw_column(_axes(ax, columns.column_height(view)), view)
 
 

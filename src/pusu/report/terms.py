@@ -12,7 +12,7 @@ from pusu.explain.profiles import Profile, profiles_of
 from pusu.explain.telling import TopToken, telling_words
 from pusu.plots.cells import PlottedTerm, commonest
 from pusu.plots.columns import MOST_BARS, column_height, draw_column, draw_importance
-from pusu.plots.heat import draw_pair
+from pusu.plots.heat import draw_interaction, interaction_height
 from pusu.plots.style import height_of
 from pusu.report.charts import Chart
 
@@ -43,12 +43,12 @@ class Terms:
     def of(cls, fitted: Fitted) -> Terms:
         every = profiles_of(fitted)
         useful = [profile for profile in every if profile.importance >= _SLIGHT]
-        columns = [profile for profile in useful if profile.kind in ("number", "category")]
+        columns = [profile for profile in useful if profile.kind == "column"]
         pairs = [profile for profile in useful if profile.kind == "pair"]
         height = height_of(min(len(useful), MOST_BARS)) - 0.4
         ranking = Chart("Columns by importance", height, partial(draw_importance, profiles=useful))
-        paired = {scale.feature for pair in pairs for scale in pair.scales}
-        idle = [p.name for p in every[len(useful) :] if p.kind != "pair" and p.name not in paired]
+        used = {feature for profile in useful for feature in profile.features}
+        idle = [p.name for p in every if len(p.features) == 1 and used.isdisjoint(p.features)]
         words = telling_words(fitted)
         texts = [profile.name for profile in every if profile.name in words][:_MOST_TEXTS]
         codes = commonest(fitted.summary.weights, _MOST_CLASSES)
@@ -66,7 +66,9 @@ class Terms:
 def _term(fitted: Fitted, profile: Profile) -> TermCard:
     view = PlottedTerm.of(fitted, profile)
     height, draw = (
-        (3.2, draw_pair) if profile.kind == "pair" else (column_height(view), draw_column)
+        (interaction_height(view), draw_interaction)
+        if profile.kind == "pair"
+        else (column_height(view), draw_column)
     )
     chart = Chart(f"The evidence of {profile.name[:100]}", height, partial(draw, view=view))
     return TermCard(profile.name, profile.importance, chart)

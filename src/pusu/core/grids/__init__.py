@@ -8,5 +8,18 @@ from pusu.core.grids.axes import Axis, Bins, Contrast, Levels
 from pusu.core.grids.code_layout import CodeLayout
 from pusu.core.grids.grid import Grid, GridLayout
 from pusu.core.grids.layout import Layout
+from pusu.core.grids.scale import Scale
+from pusu.core.grids.variable import Variable
 
-__all__ = ["Axis", "Bins", "CodeLayout", "Contrast", "Grid", "GridLayout", "Layout", "Levels"]
+__all__ = [
+    "Axis",
+    "Bins",
+    "CodeLayout",
+    "Contrast",
+    "Grid",
+    "GridLayout",
+    "Layout",
+    "Levels",
+    "Scale",
+    "Variable",
+]

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pusu.core.batch import Batch
+from pusu.core.grids.axes import Levels
 from pusu.core.grids.layout import Layout
 from pusu.core.records import record
 from pusu.errors import notify
@@ -24,6 +25,9 @@ class CodeLayout(Layout):
     @property
     def parts(self) -> Sequence[str]:
         return self.names
+
+    def axes_of(self, part: int) -> tuple[Levels]:
+        return (Levels(self.names[part], tuple(map(str, range(self.sizes[part])))),)
 
     def part_sizes(self) -> Indices:
         return self.sizes

@@ -44,7 +44,10 @@ class Grid:
     def name(self) -> str:
         if not self.is_interaction:
             return self.axes[0].name
-        return " × ".join(f"({a.name})" if len(a.features) > 1 else a.name for a in self.axes)
+        return " × ".join(
+            f"({axis.name})" if len(axis.features) > 1 or "×" in axis.name else axis.name
+            for axis in self.axes
+        )
 
     @cached_property
     def shape(self) -> tuple[int, ...]:
@@ -84,12 +87,10 @@ class GridLayout(Layout):
 
     @cached_property
     def parts(self) -> list[str]:
-        """A term that is spelled like a column's name is put in brackets."""
-        columns = {grid.name for grid in self.grids if len(grid.features) == 1}
-        return [
-            f"[{grid.name}]" if len(grid.features) > 1 and grid.name in columns else grid.name
-            for grid in self.grids
-        ]
+        return [grid.name for grid in self.grids]
+
+    def axes_of(self, part: int) -> tuple[Axis, ...]:
+        return self.grids[part].axes
 
     @cached_property
     def axes(self) -> dict[Hashable, Axis]:

@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from pusu.core.batch import Batch, Row
+from pusu.core.grids.axes import Axis
 from pusu.kernels import loops
 from pusu.kernels.arrays import Array, Flags, Floats, Indices, starts_of, take_or_zero
 
@@ -21,6 +22,9 @@ class Layout(ABC):
     @abstractmethod
     def parts(self) -> Sequence[str]:
         """The name of each part: a column, or a term of several."""
+
+    @abstractmethod
+    def axes_of(self, part: int) -> tuple[Axis, ...]: ...
 
     @abstractmethod
     def part_sizes(self) -> Sequence[int] | Indices: ...

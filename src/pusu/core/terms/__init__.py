@@ -3,6 +3,7 @@
 from pusu.core.terms.base import Term
 from pusu.core.terms.counting import Counting
 from pusu.core.terms.curve import Curve
+from pusu.core.terms.description import Tabulation, TokenTable
 from pusu.core.terms.linear import Linear
 from pusu.core.terms.lookup import Lookup
 from pusu.core.terms.quadratic import Quadratic
@@ -15,7 +16,9 @@ __all__ = [
     "Linear",
     "Lookup",
     "Quadratic",
+    "Tabulation",
     "Term",
+    "TokenTable",
     "WeightedWords",
     "WordCorrection",
     "WordCounts",

@@ -1,11 +1,14 @@
 """What every term does."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from pusu.core.batch import Batch, Row
+from pusu.core.grids import Axis, Variable
+from pusu.core.terms.description import Tabulation
 from pusu.kernels.arrays import Floats
 
 # Evidence is cut off here, so that the sum over any number of columns stays finite.
@@ -20,7 +23,18 @@ class Term(ABC):
     @property
     @abstractmethod
     def parts(self) -> Sequence[str]:
-        """What its evidence is split by: features, or pairs of them."""
+        """The names of what its evidence is split by: features, contrasts or interactions."""
+
+    def variables(self, part: int) -> tuple[Variable | Axis, ...]:
+        """Return what one part reads: a variable for a column or a ratio, two for a pair."""
+        return (Variable(self.parts[part]),)
+
+    def tabulate(self, stats: Any) -> Iterator[Tabulation]:
+        """Yield each part over all its values, where the term and its statistics tell enough."""
+        raise NotImplementedError(
+            f"a {type(self).__name__} term cannot list the values of {self.parts[0]!r}. "
+            "Derive its family from Ordered, or give the family a `tabulate` method."
+        )
 
     @abstractmethod
     def evidence(self, batch: Batch, exact: bool = False) -> Floats:

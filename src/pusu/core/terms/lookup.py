@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from pusu.core.batch import Batch, Row
-from pusu.core.grids import Layout
+from pusu.core.grids import Axis, Grid, Layout
 from pusu.core.records import record
+from pusu.core.stats import BinCounts
 from pusu.core.terms.base import Term
+from pusu.core.terms.description import Tabulation
 from pusu.kernels import table_rows
 from pusu.kernels.arrays import Floats
 
@@ -21,6 +23,15 @@ class Lookup(Term):
     @property
     def parts(self) -> Sequence[str]:
         return self.layout.parts
+
+    def variables(self, part: int) -> tuple[Axis, ...]:
+        return self.layout.axes_of(part)
+
+    def tabulate(self, stats: BinCounts) -> Iterator[Tabulation]:
+        counts = stats.on(self.layout)
+        for part, name in enumerate(self.parts):
+            grid, span = Grid(self.variables(part)), self.layout.span(part)
+            yield Tabulation(name, grid.features, grid.axes, counts[span], self.table[span])
 
     def add_scores(self, batch: Batch, scores: Floats, exact: bool = False) -> None:
         self.layout.add_scores(batch, self.table, scores)
