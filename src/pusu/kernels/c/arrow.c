@@ -2,6 +2,8 @@
 #include "loops.h"
 #include "texts.h"
 
+#define GOLDEN 0x9E3779B97F4A7C15u
+
 /* `head`, `tail` and `size` tell apart all strings of up to 16 bytes. */
 struct Slot {
     uint64_t head, tail;
@@ -31,7 +33,7 @@ INLINE uint64_t read_bytes(const char *bytes, size_t count) {
 }
 
 INLINE uint64_t scramble(uint64_t value) {
-    value *= 0x9E3779B97F4A7C15u;
+    value *= GOLDEN;
     return value ^ value >> 32;
 }
 
@@ -56,8 +58,9 @@ INLINE struct Slot digest(Text text) {
 }
 
 INLINE struct Slot *find(const Distinct *distinct, struct Slot wanted, Text text) {
-    uint64_t at = scramble(scramble(scramble(wanted.head) + wanted.tail) + (uint64_t)wanted.size);
-    for (;; at++) {
+    uint64_t mixed = (scramble(wanted.head) + wanted.tail + (uint64_t)wanted.size) * GOLDEN;
+    /* Only the top bits of a product depend on every bit of the text. */
+    for (uint64_t at = (mixed >> 32) * (uint64_t)distinct->capacity >> 32;; at++) {
         struct Slot *slot = distinct->slots + (at & (uint64_t)(distinct->capacity - 1));
         if (!slot->number) return slot;
         if (slot->head == wanted.head && slot->tail == wanted.tail && slot->size == wanted.size &&
@@ -82,21 +85,39 @@ static int grow(Distinct *distinct) {
     return 0;
 }
 
-int encode_chunk(const ArrowArray *chunk, Layout layout, Distinct *distinct, int32_t *codes) {
-    for (int64_t row = 0; row < chunk->length; row++) {
-        Text text = text_at(chunk, layout, row);
-        codes[row] = -1;
-        if (!text.bytes) continue;
-        if (distinct->count * 2 >= distinct->capacity && grow(distinct)) return -1;
-        struct Slot wanted = digest(text), *slot = find(distinct, wanted, text);
-        if (!slot->number) {
+INLINE int encode_rows(const ArrowArray *chunk, const Layout layout, Distinct *distinct,
+                       int32_t *restrict codes) {
+    if (!distinct->capacity && grow(distinct)) return -1;
+    /* Copies, which the compiler can keep in registers. */
+    const void *buffers[] = {chunk->buffers[0], chunk->buffers[1],
+                             layout == VIEWS ? NULL : chunk->buffers[2]};
+    ArrowArray held = *chunk;
+    if (layout != VIEWS) held.buffers = buffers;
+    Distinct known = *distinct;
+    for (int64_t row = 0; row < held.length; row++) {
+        Text text = text_at(&held, layout, row);
+        if (!text.bytes) {
+            codes[row] = -1;
+            continue;
+        }
+        struct Slot wanted = digest(text), *slot = find(&known, wanted, text);
+        codes[row] = (int32_t)(slot->number - 1);
+        if (RARELY(!slot->number)) {
+            codes[row] = (int32_t)distinct->count;
             distinct->texts[distinct->count++] = text;
             wanted.number = distinct->count;
             *slot = wanted;
+            if (distinct->count * 2 >= distinct->capacity && grow(distinct)) return -1;
+            known = *distinct;
         }
-        codes[row] = (int32_t)(slot->number - 1);
     }
     return 0;
+}
+
+int encode_chunk(const ArrowArray *chunk, Layout layout, Distinct *distinct, int32_t *codes) {
+    return layout == VIEWS       ? encode_rows(chunk, VIEWS, distinct, codes)
+           : layout == OFFSETS32 ? encode_rows(chunk, OFFSETS32, distinct, codes)
+                                 : encode_rows(chunk, OFFSETS64, distinct, codes);
 }
 
 void free_distinct(Distinct *distinct) {

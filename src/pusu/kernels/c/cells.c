@@ -171,7 +171,10 @@ DISPATCHED int find_bins(const double *values, int64_t count, const double *edge
         int32_t *restrict found = bins + start;
         int64_t width = MIN(256, count - start);
         for (int64_t i = 0; i < width; i++) found[i] = slot_of(part[i], lowest, scale);
-        for (int64_t i = 0; i < width; i++) found[i] = below[found[i]];
+        for (int64_t i = 0; i < width; i++) {
+            PREFETCH((const void *)((uintptr_t)(part + i) + 4096));
+            found[i] = below[found[i]];
+        }
         for (int32_t step = reach / 2; step; step /= 2)
             for (int64_t i = 0; i < width; i++)
                 found[i] += -(int32_t)(padded[found[i] + step - 1] <= part[i]) & step;

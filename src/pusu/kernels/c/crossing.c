@@ -1,8 +1,8 @@
 /* The bins of terms that have any number of axes, from the bins of their variables. */
 #include "totals.h"
 
-#define TALLEST 1000 /* rows in a tile; not a power of two, whose columns would share cache sets */
-#define GROUP 8      /* grids that are looked up together: their tables fit the first cache */
+#define TALLEST 496 /* rows in a tile; not a power of two, whose columns would share cache sets */
+#define GROUP 8     /* grids that are looked up together: their tables fit the first cache */
 
 /* Some rows' bins: the variables' where they are, and their coarser copies. */
 typedef struct {
@@ -53,7 +53,8 @@ DISPATCHED int add_crossed(const int32_t *fine, int64_t rows, Crossing crossing,
                            double *scores) {
     int32_t *coarse = allocate(crossing.map_count * MIN(TALLEST, rows), sizeof(int32_t));
     if (!coarse) return NO_MEMORY;
-    uint32_t offsets[GROUP][TALLEST], outside = (uint32_t)starts[crossing.grids];
+    _Alignas(64) uint32_t offsets[GROUP][TALLEST];
+    uint32_t outside = (uint32_t)starts[crossing.grids];
     for (int64_t start = 0; start < rows; start += TALLEST) {
         Tile tile = {fine + start, coarse, rows, MIN(TALLEST, rows - start)};
         coarsen(tile, crossing);
