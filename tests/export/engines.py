@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from datetime import date
+from datetime import date, time
 
 import duckdb
 import numpy as np
@@ -20,6 +20,7 @@ _TYPES = {
     pl.Boolean: "BOOLEAN",
     pl.String: "TEXT",
     pl.Date: "DATE",
+    pl.Time: "TIME",
     pl.Datetime: "TIMESTAMP",
     pl.Decimal: "DECIMAL(18, 3)",
 }
@@ -34,7 +35,7 @@ def _type_of(dtype):
 
 
 def _for_sqlite(cell):
-    if isinstance(cell, date):
+    if isinstance(cell, date | time):
         return cell.isoformat()
     return cell if isinstance(cell, int | str | None) else float(cell)
 

@@ -1,7 +1,8 @@
 """Cells of every type are read in SQL as they are in Python."""
 
+import pickle
 import unicodedata
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cache
 
@@ -9,6 +10,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from pusu.errors import DataError
 from pusu.export import DIALECTS
 from tests.export.models import telling_apart, train, with_gaps
 
@@ -56,6 +58,22 @@ def test_other_types_as_categories(engine, values):
     engine.check(telling_apart(values), cases(values))
 
 
+def test_typographic_marks(engine):
+    values = ["St John's", "d’Arc\xa0Road"]
+    others = ["St\xa0John’s", "st\u202fjohn‘s", "d'Arc Road", "other"]
+    engine.check(telling_apart(values), cases([*values, *others]))
+
+
+def test_a_released_model_that_told_typographic_marks_apart(engine, monkeypatch):
+    values = ["St John's", "St John’s", "St\xa0John's"]
+    with monkeypatch.context() as released:
+        released.setattr("pusu.core.spelling._TO_PLAIN", {})
+        model = pickle.dumps(telling_apart(values))
+    model = pickle.loads(model)
+    assert len(set(model.predict_proba(cases(values))[:3, 0])) == 3
+    engine.check(model, cases([*values, "St\xa0John’s"]))
+
+
 def test_codes_that_lost_their_zeros(engine):
     model = telling_apart(["00501", "02134", "90210"])
     engine.check(model, cases([501, 2134, 90210, 123456]))
@@ -92,6 +110,24 @@ def test_numbers_of_any_type(engine, frame):
 def test_numbers_that_only_python_can_read_get_null(engine):
     labels, _ = engine.score(of_numbers(), cases(["$1,200", "12%", "inf", "1"]))
     assert [label is None for label in labels] == [True, True, True, False, False]
+
+
+@pytest.mark.parametrize("classic", [False, True])
+def test_times_of_day(engine, classic):
+    times = [time(at % 24, at % 60, at % 7) for at in range(500)]
+    model = train({"x": times, "y": [moment.hour < 6 for moment in times]}, classic=classic)
+    engine.check(model, cases(times[:100]))
+    engine.check(model, cases(["05:59", "23:59:59", "7.5", "NA"]))
+    labels, _ = engine.score(model, cases(["3:17 PM", "24:00", "10:61", "<3"]))
+    assert [label is None for label in labels] == [True, True, True, True, False]
+
+
+def test_durations_are_refused_with_a_remedy(engine):
+    table = pl.DataFrame({"x": [timedelta(minutes=at) for at in range(8)], "y": list("aaaabbbb")})
+    with pytest.raises(DataError, match=r"'x' held durations.*seconds"):
+        train(table, classic=True).to_sql("cases", engine.dialect)
+    seconds = table.with_columns(pl.col("x").dt.total_seconds() ** 2)
+    engine.check(train(seconds, classic=True), seconds.select("x"))
 
 
 def test_literals_are_exact(engine):
@@ -141,8 +177,14 @@ def test_moments_on_every_edge(engine):
     engine.check(of_moments(False), cases(beside))
 
 
+@pytest.mark.parametrize("clock", ["23:30", "23:30:10", "23:30:10.25"])
+def test_every_spelling_of_a_zone(engine, clock):
+    zones = ["+01", "-0130", "+01:00", " +01:00", " -01", " +0100", "Z", " Z"]
+    engine.check(of_moments(True), cases([f"1971-05-01 {clock}{zone}" for zone in zones]))
+
+
 def test_dates_as_text(engine):
     texts = ["1971-05-01T23:30:00.25+05:30", "1971-05-01T23:30:00Z", "1971-05-01 08:15", "NA", ""]
     engine.check(of_moments(False), cases(texts))
-    labels, _ = engine.score(of_moments(False), cases(["1 May 1971", "01/05/1971"]))
-    assert [label is None for label in labels] == [True, True, False]
+    labels, _ = engine.score(of_moments(False), cases(["1 May 1971", "01/05/1971", "1971-05"]))
+    assert [label is None for label in labels] == [True, True, True, False]

@@ -44,6 +44,7 @@ def advised(message, option):
         ("n", [*range(100), *range(60)], "--column", "ignore"),
         ("age", AGES, "--column", "category"),
         ("age", AGES, "--missing", "number"),
+        ("ratio", ["inf", "-inf", *TENTHS], "--missing", "number"),
         ("x", ["1,234", "2,345"] * 9, "--decimal", "number"),
         ("x", ["01/02/2026", "03/04/2026"] * 9, "--date-order", "date"),
         ("x", ["Yes", "yes", "no"] * 9, "--keep-case", "category"),
@@ -52,7 +53,8 @@ def advised(message, option):
 def test_advice_on_a_column(name, cells, option, kind, saved):
     message, _ = train(saved, name, cells, "ab")
     again, model = train(saved, name, cells, "ab", *advised(message, option))
-    assert model and model.columns == {name: kind}, again
+    assert model is not None, again
+    assert model.columns == {name: kind}
     assert option not in again
 
 

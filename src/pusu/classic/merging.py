@@ -128,5 +128,6 @@ def _merge_columns(one: Column, other: Column) -> Column:
         missing=tuple(sorted({*one.missing, *other.missing})),
         missing_share=max(one.missing_share, other.missing_share),
         date_order=one.date_order or other.date_order,
+        unit=one.unit or other.unit,
         digits=max(one.digits, other.digits),
     )

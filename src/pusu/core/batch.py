@@ -207,7 +207,8 @@ class Batch:
         raise DataError(f"{self.locate(row)}: column {names[column]!r} holds {shown}, but {rule}")
 
     def refuse_infinity(self, names: Sequence[str]) -> NoReturn:
-        self.refuse(names, np.isinf, "numbers must be finite. Leave the cell empty, or cap it.")
+        remedy = "Cap it, leave the cell empty, or train with --missing inf --missing -inf"
+        self.refuse(names, np.isinf, f"numbers must be finite. {remedy} (missing= in pusu.train).")
 
 
 @dataclass(frozen=True)

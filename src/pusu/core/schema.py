@@ -63,6 +63,7 @@ class Column:
     date_order: str = ""  # "dmy", "mdy", or empty where no date needed it
     has_time: bool = False
     unit: Literal["", "hours", "seconds"] = ""  # a number that is a time of day, or a duration
+    moments: bool = False  # categories that are times: in UTC, and a period by its start
 
     @property
     def form(self) -> str:

@@ -8,7 +8,7 @@ from functools import cache
 
 from pusu.core.grids import Levels
 from pusu.core.schema import Column
-from pusu.core.spelling import category_key, spell
+from pusu.core.spelling import TYPOGRAPHIC, category_key, spell
 from pusu.export.inputs import Inputs
 from pusu.export.layout import case
 
@@ -19,8 +19,8 @@ _NESTED = 10  # calls in one step: SQLite's parser has a stack of 100
 
 
 def cells_by_key(axis: Levels, has_booleans: bool) -> dict[str, int]:
-    """Also under the spellings that an engine gives to the same value."""
-    cells = {category_key(value, axis.keep_case): at for value, at in axis.bin_by_value.items()}
+    """Return the bin of each key, also under the spellings that an engine gives to its value."""
+    cells = axis._bin_by_key | {f" {at}": at for at in map(axis.bin_of, _shadowed(axis))}
     for key, cell in list(cells.items()):
         if not axis.keep_case and len(key) > 1:
             cells.setdefault(key.replace("ς", "σ"), cell)  # Σ is lowered without its context
@@ -29,6 +29,16 @@ def cells_by_key(axis: Levels, has_booleans: bool) -> dict[str, int]:
     if not has_booleans and set(cells) <= {"true", "false"}:
         cells |= {str(int(key == "true")): cell for key, cell in cells.items()}
     return cells
+
+
+def _shadowed(axis: Levels) -> list[str]:
+    """Return the values whose key leads to another, as in a model that told ’ from '."""
+    keys = (category_key(value, axis.keep_case) for value in axis.values)
+    return [
+        v
+        for v, key in zip(axis.values, keys, strict=True)
+        if axis.bin_of(v) != axis._bin_by_key[key]
+    ]
 
 
 def read_key(inputs: Inputs, column: Column, axis: Levels) -> str:
@@ -52,7 +62,14 @@ def read_key(inputs: Inputs, column: Column, axis: Levels) -> str:
         shorter = step([(ends, case([(dialect.is_digits(code), code)], key))], key)
         padded = f"substr('{'0' * column.digits}', length({shorter}) + 1) || {shorter}"
         key = step([(dialect.is_digits(shorter), padded)], shorter)
-    if any(map(_NUMBER.fullmatch, axis.values)):
+    # No key starts with a space, so a shadowed value goes by its bin after one.
+    exact = [(f"{key} = {dialect.string(v)}", f"' {axis.bin_of(v)}'") for v in _shadowed(axis)]
+    if re.search("[ ']", "".join(axis._bin_by_key)):
+        folded = key
+        for mark, plain_mark in TYPOGRAPHIC.items():
+            folded = f"replace({folded}, {dialect.string(mark)}, {dialect.string(plain_mark)})"
+        key = step(exact, folded)
+    if any(map(_NUMBER.fullmatch, axis._bin_by_key)):
         key = step([(dialect.is_decimal(key), f"rtrim(rtrim({key}, '0'), '.')")], key)
     if axis.keep_case:
         return step([(f"lower({key}) IN ('true', 'false')", f"lower({key})")], key)
@@ -72,14 +89,14 @@ def _spell_real(inputs: Inputs, cell: str, text: str, column: Column, axis: Leve
     number = f"CAST({text} AS DOUBLE PRECISION)" if dialect.writes_exactly else dialect.real(cell)
     awkward = [
         value
-        for value in filter(_NUMBER.fullmatch, axis.values)
+        for value in filter(_NUMBER.fullmatch, axis._bin_by_key)
         if len(value) > 15 or not 1e-4 <= abs(float(value)) < 1e6
     ]
     known = {
         float(value): spell(float(value))
         for value in [*awkward, *filter(_NUMBER.fullmatch, column.missing)]
     }
-    branches = [(dialect.number(value), dialect.string(own)) for value, own in known.items()]
+    branches = [(dialect.number(value), dialect.string(key)) for value, key in known.items()]
     return case([(dialect.is_nan(number), "NULL")], case(branches, text, subject=number))
 
 

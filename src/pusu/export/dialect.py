@@ -130,11 +130,19 @@ class Dialect(ABC):
     def is_numeral(self, text: str) -> str:
         return self.matches(text, "^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]{1,2})?$")
 
+    def is_time(self, text: str) -> str:
+        """Whether it is a time of day as engines write one, to the minute or the second."""
+        return self.matches(text, "^([01][0-9]|2[0-3])(:[0-5][0-9]){1,2}$")
+
     def is_nan(self, number: str) -> str:
         return f"{number} = CAST('nan' AS DOUBLE PRECISION)"
 
     def date_text(self, cell: str) -> str:
         return self.text(cell)
+
+    def zone_in_full(self, text: str) -> str:
+        """Respell a time with an offset, such as 10:00+01, as `microseconds` needs it."""
+        return text
 
     def date_part(self, part: str, hours: str) -> str:
         """The year, month, hour or weekday (Sunday is 0) of so many hours since 1970."""

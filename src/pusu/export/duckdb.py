@@ -46,6 +46,10 @@ class DuckDB(Dialect):
         direct = (f"typeof({cell}) IN ('DOUBLE', 'FLOAT')", f"TRY_CAST({cell} AS DOUBLE)")
         return case([direct], f"TRY_CAST(CAST({cell} AS VARCHAR) AS DOUBLE)")
 
+    def zone_in_full(self, text: str) -> str:
+        with_seconds = rf"regexp_replace({text}, '^(.{{13}}:..)( ?[Z+-])', '\1:00\2')"
+        return rf"regexp_replace({with_seconds}, ' ([Z+-])', '\1')"
+
     def microseconds(self, text: str) -> str:
         return case(
             [

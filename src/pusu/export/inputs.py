@@ -67,10 +67,22 @@ class Inputs:
 
     def _number(self, column: Column) -> str:
         dialect, cell = self.dialect, self.cell(column)
+        if column.unit == "seconds":
+            raise dialect.refusal(
+                f"column {column.name!r} held durations, which each engine stores in its own way. "
+                "Train on a column of seconds instead."
+            )
         text = self.trimmed(dialect.text(cell))
         branches = [(dialect.is_real(cell), dialect.real(cell))]
         if column.missing:
             branches.append((self.is_marker(text, column), "NULL"))
+        if column.unit == "hours":
+            hour, minute, second = (
+                f"CAST(substr({text} || ':00', {at}, 2) AS DOUBLE PRECISION)" for at in (1, 4, 7)
+            )
+            branches.append(
+                (dialect.is_time(text), f"({hour} * 3600 + {minute} * 60 + {second}) / 3600")
+            )
         if column.decimal == ",":  # where 1.234 is over a thousand
             branches.append((f"{text} <> replace({text}, '.', '')", self._infinity))
         branches += [
@@ -86,7 +98,9 @@ class Inputs:
     def _days(self, column: Column) -> str:
         dialect, cell = self.dialect, self.cell(column)
         text = self.trimmed(dialect.date_text(cell))
-        moment = dialect.microseconds(text)
+        moment = dialect.microseconds(
+            self.steps.define("inputs", "text", dialect.zone_in_full(text))
+        )
         marked = f"{dialect.is_text(cell)} AND {self.is_marker(text, column)}"
         moment = self.steps.define("inputs", "moment", case([(f"NOT ({marked})", moment)], "NULL"))
         # The same operations as in Python, so that the same double comes out.

@@ -73,6 +73,9 @@ class SQLite(Dialect):
     def is_numeral(self, text: str) -> str:
         return f"CAST({text} AS REAL) = {text}"  # the comparison converts only a whole numeral
 
+    def is_time(self, text: str) -> str:
+        return f"{text} < '24' AND time({text}) IN ({text}, {text} || ':00')"
+
     def is_nan(self, number: str) -> str:
         return f"{number} IS NULL"
 
@@ -90,6 +93,12 @@ class SQLite(Dialect):
 
     def real(self, cell: str) -> str:
         return cell
+
+    def zone_in_full(self, text: str) -> str:
+        hours = "*:*[+-][0-9][0-9]"
+        with_colon = f"substr({text}, 1, length({text}) - 2) || ':' || substr({text}, -2)"
+        short = (f"{text} GLOB '{hours}'", f"{text} || ':00'")
+        return case([short, (f"{text} GLOB '{hours}[0-9][0-9]'", with_colon)], text)
 
     def microseconds(self, text: str) -> str:
         # The fraction is read apart, because strftime rounds it to milliseconds.

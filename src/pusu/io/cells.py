@@ -58,7 +58,7 @@ def without_unused(coded: Coded) -> Coded:
 
 
 def encode(cells: Cells, name: str = "", locate: Callable[[int], str] = row_number) -> Coded:
-    """The values that occur, as Python scalars, and each row's position among them."""
+    """Return the values that occur, as Python scalars, and each row's position among them."""
     if isinstance(cells, Coded):
         return without_unused(cells)
     if is_arrow(cells):
@@ -89,12 +89,12 @@ def decode(coded: Coded) -> Array:
 
 
 def first_row(coded: Coded, positions: Sequence[int]) -> int:
-    """The first row that holds one of the values at these positions."""
+    """Return the first row that holds one of the values at these positions."""
     return int(np.argmax(np.isin(coded.codes, positions)))
 
 
 def take(cells: Cells, rows: Rows) -> Cells:
-    """A view for a slice; for indices, a copy that keeps nothing of its source alive."""
+    """Return a view for a slice; for indices, a copy that keeps nothing of its source alive."""
     if isinstance(cells, Coded):
         taken = cells[rows] if isinstance(rows, slice) else without_unused(cells[rows])
         return type(cells)(taken.codes, taken.values)

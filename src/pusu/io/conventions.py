@@ -18,7 +18,7 @@ NA_NOTE = "NA is one of its values"
 
 
 def proofs(readings: Iterable[Any]) -> list[str]:
-    """The conventions that a column's numerals or dates prove, the commonest first."""
+    """Return the conventions that a column's numerals or dates prove, the commonest first."""
     votes = Counter(r.vote for r in readings if isinstance(r, Numeral | Dated))
     return sorted(filter(None, votes), key=lambda proof: (votes[proof], proof), reverse=True)
 
@@ -28,13 +28,13 @@ def vote(readings: Iterable[Any]) -> str:
 
 
 def agreed(votes: Iterable[str]) -> str:
-    """The convention of the rest of the file: the one that no column contradicts."""
+    """Return the convention that no column contradicts; empty if there is none."""
     cast = set(votes) - {""}
     return cast.pop() if len(cast) == 1 else ""
 
 
 def proven_conventions(columns: Iterable[Sequence[str]]) -> tuple[str, str]:
-    """The decimal mark and the order of dates that these columns of text agree on."""
+    """Return the decimal mark and the order of dates that these columns of text agree on."""
     marks, orders = list[str](), list[str]()
     for column in columns:
         texts = [text for text in dict.fromkeys(column) if not is_marker(text)]
@@ -59,7 +59,7 @@ def na_notice(names: Sequence[str]) -> str:
 
 
 def known_decimal(column: Column, origin: Origin) -> str:
-    """The mark to assume where the cells at hand prove none; empty if nothing is known."""
+    """Return the mark that an option, the file or training settles; empty if none does."""
     # Semicolons go with decimal commas, so 1.234 between them is no reason to doubt training.
     sure = column.thousands or (column.decimal == "," and origin.separator == ";")
     trained = column.decimal if sure else ""

@@ -55,6 +55,8 @@ def as_cells(column: Any) -> Cells:
             return column.cast(pa.large_string()) if name == "string_view" else column
     elif getattr(dtype, "storage", "").startswith("pyarrow"):
         return as_cells(getattr(column, "array", column).__arrow_array__())
+    elif str(dtype).startswith("period"):
+        return np.asarray(getattr(column, "array", column).to_timestamp())
     else:
         column = sys.modules["pandas"].Series(column, copy=False)
     return _of_series(column)
@@ -87,7 +89,7 @@ def cells_of_array(array: Array) -> Cells:
 
 
 def _with_gaps(values: Array, gaps: Flags) -> Cells:
-    """Integers and booleans with gaps are coded, because as floats they would lose their type."""
+    """Blank the flagged cells. Integers and booleans are coded, so that they keep their type."""
     if not gaps.any():
         return values
     if values.dtype.kind == "f":
@@ -125,7 +127,8 @@ def _categories(native: Any) -> Coded:
         codes, values = native.array.codes, native.array.categories
     else:
         joined = native.cast(_large(native.type)).combine_chunks()
-        codes, values = joined.indices.fill_null(-1), joined.dictionary.to_pylist()
+        codes, values = joined.indices.fill_null(-1), joined.dictionary
+        values = as_cells(values) if _period_frequency(values) else values.to_pylist()
     return recode(Coded(np.asarray(codes, np.int32), ()), [plain(value) for value in values])
 
 

@@ -2,12 +2,13 @@
 
 from pusu.preprocessing.batches import read_batch
 from pusu.preprocessing.diagnostics import ParseDiagnostics
-from pusu.preprocessing.inference import infer, infer_schema
+from pusu.preprocessing.inference import Inferred, infer, infer_schema
 from pusu.preprocessing.labels import as_labels, check_labels, raw_labels, settle_labels
 from pusu.preprocessing.rows import RowReader
 from pusu.preprocessing.weights import as_weights, read_weights
 
 __all__ = [
+    "Inferred",
     "ParseDiagnostics",
     "RowReader",
     "as_labels",

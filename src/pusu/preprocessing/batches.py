@@ -58,7 +58,7 @@ def map_columns(work: Callable[[Any], Result], columns: Sequence[Any], rows: int
 def names_in_table(
     table: Table, schema: Schema, diagnostics: ParseDiagnostics
 ) -> Mapping[str, str]:
-    """For each column that the model reads, its name in this table."""
+    """Return this table's name for each column that the model reads."""
     roles = [schema.target.name, *([schema.weight] if schema.weight else [])]
     if table.origin.bare_text:
         used = [column for column in schema.columns if column.kind != "ignore"]

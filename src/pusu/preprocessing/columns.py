@@ -12,7 +12,14 @@ import numpy as np
 from pusu.core.batch import Coded
 from pusu.core.parsing.dates import Dated, days_of_array, part_of_dates
 from pusu.core.parsing.numerals import AMBIGUOUS, Numeral
-from pusu.core.parsing.values import Reading, category_of, missing_numbers, reading_of, text_of
+from pusu.core.parsing.values import (
+    Reading,
+    category_of,
+    missing_numbers,
+    moment_of,
+    reading_of,
+    text_of,
+)
 from pusu.core.schema import Column
 from pusu.core.spelling import TRUTH_AND_DIGIT, category_key
 from pusu.io.cells import Cells, decode, encode, first_row, is_array, is_arrow, is_polars, recode
@@ -97,7 +104,8 @@ class ColumnReader:
         if self._takes_na_for_missing() and "NA" in raw.values:
             missing += ("NA",)
             self.diagnostics.doubts[column.name] = na_notice([column.name])
-        return recode(raw, [category_of(value, missing, column.digits) for value in raw.values])
+        values = map(moment_of, raw.values) if column.moments else raw.values
+        return recode(raw, [category_of(value, missing, column.digits) for value in values])
 
     def _one_spelling(self, coded: Coded) -> Coded:
         """Replace each spelling of a category by the commonest."""

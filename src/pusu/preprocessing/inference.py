@@ -100,7 +100,7 @@ def infer(
     no_label = _NO_LABEL if options.missing is None and sample.from_text else options.markers
     label = replace(base, name=target or "target", kind="category", missing=no_label)
     _check_feature_names(columns)
-    for notice in [] if quiet else notices:
+    for notice in [] if quiet or not sample.rows else notices:
         notify(notice)
     rules = {column.name: column for column in columns}
     schema = Schema(names, rules, sample.named, label, weight, sample.from_text)

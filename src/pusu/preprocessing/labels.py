@@ -32,13 +32,13 @@ _FEW_GRADES = 10  # a file's labels may be grades such as 1.5, while there are n
 
 
 def raw_labels(table: Table, target_name: str) -> Coded:
-    """The target's cells as they are; -1 where one is empty."""
+    """Return the target's cells as they are; -1 where one is empty."""
     coded = encode(table.cells(table.find(target_name)), target_name, table.locate)
     return recode(coded, [None if value == "" else value for value in coded.values])
 
 
 def as_labels(y: Any) -> tuple[Coded, np.dtype[Any], str | None]:
-    """Labels that were passed apart: their values, the dtype for `classes_`, and their name."""
+    """Return the values of labels that were passed apart, the dtype of `classes_`, and a name."""
     cells, name = _one_column(y)
     coded = encode(cells, name or "y")
     given = getattr(y, "dtype", None)
@@ -87,7 +87,7 @@ def _item(value: Any) -> Any:
 def settle_labels(
     raw_counts: Mapping[Any, float], schema: Schema, *, from_text: bool, known: Sequence[Label] = ()
 ) -> dict[Any, Label | None]:
-    """The class of each raw label, or None where it means that there is no label."""
+    """Return the class of each raw label, or None where it means that there is no label."""
     target = schema.target
     exact = {label: label for label in known}
     spelled: dict[str, list[Label]] = {}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from dataclasses import replace
-from datetime import date, time, timedelta
+from datetime import date, datetime, time, timedelta
 from functools import cache, cached_property
 from typing import Any
 
@@ -14,7 +14,7 @@ import numpy as np
 from pusu.core.batch import Coded
 from pusu.core.parsing.dates import Dated
 from pusu.core.parsing.numerals import Numeral, is_marker
-from pusu.core.parsing.values import Reading, reading_of, text_of
+from pusu.core.parsing.values import Reading, moment_of, reading_of, text_of
 from pusu.core.schema import Column
 from pusu.core.wording import shown
 from pusu.io.cells import Declared, encode, is_array, is_polars, recode, take
@@ -117,7 +117,7 @@ class ColumnProfile:
                 return "hours" if isinstance(value, time) else "seconds"
             if not isinstance(value, bool) and self.parse(value) is not None:
                 return "number"
-            return "date" if isinstance(value, date) or hasattr(value, "start_time") else "word"
+            return "date" if isinstance(moment_of(value), date) else "word"
         if is_marker(value):
             return "gap"
         if isinstance(self.parse(value), Numeral):
@@ -142,6 +142,8 @@ class ColumnProfile:
     def _as(self, kind: Any, note: str = "", **settings: Any) -> Column:
         if kind == "number" and (unit := self._unit()):
             note, settings = _UNIT_NOTES[unit], {"unit": unit}
+        if kind == "category" and (values := self.reader.coded.values):
+            settings["moments"] = isinstance(moment_of(values[0]), datetime)
         return replace(self.base, kind=kind, note=note, **settings)
 
     def _empty(self) -> Column:

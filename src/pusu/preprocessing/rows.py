@@ -15,6 +15,7 @@ from pusu.core.parsing.values import (
     category_of,
     check_cell,
     missing_numbers,
+    moment_of,
     plain,
     reading_of,
     text_of,
@@ -109,6 +110,7 @@ def _read_cell(value: Any, column: Column) -> Row:
     value = plain(value)
     check_cell(value, name, _PLACE)
     if column.kind == "category":
+        value = moment_of(value) if column.moments else value
         return {name: category_of(value, column.missing, column.digits)}
     if column.kind == "text":
         text = "" if text_of(value).strip() in column.missing else text_of(value)

@@ -24,9 +24,11 @@ from pusu.errors import DataError, notify
 from pusu.io import Table
 from pusu.io.names import match_names
 from pusu.preprocessing import (
+    Inferred,
     ParseDiagnostics,
     check_labels,
-    infer_schema,
+    infer,
+    read_batch,
     settle_labels,
 )
 from pusu.training.counting import Count, StreamedPass
@@ -96,13 +98,14 @@ def settle_classes(
 
 
 def train_on(data: Data, request: Request) -> Trained:
-    trained = fit_sample(*prepare(data, request), partial(count_all, data))
+    parser, sample, inferred = prepare(data, request)
+    trained = fit_sample(parser, sample, partial(count_all, data), inferred)
     for notice in _notices(trained):
         notify(notice)
     return trained
 
 
-def prepare(data: Data, request: Request) -> tuple[RowParser, Sample]:
+def prepare(data: Data, request: Request) -> tuple[RowParser, Sample, Inferred | None]:
     """Draw a sample, and settle on it the columns' kinds, the classes and the settings."""
     kinds_of(request.settings)  # refuses an unknown kind before any row is read
     sample = draw_sample(data)
@@ -111,9 +114,9 @@ def prepare(data: Data, request: Request) -> tuple[RowParser, Sample]:
     table = sample.rows.table
     settings = _with_roles_found(request.settings, data, table)
     kinds = kinds_of(settings)
-    schema = infer_schema(
-        table, target=data.target, weight=data.weight, kinds=kinds, quiet=not table.rows
-    )
+    share = table.rows / max(sample.label_counts.rows.total(), 1)
+    inferred = infer(table, target=data.target, weight=data.weight, kinds=kinds, share=share)
+    schema = inferred.schema
     if request.label_name is not None:
         schema = replace(schema, target=replace(schema.target, name=request.label_name))
     classes, settled = settle_classes(sample, schema, request.classes)
@@ -126,7 +129,10 @@ def prepare(data: Data, request: Request) -> tuple[RowParser, Sample]:
         settings = replace(settings, priors=check_priors(request.priors, classes))
     spec = ModelSpec(schema, settings, classes, request.label_type or _type_of(classes))
     sample = sample.prepared(schema, settled)
-    return RowParser.of(spec, sample.rows.table, settled), sample
+    parser = RowParser.of(spec, sample.rows.table, settled)
+    # The batch of inference serves unless rows were dropped, or more columns are to be read.
+    serves = len(sample.rows) == table.rows and parser.schema is schema and table.matrix is None
+    return parser, sample, inferred if serves else None
 
 
 def count_all(data: Data, count: Count) -> Count:
@@ -190,17 +196,26 @@ def fit_rows(spec: ModelSpec, rows: LabelledBatch) -> Fitted:
     return learner_of(spec.settings).fit(spec, rows)
 
 
-def fit_sample(parser: RowParser, sample: Sample, gather: Callable[[Count], Count]) -> Trained:
+def fit_sample(
+    parser: RowParser,
+    sample: Sample,
+    gather: Callable[[Count], Count],
+    inferred: Inferred | None = None,
+) -> Trained:
     """Train on a `prepared` sample. `gather` passes over all rows, if it does not hold them."""
-    spec, diagnostics = parser.spec, ParseDiagnostics()
+    spec, diagnostics = parser.spec, inferred.diagnostics if inferred else ParseDiagnostics()
     if not len(sample.rows):
         raise DataError("every row that has a label has a weight of zero.")
     learner, holdout_model = learner_of(spec.settings), None
-    rows = learner.encoded(spec, parser(sample.rows, diagnostics if sample.complete else None))
+    batch = (
+        inferred.batch if inferred else read_batch(sample.rows.table, parser.schema, diagnostics)
+    )
+    rows = learner.encoded(spec, parser.labelled(sample.rows, batch))
     check_roles(spec, rows)
     if sample.complete:
         fitted = learner.fit(spec, rows)
     else:
+        diagnostics = ParseDiagnostics()  # the pass meets the sample's rows again
         if rows.groups is None and _holds_many_copies(rows):
             # Most copies of a sampled row lie outside the sample, where only a fold can find them.
             parser = replace(parser, copies_are_groups=True)

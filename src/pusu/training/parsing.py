@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pusu.core.batch import LabelledBatch
+from pusu.core.batch import Batch, LabelledBatch
 from pusu.core.fitted import ModelSpec
 from pusu.core.schema import Column, Label, Schema
 from pusu.core.wording import counted
@@ -43,8 +43,11 @@ class RowParser:
     def __call__(
         self, rows: Labelled, diagnostics: ParseDiagnostics | None = None
     ) -> LabelledBatch:
-        settings, batch = self.spec.settings, read_batch(rows.table, self.schema, diagnostics)
-        groups = times = None
+        return self.labelled(rows, read_batch(rows.table, self.schema, diagnostics))
+
+    def labelled(self, rows: Labelled, batch: Batch) -> LabelledBatch:
+        """Return the rows, given their cells as `schema` reads them."""
+        settings, groups, times = self.spec.settings, None, None
         if settings.time is not None:
             times = batch.number(settings.time)
         if settings.group is not None:
@@ -72,7 +75,7 @@ def _time_rule(column: Table, name: str) -> Column:
     if rule.kind in ("category", "text"):
         raise DataError(
             f"column {name!r} cannot be the time: it holds neither dates nor numbers. Name "
-            f"another, or give its kind, as in --column {name}=date."
+            f"another, or give its kind, as in --column {name}=date or =number."
         )
     return replace(rule, kind="number") if rule.kind == "ignore" else rule
 

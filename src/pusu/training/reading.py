@@ -12,7 +12,7 @@ from pusu.preprocessing import ParseDiagnostics, read_batch
 
 def read_for_prediction(fitted: Fitted, table: Table, diagnostics: ParseDiagnostics) -> Batch:
     """Read the rows, and count the categories that the model has never seen."""
-    batch = read_batch(table, fitted.schema, diagnostics)
+    batch = read_batch(table, fitted.schema, diagnostics, learning=False)
     layouts = (term.layout for term in fitted.terms if isinstance(term, Lookup))
     axes = (a for layout in layouts if isinstance(layout, GridLayout) for a in layout.axes.values())
     for axis in (axis for axis in axes if isinstance(axis, Levels)):

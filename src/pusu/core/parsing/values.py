@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 import unicodedata
 from collections.abc import Sequence
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Real
 from typing import Any, TypeAlias
@@ -17,7 +17,7 @@ import numpy as np
 
 from pusu.core.parsing.dates import Dated, days_of, parse_date, parse_time
 from pusu.core.parsing.numerals import Numeral, is_marker, parse_limit, parse_numeral
-from pusu.core.spelling import spell, spell_moment
+from pusu.core.spelling import spell
 from pusu.core.wording import shown
 from pusu.errors import DataTypeError
 
@@ -29,7 +29,7 @@ _SIMPLE = (str, bool, int, type(None))
 
 
 def plain(value: Any) -> Any:
-    """A cell as a Python scalar, and None for any library's missing value."""
+    """Return a cell as a Python scalar, and None for any library's missing value."""
     if type(value) in _SIMPLE:
         return value
     if isinstance(value, np.datetime64 | np.timedelta64):
@@ -67,8 +67,8 @@ def text_of(value: Any) -> str:
         return ""
     if isinstance(value, bytes):
         return value.decode(errors="replace")
-    if isinstance(moment := _start_of(value), datetime):
-        return spell_moment(moment)
+    if isinstance(value, datetime) and value.time() == time():
+        return value.date().isoformat()
     if isinstance(value, Decimal):
         return format(value.normalize(), "f")
     if isinstance(value, float) and math.isinf(value):
@@ -76,8 +76,10 @@ def text_of(value: Any) -> str:
     return spell(value)
 
 
-def _start_of(value: Any) -> Any:
-    """Return the first moment of a pandas period, and any other value as it is."""
+def moment_of(value: Any) -> Any:
+    """Return a pandas period as its start, a zoned time in UTC, and any other value as it is."""
+    if isinstance(value, datetime) and value.tzinfo:
+        return value.astimezone(UTC).replace(tzinfo=None)
     return value.to_timestamp() if type(value).__name__ == "Period" else value
 
 
@@ -102,7 +104,7 @@ def reading_of(value: Any, form: str, missing: Sequence[str] = ()) -> Reading:
     if value is None:
         return math.nan
     if form == "date":
-        value = _start_of(value)
+        value = moment_of(value)
         if isinstance(value, date):
             return days_of(value)
         return reading_of(text_of(value), form, missing)
@@ -127,5 +129,5 @@ def _parse(text: str, form: str) -> Reading:
 
 
 def missing_numbers(missing: Sequence[str]) -> list[float]:
-    """The markers, such as -999, that a typed column holds as numbers."""
+    """Return the markers, such as -999, that a typed column holds as numbers."""
     return [numeral.value(".") for numeral in map(parse_numeral, missing) if numeral]

@@ -47,7 +47,7 @@ class ComparedRows:
 
 
 def draw_rows(data: Data, request: Request) -> ComparedRows:
-    parser, sample = prepare(data, request)
+    parser, sample, _ = prepare(data, request)
     schema, settings, classes, _ = parser.spec
     if len(classes) > _MOST_CLASSES:
         raise DataError(
