@@ -68,6 +68,11 @@ def test_many_merchants_are_learned_from_a_table_beyond_the_sample():
     assert model.predict({"merchant": ["M10", "M11", "M199999"]}).tolist() == [0, 1, 1]
 
 
+def test_a_reason_shows_a_time_of_day_as_a_clock_does():
+    reasons = telling_apart(["3:17:13 PM", "01:00"]).explain({"x": ["15:17:13"]}).reasons(1)
+    assert reasons[0][0].value == "15:17:13"
+
+
 def test_a_fit_parses_each_distinct_cell_once(monkeypatch):
     parsed, parse = [], values.parse_numeral
     monkeypatch.setattr(values, "parse_numeral", lambda text: parsed.append(text) or parse(text))

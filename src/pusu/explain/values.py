@@ -7,6 +7,7 @@ from typing import Any
 from pusu.core.batch import Batch
 from pusu.core.fitted import Fitted
 from pusu.core.grids.scale import date_of_days
+from pusu.core.parsing.dates import time_of_hours
 from pusu.core.schema import Schema
 from pusu.explain.evidence import part_names
 
@@ -18,6 +19,8 @@ def value_of(schema: Schema, batch: Batch, feature: str, row: int) -> Any:
         return None
     if feature in schema.rules and schema.rules[feature].kind == "date":
         return date_of_days(value)
+    if schema.column(feature).unit == "hours" and 0 <= value < 24:
+        return time_of_hours(value)
     return (
         int(value) if isinstance(value, float) and value % 1 == 0 and abs(value) < 1e15 else value
     )

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from pusu.core.parsing.dates import Dated, parse_date
-from pusu.core.parsing.numerals import Numeral, is_marker, parse_numeral
+from pusu.core.parsing.numerals import TwoWays, is_marker, parse_numeral
 from pusu.core.parsing.values import text_of
 from pusu.core.schema import Column
 from pusu.core.wording import listed, shown
@@ -19,7 +19,7 @@ NA_NOTE = "NA is one of its values"
 
 def proofs(readings: Iterable[Any]) -> list[str]:
     """Return the conventions that a column's numerals or dates prove, the commonest first."""
-    votes = Counter(r.vote for r in readings if isinstance(r, Numeral | Dated))
+    votes = Counter(r.vote for r in readings if isinstance(r, TwoWays))
     return sorted(filter(None, votes), key=lambda proof: (votes[proof], proof), reverse=True)
 
 
@@ -78,7 +78,7 @@ def assumed_convention(value: Any, column: Column, origin: Origin) -> str:
     return "," if column.decimal == "," else ""
 
 
-def ambiguity_error(value: Any, reading: Any, name: str, place: str) -> DataError:
+def ambiguity_error(value: Any, reading: TwoWays, name: str, place: str) -> DataError:
     opening = f"{place}: column {name!r} holds {shown(value)}"
     if isinstance(reading, Dated):
         return DataError(
@@ -87,7 +87,7 @@ def ambiguity_error(value: Any, reading: Any, name: str, place: str) -> DataErro
             "or write the year first."
         )
     return DataError(
-        f"{opening}, which may be {reading.with_point:g} or {reading.with_comma:g}, and nothing in "
+        f"{opening}, which may be {reading.first:g} or {reading.second:g}, and nothing in "
         "training settles it. Name the decimal mark with --decimal . or --decimal , (decimal= in "
         "Python's train), or write plain numbers."
     )

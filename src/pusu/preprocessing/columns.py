@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from pusu.core.batch import Coded
-from pusu.core.parsing.dates import Dated, days_of_array, part_of_dates
-from pusu.core.parsing.numerals import AMBIGUOUS, Numeral
+from pusu.core.parsing.dates import days_of_array, part_of_dates
+from pusu.core.parsing.numerals import AMBIGUOUS, Numeral, TwoWays
 from pusu.core.parsing.values import (
     Reading,
     category_of,
@@ -164,9 +164,8 @@ class ColumnReader:
             return cast.to_numpy()
         rest = encode(cells.set(cast.is_not_null(), None))
         readings = self._readings(rest)
-        if (not known and _ambiguous(readings)) or self._met_percent:
-            return None
-        if set(proofs(readings)) - {decimal}:
+        doubtful = not known and _ambiguous(readings)
+        if doubtful or self._met_percent or set(proofs(readings)) - {decimal}:
             return None
         return np.where(rest.codes < 0, cast.to_numpy(), self._values(rest, readings))
 
@@ -206,7 +205,7 @@ class ColumnReader:
         # Only a file proves a convention. Rows from Python may be strangers to each other.
         given = origin.options.date_order if column.kind == "date" else origin.options.decimal
         of_file = proven if origin.name and not given else []
-        values = [r.value("") if isinstance(r, Numeral | Dated) else r for r in readings]
+        values = [r.value("") if isinstance(r, TwoWays) else r for r in readings]
         for at in _ambiguous(readings):
             cell = coded.values[at]
             convention = assumed_convention(cell, column, origin)
@@ -226,4 +225,4 @@ class ColumnReader:
 
 
 def _ambiguous(readings: Sequence[Any]) -> list[int]:
-    return [at for at, r in enumerate(readings) if isinstance(r, Numeral | Dated) and r.unsure]
+    return [at for at, r in enumerate(readings) if isinstance(r, TwoWays) and r.unsure]

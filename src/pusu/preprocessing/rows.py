@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from pusu.core.parsing.dates import Dated, part_of_date
-from pusu.core.parsing.numerals import Numeral
+from pusu.core.parsing.dates import part_of_date
+from pusu.core.parsing.numerals import TwoWays
 from pusu.core.parsing.values import (
     category_of,
     check_cell,
@@ -125,7 +125,7 @@ def _read_cell(value: Any, column: Column) -> Row:
 def _read_number(value: Any, column: Column) -> float:
     """Read a number, or a date as days."""
     reading = reading_of(value, column.form, column.missing)
-    if isinstance(reading, Numeral | Dated):
+    if isinstance(reading, TwoWays):
         if not reading.unsure:
             return reading.value("")
         if not (convention := assumed_convention(value, column, _NO_FILE)):

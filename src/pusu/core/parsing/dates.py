@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from pusu.core.batch import Coded
-from pusu.core.parsing.numerals import TO_ASCII
+from pusu.core.parsing.numerals import TO_ASCII, TwoWays
 from pusu.kernels import encode_numbers
 from pusu.kernels.arrays import Array, Floats
 
@@ -59,26 +60,10 @@ _COMPACT = r"((?:19|20)\d\d)(\d\d)(\d\d)"
 _compiled: list[re.Pattern[str]] = []  # on first use: compiling them would slow every start
 
 
-class Dated(NamedTuple):
-    """A date if the day comes first, and if the month does; None if it can't be."""
-
-    day_first: float | None
-    month_first: float | None
+@dataclass(slots=True)
+class Dated(TwoWays):
+    conventions = ("dmy", "mdy")
     has_day: bool = True  # else it names a month, and stands for its first day
-
-    @property
-    def vote(self) -> str:
-        """The order that this spelling proves, if any."""
-        return "mdy" if self.day_first is None else "dmy" if self.month_first is None else ""
-
-    @property
-    def unsure(self) -> bool:
-        return not self.vote and self.day_first != self.month_first
-
-    def value(self, order: str) -> float:
-        value = self.month_first if (self.vote or order) == "mdy" else self.day_first
-        assert value is not None
-        return value
 
 
 def parse_date(text: str, compact: bool = False) -> Dated | None:
@@ -104,7 +89,7 @@ def parse_date(text: str, compact: bool = False) -> Dated | None:
             else:
                 days = _days(parts, parts["month"], parts.get("day", "1"))
                 dated = Dated(days, days, "day" in parts)
-            return None if dated[:2] == (None, None) else dated
+            return None if dated.first is dated.second is None else dated
     return None
 
 
@@ -115,6 +100,11 @@ def parse_time(text: str) -> time | None:
         return _time_of(found.groupdict()) if found and not re.search(r":\d{3}", text) else None
     except ValueError:
         return None
+
+
+def time_of_hours(hours: float) -> str:
+    """Return hours since midnight as a clock shows them."""
+    return (_EPOCH + timedelta(hours=hours)).time().isoformat("seconds")
 
 
 def _time_of(parts: dict[str, Any]) -> time:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import ClassVar
 
 # Among numbers and dates only. Among categories, NA may be Namibia.
 MISSING_MARKERS = frozenset(
@@ -39,27 +40,34 @@ TO_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketra
 )
 
 
-class Numeral(NamedTuple):
-    """A value if the decimal mark is a point, and if it is a comma; None if it can't be."""
+@dataclass(slots=True)
+class TwoWays:
+    """A text's value under each of two conventions; None under one that cannot read it."""
 
-    with_point: float | None
-    with_comma: float | None
-    grouped: bool = False
-    percent: bool = False
+    conventions: ClassVar[tuple[str, str]]
+    first: float | None
+    second: float | None
 
     @property
     def vote(self) -> str:
-        """The decimal mark that this spelling proves, if any."""
-        return "," if self.with_point is None else "." if self.with_comma is None else ""
+        """The convention that this spelling proves, if any."""
+        return self.conventions[self.first is None] if None in (self.first, self.second) else ""
 
     @property
     def unsure(self) -> bool:
-        return not self.vote and self.with_point != self.with_comma
+        return not self.vote and self.first != self.second
 
-    def value(self, decimal: str) -> float:
-        value = self.with_comma if (self.vote or decimal) == "," else self.with_point
+    def value(self, convention: str) -> float:
+        value = self.second if (self.vote or convention) == self.conventions[1] else self.first
         assert value is not None
         return value
+
+
+@dataclass(slots=True)
+class Numeral(TwoWays):
+    conventions = (".", ",")  # the decimal mark
+    grouped: bool = False
+    percent: bool = False
 
 
 def parse_limit(text: str) -> Numeral | None:
@@ -69,8 +77,10 @@ def parse_limit(text: str) -> Numeral | None:
     if not (found and numeral):
         return None
     step = {"<": -1e-6, ">": 1e-6}.get(found["sign"].translate(TO_ASCII), 0)
-    point, comma = (n if n is None else n + step * (abs(n) or 1e-6) for n in numeral[:2])
-    return numeral._replace(with_point=point, with_comma=comma)
+    point, comma = (
+        n if n is None else n + step * (abs(n) or 1e-6) for n in (numeral.first, numeral.second)
+    )
+    return replace(numeral, first=point, second=comma)
 
 
 def is_marker(text: str) -> bool:

@@ -15,14 +15,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from pusu.core.parsing.dates import Dated, days_of, parse_date, parse_time
-from pusu.core.parsing.numerals import Numeral, is_marker, parse_limit, parse_numeral
+from pusu.core.parsing.dates import days_of, parse_date, parse_time
+from pusu.core.parsing.numerals import TwoWays, is_marker, parse_limit, parse_numeral
 from pusu.core.spelling import spell
 from pusu.core.wording import shown
 from pusu.errors import DataTypeError
 
 # NaN where a cell is missing, and None where it cannot be read.
-Reading: TypeAlias = Numeral | Dated | float | None
+Reading: TypeAlias = TwoWays | float | None
 
 _TRUTH = {"true": 1.0, "false": 0.0}
 _SIMPLE = (str, bool, int, type(None))
