@@ -20,6 +20,8 @@ from pusu.preprocessing import ParseDiagnostics, RowReader
 from pusu.training import Data, LocalData, Trained, forget, read_for_prediction, update
 
 if TYPE_CHECKING:
+    from onnx import ModelProto
+
     from pusu.evaluation.findings import Findings
     from pusu.explain import Explanation
     from pusu.report.results import Evaluation
@@ -245,6 +247,21 @@ class Model:
         from pusu.export import to_sql
 
         return to_sql(self._fitted, table, dialect)
+
+    def to_onnx(self) -> ModelProto:
+        """Build an ONNX model that gives the same probabilities. It needs the extra ``onnx``.
+
+        Returns
+        -------
+        onnx.ModelProto
+            It has an input of shape (rows,) for each column: strings for a category, with ``""``
+            for missing, and doubles with NaN for a number or a date (days since 1970). A model
+            trained on an array has the one input ``X``. The outputs are ``probabilities`` and
+            ``label``.
+        """
+        from pusu.export.onnx import to_onnx
+
+        return to_onnx(self._fitted)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file. Whatever happens, the path holds the old file or the new, whole."""

@@ -1,4 +1,4 @@
-"""Real databases behind one interface: fill a table, and run a query."""
+"""Real databases and ONNX Runtime behind one interface."""
 
 import os
 import sqlite3
@@ -6,10 +6,13 @@ from datetime import date, time
 
 import duckdb
 import numpy as np
+import onnx
+import onnxruntime
 import polars as pl
 import psycopg
 import pytest
 
+from pusu.core.parsing.dates import days_of_array
 from pusu.errors import quietly
 
 DIALECTS = ("duckdb", "sqlite", "postgres")
@@ -40,7 +43,18 @@ def _for_sqlite(cell):
     return cell if isinstance(cell, int | str | None) else float(cell)
 
 
-class Engine:
+class Runtime:
+    def check(self, model, frame, table="cases"):
+        """Assert that the export agrees with Python."""
+        labels, found = self.score(model, frame, table)
+        with quietly():
+            expected, predicted = model.predict_proba(frame), model.predict(frame)
+        np.testing.assert_allclose(found, expected, rtol=0, atol=1e-9)
+        clear = (expected > expected.max(axis=1, keepdims=True) - 1e-9).sum(axis=1) == 1
+        assert np.array(labels, object)[clear].tolist() == predicted[clear].tolist()
+
+
+class Engine(Runtime):
     def __init__(self, dialect):
         self.dialect = dialect
         if dialect == "sqlite":
@@ -55,7 +69,7 @@ class Engine:
         self.connection.execute("SET TimeZone = 'Asia/Shanghai'")
 
     def fill(self, frame, table):
-        columns = ", ".join(f"{quoted(name)} {_type_of(own)}" for name, own in frame.schema.items())
+        columns = ", ".join(f"{quoted(n)} {_type_of(dtype)}" for n, dtype in frame.schema.items())
         self.connection.execute(f"CREATE TABLE {table} ({columns})")
         if self.dialect == "duckdb":
             self.connection.register("given", frame)
@@ -79,16 +93,39 @@ class Engine:
         self.fill(frame, quoted(table))
         names, rows = self.run(model.to_sql(table, self.dialect))
         self.connection.execute(f"DROP TABLE {quoted(table)}")
-        assert names == [*frame.columns, "prediction", *(f"p_{own}" for own in model.classes)]
+        assert names == [*frame.columns, "prediction", *(f"p_{label}" for label in model.classes)]
         assert len(rows) == frame.height
         found = np.array([row[frame.width + 1 :] for row in rows], float)
         return [row[frame.width] for row in rows], found
 
-    def check(self, model, frame, table="cases"):
-        """That the query agrees with Python."""
-        labels, found = self.score(model, frame, table)
-        with quietly():
-            expected, predicted = model.predict_proba(frame), model.predict(frame)
-        np.testing.assert_allclose(found, expected, rtol=0, atol=1e-9)
-        clear = (expected > expected.max(axis=1, keepdims=True) - 1e-9).sum(axis=1) == 1
-        assert np.array(labels, object)[clear].tolist() == predicted[clear].tolist()
+
+def run_onnx(exported, inputs):
+    onnx.checker.check_model(exported, full_check=True)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(exported.SerializeToString(), options)
+    return session.run(["label", "probabilities"], inputs)
+
+
+def _for_onnx(column, is_string):
+    if is_string:
+        return column.cast(pl.String).fill_null("").to_numpy()
+    if column.dtype.is_temporal():
+        return days_of_array(column.to_numpy())
+    return column.cast(pl.Float64).to_numpy()
+
+
+class Onnx(Runtime):
+    def score(self, model, frame, table=None):
+        """Return each row's prediction, which is None if it is refused, and its probabilities."""
+        exported = model.to_onnx()
+        strings = {
+            given.name: given.type.tensor_type.elem_type == onnx.TensorProto.STRING
+            for given in exported.graph.input
+        }
+        if list(strings) == ["X"]:
+            inputs = {"X": np.column_stack([_for_onnx(c, strings["X"]) for c in frame])}
+        else:
+            inputs = {name: _for_onnx(frame[name], strings[name]) for name in strings}
+        labels, found = run_onnx(exported, inputs)
+        return np.where(np.isnan(found[:, 0]), None, labels).tolist(), found

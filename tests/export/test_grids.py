@@ -39,18 +39,20 @@ def cases():
 
 
 @pytest.mark.parametrize(("operator", "scale"), [("/", 1), ("-", 1), ("-", 0.1), ("-", -3.0)])
-def test_contrasts_alone_and_in_pairs(engine, operator, scale):
+def test_contrasts_alone_and_in_pairs(runtime, operator, scale):
     edges = np.unique([-1, 0, 0.1 / 0.3, 1 / 3, 0.3 / 0.1, 0.3 - 0.1, 1 - 0.1 * 3, 0.1 + 3 * 0.3])
     codes = (-999.0,), (-998.0,)
     fine = Contrast("u", edges, (1.0,), other="v", operator=operator, scale=scale, codes=codes)
     letters = Levels("c", tuple("pqrs"))
-    engine.check(model_of((fine,), (letters,), (replace(fine, edges=edges[::2]), letters)), cases())
+    runtime.check(
+        model_of((fine,), (letters,), (replace(fine, edges=edges[::2]), letters)), cases()
+    )
 
 
 @pytest.mark.parametrize("counts_missing", [False, True])
-def test_special_values_and_groups_in_a_triple(engine, counts_missing):
+def test_special_values_and_groups_in_a_triple(runtime, counts_missing):
     u = Bins("u", np.array([0, 0.3, 1]), (-999.0, 0.1))
     v = Bins("v", np.array([]), (-998.0,))
     c = Levels("c", tuple("pqrs"), counts_missing=counts_missing, groups=(1, 0, 2, 1))
     triple = replace(u, edges=u.edges[1:2]), v, replace(c, groups=(0, 1, 1, 0))
-    engine.check(model_of((u,), (v,), (c,), triple), cases())
+    runtime.check(model_of((u,), (v,), (c,), triple), cases())

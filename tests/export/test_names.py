@@ -75,7 +75,7 @@ def test_names_that_cannot_be(name, labels, dialects, reason):
 
 @pytest.mark.parametrize(("width", "reason"), [(20, "the result has"), (6, "a step of")])
 def test_too_many_columns(width, reason, monkeypatch):
-    monkeypatch.setattr("pusu.export.postgres.Postgres.most_columns", 16)
+    monkeypatch.setattr("pusu.export.sql.postgres.Postgres.most_columns", 16)
     counts = np.random.default_rng(0).poisson(1, (4, width))
     model = naive_bayes.GaussianNB().fit(counts, [0, 1] * 2).model_
     with pytest.raises(PusuError, match=f"{reason} .* the limit is 16"):

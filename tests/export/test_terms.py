@@ -1,4 +1,4 @@
-"""Every kind of term scores in SQL as it does in Python."""
+"""Every kind of term scores in SQL and ONNX as it does in Python."""
 
 from functools import cache
 
@@ -10,7 +10,7 @@ from pusu import naive_bayes
 from pusu.core.grids import Bins
 from pusu.errors import quietly
 from pusu.export import DIALECTS
-from pusu.export.dialect import chain
+from pusu.export.sql.dialect import chain
 from tests.export.models import train, with_gaps
 
 FAR = [1e17, -1e17, 1e9, 1e150, 1e200, -1.7e308, 1e307, 1e-300, -1e-200, 5e-324, 0.0]
@@ -39,13 +39,13 @@ def tuned():
     return train(mixed())
 
 
-def test_tuned_with_pairs(engine):
+def test_tuned_with_pairs(runtime):
     assert any("×" in part for term in tuned()._fitted.terms for part in term.parts)
     odd = mixed().head(50).with_columns(colour=pl.lit("unseen"), u=pl.lit(float("nan")))
-    engine.check(tuned(), pl.concat([mixed().head(300), odd]))
+    runtime.check(tuned(), pl.concat([mixed().head(300), odd]))
 
 
-def test_values_on_and_beside_every_edge(engine):
+def test_values_on_and_beside_every_edge(runtime):
     axes = [
         axis for axis in tuned()._fitted.terms[0].layout.axes.values() if isinstance(axis, Bins)
     ]
@@ -56,64 +56,64 @@ def test_values_on_and_beside_every_edge(engine):
         for axis in axes
     }
     assert {"u", "v", "tiny"} <= set(columns)
-    engine.check(tuned(), mixed().with_columns(**columns))
+    runtime.check(tuned(), mixed().with_columns(**columns))
 
 
 @pytest.mark.parametrize(
     "columns",
     [{}, {"u": "kernel", "size": "lognormal", "visits": "poisson", "member": "bernoulli"}],
 )
-def test_classic(engine, columns):
-    engine.check(train(mixed(), classic=True, columns=columns), mixed().head(300))
+def test_classic(runtime, columns):
+    runtime.check(train(mixed(), classic=True, columns=columns), mixed().head(300))
 
 
 @pytest.mark.parametrize("kind", ["number", "gaussian", "kernel", "lognormal", "poisson"])
-def test_far_values(engine, kind):
+def test_far_values(runtime, kind):
     model = train(mixed()["size", "colour", "y"], classic=kind != "number", columns={"size": kind})
     far = [x for x in FAR if x > 0 or kind not in ("lognormal", "poisson")]
-    engine.check(model, pl.DataFrame({"size": far, "colour": "red"}))
+    runtime.check(model, pl.DataFrame({"size": far, "colour": "red"}))
 
 
-def test_far_values_keep_the_digits_of_other_columns(engine):
+def test_far_values_keep_the_digits_of_other_columns(runtime):
     columns = {"x": [0.0, 2, 0, 2, 1, 1.5], "c": list("pppqqq"), "y": list("aabbcc")}
     model = train(columns, classic=True, columns={"x": "gaussian"})
     assert model.predict_one({"x": 1e17, "c": "p"})["a"] == pytest.approx(0.6)
-    engine.check(model, pl.DataFrame({"x": FAR, "c": "p"}))
+    runtime.check(model, pl.DataFrame({"x": FAR, "c": "p"}))
 
 
-def test_constant_and_minute_columns(engine):
+def test_constant_and_minute_columns(runtime):
     table = {"x": [3.0] * 4, "z": [0.0, 1e-150, 3e-150, 7e-150], "y": list("aabb")}
     model = train(table, classic=True, columns={"x": "gaussian", "z": "gaussian"})
-    engine.check(model, pl.DataFrame({"x": FAR, "z": np.resize([2e-150, 5e-324, 1, 1e17], 11)}))
+    runtime.check(model, pl.DataFrame({"x": FAR, "z": np.resize([2e-150, 5e-324, 1, 1e17], 11)}))
 
 
-def test_narrow_class_far_from_zero(engine):
+def test_narrow_class_far_from_zero(runtime):
     x = 1.7e9 + np.array([0, 1e-3, 2e-3, -500, 100, 900])
     model = train({"x": x, "y": list("aaabbb")}, classic=True, columns={"x": "gaussian"})
-    engine.check(model, pl.DataFrame({"x": 1.7e9 + np.linspace(-0.01, 0.01, 101)}))
+    runtime.check(model, pl.DataFrame({"x": 1.7e9 + np.linspace(-0.01, 0.01, 101)}))
 
 
-def test_zero_counts_and_every_class_ruled_out(engine):
+def test_zero_counts_and_every_class_ruled_out(runtime):
     model = train({"c": list("ppq"), "d": list("rrs"), "y": list("aab")}, classic=True, alpha=0)
-    engine.check(model, pl.DataFrame({"c": ["p", "q", "p", None], "d": ["r", "s", "s", "s"]}))
+    runtime.check(model, pl.DataFrame({"c": ["p", "q", "p", None], "d": ["r", "s", "s", "s"]}))
 
 
 @pytest.mark.parametrize("alpha", [0, 1])
 @pytest.mark.parametrize("name", ["MultinomialNB", "BernoulliNB", "CategoricalNB", "ComplementNB"])
-def test_drop_ins(engine, name, alpha):
+def test_drop_ins(runtime, name, alpha):
     alpha = alpha or 0.5 * (name == "ComplementNB")
     counts = np.array([[2, 0, 1], [1, 0, 0], [0, 3, 1], [0, 1, 2], [1, 1, 0]])
     with quietly():
         model = getattr(naive_bayes, name)(alpha=alpha).fit(counts, [1, 1, 2, 2, 3]).model_
     cases = np.random.default_rng(0).choice([0, 0, 1, 2, 2.5, 9, 1e-320], (100, 3))
     frame = pl.DataFrame(cases, ["x0", "x1", "x2"])
-    engine.check(model, with_gaps(frame) if name in ("BernoulliNB", "CategoricalNB") else frame)
+    runtime.check(model, with_gaps(frame) if name in ("BernoulliNB", "CategoricalNB") else frame)
 
 
-def test_class_with_no_rows(engine):
+def test_class_with_no_rows(runtime):
     with quietly():
         fitted = naive_bayes.GaussianNB().partial_fit([[0], [1], [3], [5]], [0, 0, 2, 2], [0, 1, 2])
-    engine.check(fitted.model_, pl.DataFrame({"x0": [None, 2.0, *FAR]}))
+    runtime.check(fitted.model_, pl.DataFrame({"x0": [None, 2.0, *FAR]}))
 
 
 @pytest.mark.parametrize("classic", [False, True])
@@ -123,7 +123,7 @@ def test_no_usable_column(engine, classic, labels):
     engine.check(model, pl.DataFrame({"x": [1, None]}))
 
 
-def test_rows_that_python_refuses_get_null(engine):
+def test_rows_that_python_refuses_get_null(runtime):
     model = train(mixed(), classic=True, columns={"size": "lognormal", "visits": "poisson"})
     frame = (
         mixed()
@@ -134,21 +134,21 @@ def test_rows_that_python_refuses_get_null(engine):
             visits=pl.Series([1, 1, -1, 1]),
         )
     )
-    labels, found = engine.score(model, frame)
+    labels, found = runtime.score(model, frame)
     assert [label is None for label in labels] == [True, True, True, False]
     assert np.isnan(found[:3]).all()
 
 
-def test_many_classes(engine):
+def test_many_classes(runtime):
     y = np.arange(600) % 150
     frame = pl.DataFrame({"x": np.random.default_rng(0).normal(y), "y": y})
-    engine.check(train(frame, classic=True), frame.head(20))
+    runtime.check(train(frame, classic=True), frame.head(20))
 
 
-def test_many_columns(engine):
+def test_many_columns(runtime):
     counts = np.random.default_rng(0).poisson(1, (6, 140))
     model = naive_bayes.MultinomialNB(alpha=30).fit(counts, [0, 1] * 3).model_
-    engine.check(model, pl.DataFrame(counts, list(model.columns)))
+    runtime.check(model, pl.DataFrame(counts, list(model.columns)))
 
 
 def test_more_operands_than_an_expression_may_be_deep(engine):

@@ -1,5 +1,8 @@
-"""A fitted model as one SQL query."""
+"""A model for other runtimes. Terms describe themselves as formulas, which are printed here.
 
-from pusu.export.query import DIALECTS, to_sql
+`pusu.export.onnx` is imported apart, because it needs an optional package.
+"""
+
+from pusu.export.sql.query import DIALECTS, to_sql
 
 __all__ = ["DIALECTS", "to_sql"]

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pusu.core.batch import Batch
+from pusu.core.formula import Formula, apply, cases, numbers
 from pusu.core.grids.axes import Levels
 from pusu.core.grids.layout import Layout
 from pusu.core.records import record
@@ -43,6 +44,14 @@ class CodeLayout(Layout):
             batch.refuse(self.names, lambda codes: codes < 0, rule)
         if met & Flag.FRACTION:
             notify("Category codes with fractions were cut to whole numbers.")
+
+    def formulas(self) -> list[Formula]:
+        bins = []
+        for name, size in zip(self.names, self.sizes.tolist(), strict=True):
+            code = numbers(name)
+            known = [(code < 0, size), (code < size, apply("integer", apply("floor", code)))]
+            bins.append(cases(known, size).refusing(code < 0).named("bin", name))
+        return bins
 
     def rows_in(self, other: CodeLayout) -> Indices:
         parts = self.part_of_each

@@ -10,7 +10,8 @@ from typing import TypeAlias
 import numpy as np
 
 from pusu.core.batch import Batch, Row
-from pusu.core.grids.axes import Axis, Levels
+from pusu.core.formula import MISSING, Formula, apply, cases, numbers, total
+from pusu.core.grids.axes import Axis, Bins, Contrast, Levels
 from pusu.core.grids.layout import Layout
 from pusu.core.records import record
 from pusu.kernels import Crossing, loops
@@ -73,6 +74,23 @@ def bin_map(fine: Axis, coarse: Axis) -> Codes:
     """Return the coarse bin of each fine one, and then that of -1, with `NO_BIN` for none."""
     bins = np.append(fine.bins_in(coarse), np.int32(-1))
     return np.where(bins < 0, np.int32(NO_BIN), bins)
+
+
+def _formula(axis: Axis) -> Formula:
+    if not isinstance(axis, Bins):
+        return Formula("level", axis, axis.size if axis.missing_bin < 0 else axis.missing_bin)
+    value = numbers(axis.feature)
+    if isinstance(axis, Contrast):
+        second = numbers(axis.other)
+        gaps = [*map(value.equals, axis.codes[0]), *map(second.equals, axis.codes[1])]
+        if axis.operator == "/":
+            gaps.append(second.equals(0))
+        elif axis.scale != 1:
+            second = second.unchecked("*", apply("double", axis.scale)).named("scaled")
+        value = value.unchecked(axis.operator, second)
+        value = cases([(gap, MISSING) for gap in gaps], value).named("contrast", axis.name)
+    special = [(value.equals(v), at) for at, v in enumerate(axis.special, axis.ranges + 1)]
+    return cases([(value.is_missing(), axis.missing_bin), *special], value.bin(axis.edges))
 
 
 @record("grid_layout")
@@ -151,6 +169,20 @@ class GridLayout(Layout):
 
     def check(self, met: int, batch: Batch) -> None:
         """The axes have refused what is wrong already."""
+
+    def formulas(self) -> list[Formula]:
+        fine = {key: _formula(axis).named("bin", axis.name) for key, axis in self.axes.items()}
+
+        def crossed(grid: Grid) -> Formula:
+            offsets = []
+            for at, axis in enumerate(grid.axes):
+                bins, stride = self.bin_maps[axis].astype(np.int64), math.prod(grid.shape[at + 1 :])
+                offsets.append(
+                    ("", fine[axis.key].pick(np.where(bins < 0, grid.size, bins * stride)))
+                )
+            return total(offsets).clip(0, grid.size).named("crossing", grid.name)
+
+        return [crossed(g) if g.is_interaction else fine[g.axes[0].key] for g in self.grids]
 
     def rows_in(self, other: GridLayout) -> Indices:
         rows = np.full(self.table_size, -1)

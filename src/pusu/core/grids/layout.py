@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from pusu.core.batch import Batch, Row
+from pusu.core.formula import Formula
 from pusu.core.grids.axes import Axis
 from pusu.kernels import loops
 from pusu.kernels.arrays import Array, Flags, Floats, Indices, starts_of, take_or_zero
@@ -44,6 +45,10 @@ class Layout(ABC):
     def add_row(self, row: Row, table: Floats, scores: Floats) -> None:
         """As `add_scores`, for one row."""
         self.add_scores(Batch.of_row(row, self.parts), table, scores)
+
+    @abstractmethod
+    def formulas(self) -> list[Formula]:
+        """Describe each part's bin to exporters. A row with no bin gets the part's size."""
 
     @abstractmethod
     def rows_in(self, other: Self) -> Indices:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pusu.core.batch import Batch, Row
+from pusu.core.formula import Formula
 from pusu.core.grids import Axis, Variable
 from pusu.core.terms.description import Tabulation
 from pusu.kernels.arrays import Floats
@@ -51,6 +52,13 @@ class Term(ABC):
     def chunk_rows(self, batch: Batch) -> int:
         """How many rows are worth one call."""
         return max((1 << 19) // max(len(self.parts), 1), 64)
+
+    def formulas(self) -> list[tuple[str, Formula]] | None:
+        """Describe the evidence to exporters, as named parts that each have an entry by class.
+
+        A term that is more than arithmetic on its columns gives None.
+        """
+        return None
 
 
 def finite_or_zero(values: Floats) -> Floats:

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from pusu.core.batch import Batch
+from pusu.core.formula import NEGLIGIBLE, Formula, distance, flushed, numbers, safe_sizes, where
 from pusu.core.records import record
 from pusu.core.terms.base import LARGEST_EVIDENCE, Term
 from pusu.kernels.arrays import Floats
@@ -44,3 +45,17 @@ class Curve(Term):
             slopes = slopes - np.take_along_axis(slopes, best, 1)
         found = (heights + slopes * away).clip(-LARGEST_EVIDENCE, LARGEST_EVIDENCE)
         return np.nan_to_num(found)[:, None, :]
+
+    def formulas(self) -> list[tuple[str, Formula]]:
+        # The first piece comes twice: below its knot, another class has the best slope.
+        pieces = np.append(0, np.arange(len(self.slopes)))
+        heights, slopes = self.heights[pieces], self.slopes[pieces]
+        best = np.append(slopes[0].argmin(), slopes[1:].argmax(axis=1))[:, None]
+        heights, slopes = (part - np.take_along_axis(part, best, 1) for part in (heights, slopes))
+        slopes = flushed(slopes, NEGLIGIBLE * abs(slopes).max())
+        value = numbers(self.name)
+        piece = value.bin(self.knots[:-1]).named("piece", self.name)
+        knot = piece.pick(self.knots[pieces], exactly=True)
+        away = distance(value, knot, safe_sizes(slopes, LARGEST_EVIDENCE))
+        line = piece.pick(heights) + away * piece.pick(slopes)
+        return [(self.name, where(value.is_missing(), 0.0, line))]

@@ -8,8 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from pusu.core.batch import Batch
+from pusu.core.formula import NEGLIGIBLE, Formula, apply, flushed, numbers, where
 from pusu.core.records import record
-from pusu.core.terms.base import Term, finite_or_zero
+from pusu.core.terms.base import LARGEST_EVIDENCE, Term, finite_or_zero
 from pusu.core.terms.counting import Counting, gaps_of
 from pusu.kernels import NO_THRESHOLD, Flag, add_dense, add_sparse, clean_counts, transpose_aligned
 from pusu.kernels.arrays import Floats, Matrix, is_sparse
@@ -110,3 +111,25 @@ class Linear(Term):
         if block is None or not is_sparse(block):
             return super().chunk_rows(batch)
         return max((1 << 19) * batch.rows // max(len(block.data), 1), 64)
+
+    def formulas(self) -> list[tuple[str, Formula]]:
+        counting, values = self.counting, numbers(*self.names)
+        if not counting.allows_negative:
+            values = values.refusing(values < 0)
+        if not counting.allows_missing:
+            values = values.refusing(values.is_missing())
+        if counting.threshold is None:
+            counts = values.clip_size(NEGLIGIBLE, LARGEST_EVIDENCE)
+        else:
+            counts = where(values > counting.threshold, 1, 0)
+        counts = apply("double", where(values.is_missing(), 0, counts)).named("count", self.names)
+        present = apply("double", where(values.is_missing(), 0, 1)).named("present", self.names)
+
+        def line(term: Linear) -> Formula:
+            found = counts.dot(flushed(term.slope.values.T, NEGLIGIBLE**2))
+            return found if term.offset is None else found + present.dot(term.offset.values.T)
+
+        parts = [("counts", line(self))]
+        if self.veto is not None:
+            parts.append(("ruled out by a zero count", where(line(self.veto) > 0, -np.inf, 0.0)))
+        return parts

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from pusu.core.batch import Batch, Row
+from pusu.core.formula import Formula
 from pusu.core.grids import Axis, Grid, Layout
 from pusu.core.records import record
 from pusu.core.stats import BinCounts
-from pusu.core.terms.base import Term
+from pusu.core.terms.base import Term, finite_or_zero
 from pusu.core.terms.description import Tabulation
 from pusu.kernels import table_rows
 from pusu.kernels.arrays import Floats
@@ -46,3 +49,13 @@ class Lookup(Term):
 
     def chunk_rows(self, batch: Batch) -> int:
         return self.layout.chunk_rows
+
+    def formulas(self) -> list[tuple[str, Formula]]:
+        # Against the first class, which then needs no table.
+        table = self.table - finite_or_zero(self.table[:, :1])
+        return [
+            (name, bins.pick(np.vstack([table[self.layout.span(part)], table[-1]])))
+            for part, (name, bins) in enumerate(
+                zip(self.parts, self.layout.formulas(), strict=True)
+            )
+        ]

@@ -7,10 +7,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from pusu.core.batch import Batch
+from pusu.core.formula import MISSING, Formula, apply, distance, flushed, numbers, safe_sizes, where
 from pusu.core.records import record
 from pusu.core.terms.base import LARGEST_EVIDENCE, Term
 from pusu.kernels import loops, row_chunks
-from pusu.kernels.arrays import Array, Floats
+from pusu.kernels.arrays import Array, Floats, Indices
+
+_LARGEST_ROOT = 1e153  # of a product that stays finite
 
 
 def read_values(batch: Batch, names: Sequence[str], log: bool) -> Array:
@@ -73,3 +76,46 @@ class Quadratic(Term):
         gap = away * (self.scale.T - scale) + (mean - self.mean.T) * self.scale.T
         found = self.offset.T - offset - gap * (gap + 2 * away * scale)
         return np.nan_to_num(found).clip(-LARGEST_EVIDENCE, LARGEST_EVIDENCE)
+
+    def formulas(self) -> list[tuple[str, Formula]]:
+        return [(name, self._formula(at)) for at, name in enumerate(self.names)]
+
+    def _formula(self, at: int) -> Formula:
+        """Describe one column against the class that fits best, as `_against` does."""
+        name, scales, offsets = self.names[at], self.scale[:, at], self.offset[:, at]
+        value = numbers(name)
+        if self.log:
+            logarithm = where(value > 0, apply("ln", value), MISSING)
+            value = logarithm.refusing(value <= 0).named("log", name)
+        sizes = safe_sizes(scales, _LARGEST_ROOT)
+        means = flushed(self.mean[:, at], sizes[0])
+        alone = Quadratic([name], means[:, None], scales[:, None], offsets[:, None])
+        edges, best = alone._best_classes()
+        piece = value.bin(edges).named("piece", name)
+        mean = piece.pick(means[best], exactly=True).named("mean")
+        scale = piece.pick(scales[best], exactly=True).named("scale")
+        away, shift = distance(value, mean, sizes), (mean - means) * scales
+        found = (shift - away * (scale - scales)) * (shift + away * (scale + scales))
+        return where(
+            value.is_missing(),
+            0.0,
+            apply("-", offsets, found).clip(-LARGEST_EVIDENCE, LARGEST_EVIDENCE),
+        )
+
+    def _best_classes(self) -> tuple[Floats, Indices]:
+        """Find where the best class of the one column changes, and which it is in each stretch."""
+
+        def best_at(values: Floats) -> Indices:
+            return self.evidence(Batch.of_matrix(values[:, None], self.names))[:, 0].argmax(axis=1)
+
+        far = 10.0 ** np.arange(-100, 140, 2)
+        points: Floats = np.unique(np.concatenate([-far, far, self.mean[:, 0]]))
+        best = best_at(points)
+        # A class that is nearly the best serves as well, so the edges need not be exact.
+        for _ in range(40):
+            changes = np.flatnonzero(np.diff(best)) + 1
+            middles = (points[changes - 1] + points[changes]) / 2
+            points = np.insert(points, changes, middles)
+            best = np.insert(best, changes, best_at(middles))
+        changes = np.flatnonzero(np.diff(best)) + 1
+        return points[changes], best[np.append(0, changes)]

@@ -9,8 +9,8 @@ from functools import cache
 from pusu.core.grids import Levels
 from pusu.core.schema import Column
 from pusu.core.spelling import TYPOGRAPHIC, category_key, spell
-from pusu.export.inputs import Inputs
-from pusu.export.layout import case
+from pusu.export.sql.inputs import Inputs
+from pusu.export.sql.layout import case
 
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
@@ -18,17 +18,17 @@ _LAST_LETTER = 0x1FFFF
 _NESTED = 10  # calls in one step: SQLite's parser has a stack of 100
 
 
-def cells_by_key(axis: Levels, has_booleans: bool) -> dict[str, int]:
+def bins_by_key(axis: Levels, has_booleans: bool) -> dict[str, int]:
     """Return the bin of each key, also under the spellings that an engine gives to its value."""
-    cells = axis._bin_by_key | {f" {at}": at for at in map(axis.bin_of, _shadowed(axis))}
-    for key, cell in list(cells.items()):
+    bins = axis._bin_by_key | {f" {at}": at for at in map(axis.bin_of, _shadowed(axis))}
+    for key, at in list(bins.items()):
         if not axis.keep_case and len(key) > 1:
-            cells.setdefault(key.replace("ς", "σ"), cell)  # Σ is lowered without its context
+            bins.setdefault(key.replace("ς", "σ"), at)  # Σ is lowered without its context
         if _DATE.fullmatch(key):
-            cells.setdefault(f"{key} 00:00:00", cell)
-    if not has_booleans and set(cells) <= {"true", "false"}:
-        cells |= {str(int(key == "true")): cell for key, cell in cells.items()}
-    return cells
+            bins.setdefault(f"{key} 00:00:00", at)
+    if not has_booleans and set(bins) <= {"true", "false"}:
+        bins |= {str(int(key == "true")): at for key, at in bins.items()}
+    return bins
 
 
 def _shadowed(axis: Levels) -> list[str]:

@@ -7,9 +7,9 @@ from functools import cached_property
 
 from pusu.core.parsing.values import missing_numbers
 from pusu.core.schema import Column, Schema
-from pusu.export.dialect import chain
-from pusu.export.layout import case
-from pusu.export.steps import QueryPlan
+from pusu.export.sql.dialect import chain
+from pusu.export.sql.layout import case
+from pusu.export.sql.steps import QueryPlan
 
 _DAY = 86_400_000_000  # in microseconds
 _LAST_BLANK = 0x3000
@@ -29,7 +29,7 @@ class Inputs:
         self._refusals.append(condition)
 
     def refused(self) -> str:
-        return self.steps.define("cells", "refused", chain("OR", self._refusals or ["FALSE"]))
+        return self.steps.define("bins", "refused", chain("OR", self._refusals or ["FALSE"]))
 
     def cell(self, column: Column) -> str:
         return f"source.{self.dialect.identifier(column.name)}"
@@ -53,12 +53,6 @@ class Inputs:
             self._numbers[name] = self.steps.define("inputs", "value", sql, name)
             self.refuse(f"abs({self._numbers[name]}) = {self._infinity}")
         return self._numbers[name]
-
-    def date_part(self, name: str, part: str) -> str:
-        days = self.number(name)
-        found = self.dialect.date_part(part, f"floor({days} * 24 + 1e-7)")
-        sql = case([(f"{days} < {self._infinity}", found)])
-        return self.steps.define("inputs", part, sql, f"{name} ({part})")
 
     def _unreadable(self, text: str) -> tuple[str, str]:
         """Python may make sense of $1,200 or 5 May 2026, so these are not simply missing."""

@@ -17,7 +17,7 @@ def indented(sql: str) -> str:
 
 def comment(text: str) -> str:
     """A line with nothing in it that an engine or a driver could take for SQL."""
-    return "-- " + re.sub(r"[^\w ()×.,<>=+-]", "_", text) + "\n"
+    return "-- " + re.sub(r"[^\w ()×−/.,<>=+-]", "_", text) + "\n" if text else ""
 
 
 def call(function: str, arguments: Sequence[str]) -> str:

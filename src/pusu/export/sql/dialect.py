@@ -10,7 +10,7 @@ from typing import ClassVar
 
 from pusu.core.wording import shown
 from pusu.errors import DataError
-from pusu.export.layout import call, case
+from pusu.export.sql.layout import call, case
 from pusu.kernels.arrays import Array, Floats
 
 ISO_DATE = "^[0-9]{4}-[0-9]{2}-[0-9]{2}([T ][0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?"
@@ -82,27 +82,37 @@ class Dialect(ABC):
             return f"CAST('{text}' AS DOUBLE PRECISION)"
         return text if "e" in text else f"{text}e0"  # DuckDB would read a DECIMAL
 
+    def literal(self, value: float) -> str:
+        """Write an integer as one, NaN as NULL, and any other number as a double."""
+        if isinstance(value, int):
+            return str(value)
+        return "NULL" if math.isnan(value) else self.number(value)
+
     def greatest(self, operands: Sequence[str]) -> str:
         return grouped(lambda group: call(self.greatest_of, group), operands)
 
     def clamp(self, value: str, low: float, high: float) -> str:
         """Of a value that is not NULL, on which the engines disagree."""
-        raised = f"{self.greatest_of}({value}, {self.number(low)})"
-        return f"{self.least_of}({raised}, {self.number(high)})"
+        raised = f"{self.greatest_of}({value}, {self.literal(low)})"
+        return f"{self.least_of}({raised}, {self.literal(high)})"
 
     def unchecked(self, left: str, operator: str, right: str) -> str:
         """Multiply, divide or subtract: an overflow gives infinity, and an underflow 0."""
         return f"({left} {operator} {right})"
 
-    def bin_of(self, value: str, edges: Floats, first: int) -> str:
-        """`first` plus the number of edges at or below a value that is not NULL."""
-        if not len(edges):
-            return str(first)
-        step = len(edges) // _BRANCHES + 1
-        starts = range(0, len(edges) + 1, step)
-        inner = [self.bin_of(value, edges[at : at + step - 1], first + at) for at in starts]
-        tests = [f"{value} < {self.number(edges[at - 1])}" for at in starts[1:]]
-        return case(list(zip(tests, inner, strict=False)), inner[-1])
+    def bin_of(self, value: str, edges: Floats) -> str:
+        """Count the edges at or below a value that is not NULL."""
+
+        def search(edges: Floats, first: int) -> str:
+            if not len(edges):
+                return str(first)
+            step = len(edges) // _BRANCHES + 1
+            starts = range(0, len(edges) + 1, step)
+            inner = [search(edges[at : at + step - 1], first + at) for at in starts]
+            tests = [f"{value} < {self.number(edges[at - 1])}" for at in starts[1:]]
+            return case(list(zip(tests, inner, strict=False)), inner[-1])
+
+        return search(edges, 0)
 
     def translate(self, text: str, numbers: Mapping[str, int], otherwise: int) -> str:
         if len(numbers) > FEW_KEYS:
@@ -144,18 +154,13 @@ class Dialect(ABC):
         """Respell a time with an offset, such as 10:00+01, as `microseconds` needs it."""
         return text
 
-    def date_part(self, part: str, hours: str) -> str:
-        """The year, month, hour or weekday (Sunday is 0) of so many hours since 1970."""
-        moment = f"TIMESTAMP '1970-01-01' + CAST({hours} AS INTEGER) * INTERVAL '1 hour'"
-        return f"extract({'dow' if part == 'weekday' else part} FROM {moment})"
-
     @abstractmethod
     def _search(self, text: str, numbers: Mapping[str, int]) -> str:
         """The number of one key among many, or NULL."""
 
     @abstractmethod
     def pick(self, values: Array, position: str) -> str:
-        """One of these floats or integers, counted from 1.
+        """One of these floats or integers, counted from 0.
 
         They go in one string, which engines parse many times faster than as many literals.
         """

@@ -7,8 +7,8 @@ import math
 import sys
 from collections.abc import Mapping, Sequence
 
-from pusu.export.dialect import ISO_DATE, ZONE, Dialect
-from pusu.export.layout import case, indented, select_list, with_steps
+from pusu.export.sql.dialect import ISO_DATE, ZONE, Dialect
+from pusu.export.sql.layout import case, indented, select_list, with_steps
 from pusu.kernels.arrays import Array, Floats
 
 # Just within the sizes of a double, beyond which PostgreSQL raises an error.
@@ -45,15 +45,15 @@ class Postgres(Dialect):
             ]
         return case(branches, f"{left} {operator} {right}")
 
-    def bin_of(self, value: str, edges: Floats, first: int) -> str:
-        return f"{first} + width_bucket({value}, {self._array(edges)})"
+    def bin_of(self, value: str, edges: Floats) -> str:
+        return f"width_bucket({value}, {self._array(edges)})"
 
     def _search(self, text: str, numbers: Mapping[str, int]) -> str:
         table = self._quoted(json.dumps(numbers, ensure_ascii=False))
         return f"({table}::jsonb ->> {text})::integer"
 
     def pick(self, values: Array, position: str) -> str:
-        return f"({self._array(values)})[{position}]"
+        return f"({self._array(values)})[{position} + 1]"
 
     def text(self, cell: str) -> str:
         return f'{cell}::text COLLATE "C"'

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from pusu.export.dialect import ISO_DATE, ZONE, Dialect
-from pusu.export.layout import case, indented, select_list, with_steps
+from pusu.export.sql.dialect import ISO_DATE, ZONE, Dialect
+from pusu.export.sql.layout import case, indented, select_list, with_steps
 from pusu.kernels.arrays import Array
 
 
@@ -23,11 +23,11 @@ class DuckDB(Dialect):
 
     def _search(self, text: str, numbers: Mapping[str, int]) -> str:
         keys = ", ".join(map(self.string, numbers))
-        return self.pick(np.array(list(numbers.values())), f"list_position([{keys}], {text})")
+        return self.pick(np.array(list(numbers.values())), f"list_position([{keys}], {text}) - 1")
 
     def pick(self, values: Array, position: str) -> str:
         kind = "DOUBLE" if values.dtype.kind == "f" else "INTEGER"
-        return f"CAST('{values.tolist()}' AS {kind}[])[{position}]"
+        return f"CAST('{values.tolist()}' AS {kind}[])[{position} + 1]"
 
     def text(self, cell: str) -> str:
         return f"CAST({cell} AS VARCHAR) COLLATE C"

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from pusu.core.wording import shown
 from pusu.errors import DataError
-from pusu.export.dialect import Dialect
+from pusu.export.sql.dialect import Dialect
 
 _PART = r'"(?:[^"]|"")+"(?=\.|\Z)|[^.]+'
 

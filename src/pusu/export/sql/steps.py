@@ -6,10 +6,10 @@ import re
 from collections import Counter
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
-from pusu.export.dialect import Dialect
-from pusu.export.layout import comment, select_list
+from pusu.export.sql.dialect import Dialect
+from pusu.export.sql.layout import comment, select_list
 
-Stage: TypeAlias = Literal["inputs", "cells", "scores", "softmax", "results"]
+Stage: TypeAlias = Literal["inputs", "bins", "scores", "softmax", "results"]
 _STAGES = get_args(Stage)
 
 # What is quoted or in a comment is matched too, and so is never taken for a helper's name.
@@ -35,8 +35,8 @@ class QueryPlan:
         uses = frozenset(used for used in _NAMES.findall(sql) if used in self._helpers)
         at = _STAGES.index(stage)
         earlier = [self._helpers[used].step for used in uses]
-        step = max([(at, 1), *((own, depth + 1) for own, depth in earlier)])
-        column = f"{comment(about) if about else ''}{sql} AS {name}"
+        step = max([(at, 1), *((before, depth + 1) for before, depth in earlier)])
+        column = f"{comment(about)}{sql} AS {name}"
         self._helpers[name] = _Helper(step, column, uses)
         return name
 
@@ -44,7 +44,7 @@ class QueryPlan:
         """Each step's name and SELECT list. A step passes on only what is still needed."""
         needed, steps = set(results), []
         for step in sorted({helper.step for helper in self._helpers.values()}, reverse=True):
-            alive = {name: own for name, own in self._helpers.items() if name in needed}
+            alive = {name: helper for name, helper in self._helpers.items() if name in needed}
             made = [helper for helper in alive.values() if helper.step == step]
             if not made:
                 continue

@@ -8,12 +8,11 @@ from decimal import Decimal
 
 import numpy as np
 
-from pusu.export.dialect import Dialect
-from pusu.export.layout import call, case, indented, select_list, with_steps
+from pusu.export.sql.dialect import Dialect
+from pusu.export.sql.layout import call, case, indented, select_list, with_steps
 from pusu.kernels.arrays import Array, Floats
 
 _DATE = "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]*"
-_PARTS = {"year": "%Y", "month": "%m", "weekday": "%w", "hour": "%H"}
 _ARGUMENTS = 100  # a function takes at most 127
 
 
@@ -54,7 +53,7 @@ class SQLite(Dialect):
         table = f"CAST('{''.join(field.rjust(width) for field in fields)}' AS BLOB)"
         size = f"{width} * length(CAST(' ' AS BLOB))"  # a database may be in UTF-16
         kind = "REAL" if values.dtype.kind == "f" else "INTEGER"
-        return f"CAST(substr({table}, 1 + ({position} - 1) * ({size}), {size}) AS {kind})"
+        return f"CAST(substr({table}, 1 + ({position}) * ({size}), {size}) AS {kind})"
 
     def pick_exactly(self, values: Floats, position: str) -> str:
         fractions, exponents = np.frexp(values)
@@ -111,9 +110,6 @@ class SQLite(Dialect):
             ],
             f"strftime('%s', {text}) * 1000000",
         )
-
-    def date_part(self, part: str, hours: str) -> str:
-        return f"CAST(strftime('{_PARTS[part]}', {hours} * 3600, 'unixepoch') AS INTEGER)"
 
     def select(self, table: str, steps: Sequence[tuple[str, str]], names: Sequence[str]) -> str:
         # There is no LATERAL, and a view has no rowid to join by. But json_each may read the row.

@@ -1,0 +1,267 @@
+"""Formulas as an ONNX graph. A value is the name of a tensor: rows by entries, or a constant."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from pusu.core.fitted import Fitted
+from pusu.core.grids import Levels
+from pusu.core.parsing.values import category_of, missing_numbers
+from pusu.core.schema import Column, Schema
+from pusu.core.spelling import TRUTH_AND_DIGIT, by_key
+from pusu.core.wording import shown
+from pusu.errors import DataError, PusuError
+from pusu.export.answer import answer_of
+from pusu.export.printer import Printer
+from pusu.kernels.arrays import Array, Floats
+
+try:
+    from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+except ImportError:
+    raise PusuError('ONNX needs the extra onnx: in a clone, run pip install ".[onnx]".') from None
+
+_DOUBLE, _STRING = TensorProto.DOUBLE, TensorProto.STRING
+_ML = "ai.onnx.ml"
+_OPSETS = {"": 20, _ML: 4}
+_OPERATORS = {
+    **{"+": "Add", "-": "Sub", "*": "Mul", "/": "Div", "is_missing": "IsNaN", "ln": "Log"},
+    **{"<": "Less", "<=": "LessOrEqual", ">": "Greater", "=": "Equal"},
+    **{"sum": "ReduceSum", "max": "ReduceMax"},
+}
+
+
+def to_onnx(fitted: Fitted) -> ModelProto:
+    """Build a model with the outputs `probabilities` and `label`."""
+    answer, printer = answer_of(fitted, _refusal), OnnxPrinter(fitted.schema)
+    probabilities = printer.write(answer.probabilities)
+    if printer.met_words and not fitted.schema.named:  # so the array was one of strings
+        printer = OnnxPrinter(fitted.schema, _STRING)
+        probabilities = printer.write(answer.probabilities)
+    labels = _labels(fitted)
+    position = printer.write(answer.prediction)
+    position = printer.cases(printer.refused(), printer.constant(len(labels) - 1), position)
+    label = printer.take(labels, position)
+    label_type = helper.np_dtype_to_tensor_dtype(labels.dtype)
+    outputs = {
+        "probabilities": (_DOUBLE, ["rows", len(fitted.classes)]),
+        "label": (label_type, ["rows"]),
+    }
+    if taken := printer.inputs.keys() & outputs:
+        raise _refusal(f"the column {shown(min(taken))} has the name of an output. Rename it.")
+    for name, value in zip(outputs, (probabilities, label), strict=True):
+        printer.nodes.append(helper.make_node("Identity", [value], [name]))
+    graph = helper.make_graph(
+        printer.nodes, "pusu", _declared(printer.inputs), _declared(outputs), printer.constants
+    )
+    opsets = [helper.make_opsetid(*opset) for opset in _OPSETS.items()]
+    return helper.make_model_gen_version(graph, opset_imports=opsets, producer_name="pusu")
+
+
+def _declared(tensors: Mapping[str, tuple[int, Any]]) -> list[ValueInfoProto]:
+    return [helper.make_tensor_value_info(name, *form) for name, form in tensors.items()]
+
+
+def _refusal(reason: str) -> DataError:
+    return DataError(f"this model cannot be exported to ONNX: {reason}")
+
+
+def _labels(fitted: Fitted) -> Array:
+    """Return the classes in a type of ONNX, and then the label of a refused row."""
+    labels = np.array(fitted.classes)
+    if labels.dtype.kind in "if":
+        return np.append(labels, min(labels.min(), 0) - 1 if labels.dtype.kind == "i" else math.nan)
+    if labels.dtype.kind == "b":
+        return np.append(labels, False)
+    return np.array([*map(str, fitted.classes), ""], object)
+
+
+class OnnxPrinter(Printer[str]):
+    """Every number is a double, a bin too."""
+
+    def __init__(self, schema: Schema, array_type: int = _DOUBLE) -> None:
+        super().__init__(schema)
+        self.nodes: list[NodeProto] = []
+        self.constants: list[TensorProto] = []
+        self.inputs = _inputs(schema, array_type)
+        self.met_words = False  # as the value of a category
+        self._prefix = "_"
+        while any(name.startswith(self._prefix) for name in self.inputs):
+            self._prefix += "_"
+        self.axis = cache(lambda axis: self.tensor(np.array([axis], np.int64)))
+        self._positions = {name: at for at, name in enumerate(schema.names)}
+        self._numbers: dict[Sequence[str], str] = {}
+        # This test is never true. It gives a row of the answer to each row of the input.
+        first = next(iter(self.inputs))
+        rows = self.node("Concat", self.node("Shape", first, end=1), self.axis(1), axis=0)
+        self._refusals = [self.node("Expand", self.tensor(np.array(False)), rows)]
+
+    def node(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        name = f"{self._prefix}{len(self.nodes)}"
+        arrays = {k: v for k, v in attributes.items() if isinstance(v, np.ndarray)}
+        attributes |= {key: numpy_helper.from_array(array) for key, array in arrays.items()}
+        self.nodes.append(helper.make_node(operator, inputs, [name], **attributes))
+        return name
+
+    def tensor(self, values: Array) -> str:
+        name = f"{self._prefix}constant{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(values, name))
+        return name
+
+    def _cells(self, columns: Sequence[str]) -> tuple[str, int]:
+        """Return these columns of the input side by side, and their type."""
+        if not self.schema.named:
+            positions = self.tensor(np.array([self._positions[n] for n in columns], np.int64))
+            return self.node("Gather", "X", positions, axis=1), self.inputs["X"][0]
+        cells = [self.node("Unsqueeze", name, self.axis(1)) for name in columns]
+        return self.node("Concat", *cells, axis=1), self.inputs[columns[0]][0]
+
+    def category(self, column: Column, axis: Levels, missing: int) -> str:
+        cells, cell_type = self._cells([column.name])
+        self.met_words |= not all(_is_number(v) or v in TRUTH_AND_DIGIT for v in axis.values)
+        spellings: list[Any] = _spellings(column, axis)
+        if cell_type == _DOUBLE:
+            spellings = [float(text) for text in spellings if _is_number(text)]
+        values = {cell: category_of(cell, column.missing, column.digits) for cell in spellings}
+        bins = {cell: missing if v is None else axis.bin_of(v) for cell, v in values.items()}
+        found = self.match(cells, {cell: at for cell, at in bins.items() if at >= 0}, axis.size)
+        if cell_type == _STRING:
+            return found
+        return self.cases(self.apply("is_missing", cells), self.constant(missing), found)
+
+    def numbers(self, columns: Sequence[str]) -> str:
+        if columns not in self._numbers:
+            value, cell_type = self._cells(columns)
+            if cell_type == _STRING:
+                blank, nan = (self.tensor(np.array(text, object)) for text in ("", "NaN"))
+                value = self.apply("double", self.cases(self.apply("=", value, blank), nan, value))
+            markers = [missing_numbers(self.schema.column(name).missing) for name in columns]
+            for marker in sorted({marker for found in markers for marker in found}):
+                by_column = np.array([marker if marker in found else math.nan for found in markers])
+                marked = self.apply("=", value, self.constant(by_column))
+                value = self.cases(marked, self.constant(math.nan), value)
+            self._numbers[columns] = self.refusing(value, self.node("IsInf", value))
+        return self._numbers[columns]
+
+    def constant(self, value: float | Array) -> str:
+        return self.tensor(np.array(value, np.float64).reshape(1, -1))
+
+    def apply(self, function: str, *operands: str) -> str:
+        if function in ("integer", "double"):
+            return self.node("Cast", *operands, to=_DOUBLE)
+        return self.node(_OPERATORS.get(function, function.title()), *operands)
+
+    def unchecked(self, operator: str, left: str, right: str) -> str:
+        return self.apply(operator, left, right)
+
+    def clip(self, value: str, low: float, high: float) -> str:
+        return self.node("Clip", value, *(self.tensor(np.array(float(end))) for end in (low, high)))
+
+    def cases(self, *operands: str) -> str:
+        value = operands[-1]
+        for at in reversed(range(0, len(operands) - 1, 2)):
+            value = self.node("Where", operands[at], operands[at + 1], value)
+        return value
+
+    def bin(self, value: str, edges: Floats) -> str:
+        """Search with a balanced tree: its nodes are the edges, and then a leaf for each bin."""
+        count = len(edges)
+        nodes: list[tuple[int, int, int]] = []
+
+        def grow(low: int, high: int) -> int:
+            middle = (low + high) // 2
+            node, at = count + low if low == high else middle, len(nodes)
+            nodes.append((node, 0, 0))
+            if low < high:
+                nodes[at] = node, grow(low, middle), grow(middle + 1, high)
+            return node
+
+        grow(0, count)
+        ids, below, above = zip(*nodes, strict=True)
+        found = self.node(
+            "TreeEnsembleRegressor",
+            value,
+            domain=_ML,
+            n_targets=1,
+            nodes_nodeids=ids,
+            nodes_treeids=[0] * len(ids),
+            nodes_featureids=[0] * len(ids),
+            nodes_modes=["BRANCH_LT" if node < count else "LEAF" for node in ids],
+            nodes_values_as_tensor=np.append(edges, 0.0).take(ids, mode="clip"),
+            nodes_truenodeids=below,
+            nodes_falsenodeids=above,
+            target_nodeids=range(count, 2 * count + 1),
+            target_treeids=[0] * (count + 1),
+            target_ids=[0] * (count + 1),
+            target_weights=[float(at) for at in range(count + 1)],
+        )
+        return self.apply("double", found)
+
+    def match(self, value: str, bins: Mapping[Any, int], otherwise: int) -> str:
+        keys = list(bins) or [math.nan]
+        tensors = {
+            "keys_tensor": np.array(keys, object if isinstance(keys[0], str) else float),
+            "values_tensor": np.array([bins.get(key, otherwise) for key in keys], np.int64),
+            "default_tensor": np.array([otherwise], np.int64),
+        }
+        return self.apply("double", self.node("LabelEncoder", value, domain=_ML, **tensors))
+
+    def take(self, table: Array, position: str) -> str:
+        rows = self.node("Cast", position, to=TensorProto.INT64)
+        return self.node("GatherND", self.tensor(table), rows)
+
+    def pick(self, position: str, table: Array, exactly: bool) -> str:
+        return self.take(table.astype(np.float64), position)
+
+    def dot(self, vector: str, matrix: Floats) -> str:
+        return self.node("MatMul", vector, self.tensor(matrix.astype(np.float64)))
+
+    def total(self, names: Sequence[str], *parts: str) -> str:
+        return self.node("Sum", *parts)
+
+    def reduce(self, vector: str, how: str) -> str:
+        if how == "argmax":
+            return self.apply("double", self.node("ArgMax", vector, axis=1))
+        return self.node(_OPERATORS[how], vector, self.axis(1))
+
+    def named(self, value: str, stem: str, about: str | Sequence[str]) -> str:
+        return value
+
+    def refusing(self, value: str, condition: str) -> str:
+        self._refusals.append(condition)
+        return value
+
+    def refused(self) -> str:
+        """Test whether a row has met any of the conditions so far."""
+        met = self.node("Cast", self.node("Concat", *self._refusals, axis=1), to=TensorProto.UINT8)
+        return self.node("Cast", self.reduce(met, "max"), to=TensorProto.BOOL)
+
+    def unless_refused(self, value: str) -> str:
+        return self.cases(self.refused(), self.constant(math.nan), value)
+
+
+def _inputs(schema: Schema, array_type: int) -> dict[str, tuple[int, list[Any]]]:
+    """Return each input's type and shape by its name."""
+    if not schema.named:
+        return {"X": (array_type, ["rows", len(schema.names)])}
+    if not (used := [column for column in schema.columns if column.kind != "ignore"]):
+        raise _refusal("it uses no column, and so could not tell how many rows there are.")
+    return {c.name: (_STRING if c.kind == "category" else _DOUBLE, ["rows"]) for c in used}
+
+
+def _spellings(column: Column, axis: Levels) -> list[str]:
+    """List the likely ways to write the column's values, since ONNX can only compare strings."""
+    values = [*axis.values, *by_key(axis.bin_by_value, axis.keep_case), *column.missing, ""]
+    values += [value.lstrip("0") or "0" for value in values if column.digits]
+    values += [f"{value}.0" for value in values if value.lstrip("-").isdigit()]
+    changes = str, str.lower, str.upper, str.title, str.capitalize
+    return sorted({change(value) for value in values for change in changes})
+
+
+def _is_number(text: str) -> bool:
+    return re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", text) is not None

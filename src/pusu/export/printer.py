@@ -1,0 +1,109 @@
+"""What the printers of SQL and ONNX share: the walk over a formula, and the parts of a date."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, Generic, TypeVar
+
+from pusu.core.formula import Formula, apply, numbers, where
+from pusu.core.grids import Levels
+from pusu.core.parsing.dates import MONTHS, WEEKDAYS
+from pusu.core.schema import Column, Schema
+from pusu.kernels.arrays import Array, Floats
+
+Value = TypeVar("Value")
+
+_PART_NUMBERS = {name: at for names in (MONTHS, WEEKDAYS) for at, name in enumerate(names)}
+
+
+class Printer(ABC, Generic[Value]):
+    """Has a method for each operation of a `Formula`, which takes its operands as printed."""
+
+    def __init__(self, schema: Schema) -> None:
+        self.schema = schema
+        self._printed: dict[Formula, Value] = {}
+
+    def write(self, formula: Formula) -> Value:
+        if formula not in self._printed:
+            operands = [self.write(o) if isinstance(o, Formula) else o for o in formula.operands]
+            self._printed[formula] = getattr(self, formula.operation)(*operands)
+        return self._printed[formula]
+
+    def level(self, axis: Levels, missing: int) -> Value:
+        """Print the bin of a category, or of a part of a date. An unseen one gets `axis.size`."""
+        feature = self.schema.features[axis.feature]
+        if not feature.part:
+            return self.category(self.schema.column(feature.column), axis, missing)
+        days = numbers(feature.column)
+        bins = {float(_PART_NUMBERS.get(v, v)): at for v, at in axis.bin_by_value.items()}
+        part = _date_part(days, feature.part).match(bins, axis.size)
+        return self.write(where(days.is_missing(), missing, part))
+
+    @abstractmethod
+    def category(self, column: Column, axis: Levels, missing: int) -> Value: ...
+
+    @abstractmethod
+    def numbers(self, columns: Sequence[str]) -> Value: ...
+
+    @abstractmethod
+    def constant(self, value: float | Array) -> Value: ...
+
+    @abstractmethod
+    def apply(self, function: str, *operands: Value) -> Value: ...
+
+    @abstractmethod
+    def unchecked(self, operator: str, left: Value, right: Value) -> Value: ...
+
+    @abstractmethod
+    def clip(self, value: Value, low: float, high: float) -> Value: ...
+
+    @abstractmethod
+    def cases(self, *operands: Value) -> Value:
+        """The operands are a test and its result for each branch, and then the default."""
+
+    @abstractmethod
+    def bin(self, value: Value, edges: Floats) -> Value: ...
+
+    @abstractmethod
+    def match(self, value: Value, bins: Mapping[Any, int], otherwise: int) -> Value: ...
+
+    @abstractmethod
+    def pick(self, position: Value, table: Array, exactly: bool) -> Value: ...
+
+    @abstractmethod
+    def dot(self, vector: Value, matrix: Floats) -> Value: ...
+
+    @abstractmethod
+    def total(self, names: Sequence[str], *parts: Value) -> Value: ...
+
+    @abstractmethod
+    def reduce(self, vector: Value, how: str) -> Value: ...
+
+    @abstractmethod
+    def named(self, value: Value, stem: str, about: str | Sequence[str]) -> Value: ...
+
+    @abstractmethod
+    def refusing(self, value: Value, condition: Value) -> Value: ...
+
+    @abstractmethod
+    def unless_refused(self, value: Value) -> Value: ...
+
+
+def _date_part(days: Formula, part: str) -> Formula:
+    """Return the year, or the hour, weekday or month counted from 0, as `part_of_date` finds it."""
+
+    def divide(value: Formula, divisor: float) -> tuple[Formula, Formula]:
+        value = value.named("time")
+        whole = apply("floor", value / divisor).named("whole")
+        return whole, value - whole * divisor
+
+    day, hour = divide(apply("floor", days * 24 + 1e-7), 24)
+    if part in ("hour", "weekday"):
+        return hour if part == "hour" else divide(day + 3, 7)[1]
+    # Days are counted from 1 March of the year 0, so that a leap day is the last of its year.
+    century, day = divide(day + 719_468.75, 36_524.25)
+    year, day = divide(apply("floor", day) + 0.75, 365.25)
+    since_march, _ = divide(apply("floor", day) * 5 + 2, 153)
+    carry, month = divide(since_march + 2, 12)
+    return month if part == "month" else century * 100 + year + carry

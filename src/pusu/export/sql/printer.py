@@ -1,0 +1,114 @@
+"""Formulas as SQL. A value is a list of expressions: one, or one for each entry of a vector."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from pusu.core.grids import Levels
+from pusu.core.schema import Column, Schema
+from pusu.export.printer import Printer
+from pusu.export.sql.categories import bins_by_key, read_key
+from pusu.export.sql.dialect import Dialect, chain
+from pusu.export.sql.inputs import Inputs
+from pusu.export.sql.layout import call, case, comment
+from pusu.export.sql.steps import QueryPlan, Stage
+from pusu.kernels.arrays import Array, Floats
+
+Sql: TypeAlias = list[str]
+
+_FORMS = {
+    "is_missing": "{} IS NULL",
+    "integer": "CAST({} AS INTEGER)",
+    "double": "CAST({} AS DOUBLE PRECISION)",
+}
+# The helpers that open a stage. Any other comes in the stage of the last helper that it uses.
+_STAGES: dict[str, Stage] = {"score": "scores", "best": "softmax"}
+
+
+def _each(write: Callable[..., str], *values: Sql) -> Sql:
+    """Write an expression for each entry, repeating the values that have only one."""
+    width = max(map(len, values))
+    return list(map(write, *(value * (width // len(value)) for value in values)))
+
+
+class SqlPrinter(Printer[Sql]):
+    def __init__(self, schema: Schema, dialect: Dialect) -> None:
+        super().__init__(schema)
+        self.dialect, self.steps = dialect, QueryPlan(dialect)
+        self._inputs = Inputs(self.steps, schema)
+
+    def category(self, column: Column, axis: Levels, missing: int) -> Sql:
+        key = read_key(self._inputs, column, axis)
+        present = self.dialect.translate(
+            key, bins_by_key(axis, self.dialect.has_booleans), axis.size
+        )
+        return [case([(f"{key} IS NULL", str(missing))], present)]
+
+    def numbers(self, columns: Sequence[str]) -> Sql:
+        return [self._inputs.number(name) for name in columns]
+
+    def constant(self, value: float | Array) -> Sql:
+        return list(map(self.dialect.literal, np.ravel(value).tolist()))
+
+    def apply(self, function: str, *operands: Sql) -> Sql:
+        form = f"({{}} {function} {{}})" if len(operands) == 2 else call(function, ["{}"])
+        return _each(_FORMS.get(function, form).format, *operands)
+
+    def unchecked(self, operator: str, left: Sql, right: Sql) -> Sql:
+        return _each(lambda a, b: self.dialect.unchecked(a, operator, b), left, right)
+
+    def clip(self, value: Sql, low: float, high: float) -> Sql:
+        return [self.dialect.clamp(entry, low, high) for entry in value]
+
+    def cases(self, *operands: Sql) -> Sql:
+        return _each(lambda *o: case(list(zip(o[::2], o[1::2], strict=False)), o[-1]), *operands)
+
+    def bin(self, value: Sql, edges: Floats) -> Sql:
+        return [self.dialect.bin_of(value[0], edges)]
+
+    def match(self, value: Sql, bins: Mapping[Any, int], otherwise: int) -> Sql:
+        branches = [(self.dialect.number(key), str(at)) for key, at in bins.items()]
+        return [case(branches, str(otherwise), subject=value[0])]
+
+    def pick(self, position: Sql, table: Array, exactly: bool) -> Sql:
+        pick = self.dialect.pick_exactly if exactly else self.dialect.pick
+        return [pick(column, position[0]) if column.any() else "0" for column in table.T]
+
+    def dot(self, vector: Sql, matrix: Floats) -> Sql:
+        def products(factors: Floats) -> Sql:
+            used = np.flatnonzero(factors)
+            return [f"{vector[at]} * {self.dialect.number(factors[at])}" for at in used]
+
+        return [chain("+", products(factors) or ["0"]) for factors in matrix.T]
+
+    def total(self, names: Sequence[str], *parts: Sql) -> Sql:
+        def add(*entries: str) -> str:
+            named = zip(names, entries, strict=True)
+            return chain("+", [comment(name) + sql for name, sql in named if sql != "0"] or ["0"])
+
+        return _each(add, *parts)
+
+    def reduce(self, vector: Sql, how: str) -> Sql:
+        if how == "sum":
+            return [chain("+", vector)]
+        greatest = self.dialect.greatest(vector)
+        if how == "max":
+            return [greatest]
+        branches = [(entry, str(at)) for at, entry in enumerate(vector)]
+        return [case(branches, subject=self.steps.define("bins", "greatest", greatest))]
+
+    def named(self, value: Sql, stem: str, about: str | Sequence[str]) -> Sql:
+        stage = _STAGES.get(stem, "bins")
+        abouts = [about] if isinstance(about, str) else list(about)
+        return _each(lambda sql, text: self.steps.define(stage, stem, sql, text), value, abouts)
+
+    def refusing(self, value: Sql, condition: Sql) -> Sql:
+        for entry in condition:
+            self._inputs.refuse(entry)
+        return value
+
+    def unless_refused(self, value: Sql) -> Sql:
+        return self.cases([self._inputs.refused()], ["NULL"], value)
