@@ -27,3 +27,10 @@ def test_a_class_that_is_ruled_out_gets_exactly_zero():
     scores = np.array([[-np.inf, -1e300]])
     loops.softmax(scores)
     assert scores.tolist() == [[0, 1]]
+
+
+@needs_compiled
+@pytest.mark.parametrize("add", [False, True])
+@pytest.mark.parametrize("classes", CLASS_COUNTS)
+def test_spreading_a_row(random, classes, add):
+    run_both("spread_row", random.normal(size=classes), add, random.normal(size=(7, classes)))

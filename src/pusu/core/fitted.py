@@ -124,11 +124,10 @@ class Fitted:
             if batch.rows > 64
             else [64]
         )
-        start = np.tile(self.baseline, (size, 1)) if batch.rows > size else self.baseline[None]
 
         def score(rows: slice) -> int:
             block, chunk = scores[rows], batch[rows]
-            block[:] = start[: len(block)]
+            loops.spread_row(self.baseline, False, block)
             for term in self.terms:
                 term.add_scores(chunk, block, exact)
             return finish(block)

@@ -237,3 +237,9 @@ def softmax(double[:, ::1] scores):
     with nogil:
         hopeless = c.softmax(&scores[0, 0], scores.shape[0], scores.shape[1])
     return hopeless
+
+
+def spread_row(const double[::1] values, bint add, double[:, ::1] scores):
+    require(values.shape[0] == scores.shape[1])
+    with nogil:
+        c.spread_row(&values[0], add, &scores[0, 0], scores.shape[0], scores.shape[1])

@@ -49,6 +49,7 @@ cdef extern from "kernels.h" nogil:
         const int32_t *, int64_t, Crossing, const int64_t *, int64_t, const double *, double *
     )
     int64_t softmax(double *, int64_t, int64_t)
+    void spread_row(const double *, int, double *, int64_t, int64_t)
 
 
 cdef extern from "texts.h" nogil:

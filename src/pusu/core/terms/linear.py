@@ -12,7 +12,15 @@ from pusu.core.formula import NEGLIGIBLE, Formula, apply, flushed, numbers, wher
 from pusu.core.records import record
 from pusu.core.terms.base import LARGEST_EVIDENCE, Term, finite_or_zero
 from pusu.core.terms.counting import Counting, gaps_of
-from pusu.kernels import NO_THRESHOLD, Flag, add_dense, add_sparse, clean_counts, transpose_aligned
+from pusu.kernels import (
+    NO_THRESHOLD,
+    Flag,
+    add_dense,
+    add_sparse,
+    clean_counts,
+    loops,
+    transpose_aligned,
+)
 from pusu.kernels.arrays import Floats, Matrix, is_sparse
 
 
@@ -82,7 +90,7 @@ class Linear(Term):
         self.counting.check(met, batch, self.names)
         if self.offset is not None:
             total, refund = self._offsets
-            scores += total
+            loops.spread_row(total, True, scores)
             if met & Flag.MISSING:
                 refund.add_product(gaps_of(matrix), NO_THRESHOLD, scores)
         if self.veto is not None:

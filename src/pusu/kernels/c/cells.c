@@ -172,7 +172,7 @@ DISPATCHED int find_bins(const double *values, int64_t count, const double *edge
         int64_t width = MIN(256, count - start);
         for (int64_t i = 0; i < width; i++) found[i] = slot_of(part[i], lowest, scale);
         for (int64_t i = 0; i < width; i++) {
-            PREFETCH((const void *)((uintptr_t)(part + i) + 4096));
+            prefetch_at(part + i, 4096);
             found[i] = below[found[i]];
         }
         for (int32_t step = reach / 2; step; step /= 2)

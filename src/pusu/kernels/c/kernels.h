@@ -76,5 +76,6 @@ int add_crossed(const int32_t *fine, int64_t rows, Crossing crossing, const int6
 
 /* softmax.c. Returns how many rows have no finite largest score; those become NaN. */
 int64_t softmax(double *scores, int64_t rows, int64_t classes);
+void spread_row(const double *values, int add, double *scores, int64_t rows, int64_t classes);
 
 #endif

@@ -70,6 +70,11 @@ INLINE void *allocate(int64_t count, size_t size) { return malloc((size_t)MAX(co
         }                                                                                 \
     }
 
+/* The address is worked out as an integer, because it may lie outside the array. */
+INLINE void prefetch_at(const void *array, int64_t bytes) {
+    PREFETCH((const void *)((uintptr_t)array + (uintptr_t)bytes));
+}
+
 /* The processor's own fetching stops at each page, and idles while a tile is worked on. */
 INLINE void prefetch_row(Dense x, int64_t row) {
     if (row >= x.rows || x.column_stride > 8 || x.column_stride < 0) return;

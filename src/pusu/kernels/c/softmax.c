@@ -1,4 +1,4 @@
-/* Scores to probabilities, in place. */
+/* The first and the last step of scoring: a baseline for each row, and softmax in place. */
 #include "totals.h"
 
 #define TILE_CELLS 1024
@@ -28,10 +28,10 @@ INLINE double exp_of_negative(double x) {
 }
 
 /* Runs a statement on each `score` of a tile's row `i`, in blocks whose constant widths unroll. */
-#define EACH_SCORE(first, width, ...)                         \
-    for (int64_t i = 0; i < rows; i++) {                      \
-        double *score = scores + i * classes + first;         \
-        for (int k = 0; k < width; k++, score++) __VA_ARGS__; \
+#define EACH_SCORE(first, width, ...)                             \
+    for (int64_t i = 0; i < rows; i++) {                          \
+        double *score = scores + i * classes + first;             \
+        for (int k = 0; k < width; k++, score++) { __VA_ARGS__; } \
     }
 
 INLINE int64_t softmax_tile(double *restrict scores, int64_t rows, const int64_t classes) {
@@ -40,7 +40,8 @@ INLINE int64_t softmax_tile(double *restrict scores, int64_t rows, const int64_t
     for (int64_t i = 0; i < rows; i++) top[i] = -INFINITY, total[i] = 0;
 #define FIND_TOP(first, width) EACH_SCORE(first, width, top[i] = MAX(top[i], *score))
 #define SUBTRACT(first, width) EACH_SCORE(first, width, *score -= top[i])
-#define SUM(first, width) EACH_SCORE(first, width, total[i] += *score)
+#define SUM(first, width) /* and meanwhile fetch the next tile */ \
+    EACH_SCORE(first, width, total[i] += *score; if (k % 8 == 0) prefetch_at(score, 8 * TILE_CELLS))
 #define DIVIDE(first, width) EACH_SCORE(first, width, *score *= total[i])
     IN_BLOCKS(classes, FIND_TOP)
     IN_BLOCKS(classes, SUBTRACT)
@@ -61,4 +62,13 @@ DISPATCHED int64_t softmax(double *scores, int64_t rows, int64_t classes) {
                                  : softmax_tile(tile, height, classes);
     }
     return hopeless;
+}
+
+/* Sets each row to `values`, or adds them to it. NumPy's broadcasting is slow on short rows. */
+DISPATCHED void spread_row(const double *restrict values, int add, double *restrict scores,
+                           int64_t rows, int64_t classes) {
+#define SPREAD(first, width)                                       \
+    if (add) EACH_SCORE(first, width, *score += values[first + k]) \
+    else EACH_SCORE(first, width, *score = values[first + k])
+    IN_BLOCKS(classes, SPREAD)
 }

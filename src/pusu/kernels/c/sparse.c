@@ -89,11 +89,6 @@ DISPATCHED int sum_sparse(Sparse x, const int64_t *rows, int64_t count, const do
 #define SLOPES_AHEAD 16
 #define CELLS_AHEAD 256
 
-/* An address is an integer here, because a column that is not yet checked may point anywhere. */
-INLINE void prefetch_at(const void *array, int64_t bytes) {
-    PREFETCH((const void *)((uintptr_t)array + (uintptr_t)bytes));
-}
-
 /* `spare` is how many columns are stored after the run's, whose slopes can be fetched early. */
 INLINE int add_run(Sparse x, const Run *run, int64_t spare, const double *slope, int64_t classes,
                    const int width, double *scores) {

@@ -191,3 +191,8 @@ def softmax(scores: Floats) -> int:
     np.exp(scores, out=scores)
     scores /= scores.sum(axis=1, keepdims=True)
     return int(np.isnan(scores[:, 0]).sum())
+
+
+def spread_row(values: Floats, add: bool, scores: Floats) -> None:
+    """Set each row of `scores` to `values`, or add them to it."""
+    scores[:] = scores + values if add else values
