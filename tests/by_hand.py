@@ -14,6 +14,7 @@ from pusu.preprocessing import read_batch
 from pusu.training import Trained
 from pusu.tuned.families import WeightedBins, WeightedGrid
 from pusu.tuned.views import View
+from tests.made_up import without_notices
 
 
 def loans(rows=3000, seed=0):
@@ -36,7 +37,8 @@ def loans(rows=3000, seed=0):
 
 
 def with_grids(table, target, grids):
-    fitted = pusu.train(table, target, pairs=0)._fitted
+    with without_notices():
+        fitted = pusu.train(table, target, pairs=0)._fitted
     terms = tuple(WeightedGrid(Grid(axes), (View("raw", weight=1.0),)) for axes in grids)
     names = tuple(dict.fromkeys(name for term in terms for name in term.grid.features))
     family = WeightedBins(names, terms, 1.0, np.zeros(len(fitted.classes)), False)

@@ -28,16 +28,21 @@ def test_descent_finds_the_bottom_of_a_curved_valley():
     assert_allclose(lbfgs(lambda x: (rosen(x), rosen_der(x)), 4, 200), 1, atol=1e-3)
 
 
+def equal_bins(values):
+    labels = Labels(np.zeros(len(values), np.int32), 1)
+    return choose_bins(Bins("x", np.zeros(0)), values, labels, 1.0, 32)
+
+
 def test_a_heavily_tied_value_has_a_bin_to_itself():
     values = np.concatenate([np.linspace(-1, 1, 1000), np.zeros(300)])
-    bins = choose_bins("x", values, None, 32)
+    bins = equal_bins(values)
     assert [value for value in np.unique(values) if bins.bin_of(value) == bins.bin_of(0)] == [0]
     assert 28 <= len(bins.edges) <= 34
 
 
 def test_neighbouring_floats_can_be_told_apart():
     low, high = 1.0, np.nextafter(1.0, 2)
-    bins = choose_bins("x", np.array([low, high, -1.7e308, 1.7e308]), None, 32)
+    bins = equal_bins(np.array([low, high, -1.7e308, 1.7e308]))
     assert [bins.bin_of(value) for value in (-1.7e308, low, high, 1.7e308)] == [0, 1, 2, 3]
 
 

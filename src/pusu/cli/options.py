@@ -77,6 +77,20 @@ cost_option = _repeated(
 prior_option = _repeated(
     "--prior", "priors", "CLASS=P", _assignments(float), "A class's share where the model is used."
 )
+monotone_option = _repeated(
+    "--monotone",
+    "monotone",
+    "COL=WAY",
+    _assignments(str),
+    "up, down or auto: the event's probability never falls, or never rises, with this number.",
+)
+special_option = _repeated(
+    "--special",
+    "special",
+    "COL=V,V",
+    _assignments(lambda codes: [float(code) for code in codes.split(",")]),
+    "Codes, such as -999, that each get a bin outside the order.",
+)
 set_option = _repeated(
     "--set", "cells", "NAME=VALUE", _assignments(str, last=False), "A cell; the rest are missing."
 )

@@ -47,7 +47,13 @@ _UNJUDGED: dict[str, Any] = {
 @options.group_option
 @options.time_option
 @options.event_option
-@click.option("--pairs", type=click.IntRange(min=0), metavar="N", help="The most pairs of columns.")
+@click.option(
+    "--pairs", type=click.IntRange(min=0), metavar="N", help="The most pairs, triples and ratios."
+)
+@options.monotone_option
+@options.special_option
+@click.option("--max-bins", type=click.IntRange(min=2), metavar="N", help="The most in a column.")
+@click.option("--max-columns", type=click.IntRange(min=1), metavar="N", help="The most to use.")
 @options.prior_option
 @click.option("--alpha", type=_AMOUNT, metavar="A", help="Classic: added to each count (1).")
 @click.option("--prior-alpha", type=_AMOUNT, metavar="A", help="Classic: added to each class (0).")
@@ -90,7 +96,7 @@ def train(
         raise click.UsageError("--predictions numbers the rows, so it cannot go with --scheduler.")
     # Opening it checks the file's format, before any long work.
     writing = open_writer(predictions) if predictions else None
-    given = {name: value for name, value in settings.items() if value is not None}
+    given = {name: value for name, value in settings.items() if value not in (None, {})}
     try:
         kinds_of(check_settings(classic, given))
     except PusuError as error:

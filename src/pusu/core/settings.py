@@ -17,6 +17,9 @@ from pusu.errors import DataError, DataTypeError
 from pusu.kernels.arrays import Floats
 
 MOST_PAIRS = 60  # that pairs="auto" takes
+_TUNED_OPTIONS = "pairs", "monotone", "special", "max_bins", "max_columns"
+_CLASSIC_OPTIONS = "alpha", "prior_alpha", "ddof"
+_DIRECTIONS = {1: 1, -1: -1, "up": 1, "down": -1, "auto": "auto"}
 
 
 @record("settings")
@@ -33,6 +36,10 @@ class Settings:
     group: str | None = None  # the column that says which rows are one customer's
     time: str | None = None  # the column that orders the rows
     event: Label | None = None
+    monotone: Mapping[str, int | Literal["auto"]] = field(default_factory=dict)  # of the event
+    special: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    max_bins: int | None = None
+    max_columns: int | None = None
 
     def alpha_for(self, columns: Sequence[str], every_column: Sequence[str]) -> float | Floats:
         if not isinstance(self.alpha, np.ndarray):
@@ -57,6 +64,10 @@ def check_settings(classic: bool, options: Mapping[str, Any]) -> Settings:
         "group": _column_name,
         "time": _column_name,
         "event": lambda label: label,  # it can be checked only against the classes
+        "monotone": check_monotone,
+        "special": check_special,
+        "max_bins": partial(check_limit, "max_bins", 2),
+        "max_columns": partial(check_limit, "max_columns", 1),
         "alpha": check_alpha,
         "prior_alpha": partial(check_amount, "prior_alpha"),
         "ddof": partial(check_amount, "ddof"),
@@ -64,7 +75,7 @@ def check_settings(classic: bool, options: Mapping[str, Any]) -> Settings:
     for name in options:
         if name not in checks:
             raise DataTypeError(f"there is no option {name!r}.")
-        if name in (("pairs",) if classic else ("alpha", "prior_alpha", "ddof")):
+        if name in (_TUNED_OPTIONS if classic else _CLASSIC_OPTIONS):
             model = (
                 "the tuned model" if classic else "the classic model (--classic, or classic=True)"
             )
@@ -100,6 +111,37 @@ def check_pairs(pairs: Any) -> int:
     if not isinstance(pairs, Integral) or isinstance(pairs, bool) or pairs < 0:
         raise DataError(f"pairs must be 'auto' or a whole number of 0 or more, not {pairs!r}.")
     return int(pairs)
+
+
+def check_limit(name: str, least: int, limit: Any) -> int | None:
+    if limit is None:
+        return None
+    if not isinstance(limit, Integral) or isinstance(limit, bool) or limit < least:
+        raise DataError(f"{name} must be a whole number of {least} or more, not {limit!r}.")
+    return int(limit)
+
+
+def check_monotone(monotone: Any) -> dict[str, Any]:
+    try:
+        given = {} if monotone is None else monotone
+        return {str(name): _DIRECTIONS[direction] for name, direction in given.items()}
+    except (AttributeError, KeyError, TypeError):
+        raise DataError(
+            f"monotone must map columns to 1 (up), -1 (down) or 'auto', not {monotone!r}."
+        ) from None
+
+
+def check_special(special: Any) -> dict[str, tuple[float, ...]]:
+    try:
+        given = {} if special is None else special
+        codes = {str(name): np.unique(np.array(v, np.float64)) for name, v in given.items()}
+        if all(np.isfinite(values).all() for values in codes.values()):
+            return {name: tuple(values.tolist()) for name, values in codes.items()}
+    except (AttributeError, TypeError, ValueError):
+        pass
+    raise DataError(
+        f"special must map columns to finite numbers, as in {{'score': [-999]}}, not {special!r}."
+    )
 
 
 def check_seed(random_state: Any) -> int:

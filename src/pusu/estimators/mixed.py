@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -99,7 +99,7 @@ class NaiveBayes(Mixed):
     columns : dict, optional
         Maps a column to its kind: number, category, text, date or ignore. The rest are inferred.
     pairs : "auto" or int
-        The most pairs of columns that get a term of their own; 0 keeps one term to a column.
+        The most pairs, triples and ratios of columns; 0 keeps one term to a column.
     priors : dict, optional
         Each class's share where the model will be used, if that differs from training.
     n_jobs : int, optional
@@ -112,6 +112,15 @@ class NaiveBayes(Mixed):
         The column of dates or numbers that orders the rows.
     event : label, optional
         Of two classes, the one that matters. By default, the rarer.
+    monotone : dict, optional
+        Maps a number to 1, -1 or "auto": the event's probability never falls (1), or never rises
+        (-1), with it. For two classes only.
+    special : dict, optional
+        Maps a number to its codes, such as [-999], each of which gets a bin outside the order.
+    max_bins : int, optional
+        The most bins, or groups of categories, in a column, besides missing and special values.
+    max_columns : int, optional
+        The most columns to use. The others are ignored, and prediction does not need them.
 
     Attributes
     ----------
@@ -129,7 +138,18 @@ class NaiveBayes(Mixed):
     """
 
     _classic = False
-    _settings = ("columns", "pairs", "random_state", "group", "time", "event")
+    _settings = (
+        "columns",
+        "pairs",
+        "random_state",
+        "group",
+        "time",
+        "event",
+        "monotone",
+        "special",
+        "max_bins",
+        "max_columns",
+    )
 
     def __init__(
         self,
@@ -142,6 +162,10 @@ class NaiveBayes(Mixed):
         group: Any = None,
         time: Any = None,
         event: Label | None = None,
+        monotone: Mapping[Any, int | str] | None = None,
+        special: Mapping[Any, Sequence[float]] | None = None,
+        max_bins: int | None = None,
+        max_columns: int | None = None,
     ) -> None:
         self.columns = columns
         self.pairs = pairs
@@ -151,6 +175,10 @@ class NaiveBayes(Mixed):
         self.group = group
         self.time = time
         self.event = event
+        self.monotone = monotone
+        self.special = special
+        self.max_bins = max_bins
+        self.max_columns = max_columns
 
 
 class ClassicNB(Mixed, Classic):

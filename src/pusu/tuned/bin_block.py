@@ -31,7 +31,7 @@ _BANDWIDTH, _INTERACTION_BANDWIDTH = 1.0, 0.6
 
 def _smooth_basis(axis: Axis, totals: Floats, bandwidth: float) -> Floats:
     """Return bins by basis functions, whose random sums vary as smoothly as the kernel."""
-    kernel = smoother(axis, totals, bandwidth)
+    kernel = smoother(axis, totals, bandwidth, sharp=True)
     if kernel is None:
         return np.eye(axis.size)[:, totals > 0]
     # Pivoted Cholesky: the few columns that it takes are all that a wide kernel has.

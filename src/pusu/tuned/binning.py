@@ -1,22 +1,34 @@
 """Choosing each variable's bins."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from itertools import compress
 
 import numpy as np
 
-from pusu.core.batch import LabelledBatch
+from pusu.core.batch import LabelledBatch, Labels
 from pusu.core.fitted import ModelSpec
 from pusu.core.grids import Axis, Bins, Levels
 from pusu.core.schema import Feature
+from pusu.core.wording import some
+from pusu.errors import notify
 from pusu.kernels import map_threads
-from pusu.kernels.arrays import Floats, Indices, is_sparse, sums_at
+from pusu.kernels.arrays import Flags, Floats, Indices, is_sparse, sums_at
+from pusu.tuned.breaks import find_breaks
 
 _LENGTH_BINS = 10
+_MOST_BINS = 256
+_SCANNED = 100_000  # values times classes, among which breaks are sought
+_CODE_ROWS, _MOST_CODES, _FEW_VALUES = 10, 3, 12
 
 
-def choose_axes(spec: ModelSpec, rows: LabelledBatch, effective_rows: float) -> list[Axis]:
-    """Return an axis for each number and category."""
+def bin_count(effective_rows: float) -> int:
+    return int(np.clip(effective_rows / 16, 32, _MOST_BINS))
+
+
+def choose_axes(spec: ModelSpec, rows: LabelledBatch, total: float, unit: float) -> list[Axis]:
+    """Return an axis for each number and category. `total` is the weight of all rows."""
     batch, schema = rows.batch, spec.schema
 
     def axis_of(feature: Feature) -> Axis:
@@ -27,24 +39,82 @@ def choose_axes(spec: ModelSpec, rows: LabelledBatch, effective_rows: float) -> 
         numbers = batch.number(feature.name)
         if np.isinf(numbers).any():
             batch.refuse_infinity([feature.name])
-        most = _LENGTH_BINS if feature.part == "length" else np.clip(effective_rows / 16, 32, 256)
-        return choose_bins(feature.name, numbers, rows.labels.weights, int(most))
+        special = tuple(spec.settings.special.get(feature.name, ()))
+        most = _LENGTH_BINS if feature.part == "length" else bin_count(total * unit)
+        return choose_bins(
+            Bins(feature.name, np.zeros(0), special), numbers, rows.labels, unit, most
+        )
+
+    def is_used(feature: Feature) -> bool:
+        # A date's bins hold its year, and its month too until a month has come round again.
+        if feature.part == "month":
+            days = batch.number(feature.column)
+            return bool(np.fmax.reduce(days) - np.fmin.reduce(days) > 365)
+        return feature.kind != "text" and feature.part != "year"
 
     if is_sparse(batch.block):
         return []
-    # A date's bins hold its year already, and are safe for dates later than any in training.
-    features = [f for f in schema.features.values() if f.kind != "text" and f.part != "year"]
-    return map_threads(axis_of, features)
+    axes = map_threads(axis_of, filter(is_used, schema.features.values()))
+    codes = [
+        f"{some([f'{code:.15g}' for code in axis.special])} in {axis.feature!r}"
+        for axis in axes
+        if isinstance(axis, Bins) and axis.special and axis.feature not in spec.settings.special
+    ]
+    if codes:
+        notify(
+            f"Taken for special codes, since they repeat and lie far from all other values: "
+            f"{some(codes, joint='; ')}. Each has a bin of its own, outside the order."
+        )
+    return axes
 
 
-def distinct_values(values: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
-    """Return the sorted distinct values, and the weight of each."""
-    present = ~np.isnan(values)
-    if weights is None:
-        distinct, counts = np.unique(values[present], return_counts=True)
-        return distinct, counts.astype(np.float64)
-    distinct, places = np.unique(values[present], return_inverse=True)
-    return distinct, sums_at(places, weights[present], len(distinct))
+def choose_bins(axis: Bins, values: Floats, labels: Labels, unit: float, most: int) -> Bins:
+    """Return the axis with about `most` bins of equal weight, and an edge at each break."""
+    ordinary = ~np.isnan(values)
+    distinct, places = np.unique(values[ordinary], return_inverse=True)
+    weights = labels.row_weights[ordinary] * unit
+    totals = sums_at(places, weights, len(distinct))
+    special = np.isin(distinct, axis.special)
+    if type(axis) is Bins and not axis.special:
+        special = _codes(distinct, totals)
+    cuts, breaks = _cuts(totals[~special], most), np.zeros(0, np.int64)
+    if len(cuts) > 1:
+        # Of very many values, or classes, runs of neighbours are scanned.
+        scanned = _cuts(totals[~special], max(_SCANNED // labels.classes, 8))
+        runs = np.zeros(len(distinct), np.int64)
+        runs[np.flatnonzero(~special)[scanned + 1]] = 1
+        cells = np.cumsum(runs)[places] * labels.classes + labels.codes[ordinary]
+        counts = sums_at(cells, weights * ~special[places], (len(scanned) + 1) * labels.classes)
+        breaks = scanned[np.array(find_breaks(counts.reshape(-1, labels.classes)), np.int64) - 1]
+
+    def edges(after: Indices) -> Floats:
+        below, above = distinct[~special][after], distinct[~special][after + 1]
+        middle = below / 2 + above / 2
+        return np.where(middle > below, middle, above)
+
+    return replace(
+        axis,
+        edges=edges(np.union1d(cuts, breaks)),
+        special=axis.special or tuple(distinct[special].tolist()),
+        breaks=tuple(edges(breaks).tolist()),
+    )
+
+
+def _codes(distinct: Floats, totals: Floats) -> Flags:
+    """Flag the few repeated values, such as -999, that lie far beyond all the others."""
+    special = np.zeros(len(distinct), bool)
+    if len(distinct) <= _FEW_VALUES:
+        return special
+    for order in (slice(None), slice(None, None, -1)):
+        values = distinct[order] / 2  # so that no difference overflows
+        for count in range(1, _MOST_CODES + 1):
+            gap, spread = (
+                abs(values[count] - values[count - 1]),
+                abs(values[-_MOST_CODES - 1] - values[count]),
+            )
+            if gap > spread and totals[order][:count].min() >= _CODE_ROWS:
+                special[order][:count] = True
+    return special
 
 
 def _cuts(weights: Floats, most: int) -> Indices:
@@ -60,21 +130,15 @@ def _cuts(weights: Floats, most: int) -> Indices:
     return np.unique(cuts[(cuts >= 0) & (cuts < len(weights) - 1)])
 
 
-def choose_bins(feature: str, values: Floats, weights: Floats | None, most: int) -> Bins:
-    distinct, totals = distinct_values(values, weights)
-    cuts = _cuts(totals, most)
-    below, above = distinct[cuts], distinct[cuts + 1]
-    middle = below / 2 + above / 2
-    return Bins(feature, np.where(middle > below, middle, above))
-
-
 def coarsen(axis: Axis, totals: Floats, most: int) -> Axis:
     """Return an axis of about `most` bins: neighbours are joined, and rare categories left out."""
     if isinstance(axis, Bins):
-        return replace(axis, edges=axis.edges[_cuts(totals[: axis.ranges], most)])
+        breaks = axis.breaks[: most // 3]
+        even = axis.edges[_cuts(totals[: axis.ranges], most - len(breaks))]
+        kept = [*breaks, *axis.edges[-1:][: axis.horizon]]
+        return replace(axis, edges=np.union1d(even, kept), breaks=breaks)
     assert isinstance(axis, Levels)
     if axis.groups:
         return axis
     commonest = np.sort(np.argsort(-totals[: len(axis.values)], kind="stable")[:most])
-    values = tuple(axis.values[at] for at in commonest)
-    return Levels(axis.feature, values, axis.keep_case, axis.counts_missing)
+    return replace(axis, values=tuple(axis.values[at] for at in commonest))

@@ -15,8 +15,9 @@ from pusu.tuned.examples import FOLDS, Examples
 from pusu.tuned.lbfgs import lbfgs
 
 _OPPOSITE = np.array([[-1, 1]]) / np.sqrt(2)
+_STEPS = 22
 _HEAD_START = 0.5  # of the counts' scores; from all of them, little would be left to learn
-_MANY_ROWS = 20_000  # with so many, two folds and fewer steps do as well in a fifth of the time
+_MANY_ROWS = 20_000  # with so many, two folds do as well as four, and more steps pay
 
 
 class Prior(NamedTuple):
@@ -54,12 +55,12 @@ def fit_correction(
     Scores are classes by rows.
     """
     rows = np.arange(len(examples.codes))
-    folds, steps = (FOLDS, 30) if len(rows) < _MANY_ROWS else (2, 18)
+    folds, steps = (FOLDS, _STEPS) if len(rows) < _MANY_ROWS else (2, 2 * _STEPS)
     fold_of = (rows if examples.folds is None else examples.folds) % folds
     training = fold_of[:, None] != np.arange(folds)
     start = examples.log_shares + _HEAD_START * (scores.T - examples.log_shares)
     # Two classes need one column of parameters, so several folds can share each pass over the rows.
-    together = row_chunks(folds, folds // 2 if examples.classes == 2 else 1)
+    together = row_chunks(folds, folds if examples.classes == 2 else 1)
     fits = map_threads(
         lambda some: _fit(training[:, some], blocks, start, examples, steps), together
     )

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from pusu.core.grids import Grid, Levels
+from pusu.core.grids import Axis, Contrast, Grid
 from pusu.core.grids.grid import GridKey
 from pusu.core.terms.weighted_words import GROUPS
 from pusu.kernels import map_threads
@@ -19,7 +19,7 @@ from pusu.tuned.families import WeightedBins, WeightedGrid
 from pusu.tuned.left_out import bin_evidence
 from pusu.tuned.tokens import CountedText, WeightedTokens, token_evidence
 from pusu.tuned.views import View, views_of
-from pusu.tuned.weights import ALONE, INTERACTION, WeightFit, class_scores, fit_weights
+from pusu.tuned.weights import ALONE, WeightFit, class_scores, fit_weights
 
 MOST_FEATURES = 150  # that get weights of their own
 
@@ -33,24 +33,26 @@ class Design:
         self,
         sample: EncodedSample,
         examples: Examples,
-        unit: float,
+        family: WeightedBins,
         terms: Sequence[CountedGrid],
         texts: Sequence[CountedText],
         capacity: int,
     ) -> None:
-        self.sample, self.examples, self.unit, self.texts = sample, examples, unit, texts
+        self.sample, self.examples, self.family, self.texts = sample, examples, family, texts
         self.terms: dict[GridKey, CountedGrid] = {}
         self.fit = WeightFit(np.zeros(0), np.zeros(examples.classes))
         self.bags = [text.family.source.bag(sample.batch)[examples.rows] for text in texts]
         self._columns = np.empty((capacity, examples.classes - 1, len(examples.rows)), np.float32)
         self._groups: list[str] = []
+        self._fitted = 0, 0.0  # the columns and the tolerance of the last fit
         self._column_of: dict[Hashable, int] = {}  # by a term's key and view, or a text's name
         self._views: dict[GridKey, list[View]] = {}
         for text, bag in zip(texts, self.bags, strict=True):
             for group, evidence in enumerate(token_evidence(text, bag, examples)):
                 self._column_of[text.family.source.name, group] = self.add_column(evidence)
         singles = [term for term in terms if not term.grid.is_interaction]
-        self.strongest = singles  # in a wide table, the strongest first
+        # In a wide table, only the strongest, and those first.
+        self.strongest = [term for term in singles if len(term.grid.features) == 1]
         self._add_wide(singles) if len(singles) > MOST_FEATURES else self.add_terms(singles)
         self.add_terms([term for term in terms if term.grid.is_interaction])
 
@@ -75,14 +77,13 @@ class Design:
         return [(term, view) for term in terms for view in self._views[term.grid.key]]
 
     def _evidence(self, term: CountedGrid, view: View) -> Array:
-        return bin_evidence(term, view, self.unit, self.bins(term.grid), self.examples)
+        return bin_evidence(term, view, self.family.unit, self.bins(term.grid), self.examples)
 
     def _add_columns(self, columns: Sequence[Sequence[TermView]]) -> None:
         """Add a column for each list of views: the sum of their evidence."""
         positions = []
         for views in columns:
-            kind = INTERACTION if views[0][0].grid.is_interaction else views[0][1].kind
-            positions.append(self.add_column(0.0, kind if len(views) == 1 else ALONE))
+            positions.append(self.add_column(0.0, views[0][1].kind if len(views) == 1 else ALONE))
             self._column_of |= {(term.grid.key, view): positions[-1] for term, view in views}
 
         def fill(at: int) -> None:
@@ -116,10 +117,29 @@ class Design:
         error = np.sqrt(2 * examples.balanced_weights @ gains**2)  # two rows each lend to the other
         return float(examples.balanced_weights @ gains / error) if error else 0.0
 
-    def refit(self) -> WeightFit:
+    def refit(self, tolerance: float = 2e-4) -> WeightFit:
+        """Fit the weights, until a step gains less than this share of the loss."""
+        if self._fitted == (len(self._groups), tolerance):
+            return self.fit
+        self._fitted = len(self._groups), tolerance
         columns = self._columns[: len(self._groups)]
-        self.fit = fit_weights(columns, np.array(self._groups), self.examples, self.fit)
+        self.fit = fit_weights(columns, np.array(self._groups), self.examples, self.fit, tolerance)
         return self.fit
+
+    @property
+    def joinable(self) -> list[Axis]:
+        """The variables that may enter an interaction. A monotone one would lose its order."""
+        contrasts = [t for t in self.terms.values() if isinstance(t.grid.axes[0], Contrast)]
+        axes = (t.grid.axes[0] for t in (*contrasts, *self.strongest) if not t.grid.is_interaction)
+        return [axis for axis in axes if axis.feature not in self.family.monotone]
+
+    def columns_by_feature(self) -> dict[str, list[int]]:
+        """Return the positions of the weights of each single feature and text."""
+        names = [text.family.source.name for text in self.texts]
+        found = {name: [self._column_of[name, group] for group in range(GROUPS)] for name in names}
+        for key, views in self._views.items():
+            found[self.terms[key].grid.features[0]] = [self._column_of[key, view] for view in views]
+        return found
 
     @property
     def scores(self) -> Floats:
@@ -137,22 +157,7 @@ class Design:
             return fit.weights[[self._column_of[name, group] for group in range(GROUPS)]]
 
         terms = [WeightedGrid(term.grid, weighted(key)) for key, term in self.terms.items()]
-        return bin_family(terms, self.unit, fit.offsets, bool(self.texts)), [
+        return replace(self.family.with_terms(terms), offsets=fit.offsets, correction=None), [
             family.weighted(token_weights(family.source.name), counts)
             for family, counts, _ in self.texts
         ]
-
-
-def bin_family(
-    terms: Sequence[WeightedGrid], unit: float, offsets: Floats, beside_text: bool
-) -> WeightedBins:
-    """Return a family of these terms. A column's categories are left to the counts to hold."""
-
-    def without_values(term: WeightedGrid) -> WeightedGrid:
-        axis = term.grid.axes[0]
-        if term.grid.is_interaction or not isinstance(axis, Levels) or axis.groups:
-            return term
-        return replace(term, grid=Grid((replace(axis, values=()),)))
-
-    names = tuple(dict.fromkeys(feature for term in terms for feature in term.grid.features))
-    return WeightedBins(names, tuple(map(without_values, terms)), unit, offsets, beside_text)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import field, replace
 from functools import cached_property
 from typing import Self
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from pusu.core.batch import Batch, Labels
 from pusu.core.family import Family, pruning_notices
-from pusu.core.grids import Grid, GridLayout
+from pusu.core.grids import Grid, GridLayout, Levels
 from pusu.core.records import record
 from pusu.core.schema import Label
 from pusu.core.stats import BinCounts
@@ -19,6 +19,8 @@ from pusu.core.terms import Lookup
 from pusu.kernels import one_blas_thread
 from pusu.kernels.arrays import Floats, Indices, divide_or_zero, take_or_zero
 from pusu.tuned.centring import centre
+from pusu.tuned.horizon import extend_horizons
+from pusu.tuned.merging import make_monotone
 from pusu.tuned.views import View, smoothed_counts
 
 
@@ -45,6 +47,20 @@ class WeightedBins(Family):
     offsets: Floats  # by class, to its log prior
     beside_text: bool  # then the offsets are the text's too
     correction: Lookup | None = None
+    # 1 for each number with which the last of two classes never falls, and -1 if it never rises.
+    monotone: Mapping[str, int] = field(default_factory=dict)
+
+    def with_terms(self, terms: Sequence[WeightedGrid]) -> Self:
+        """Return the family with these terms. A column's categories are left to its counts."""
+
+        def without_values(term: WeightedGrid) -> WeightedGrid:
+            axis = term.grid.axes[0]
+            if term.grid.is_interaction or not isinstance(axis, Levels) or axis.groups:
+                return term
+            return replace(term, grid=Grid((replace(axis, values=()),)))
+
+        names = tuple(dict.fromkeys(feature for term in terms for feature in term.grid.features))
+        return replace(self, names=names, terms=tuple(map(without_values, terms)))
 
     @cached_property
     def layout(self) -> GridLayout:
@@ -67,6 +83,12 @@ class WeightedBins(Family):
             if self.correction is not None:
                 table += layout.taken_from(self.correction.layout, self.correction.table)
             base = centre(layout, table, counts, self.offsets, absorb=not self.beside_text)
+        for grid in layout.grids if len(shares) == 2 else ():
+            if direction := self.monotone.get(grid.axes[0].feature):
+                start = layout.spans[grid.key].start
+                ranges = slice(start, start + grid.axes[0].missing_bin)
+                make_monotone(table[ranges], counts[ranges], direction)
+        extend_horizons(layout, table, counts)
         return Lookup(layout, table, base)
 
     def notices(self, stats: BinCounts, classes: Sequence[Label]) -> list[str]:

@@ -10,117 +10,46 @@ import numpy as np
 from pusu.core.batch import LabelledBatch, Labels
 from pusu.core.family import Family
 from pusu.core.fitted import Fitted, ModelSpec, Tuning
-from pusu.core.grids import Axis, Grid, GridLayout
-from pusu.core.learner import LEFT_OUT_FOLDS, FullPass, InMemoryPass
-from pusu.core.sampling import lowest_rows
+from pusu.core.grids import Axis, GridLayout
+from pusu.core.learner import FullPass, InMemoryPass
 from pusu.core.stats import BinCounts, Stats, TokenCounts
 from pusu.core.summary import Summary
-from pusu.core.terms.weighted_words import GROUPS
-from pusu.core.text import TokenSource
 from pusu.kernels import one_blas_thread
-from pusu.kernels.arrays import Array, Codes, Floats, scramble
-from pusu.tuned.binning import choose_axes
-from pusu.tuned.copies import Copies, bag_fingerprints, find_copies
-from pusu.tuned.dependence import FoldRule, design_effect
-from pusu.tuned.design import MOST_FEATURES, Design, bin_family
-from pusu.tuned.encoding import CountedGrid, EncodedSample
-from pusu.tuned.examples import choose_examples
-from pusu.tuned.families import WeightedBins, WeightedGrid
-from pusu.tuned.interactions import find_pairs
+from pusu.tuned.constraints import check_constraints
+from pusu.tuned.design import Design
+from pusu.tuned.encoding import CountedGrid
+from pusu.tuned.families import WeightedBins
 from pusu.tuned.left_out import relative
+from pusu.tuned.planning import plan_terms
+from pusu.tuned.sample import TuningSample
 from pusu.tuned.tokens import (
     CountedText,
     WeightedTokens,
-    affordable_share,
     token_sources,
-    tokenized,
 )
 from pusu.tuned.weights import shrunk
 
-_ROUNDS, _PAIRS_A_ROUND = 3, 20
 _WORTH_A_CORRECTION = 2.5  # in log loss, summed over the rows: more than chance would gain
-
-
-class TuningSample:
-    """The sample with all that the steps of a fit share, each found once."""
-
-    def __init__(self, rows: LabelledBatch, sources: Sequence[TokenSource]) -> None:
-        if (share := affordable_share(rows, sources)) < 1:
-            rows = rows[lowest_rows(scramble(rows.keys), rows.labels, int(share * len(rows)) + 1)]
-        self.rows, self.sources = tokenized(rows, sources), sources
-        batch = self.rows.batch
-        self.fold_rule = FoldRule.of(rows)
-        self.folds: Codes | None = None if self.fold_rule is None else self.fold_rule(rows)
-        grouped = rows.groups is not None
-        self.copies = Copies.none(rows.labels) if grouped else find_copies(batch, rows.labels)
-        self.encoded = EncodedSample(batch, ())
-
-    def independent_share(self, total: float) -> float:
-        """Return what a row is worth, given that copies and a group's rows repeat each other."""
-        labels = self.rows.labels
-        if self.rows.groups is None:
-            return self.copies.share_of_originals(labels)
-        return 1 / design_effect(self.rows, float(labels.totals.sum()) / total)
-
-    def count_text(self, family: WeightedTokens, labels: Labels) -> CountedText:
-        batch, folds = self.rows.batch, range(0 if self.folds is None else LEFT_OUT_FOLDS)
-        by_fold = (np.flatnonzero(self.folds == fold) for fold in folds)
-        fold_counts = [family.summarize(batch[rows], labels[rows]) for rows in by_fold]
-        return CountedText(family, family.summarize(batch, labels), fold_counts)
-
-    def design(
-        self,
-        labels: Labels,
-        totals: Floats,
-        unit: float,
-        terms: Sequence[CountedGrid],
-        texts: Sequence[CountedText],
-        spare_terms: int = 0,
-    ) -> Design:
-        """Return the design on as many examples as keep it within 200 MB."""
-        singles = [term.grid for term in terms if not term.grid.is_interaction]
-        interactions = len(terms) - len(singles) + spare_terms
-        columns = (
-            3 * min(len(singles), MOST_FEATURES + 2) + 2 * interactions + GROUPS * len(texts) + 1
-        )
-        most = min(50_000_000 // columns, 1_000_000) // labels.classes + 1
-        encoded: list[Array] = [self.encoded.bins(grid) for grid in singles]
-        encoded += [bag_fingerprints(source.bag(self.rows.batch)) for source in self.sources]
-        examples = choose_examples(encoded, labels, self.copies, self.folds, totals, unit, most)
-        return Design(self.encoded, examples, unit, terms, texts, columns)
 
 
 def fit_tuned(spec: ModelSpec, rows: LabelledBatch, full_pass: FullPass | None) -> Fitted:
     """Choose bins and interactions on `rows`, count every row, and fit the weights."""
-    sources = token_sources(spec, rows)
-    whole, sample = full_pass or InMemoryPass(rows), TuningSample(rows, sources)
+    spec = check_constraints(spec, rows)
+    whole, sample = full_pass or InMemoryPass(rows), TuningSample(rows, token_sources(spec, rows))
     complete, rows = full_pass is None and len(sample.rows) == len(rows), sample.rows
     total, unit = whole.weight, whole.unit * sample.independent_share(whole.weight)
-    axes = choose_axes(spec, rows, total * unit)
-    for axis in axes:
-        sample.encoded.add(axis)
     present = rows.labels.totals > 0
     labels = rows.labels.among(present)
-    terms = [sample.encoded.count(Grid((axis,)), labels, sample.folds) for axis in axes]
-    blank = [WeightedTokens((s.name,), s, np.zeros(GROUPS), unit) for s in sources]
-    texts = [sample.count_text(family, labels) for family in blank]
-    bins = bin_family(
-        [WeightedGrid(t.grid) for t in terms], unit, np.zeros(labels.classes), bool(texts)
-    )
-    families: Sequence[Family] = bins, *blank
-    if labels.classes > 1 and (terms or texts):
-        most = min(spec.settings.pairs, len(axes) * (len(axes) - 1) // 2)
-        with one_blas_thread():
-            design = sample.design(labels, labels.totals, unit, terms, texts, most)
-            _add_interactions(design, labels, sample.folds, most)
-            families = _fit_weights(design) if complete else _flat(*design.families(design.fit))
-        terms = list(design.terms.values())
-    summary = Summary(
-        labels.counted, labels.totals, (_packed(terms, labels), *(t.counts for t in texts))
-    )
+    with one_blas_thread():
+        bins, terms, texts, design = plan_terms(spec, sample, labels, total, unit)
+        families = _flat(bins, [text.family for text in texts])
+        if complete and design is not None:
+            families = _fit_weights(design)
+    counts = _packed(terms, labels), *(text.counts for text in texts)
+    summary = Summary(labels.counted, labels.totals, counts)
     classes = tuple(label for label, kept in zip(spec.classes, present, strict=True) if kept)
     tuning = Tuning(summary.weights, len(rows), total)
-    fitted = Fitted(*spec._replace(classes=classes), tuple(families), summary, tuning)
+    fitted = Fitted(*spec._replace(classes=classes), families, summary, tuning)
     fitted = fitted.with_classes(spec.classes)
     if complete:
         return fitted.estimated()
@@ -158,23 +87,11 @@ def _weigh(fitted: Fitted, sample: TuningSample, by_fold: Sequence[Summary]) -> 
         if isinstance(family, WeightedTokens):
             texts.append(CountedText(family, stats, folds))
         elif isinstance(family, WeightedBins):
-            terms, unit = _unpacked(stats, folds), family.unit
+            bins, terms = family, _unpacked(stats, folds)
     with one_blas_thread():
         labels = sample.rows.labels.among(weights > 0)
-        families = _fit_weights(sample.design(labels, weights[present], unit, terms, texts))
+        families = _fit_weights(sample.design(labels, weights[present], bins, terms, texts))
     return replace(fitted, families=families).with_classes(classes).estimated()
-
-
-def _add_interactions(design: Design, labels: Labels, folds: Codes | None, most: int) -> None:
-    """Add the pairs that explain the residuals, in rounds with the weights refitted between."""
-    a_round = max(_PAIRS_A_ROUND, -(-most // _ROUNDS))
-    for _ in range(_ROUNDS if most else 0):
-        design.refit()
-        found = find_pairs(design, min(a_round, most))
-        design.add_terms([design.sample.count(grid, labels, folds) for grid in found])
-        most -= len(found)
-        if not (found and most):
-            break
 
 
 def _fit_weights(design: Design) -> tuple[Family, ...]:

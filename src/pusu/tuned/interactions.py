@@ -1,97 +1,139 @@
-"""Finding the pairs of variables whose joint bins the model still gets wrong.
+"""Finding the pairs, triples and ratios whose bins the model still gets wrong.
 
 After Lou, Caruana, Gehrke and Hooker, 2013.
 """
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Mapping, Sequence
+from functools import cache
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
 from pusu.core.grids import Axis, Bins, Grid
+from pusu.core.grids.grid import GridKey
 from pusu.kernels import NO_THRESHOLD, loops, map_threads, row_chunks
-from pusu.kernels.arrays import Floats, Indices
+from pusu.kernels.arrays import Codes, Floats, Indices
 from pusu.tuned.binning import coarsen
 from pusu.tuned.design import Design
-from pusu.tuned.examples import Examples
 from pusu.tuned.weights import probabilities_and_loss
 
-_SCREEN_BINS, _SCREEN_LEVELS, _PAIR_BINS = 6, 12, 32
+_PAIR_BINS = 32
 _WORTHWHILE = 0.003  # of the log loss: every term costs time in each row that is counted or scored
 _WORK = 400_000_000  # additions in one round; wide tables screen only their strongest features
 _CALL = 10_000  # what one candidate costs before any row is added
+_PARENTS = 8  # pairs from which triples are grown
 
 
-def _residual_sums(examples: Examples, probabilities: Floats) -> Floats:
-    """Return, for each row, its residuals, their squares, and the variances that are expected."""
-    used = slice(1, None) if examples.classes == 2 else slice(None)
-    residuals, stated = (examples.outcomes - probabilities)[used], probabilities[used]
-    each = 1 if examples.removed is None else examples.removed
-    squares = residuals**2 * (each * examples.balanced_weights / examples.weights)
-    sums = np.vstack([residuals, squares, stated * (1 - stated)]) * examples.balanced_weights
-    return np.ascontiguousarray(sums.T)
+class ResidualTest:
+    """Tests whether the model's residuals sum to more than chance in the bins of a candidate."""
+
+    def __init__(self, design: Design, tolerance: float) -> None:
+        design.refit(tolerance)
+        examples = design.examples
+        probabilities, self.loss = probabilities_and_loss(design.scores, examples)
+        used = slice(1, None) if examples.classes == 2 else slice(None)
+        self.residuals, stated = (examples.outcomes - probabilities)[used], probabilities[used]
+        each = 1 if examples.removed is None else examples.removed
+        squares = self.residuals**2 * (each * examples.balanced_weights / examples.weights)
+        self.variances = stated * (1 - stated)
+        sums = np.vstack([self.residuals, squares, self.variances])
+        self._by_row = np.ascontiguousarray((sums * examples.balanced_weights).T)
+        self._rows = float(examples.weights.sum())
+        self.affordable = _WORK // (self._by_row.size + _CALL)
+
+    def __call__(self, candidates: Sequence[tuple[Grid, Sequence[Codes]]]) -> tuple[Floats, Floats]:
+        """Return each candidate's gain and p-value, given the examples' bins on its axes.
+
+        The squared residuals are summed over bins and classes, and taken for a scaled chi-square.
+        A normal tail would be far too thin for so few bins.
+        """
+        from scipy.special import chdtrc
+
+        def moments(chunk: slice) -> Floats:
+            size = max((grid.size for grid, _ in candidates[chunk]), default=0)
+            sums = np.zeros((len(candidates[chunk]), size, self._by_row.shape[1]))
+            for (grid, bins), table in zip(candidates[chunk], sums, strict=True):
+                loops.sum_dense(self._by_row, grid.cross(bins), None, NO_THRESHOLD, table)
+            residuals, squares, variances = np.split(sums, 3, axis=2)
+            observed, expected = residuals**2 / (variances + 1), squares / (variances + 1)
+            return np.array([part.sum(axis=(1, 2)) for part in (observed, expected, expected**2)])
+
+        chunks = row_chunks(len(candidates), min(2000 // self._by_row.shape[1], 32))
+        total, mean, spread = np.hstack(map_threads(moments, chunks))
+        scale = np.maximum(spread, 1e-100) / np.maximum(mean, 1e-50)
+        return total - mean, chdtrc(np.maximum(mean / scale, 1), total / scale)
+
+    def discoveries(self, gains: Floats, p_values: Floats) -> Indices:
+        """Return the worthwhile candidates that pass Benjamini and Hochberg's rule, the best first.
+
+        The more of them are clearly real, the less proof the next needs.
+        """
+        order = np.argsort(p_values, kind="stable")
+        false_share = np.clip(self._rows / 8000, 0.05, 0.3)  # a false one harms only on few rows
+        passed = p_values[order] <= false_share * np.arange(1, len(order) + 1) / max(len(order), 1)
+        found = order[: np.flatnonzero(passed).max(initial=-1) + 1]
+        found = found[gains[found] > _WORTHWHILE * self.loss]
+        return found[np.argsort(-gains[found], kind="stable")]
 
 
-def _gains_and_p_values(observed: Floats, expected: Floats) -> tuple[Floats, Floats]:
-    """Sum each candidate's squared residuals over its bins and classes, and test the sum.
+class InteractionSearch:
+    """Terms share each coarse axis, so that its bins are found once."""
 
-    It is taken for a scaled chi-square. A normal tail would be far too thin for so few bins.
-    """
-    from scipy.special import chdtrc
+    def __init__(self, design: Design) -> None:
+        self._design = design
+        self._coarse = cache(self._coarsened)
+        self._bins = cache(lambda axis: design.sample.axis_bins(axis).take(design.examples.rows))
+        self._gains: dict[GridKey, float] = {}  # of the pairs that were taken
+        # By the number of axes: a term's bins on each, and a screen's for a number and a category.
+        side = (design.examples.weights.sum() / (design.examples.classes - 1)) ** (1 / 3)
+        self._term_bins = {2: _PAIR_BINS, 3: int(np.clip(0.6 * side, 12, 20))}
+        self._screen_bins = {2: (8 if side > 24 else 6, 12), 3: (6 if side > 24 else 4, 8)}
 
-    total, mean, spread = (part.sum(axis=(1, 2)) for part in (observed, expected, expected**2))
-    scale = np.maximum(spread, 1e-100) / np.maximum(mean, 1e-50)
-    return total - mean, chdtrc(np.maximum(mean / scale, 1), total / scale)
+    def _coarsened(self, key: Hashable, bins: int, levels: int) -> Axis:
+        single = self._design.terms[key,]
+        (axis,) = single.grid.axes
+        return coarsen(axis, single.counts.sum(axis=0), bins if isinstance(axis, Bins) else levels)
 
+    def _screened(self, key: GridKey, order: int) -> tuple[Grid, list[Codes]]:
+        axes = tuple(self._coarse(k, *self._screen_bins[order]) for k in key)
+        return Grid(axes), list(map(self._bins, axes))
 
-def _discoveries(p_values: Floats, rows: float) -> Indices:
-    """Benjamini and Hochberg: the more pairs are clearly real, the less proof the next needs."""
-    order = np.argsort(p_values, kind="stable")
-    false_share = np.clip(rows / 8000, 0.05, 0.3)  # a false pair does harm only on few rows
-    passed = p_values[order] <= false_share * np.arange(1, len(order) + 1) / len(order)
-    return order[: np.flatnonzero(passed).max(initial=-1) + 1]
+    def find(self, test: ResidualTest, most: int) -> list[Grid]:
+        """Return up to `most` new pairs and triples, the most promising first."""
+        design, affordable = self._design, max(int(np.sqrt(2 * test.affordable)), 16)
+        joinable = {(axis.key,) for axis in design.joinable[:affordable]}
+        singles = (key for key in design.terms if key in joinable)
+        variables = [key[0] for key in singles if np.ptp(self._screened(key, 2)[1][0])]
+        pairs = [pair for pair in combinations(variables, 2) if pair not in design.terms]
+        gains, p_values = test([self._screened(pair, 2) for pair in pairs])
+        found: dict[GridKey, float] = {
+            pairs[at]: gains[at] for at in test.discoveries(gains, p_values)
+        }
+        found |= self._triples(
+            test, variables, dict(zip(map(frozenset, pairs), gains, strict=True))
+        )
+        best = sorted(found, key=lambda key: -found[key])[:most]
+        self._gains |= {key: found[key] for key in best if len(key) == 2}
+        sizes = [self._term_bins[len(key)] for key in best]
+        return [
+            Grid(tuple(self._coarse(variable, size, size) for variable in key))
+            for key, size in zip(best, sizes, strict=True)
+        ]
 
-
-def find_pairs(design: Design, most: int) -> list[Grid]:
-    """Return up to `most` new pairs, the most promising first."""
-    examples = design.examples
-    probabilities, loss = probabilities_and_loss(design.scores, examples)
-    by_row = _residual_sums(examples, probabilities)
-    screened = design.strongest[: max(int(np.sqrt(2 * _WORK / (by_row.size + _CALL))), 16)]
-    bins, sizes = {}, {}
-    for term in screened:
-        (fine,) = term.grid.axes
-        size = _SCREEN_BINS if isinstance(fine, Bins) else _SCREEN_LEVELS
-        axis = coarsen(fine, term.counts.sum(axis=0), size)
-        coarse = design.sample.axis_bins(axis).take(examples.rows)
-        if coarse.min() < coarse.max():
-            bins[fine.key], sizes[fine.key] = coarse, axis.size
-    keys = [key[0] for key in design.terms if len(key) == 1 and key[0] in bins]
-    candidates = [pair for pair in combinations(keys, 2) if pair not in design.terms]
-    if not candidates:
-        return []
-
-    def screen(chunk: slice) -> Floats:
-        sums = np.zeros((chunk.stop - chunk.start, max(sizes.values()) ** 2, by_row.shape[1]))
-        for (one, other), table in zip(candidates[chunk], sums, strict=True):
-            crossed = bins[one] * sizes[other] + bins[other]
-            loops.sum_dense(by_row, crossed, None, NO_THRESHOLD, table)
-        residuals, squares, variances = np.split(sums, 3, axis=2)
-        observed, expected = residuals**2 / (variances + 1), squares / (variances + 1)
-        return np.column_stack(_gains_and_p_values(observed, expected))
-
-    gains, p_values = np.concatenate(map_threads(screen, row_chunks(len(candidates), 32))).T
-    found = _discoveries(p_values, examples.weights.sum())
-    found = found[gains[found] > _WORTHWHILE * loss]
-    best = [candidates[at] for at in found[np.argsort(-gains[found], kind="stable")][:most]]
-    # Pairs share a variable's coarse axis, so that its bins are found once.
-    sides = {a.key: a for t in design.terms.values() if t.grid.is_interaction for a in t.grid.axes}
-
-    def side(key: object) -> Axis:
-        if key not in sides:
-            single = design.terms[key,]
-            sides[key] = coarsen(single.grid.axes[0], single.counts.sum(axis=0), _PAIR_BINS)
-        return sides[key]
-
-    return [Grid(tuple(map(side, pair))) for pair in best]
+    def _triples(
+        self, test: ResidualTest, variables: Sequence[Hashable], pair_gains: Mapping[Any, float]
+    ) -> dict[GridKey, float]:
+        """Return the gains of the triples that grow from the strongest pairs taken so far."""
+        known, triples = set(map(frozenset, self._design.terms)), []
+        for pair in sorted(self._gains, key=lambda pair: -self._gains[pair])[:_PARENTS]:
+            for third in variables:
+                if (members := frozenset((*pair, third))) not in known:
+                    known.add(members)
+                    triples.append((*pair, third))
+        gains, p_values = test([self._screened(triple, 3) for triple in triples])
+        for at, triple in enumerate(triples):  # what one of its pairs would gain is not its own
+            gains[at] -= max(0, *(pair_gains.get(frozenset(p), 0) for p in combinations(triple, 2)))
+        return {triples[at]: gains[at] for at in test.discoveries(gains, p_values)}

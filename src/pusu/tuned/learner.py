@@ -14,6 +14,7 @@ from pusu.core.schema import Schema
 from pusu.core.summary import Summary
 from pusu.errors import notify, quietly
 from pusu.kernels.arrays import Indices
+from pusu.tuned.constraints import check_two_classes
 from pusu.tuned.fitting import fit_tuned, refit_weights
 from pusu.tuned.tokens import WeightedTokens, encode_texts
 
@@ -48,6 +49,7 @@ class TunedLearner(Learner):
         """Refit stale weights if there are as many rows at hand as they were fitted on."""
         tuning, summary = fitted.tuning, fitted.summary
         assert tuning is not None
+        check_two_classes(fitted.spec)
         if not _are_stale(fitted):
             return fitted.estimated()
         rows_per_weight = summary.rows / summary.weights.sum()

@@ -17,6 +17,7 @@ from pusu.kernels.arrays import Array, Floats, divide_or_zero
 _BANDWIDTHS = 0.75, 3.0  # times rows ** -1/5
 _INTERACTION_BANDWIDTHS = 0.35, 1.0  # times rows ** -1/(4 + axes)
 _ROWS_FOR_RAW = 12  # to a bin
+_FEW_RANGES = 32  # with more, the raw view is jagged and must earn its weight as a pair does
 _INTERACTION_PSEUDO_COUNT = 4.0
 
 
@@ -24,15 +25,19 @@ _INTERACTION_PSEUDO_COUNT = 4.0
 class View:
     """Views of one `kind` have their weights drawn towards each other."""
 
-    kind: Literal["fine", "broad", "raw", "category", "interaction"]
+    kind: Literal["fine", "broad", "raw", "jagged", "category", "interaction"]
     bandwidth: float = 0.0  # in standard deviations of the rank
     pseudo_count: float = 1.0
     weight: float = 0.0
+    sharp: bool = False  # it smooths across none of an axis's breaks
 
     def kernels(self, grid: Grid, counts: Floats) -> list[Floats | None]:
         """Return the smoother of each axis, given the counts as classes by bins."""
         totals = marginals(counts.sum(axis=0).reshape(grid.shape))
-        return [smoother(*margin, self.bandwidth) for margin in zip(grid.axes, totals, strict=True)]
+        return [
+            smoother(*margin, self.bandwidth, self.sharp)
+            for margin in zip(grid.axes, totals, strict=True)
+        ]
 
     def evidence(self, shares: Array, joint: Array, *margins: Array) -> Array:
         """Return log(count / expected + 1), from what `smoothed_counts` gives.
@@ -54,12 +59,19 @@ def views_of(grid: Grid, rows: float) -> list[View]:
     scale = rows ** (-1 / (4 + len(grid.axes)))
     if grid.is_interaction:
         bandwidths = _INTERACTION_BANDWIDTHS[: 1 + (ranges > 2)]
-        return [View("interaction", b * scale, _INTERACTION_PSEUDO_COUNT) for b in bandwidths]
+        return [
+            View("interaction", b * scale, _INTERACTION_PSEUDO_COUNT, sharp=b < 1)
+            for b in bandwidths
+        ]
     if ranges <= 2:
         return [View("raw" if ranges else "category")]
     fine, broad = (bandwidth * scale for bandwidth in _BANDWIDTHS)
-    raw = [View("raw")] if rows >= _ROWS_FOR_RAW * ranges else []
-    return [View("fine", fine), View("broad", broad), *raw]
+    raw = (
+        [View("raw" if ranges <= _FEW_RANGES else "jagged")]
+        if rows >= _ROWS_FOR_RAW * ranges
+        else []
+    )
+    return [View("fine", fine, sharp=True), View("broad", broad), *raw]
 
 
 def marginals(table: Floats) -> list[Floats]:
@@ -68,7 +80,7 @@ def marginals(table: Floats) -> list[Floats]:
     return [table.sum(axis=tuple(other for other in axes if other != axis)) for axis in axes]
 
 
-def smoother(axis: Axis, totals: Floats, bandwidth: float) -> Floats | None:
+def smoother(axis: Axis, totals: Floats, bandwidth: float, sharp: bool) -> Floats | None:
     """Return a Gaussian kernel of peak 1 over the mid-ranks of a number's ranges.
 
     Missing and special values stand alone. None leaves every bin alone.
@@ -78,6 +90,8 @@ def smoother(axis: Axis, totals: Floats, bandwidth: float) -> Floats | None:
     ordered = slice(axis.ranges)
     shares = divide_or_zero(totals[ordered], totals[ordered].sum())
     ranks = (np.cumsum(shares) - shares / 2) * np.sqrt(12) / bandwidth  # of unit variance, scaled
+    if sharp and axis.breaks:
+        ranks[1:] += 10 * np.cumsum(np.isin(axis.edges, axis.breaks))
     kernel, gaps = np.eye(axis.size), (ranks[:, None] - ranks).astype(np.float32)
     kernel[ordered, ordered] = np.exp(-0.5 * np.minimum(gaps * gaps, 100))
     return kernel

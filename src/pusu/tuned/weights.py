@@ -12,10 +12,11 @@ from pusu.kernels.arrays import Array, Floats, Indices
 from pusu.tuned.examples import Examples
 from pusu.tuned.nonnegative import solve_nonnegative
 
-# A column's group says what its weight is drawn towards: 0 for these two, else its group's mean.
-ALONE, INTERACTION = "alone", "interaction"
+# A column's group says what its weight is drawn towards: 0 for these, else its group's mean.
+ALONE = "alone"
+_SPARSE = "interaction", "jagged"  # these also have an L1 penalty
 
-_RIDGE, _OFFSET_RIDGE, _INTERACTION_LASSO = 0.3, 0.1, 1.0
+_RIDGE, _OFFSET_RIDGE, _LASSO = 0.3, 0.1, 1.0
 # Left-out evidence comes from the other rows' labels, so chance gains more than it would seem to.
 _CAUTION = 1.5
 _MOST_CLASSES_WITH_OFFSETS = 100
@@ -29,6 +30,7 @@ class WeightFit:
     pooling: float = 3.0  # the ridge towards a group's mean
     loss: float = np.inf  # the summed log loss, without the penalties
     freedom: float = 0.0  # how many weights the data were free to choose, in effect
+    covariance: Array | None = None  # of the weights that are above 0
 
 
 def class_scores(design: Array, fit: WeightFit, examples: Examples) -> Floats:
@@ -93,12 +95,12 @@ class _Penalty:
 
     def __init__(self, groups: Array, offsets: int) -> None:
         groups = np.append(groups, np.full(offsets, ALONE))
-        pooled = ~np.isin(groups, (ALONE, INTERACTION))
+        pooled = ~np.isin(groups, (ALONE, *_SPARSE))
         together = (groups[:, None] == groups) & pooled
         means = together / np.maximum(together.sum(axis=1), 1)
         self.spread = np.diag(pooled) - means  # takes each weight's distance from its mean
         self.bounded = np.arange(len(groups)) < len(groups) - offsets
-        self.lasso = _INTERACTION_LASSO * (groups == INTERACTION)
+        self.lasso = _LASSO * np.isin(groups, _SPARSE)
         self._fixed = _RIDGE * means + np.diag(
             ~pooled * np.where(self.bounded, _RIDGE, _OFFSET_RIDGE)
         )
@@ -118,7 +120,9 @@ class _Penalty:
         return float(np.clip(_CAUTION * freedom / (point @ self.spread @ point + 1e-12), 1, 1e4))
 
 
-def fit_weights(design: Array, groups: Array, examples: Examples, start: WeightFit) -> WeightFit:
+def fit_weights(
+    design: Array, groups: Array, examples: Examples, start: WeightFit, tolerance: float
+) -> WeightFit:
     """Minimise the penalised log loss by Newton steps, while the data choose the ridge."""
     columns, weights = len(design), examples.balanced_weights
     offsets = examples.classes * (examples.classes <= _MOST_CLASSES_WITH_OFFSETS)
@@ -155,12 +159,15 @@ def fit_weights(design: Array, groups: Array, examples: Examples, start: WeightF
                 point, probabilities, loss = trial, trial_probabilities, trial_loss
                 break
             step /= 2
-        if gain < 0.02 + 2e-4 * loss and 0.8 < pooling / before < 1.25:
+        if gain < 0.02 + tolerance * loss and 0.8 < pooling / before < 1.25:
             break
     free = np.flatnonzero((point > 0) | ~penalty.bounded)
     data, prior = (matrix[np.ix_(free, free)] for matrix in (hessian, penalty.matrix(pooling)))
-    freedom = np.diag(np.linalg.solve(data + prior, data))[free < columns].sum()
-    return replace(fit_at(point), loss=loss, freedom=float(freedom))
+    covariance, used = np.linalg.inv(data + prior), free < columns
+    freedom = float((covariance * data).sum(axis=1)[used].sum())
+    return replace(
+        fit_at(point), loss=loss, freedom=freedom, covariance=covariance[np.ix_(used, used)]
+    )
 
 
 def shrunk(fit: WeightFit, examples: Examples) -> WeightFit:

@@ -80,6 +80,8 @@ class Bins(Axis):
 
     edges: Floats
     special: tuple[float, ...] = ()
+    breaks: tuple[float, ...] = ()  # the edges at which the evidence jumps, the strongest first
+    horizon: bool = False  # the last range is for times later than those of training
 
     @property
     def ranges(self) -> int:

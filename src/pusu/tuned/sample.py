@@ -1,0 +1,77 @@
+"""The sample that a model is tuned on."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pusu.core.batch import LabelledBatch, Labels
+from pusu.core.learner import LEFT_OUT_FOLDS
+from pusu.core.sampling import lowest_rows
+from pusu.core.terms.weighted_words import GROUPS
+from pusu.core.text import TokenSource
+from pusu.kernels.arrays import Array, Codes, Floats, scramble
+from pusu.tuned.copies import Copies, bag_fingerprints, find_copies
+from pusu.tuned.dependence import FoldRule, design_effect
+from pusu.tuned.design import MOST_FEATURES, Design
+from pusu.tuned.encoding import CountedGrid, EncodedSample
+from pusu.tuned.examples import choose_examples
+from pusu.tuned.families import WeightedBins
+from pusu.tuned.tokens import (
+    CountedText,
+    WeightedTokens,
+    affordable_share,
+    tokenized,
+)
+
+
+class TuningSample:
+    """The sample with all that the steps of a fit share, each found once."""
+
+    def __init__(self, rows: LabelledBatch, sources: Sequence[TokenSource]) -> None:
+        if (share := affordable_share(rows, sources)) < 1:
+            rows = rows[lowest_rows(scramble(rows.keys), rows.labels, int(share * len(rows)) + 1)]
+        self.rows, self.sources = tokenized(rows, sources), sources
+        batch = self.rows.batch
+        self.fold_rule = FoldRule.of(rows)
+        self.folds: Codes | None = None if self.fold_rule is None else self.fold_rule(rows)
+        grouped = rows.groups is not None
+        self.copies = Copies.none(rows.labels) if grouped else find_copies(batch, rows.labels)
+        self.encoded = EncodedSample(batch, ())
+
+    def independent_share(self, total: float) -> float:
+        """Return what a row is worth, given that copies and a group's rows repeat each other."""
+        labels = self.rows.labels
+        if self.rows.groups is None:
+            return self.copies.share_of_originals(labels)
+        return 1 / design_effect(self.rows, float(labels.totals.sum()) / total)
+
+    def count_text(self, family: WeightedTokens, labels: Labels) -> CountedText:
+        batch, folds = self.rows.batch, range(0 if self.folds is None else LEFT_OUT_FOLDS)
+        by_fold = (np.flatnonzero(self.folds == fold) for fold in folds)
+        fold_counts = [family.summarize(batch[rows], labels[rows]) for rows in by_fold]
+        return CountedText(family, family.summarize(batch, labels), fold_counts)
+
+    def design(
+        self,
+        labels: Labels,
+        totals: Floats,
+        bins: WeightedBins,
+        terms: Sequence[CountedGrid],
+        texts: Sequence[CountedText],
+        spare_terms: int = 0,
+    ) -> Design:
+        """Return the design on as many examples as keep it within 200 MB."""
+        singles = [term.grid for term in terms if not term.grid.is_interaction]
+        interactions = len(terms) - len(singles) + spare_terms
+        columns = (
+            3 * min(len(singles), MOST_FEATURES + 2) + 3 * interactions + GROUPS * len(texts) + 1
+        )
+        most = min(50_000_000 // columns, 1_000_000) // labels.classes + 1
+        encoded: list[Array] = [self.encoded.bins(grid) for grid in singles]
+        encoded += [bag_fingerprints(source.bag(self.rows.batch)) for source in self.sources]
+        examples = choose_examples(
+            encoded, labels, self.copies, self.folds, totals, bins.unit, most
+        )
+        return Design(self.encoded, examples, bins, terms, texts, columns)
