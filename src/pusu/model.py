@@ -11,6 +11,7 @@ import numpy as np
 
 from pusu.core.batch import Batch
 from pusu.core.fitted import Fitted
+from pusu.core.points import PointScale
 from pusu.core.schema import Kind, Label
 from pusu.errors import notify
 from pusu.io import Source, as_table, is_dask_frame, open_source
@@ -20,6 +21,7 @@ from pusu.preprocessing import ParseDiagnostics, RowReader
 from pusu.training import Data, LocalData, Trained, forget, read_for_prediction, update
 
 if TYPE_CHECKING:
+    import polars as pl
     from onnx import ModelProto
 
     from pusu.evaluation.findings import Findings
@@ -242,11 +244,64 @@ class Model:
             self._state = change(self._state, data)
         return self
 
-    def to_sql(self, table: str, dialect: str) -> str:
-        """One SELECT that scores the named table in `duckdb`, `sqlite` or `postgres`."""
-        from pusu.export import to_sql
+    def scorecard(
+        self, base_points: float = 600, base_odds: float = 50, pdo: float = 20
+    ) -> pl.DataFrame:
+        """List the model as a table, in which a row's points add up to its score.
 
-        return to_sql(self._fitted, table, dialect)
+        Parameters
+        ----------
+        base_points, base_odds : float
+            Odds of `base_odds` to 1 against the event score `base_points`.
+        pdo : float
+            The points that double the odds against the event.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for the baseline and one for each bin: ``term``, ``bin``, ``rows``,
+            ``event_rate``, ``evidence``, ``points`` and ``information_value``. With more than two
+            classes, ``rate_<class>`` and ``evidence_<class>`` replace the last four.
+        """
+        from pusu.explain.scorecard import scorecard
+
+        return scorecard(self._fitted, PointScale(base_points, base_odds, pdo))
+
+    def to_sql(
+        self,
+        table: str,
+        dialect: str,
+        *,
+        costs: Mapping[Label, float] | None = None,
+        points: bool = False,
+        base_points: float = 600,
+        base_odds: float = 50,
+        pdo: float = 20,
+    ) -> str:
+        """Write one SELECT that scores a table inside its database.
+
+        Parameters
+        ----------
+        table : str
+            The name of a table or a view, such as ``"sales.customers"``.
+        dialect : {"duckdb", "sqlite", "postgres"}
+        costs : dict, optional
+            As for `predict`: the prediction is then the class of least expected cost.
+        points : bool
+            Whether to add the scorecard's score, as the column ``points``.
+        base_points, base_odds, pdo : float
+            The scale of the points, as for `scorecard`.
+
+        Returns
+        -------
+        str
+            A query for the table's columns, ``prediction``, and ``p_<class>`` for each class.
+        """
+        from pusu.export import to_sql
+        from pusu.metrics.decisions import cost_vector
+
+        fitted, scale = self._fitted, PointScale(base_points, base_odds, pdo) if points else None
+        return to_sql(fitted, table, dialect, cost_vector(costs, fitted.classes), scale)
 
     def to_onnx(self) -> ModelProto:
         """Build an ONNX model that gives the same probabilities. It needs the extra ``onnx``.

@@ -5,7 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from pusu.core.fitted import Fitted
+from pusu.core.formula import NEGLIGIBLE, Formula
+from pusu.core.points import PointScale
 from pusu.core.schema import Label
+from pusu.core.terms.base import LARGEST_EVIDENCE
 from pusu.core.wording import listed, shown
 from pusu.errors import DataError
 from pusu.export.answer import answer_of
@@ -16,26 +19,46 @@ from pusu.export.sql.names import check_names, table_name
 from pusu.export.sql.postgres import Postgres
 from pusu.export.sql.printer import SqlPrinter
 from pusu.export.sql.sqlite import SQLite
+from pusu.kernels.arrays import Floats
 
 DIALECTS: dict[str, Dialect] = {engine.name: engine for engine in (DuckDB(), SQLite(), Postgres())}
 
 
-def to_sql(fitted: Fitted, table: str, dialect: str) -> str:
-    """Write one SELECT of the table's columns, `prediction`, and `p_<class>` for each class."""
+def to_sql(
+    fitted: Fitted,
+    table: str,
+    dialect: str,
+    costs: Floats | None = None,
+    scale: PointScale | None = None,
+) -> str:
+    """Write one SELECT of the table's columns, `prediction`, each `p_<class>`, and `points`."""
     if not isinstance(dialect, str) or dialect not in DIALECTS:
         raise DataError(f"dialect must be one of {listed(DIALECTS)}, not {shown(dialect)}.")
     engine, schema = DIALECTS[dialect], fitted.schema
     source = table_name(table, engine)
     added = ["prediction", *(f"p_{label}" for label in fitted.classes)]
+    added += ["points"] if scale else []
     check_names(schema.names, added, engine)
-    answer, printer = answer_of(fitted, engine.refusal), SqlPrinter(schema, engine)
+    answer, printer = answer_of(fitted, engine.refusal, costs), SqlPrinter(schema, engine)
     labels = [(str(at), _literal(label, engine)) for at, label in enumerate(fitted.classes)]
     (winner,) = printer.write(answer.prediction.named("winner"))
     columns = [case(labels, subject=winner), *printer.write(answer.probabilities)]
+    if scale:
+        columns += printer.write(_points(fitted, answer.log_odds, scale))
     results = [printer.steps.define("results", "result", sql) for sql in columns]
     names = [engine.identifier(name) for name in added]
     title = comment(f"Predicts {schema.target.name} with a pusu model.")
     return title + engine.select(source, printer.steps.leading_to(results), names)
+
+
+def _points(fitted: Fitted, log_odds: Formula, scale: PointScale) -> Formula:
+    if len(fitted.classes) != 2:
+        raise DataError(f"points need two classes, but the model has {len(fitted.classes):,}.")
+    signs = np.array([[1.0 if label == fitted.event else -1.0] for label in fitted.classes])
+    evidence = log_odds.dot(signs).named("evidence")
+    # SQLite cannot return the infinity of a class that is ruled out.
+    finite = evidence.clip_size(NEGLIGIBLE, LARGEST_EVIDENCE)
+    return scale.points(finite) + scale.offset
 
 
 def _literal(label: Label, dialect: Dialect) -> str:

@@ -1,0 +1,149 @@
+"""A model as a table of points, from which a person can score a row by hand."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from itertools import pairwise, product
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from pusu.core.fitted import Fitted
+from pusu.core.grids import Axis, Bins, Contrast, Levels
+from pusu.core.grids.scale import MISSING
+from pusu.core.parsing.dates import days_of
+from pusu.core.points import PointScale
+from pusu.core.schema import Schema
+from pusu.core.spelling import spell
+from pusu.core.terms import Lookup
+from pusu.core.wording import listed
+from pusu.errors import DataError
+from pusu.kernels.arrays import Floats, divide_or_zero
+
+if TYPE_CHECKING:
+    import polars as pl
+
+BASELINE = "(baseline)"
+
+
+class _Section(NamedTuple):
+    """The lines of one term. The arrays are bins by classes."""
+
+    term: str
+    bins: Sequence[str]
+    counts: Floats
+    evidence: Floats
+
+
+def obstacle(fitted: Fitted) -> str:
+    """Say why the model has no scorecard, or nothing if it has one."""
+    if texts := [column.name for column in fitted.schema.columns if column.kind == "text"]:
+        return f"it reads the words of {listed(texts)}. Train it with --column {texts[0]}=ignore."
+    for term in fitted.terms:
+        if not isinstance(term, Lookup):
+            return f"it does not cut {listed(term.parts)} into bins. Train a tuned model."
+        if np.isinf(term.table).any():
+            return "a zero count rules a class out. Train it with an alpha above 0."
+    return "a class has no rows or a prior of 0." if np.isinf(fitted.baseline).any() else ""
+
+
+def scorecard(fitted: Fitted, scale: PointScale) -> pl.DataFrame:
+    """Return a line for the baseline, and one for each bin of each term."""
+    import polars as pl
+
+    if reason := obstacle(fitted):
+        raise DataError(f"this model has no scorecard: {reason}")
+    sections = list(_sections(fitted))
+    counts = np.vstack([section.counts for section in sections])
+    evidence = np.vstack([section.evidence for section in sections])
+    rows = counts.sum(axis=1)
+    rates = counts / np.where(rows > 0, rows, np.nan)[:, None]
+    columns: dict[str, Any] = {
+        "term": [section.term for section in sections for _ in section.bins],
+        "bin": [label for section in sections for label in section.bins],
+        "rows": rows if (rows % 1).any() or rows.max() > 2**53 else rows.astype(np.int64),
+    }
+    if len(fitted.classes) == 2:
+        event = fitted.classes.index(fitted.event)
+        log_odds = evidence[:, event] - evidence[:, 1 - event]
+        offsets = np.append(scale.offset, np.zeros(len(rows) - 1))
+        columns |= {
+            "event_rate": rates[:, event],
+            "evidence": log_odds,
+            "points": offsets + scale.points(log_odds),
+            "information_value": _information_values(fitted, counts),
+        }
+    else:
+        evidence -= evidence.mean(axis=1, keepdims=True)
+        for stem, table in (("rate", rates), ("evidence", evidence)):
+            columns |= {f"{stem}_{label}": table[:, at] for at, label in enumerate(fitted.classes)}
+    return pl.DataFrame(columns).fill_nan(None)
+
+
+def _information_values(fitted: Fitted, counts: Floats) -> Floats:
+    """Return (p - q) ln(p / q) for each bin, where p and q are its shares of the two classes.
+
+    A bin that holds one class alone is given half a row of the other.
+    """
+    weights = fitted.summary.weights
+    half_row = weights.sum() / fitted.summary.rows / 2
+    p, q = divide_or_zero(np.where(counts > 0, counts, half_row), weights).T
+    with np.errstate(all="ignore"):
+        return np.where(counts.any(axis=1), (p - q) * np.log(p / q), 0)
+
+
+def _sections(fitted: Fitted) -> Iterator[_Section]:
+    weights, schema = fitted.summary.weights, fitted.schema
+    yield _Section(BASELINE, ["every row"], weights[None], fitted.baseline[None])
+    for (_, stats), term in zip(fitted.parts, fitted.terms, strict=True):
+        for table in term.tabulate(stats):
+            bins = [
+                " × ".join(labels) for labels in product(*(_labels(a, schema) for a in table.axes))
+            ]
+            yield _Section(table.name, bins, table.counts, table.evidence)
+            if categories := [axis for axis in table.axes if isinstance(axis, Levels)]:
+                covers_missing = all(axis.counts_missing for axis in categories)
+                rest = weights - table.counts.sum(axis=0)
+                rest[rest < 1e-9 * weights] = 0
+                label = "(other)" if covers_missing else "(other or missing)"
+                yield _Section(table.name, [label], rest[None], np.zeros((1, len(weights))))
+
+
+def _labels(axis: Axis, schema: Schema) -> list[str]:
+    """Label each bin with every digit of its edges, so that no value is in doubt."""
+    feature = schema.features[axis.feature]
+    column = schema.column(feature.column)
+    also = [] if feature.part or isinstance(axis, Contrast) else list(map(_quoted, column.missing))
+    if isinstance(axis, Contrast):
+        codes = axis.codes[0], (*axis.codes[1], *[0.0] * (axis.operator == "/"))
+        also += [
+            f"{f} = {spell(v)}" for f, vs in zip(axis.features, codes, strict=True) for v in vs
+        ]
+    missing = " or ".join([MISSING, *also])
+    if isinstance(axis, Levels):
+        groups = [", ".join(map(_quoted, members)) for members in axis.members]
+        return groups + [missing] * axis.counts_missing
+    assert isinstance(axis, Bins)
+    write = _moment if column.kind == "date" and len(axis.features) == 1 else _number
+    ends = ["-inf", *map(write, axis.edges.tolist()), "inf"]
+    ranges = [f"[{low}, {high})".replace("[-inf", "(-inf") for low, high in pairwise(ends)]
+    return [*ranges, missing, *(f"special: {write(value)}" for value in axis.special)]
+
+
+def _quoted(value: str) -> str:
+    """Put a category in quotes where it could be taken for two, or for a label such as (other)."""
+    return json.dumps(value, ensure_ascii=False) if re.search('^[(]|[,"×]', value) else value
+
+
+def _number(value: float) -> str:
+    return repr(float(value)).removesuffix(".0")
+
+
+def _moment(days: float) -> str:
+    """Write the first microsecond at or after so many days since 1970."""
+    moment = datetime(1970, 1, 1) + timedelta(days)
+    moment += timedelta(microseconds=days_of(moment) < days)
+    return moment.isoformat(" ").removesuffix(" 00:00:00")
