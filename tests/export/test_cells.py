@@ -74,6 +74,19 @@ def test_a_released_model_that_told_typographic_marks_apart(engine, monkeypatch)
     engine.check(model, cases([*values, "St\xa0John’s"]))
 
 
+@pytest.mark.parametrize(
+    ("trained", "given"),
+    [
+        ([True, False], [1, 0, 2]),
+        ([True, False], [1.0, 0.0]),
+        ([1, 0], [True, False]),
+        ([0.1, 0.7], np.float32([0.1, 0.7]).tolist()),
+    ],
+)
+def test_a_category_in_another_type(engine, trained, given):
+    engine.check(telling_apart(trained), cases(given))
+
+
 def test_codes_that_lost_their_zeros(engine):
     model = telling_apart(["00501", "02134", "90210"])
     engine.check(model, cases([501, 2134, 90210, 123456]))

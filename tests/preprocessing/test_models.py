@@ -25,6 +25,9 @@ def telling_apart(cells, classic=True, **options):
 @pytest.mark.parametrize(
     ("trained", "given"),
     [
+        ([True, False], [1, 0]),
+        ([True, False], ["1.0", "0"]),
+        (pd.Categorical([1, 0]), [True, False]),
         (["St John's", "Van Nuys"], ["St John’s", "Van\u00a0Nuys"]),
         (["St John’s", "Van\u00a0Nuys"], ["St John's", "Van Nuys"]),
     ],
@@ -42,10 +45,11 @@ def test_another_spelling_is_the_same_category(trained, given, classic):
 @pytest.mark.parametrize(
     "cells",
     [
+        np.float32([0.1, 0.7]),
         pd.date_range("2026-01-05", periods=2, freq="31h", tz="Europe/Paris"),
         pd.period_range("2011-12", periods=2, freq="Q"),
     ],
-    ids=["zoned", "period"],
+    ids=["float32", "zoned", "period"],
 )
 def test_a_categorical_scores_alike_in_every_form(cells, declared, kinds, tmp_path):
     table = pd.DataFrame({"x": pd.Categorical(cells)})

@@ -15,7 +15,7 @@ import numpy as np
 
 from pusu.core.batch import Batch, Row
 from pusu.core.records import record
-from pusu.core.spelling import category_key
+from pusu.core.spelling import by_key, category_key
 from pusu.kernels import loops
 from pusu.kernels.arrays import Codes, Flags, Floats
 
@@ -200,15 +200,15 @@ class Levels(Axis):
         return self.size - 1 if self.counts_missing else -1
 
     @cached_property
-    def _bin_by_key(self) -> dict[str, int]:
-        return {category_key(value, self.keep_case): at for value, at in self.bin_by_value.items()}
+    def bin_by_key(self) -> dict[str, int]:
+        return by_key(self.bin_by_value, self.keep_case)
 
     def bin_of(self, value: Any) -> int:
         if (found := self.bin_by_value.get(value)) is not None:
             return found
         if value is None:
             return self.missing_bin
-        return self._bin_by_key.get(category_key(value, self.keep_case), -1)
+        return self.bin_by_key.get(category_key(value, self.keep_case), -1)
 
     def _bins_of(self, values: Sequence[str | None]) -> Codes:
         return np.fromiter(map(self.bin_of, values), np.int32, len(values))

@@ -18,16 +18,14 @@ _LAST_LETTER = 0x1FFFF
 _NESTED = 10  # calls in one step: SQLite's parser has a stack of 100
 
 
-def bins_by_key(axis: Levels, has_booleans: bool) -> dict[str, int]:
+def bins_by_key(axis: Levels) -> dict[str, int]:
     """Return the bin of each key, also under the spellings that an engine gives to its value."""
-    bins = axis._bin_by_key | {f" {at}": at for at in map(axis.bin_of, _shadowed(axis))}
+    bins = axis.bin_by_key | {f" {at}": at for at in map(axis.bin_of, _shadowed(axis))}
     for key, at in list(bins.items()):
         if not axis.keep_case and len(key) > 1:
             bins.setdefault(key.replace("ς", "σ"), at)  # Σ is lowered without its context
         if _DATE.fullmatch(key):
             bins.setdefault(f"{key} 00:00:00", at)
-    if not has_booleans and set(bins) <= {"true", "false"}:
-        bins |= {str(int(key == "true")): at for key, at in bins.items()}
     return bins
 
 
@@ -37,7 +35,7 @@ def _shadowed(axis: Levels) -> list[str]:
     return [
         v
         for v, key in zip(axis.values, keys, strict=True)
-        if axis.bin_of(v) != axis._bin_by_key[key]
+        if axis.bin_of(v) != axis.bin_by_key[key]
     ]
 
 
@@ -64,12 +62,12 @@ def read_key(inputs: Inputs, column: Column, axis: Levels) -> str:
         key = step([(dialect.is_digits(shorter), padded)], shorter)
     # No key starts with a space, so a shadowed value goes by its bin after one.
     exact = [(f"{key} = {dialect.string(v)}", f"' {axis.bin_of(v)}'") for v in _shadowed(axis)]
-    if re.search("[ ']", "".join(axis._bin_by_key)):
+    if re.search("[ ']", "".join(axis.bin_by_key)):
         folded = key
         for mark, plain_mark in TYPOGRAPHIC.items():
             folded = f"replace({folded}, {dialect.string(mark)}, {dialect.string(plain_mark)})"
         key = step(exact, folded)
-    if any(map(_NUMBER.fullmatch, axis._bin_by_key)):
+    if any(map(_NUMBER.fullmatch, axis.bin_by_key)):
         key = step([(dialect.is_decimal(key), f"rtrim(rtrim({key}, '0'), '.')")], key)
     if axis.keep_case:
         return step([(f"lower({key}) IN ('true', 'false')", f"lower({key})")], key)
@@ -89,7 +87,7 @@ def _spell_real(inputs: Inputs, cell: str, text: str, column: Column, axis: Leve
     number = f"CAST({text} AS DOUBLE PRECISION)" if dialect.writes_exactly else dialect.real(cell)
     awkward = [
         value
-        for value in filter(_NUMBER.fullmatch, axis._bin_by_key)
+        for value in filter(_NUMBER.fullmatch, axis.bin_by_key)
         if len(value) > 15 or not 1e-4 <= abs(float(value)) < 1e6
     ]
     known = {

@@ -42,7 +42,6 @@ class Dialect(ABC):
     most_columns: ClassVar[float]
     longest_name: ClassVar[int | None] = None  # in bytes
     ignores_case: ClassVar[bool] = True  # of ASCII letters in names
-    has_booleans: ClassVar[bool] = True
     writes_exactly: ClassVar[bool] = True  # a float as text has all its digits
     greatest_of: ClassVar[str] = "greatest"
     least_of: ClassVar[str] = "least"

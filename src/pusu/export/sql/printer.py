@@ -42,9 +42,7 @@ class SqlPrinter(Printer[Sql]):
 
     def category(self, column: Column, axis: Levels, missing: int) -> Sql:
         key = read_key(self._inputs, column, axis)
-        present = self.dialect.translate(
-            key, bins_by_key(axis, self.dialect.has_booleans), axis.size
-        )
+        present = self.dialect.translate(key, bins_by_key(axis), axis.size)
         return [case([(f"{key} IS NULL", str(missing))], present)]
 
     def numbers(self, columns: Sequence[str]) -> Sql:

@@ -19,7 +19,6 @@ _ARGUMENTS = 100  # a function takes at most 127
 class SQLite(Dialect):
     name = "sqlite"
     most_columns = 2000
-    has_booleans = False
     writes_exactly = False
     greatest_of = "max"
     least_of = "min"
