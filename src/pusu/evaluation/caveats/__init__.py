@@ -40,7 +40,7 @@ def find_caveats(
         if repeating := find_repeating_id(columns, codes):
             found.append(repeating[0])
             groups = repeating[1].levels
-        elif near := find_near_copies(columns, losses):
+        elif near := find_near_copies(columns, codes, losses):
             found.append(near)
     if spec.settings.time is None and (
         decay := find_decay(columns, losses, None if out_of_fold is None else out_of_fold[chosen])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +11,9 @@ import numpy as np
 from pusu.core.assessment import Caveat
 from pusu.core.wording import listed, shown
 from pusu.evaluation.caveats.columns import CheckedColumn
-from pusu.evaluation.caveats.refitting import FoldLosses, is_worse
+from pusu.evaluation.caveats.refitting import MOST_ROWS, FoldLosses, is_worse
 from pusu.evaluation.splits import Fold
-from pusu.kernels.arrays import Array, Codes, Flags, Indices
+from pusu.kernels.arrays import Array, Codes, Indices
 from pusu.preprocessing.heuristics import is_named_like_id
 
 _FEWEST_GROUPS = 20
@@ -21,12 +22,19 @@ _LEAST_KAPPA = 0.15
 _LEAST_Z = 3.5
 _MOST_CANDIDATES = 8
 
-_FEWEST_COLUMNS, _MOST_COLUMNS = 4, 60  # over which near copies are sought
+_FEWEST_COLUMNS, _MOST_COLUMNS = 3, 60  # over which near copies are sought
 _PROBES, _MOST_PROBES = 40, 400
-_NEAR = 0.2  # of the distance within which a fiftieth of the rows lie
+_RADII = (
+    0.4,
+    0.2,
+    0.1,
+    0.05,
+    0.02,
+    0.005,
+)  # of the distance that a fiftieth of the rows lie within
 _NOTABLE_LOSS = 0.1
 
-_CONSEQUENCE = "A random split then tests on what it has learned, and flatters the model."
+_CONSEQUENCE = "Validation then tests the model on what it has learned, and flatters it."
 
 
 class _Pairs(NamedTuple):
@@ -81,7 +89,7 @@ def find_repeating_id(
         steady = {name: value for name, value in others.items() if value >= 0.7}
         small = len(codes) <= _LARGEST_GROUPS * len(column.counts) or is_named_like_id(column.name)
         beyond_order = pairs.kappa(codes, by_order=True) >= _LEAST_KAPPA
-        if len(steady) >= 2 or (beyond_order and (small or steady)):
+        if len(steady) >= 2 or (beyond_order and (steady or (small and _could_be_id(column)))):
             # A measurement that two customers share by chance leaves no other column constant.
             exact = sum(value == 1 for value in steady.values()) >= min(len(steady), 2)
             found.append((_could_be_id(column) and exact, len(column.counts), column, [*steady]))
@@ -114,16 +122,18 @@ def _near_copies_caveat(how: str) -> Caveat:
     return Caveat("groups", None, message)
 
 
-def find_near_copies(columns: Sequence[CheckedColumn], losses: FoldLosses) -> Caveat | None:
+def find_near_copies(
+    columns: Sequence[CheckedColumn], codes: Codes, losses: FoldLosses
+) -> Caveat | None:
     """Warn where rows have near copies, and the model does worse without them."""
-    if (folds := _near_copy_folds(columns)) is None:
+    if (folds := _near_copy_folds(columns, codes)) is None:
         return None
     if not is_worse(losses(folds[1]), losses(folds[0]), _NOTABLE_LOSS):
         return None
     return _near_copies_caveat("differ in hardly any column")
 
 
-def _near_copy_folds(columns: Sequence[CheckedColumn]) -> tuple[Fold, Fold] | None:
+def _near_copy_folds(columns: Sequence[CheckedColumn], codes: Codes) -> tuple[Fold, Fold] | None:
     """Return a fold that learns from the test rows' near copies, and one that does not.
 
     Both have the same test rows, and equally many to learn from. Rows come in random order.
@@ -131,27 +141,44 @@ def _near_copy_folds(columns: Sequence[CheckedColumn]) -> tuple[Fold, Fold] | No
     used = [c for c in columns if c.kind not in ("ignore", "text") and len(c.counts) > 1]
     if len(used) < _FEWEST_COLUMNS or len(used[0].values) < 5 * _PROBES:
         return None
-    count = len(used[0].values)
-    removed, probes, with_copies, fringe, copies = np.zeros(count, bool), 0, 0, 0, 0
-    for near, fairly_near in _neighbourhoods(used[:_MOST_COLUMNS]):
+    distances = _distances(used[:_MOST_COLUMNS])
+    first = np.array(list(islice(distances, _PROBES)))
+    if (radius := _radius_of_copies(first)) is None:
+        return None
+    # The refits are worth their time only if copies share labels more than other neighbours do.
+    differs = codes != codes[:_PROBES, None]
+    copies, others = (
+        (first < radius) & ~np.eye(*first.shape, dtype=bool),
+        (first >= radius) & (first <= 1),
+    )
+    if differs[copies].mean() >= 0.6 * differs[others].mean():
+        return None
+    removed, probes = (first < radius).any(axis=0), _PROBES
+    while probes < _MOST_PROBES and removed.mean() < 0.4:
+        removed |= next(distances) < radius
         probes += 1
-        with_copies += int(near.sum() > 1)
-        copies += int(near.sum()) - 1
-        fringe += int(fairly_near.sum() - near.sum())
-        # Copies stand apart from all other rows. Mere neighbours thin out by degrees.
-        if probes == _PROBES and (with_copies < 0.4 * probes or fringe > 0.5 * copies):
-            return None
-        removed |= near
-        if probes == _MOST_PROBES or (probes >= _PROBES and removed.mean() > 0.4):
-            break
-    test, without = np.arange(probes), np.flatnonzero(~removed)
+    test, without = np.arange(probes), np.flatnonzero(~removed)[:MOST_ROWS]
     if not len(without):
         return None
     return Fold(np.arange(probes, probes + len(without)), test), Fold(without, test)
 
 
-def _neighbourhoods(columns: Sequence[CheckedColumn]) -> Iterator[tuple[Flags, Flags]]:
-    """For each row in turn, flag the rows that are near it, and those within twice that distance.
+def _radius_of_copies(distances: Array) -> float | None:
+    """Return a radius within which many rows have another, and twice which adds few more.
+
+    Copies stand apart from all other rows, whereas mere neighbours thin out by degrees.
+    """
+    fringes = {}
+    for radius in _RADII:
+        near = (distances < radius).sum(axis=1) - 1
+        if np.mean(near > 0) >= 0.4:
+            fringes[radius] = np.mean((distances < 2 * radius).sum(axis=1) - 1 - near) / near.mean()
+    best = min(fringes, key=fringes.__getitem__, default=None)
+    return best if best is not None and fringes[best] <= 0.6 else None
+
+
+def _distances(columns: Sequence[CheckedColumn]) -> Iterator[Array]:
+    """Yield each row's distances to all rows, as multiples of that to the nearest fiftieth.
 
     A column adds at most 1 to a distance: a number by its squared difference in rank, and anything
     else by differing. The column that differs most is left out, as it may count the visits.
@@ -169,7 +196,7 @@ def _neighbourhoods(columns: Sequence[CheckedColumn]) -> Iterator[tuple[Flags, F
         np.square(np.subtract(positions, positions[:, row, None], out=gaps), out=gaps)
         distances = np.minimum(gaps, 1, out=gaps).sum(axis=0) - gaps.max(axis=0)
         rank = max(count // 50, 20)
-        radius = _NEAR * np.partition(distances, rank)[rank]
-        near = distances < radius
-        near[row] = True
-        yield near, near | (distances < 2 * radius)
+        reach = np.partition(distances, rank)[rank]
+        distances = distances / reach if reach > 0 else np.ones(count, np.float32)
+        distances[row] = 0
+        yield distances

@@ -43,7 +43,7 @@ def _finding(column: CheckedColumn, codes: Codes, classes: Sequence[Label]) -> s
         code, held = int(counts.argmax()), counts.max()
         # Most rows are of a class that dominates, so a pure set of those is no surprise.
         enough = max(_FEWEST_ROWS, _PURITY * counts.sum(), least_share * totals[code])
-        if held >= enough and totals[code] <= 0.6 * len(codes):
+        if held >= enough and totals[code] <= 0.55 * len(codes):
             return (
                 f"where it {description}, {share(held / counts.sum())} of the rows are "
                 f"{shown(classes[code])}, and they are {share(held / totals[code])} of that class"
@@ -68,7 +68,7 @@ def _telltale_rows(column: CheckedColumn, codes: Codes) -> Iterator[tuple[str, F
     if not _is_categorical(column):
         if np.mean(blank | (column.values == 0)) > 0.4:
             yield "is not 0", ~blank & (column.values != 0), 0.25
-    elif codes.max() == 1:
+    elif codes.max() == 1 and not (column.ordered and len(column.counts) > 3):
         rates = np.bincount(column.levels, codes) / column.counts
         for rate in (rates, 1 - rates):
             pure = (rate >= _PURITY) & (column.counts >= _FEWEST_ROWS)

@@ -16,7 +16,7 @@ FoldLosses: TypeAlias = Callable[[Fold], Floats]
 
 _LEAST_Z = 3
 _FEWEST_ROWS = 200
-_MOST_ROWS = 12_000  # for each of two fits, where no cross-validation can stand for one
+MOST_ROWS = 8_000  # for each of two fits, where no cross-validation can stand for one
 _EARLIER = 0.8  # as many rows as a fold learns from
 _NOTABLE_LOSS = 0.05
 
@@ -46,7 +46,7 @@ def find_decay(
     if len(test) < _FEWEST_ROWS / 10 or len(train) < len(test):
         return None
     if out_of_fold is None:
-        size = min(_MOST_ROWS, len(late) // 2)
+        size = min(MOST_ROWS, len(late) // 2)
         train, test = train[:size], test[test >= size]
         random = losses(Fold(np.arange(size), test))
     else:
