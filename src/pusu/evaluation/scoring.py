@@ -85,7 +85,7 @@ def evaluate(
     return Findings(
         Assessment(scores, counted(scores.rows, "labelled row"), caveats=caveats),
         by,
-        {name: segments[name].result() for name in _in_order(segments) if segments[name].rows},
+        _results_of(segments),
         checked.table[:EXAMPLE_ROWS],
     )
 
@@ -129,8 +129,10 @@ def _check_room(segments: int, by: str | None) -> None:
         )
 
 
-def _in_order(segments: Mapping[str, Evaluator]) -> list[str]:
-    return sorted(segments, key=lambda name: (-segments[name].rows, name))
+def _results_of(segments: Mapping[str, Evaluator]) -> dict[str, Scores]:
+    """Return the figures of each segment that has scored rows, the largest first."""
+    names = sorted(segments, key=lambda name: (-segments[name].rows, name))
+    return {name: segments[name].result(len(names)) for name in names if segments[name].rows}
 
 
 def _caveats(

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from pusu.core.assessment import Assessment, Scores
+from pusu.core.assessment import Assessment, Caveat, Scores
 from pusu.core.wording import counted, listed, share, shown
 from pusu.metrics.decisions import RARE
 
@@ -23,8 +23,8 @@ _CAVEATS = {
     "leak": "a possible leak of the answer",
 }
 _SCOPES = {
-    "random": "new rows from the same period and the same sources as these, not for later rows or "
-    "new customers",
+    "random": "more rows like these, from the same period. If a customer has several rows, it "
+    "does not speak for new customers",
     "group": "rows of new groups, from the same period as these",
     "time": "rows of the period that follows these, if things change no faster than they have",
     None: "rows like those that were scored",
@@ -69,7 +69,7 @@ def verdict_of(assessment: Assessment, segments: Mapping[str, Scores]) -> Verdic
     skill, calibration = _skill(scores, scores.skill), _calibration(scores)
     tone, headline = skill.tone, f"{skill.claim}."
     if scores.useful and assessment.caveats:
-        kinds = dict.fromkeys(_CAVEATS[caveat.kind] for caveat in assessment.caveats)
+        kinds = dict.fromkeys(map(_in_brief, assessment.caveats))
         tone = "doubtful"
         headline = f"These figures may not hold on new rows: pusu found {' and '.join(kinds)}."
     elif scores.useful:
@@ -84,6 +84,12 @@ def verdict_of(assessment: Assessment, segments: Mapping[str, Scores]) -> Verdic
     findings = [*_decisions(scores), skill.detail, calibration.detail]
     findings.append(f"The verdict speaks for {_SCOPES[assessment.split]}.")
     return Verdict(tone, headline, findings, cautions)
+
+
+def _in_brief(caveat: Caveat) -> str:
+    if caveat.kind == "leak" and caveat.column is None:
+        return "that these are the training rows"
+    return _CAVEATS[caveat.kind]
 
 
 def _decisions(scores: Scores) -> list[str]:
@@ -122,7 +128,7 @@ def _calibration(scores: Scores) -> _Finding:
     if scores.calibrated is None:
         claim = "there are too few rows to check its probabilities"
         return _Finding(
-            "doubtful", claim, f"{off}. Too few rows and events show if that is chance."
+            "doubtful", claim, f"{off}. More rows of each class would show if that is chance."
         )
     if not scores.calibrated:
         return _Finding(

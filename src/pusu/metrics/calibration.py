@@ -99,13 +99,14 @@ class Calibration(NamedTuple):
     gap: float  # the mean distance of stated from observed rates
 
 
-def check_calibration(forecasts: Forecasts) -> Calibration:
+def check_calibration(forecasts: Forecasts, segments: int = 1) -> Calibration:
     """Test observed against expected counts, by the likelihood ratio G = 2 Σ O ln(O / E).
 
     G measures a gap on the scale of odds, so 1% against 2% counts for more than 50% against 51%.
     The forecasts fail where G is beyond chance and also matters: (G - df) / 2n is the log loss
     that recalibration would save. Of more than two classes, the most probable class is tested,
-    and so are the classes' totals. Groups divide G by their design effect.
+    and so are the classes' totals. Groups divide G by their design effect. The level of
+    the test is shared among the `segments` that are tested beside each other (Bonferroni).
 
     Sources: Hosmer and Lemeshow 1980, Goodness of fit tests for the multiple logistic regression
     model; Rao and Scott 1984, On chi-squared tests for multiway contingency tables.
@@ -133,7 +134,7 @@ def check_calibration(forecasts: Forecasts) -> Calibration:
         ratio = _likelihood_ratio(np.bincount(cells, totals), np.bincount(cells, due))
         tests.append((ratio, max(len(np.unique(cells)) - 1, 1)))
     ratios, degrees = np.array(tests).T * [[scale], [1]]
-    p_values = np.minimum(chdtrc(degrees, ratios) * len(tests), 1)
+    p_values = np.minimum(chdtrc(degrees, ratios) * len(tests) * segments, 1)
     losses = (ratios - degrees) * effect / (2 * rows)
     tolerated = _TOLERATED_LOSS * min(base_log_loss(totals), np.log(2))
     commonest = max(totals.max() / totals.sum(), 0.5)

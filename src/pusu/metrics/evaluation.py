@@ -92,7 +92,8 @@ class Evaluator:
         self._expected_cost += float((stakes * shares).sum())
         self._sample.add(batch)
 
-    def result(self) -> Scores:
+    def result(self, segments: int = 1) -> Scores:
+        """Return the figures. `segments` is how many are judged beside each other."""
         if not self.rows:
             raise DataError(self._why_empty())
         weights, stated, errors = self._class_sums
@@ -125,10 +126,10 @@ class Evaluator:
             coverage=np.vstack([_CONFIDENCES[filled], reached]),
             event=self.event,
             stated_rate=None if self.event is None else float(stated[self.event]) / total,
-            **self._sampled_figures(sample),
+            **self._sampled_figures(sample, segments),
         )
 
-    def _sampled_figures(self, sample: Forecasts) -> dict[str, Any]:
+    def _sampled_figures(self, sample: Forecasts, segments: int) -> dict[str, Any]:
         weights, errors = self._class_sums[0], squared_errors(sample)
         miscalibration, areas, shares = sample.mean(errors), [], []
         for ranking in rankings_of(sample):
@@ -136,7 +137,7 @@ class Evaluator:
             if (area := ranking.auc()) is not None:
                 areas.append(area)
                 shares.append(ranking.hits.sum())
-        pooled, calibration = pooled_ranking(sample), check_calibration(sample)
+        pooled, calibration = pooled_ranking(sample), check_calibration(sample, segments)
         part = len(sample.codes) / self.rows
         # More rows narrow a margin, but more rows of the same groups need not.
         narrowing = math.sqrt(part) if sample.groups is None else 1.0

@@ -98,9 +98,11 @@ class DoubtfulLabel(NamedTuple):
 
 
 def doubtful_labels(fitted: Fitted, answers: Answers) -> list[DoubtfulLabel]:
-    """Return the wrongly predicted rows whose labels were given the least probability."""
+    """Return the wrongly predicted rows whose labels are least likely for their class's size."""
     wrong = np.flatnonzero(answers.predicted != answers.codes)
-    worst = wrong[np.argsort(answers.label_probability[wrong], kind="stable")[:_MOST_DOUBTFUL]]
+    # Every row of a rare class has a low probability, which alone casts no doubt on its label.
+    lifts = answers.label_probability / np.bincount(answers.codes)[answers.codes]
+    worst = wrong[np.argsort(lifts[wrong], kind="stable")[:_MOST_DOUBTFUL]]
     if not len(worst):
         return []
     with quietly():

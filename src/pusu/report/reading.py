@@ -8,7 +8,6 @@ from pusu.core.schema import Column
 from pusu.core.wording import listed
 
 _MOST_COLUMNS = 500
-_DATE_ORDERS = {"dmy": "day before month", "mdy": "month before day"}
 
 
 class Reading(NamedTuple):
@@ -19,14 +18,8 @@ class Reading(NamedTuple):
 
 
 def _remarks(column: Column) -> str:
-    remarks = (
-        column.note,
-        f"missing where it says {listed(column.missing)}" if column.missing else "",
-        "decimal comma" if column.decimal == "," and column.kind == "number" else "",
-        "percentages" if column.percent else "",
-        _DATE_ORDERS.get(column.date_order, ""),
-    )
-    return "; ".join(filter(None, remarks))
+    missing = f"missing where it says {listed(column.missing)}" if column.missing else ""
+    return "; ".join(filter(None, [column.note, missing]))
 
 
 def readings_of(fitted: Fitted) -> list[Reading]:

@@ -16,7 +16,7 @@ FoldLosses: TypeAlias = Callable[[Fold], Floats]
 
 _LEAST_Z = 3
 _FEWEST_ROWS = 200
-MOST_ROWS = 8_000  # for each of two fits, where no cross-validation can stand for one
+MOST_ROWS = 5_000  # for each of two fits, where no cross-validation can stand for one
 _EARLIER = 0.8  # as many rows as a fold learns from
 _NOTABLE_LOSS = 0.05
 
