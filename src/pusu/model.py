@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -65,6 +65,11 @@ class Model:
             f"{len(fitted.classes):,} classes, {len(fitted.schema.names):,} columns, "
             f"{fitted.summary.rows:,} rows>"
         )
+
+    def _repr_html_(self) -> str:
+        from pusu.report.notebook import model_html
+
+        return model_html(self._fitted)
 
     @property
     def _fitted(self) -> Fitted:
@@ -154,6 +159,59 @@ class Model:
         found = self._score(fitted, table, Fitted.probabilities)
         return decisions.abstaining(fitted.labels[decisions.decide(found, stakes)], found, least)
 
+    def predict_frame(
+        self,
+        table: Any,
+        *,
+        keep: str | Sequence[str] = (),
+        reasons: int = 0,
+        toward: Label | None = None,
+        top: int | None = None,
+        costs: Mapping[Label, float] | None = None,
+        max_error: float | None = None,
+    ) -> Any:
+        """Return the columns of `pusu predict` as a data frame.
+
+        Parameters
+        ----------
+        table : table
+            The rows.
+        keep : str or list of str
+            Columns of the table to put first.
+        reasons : int
+            Add `reason_1` and so on, and then each one's `_column`, `_value` and `_odds`.
+        toward : label, optional
+            Give only the reasons that raise this class, by single column.
+        top : int, optional
+            Give `class_1`, `probability_1` and so on for this many of the likeliest classes, in
+            place of `p_<class>` for every class.
+        costs, max_error
+            As for `predict`.
+
+        Returns
+        -------
+        data frame
+            For a pandas table, pandas with the same index; for an Arrow table, Arrow; and for any
+            other table, Polars.
+        """
+        import polars as pl
+
+        from pusu.explain.answers import Answers
+        from pusu.io.frames import in_library_of
+
+        fitted, diagnostics, frames = self._fitted, ParseDiagnostics(), []
+        answers = Answers(
+            fitted, reasons=reasons, toward=toward, top=top, costs=costs, max_error=max_error
+        )
+        keep, spellings = [keep] if isinstance(keep, str) else list(map(str, keep)), {}
+        with use_threads(self._n_jobs):
+            for part in source_of(table).tables(fitted.schema, keep):
+                batch = read_for_prediction(fitted, part, diagnostics)
+                frames.append(answers.frame(batch, part.select(keep)))
+                spellings = {name: part.find(name) for name in keep}
+        diagnostics.report_prediction(fitted.schema)
+        return in_library_of(table, pl.concat(frames, how="vertical_relaxed"), spellings)
+
     def evaluate(
         self,
         table: Any,
@@ -210,11 +268,22 @@ class Model:
         return dict(zip(fitted.classes, fitted.row_probabilities(features), strict=True))
 
     def explain(self, table: Any) -> Explanation:
-        """The evidence behind each row's probabilities."""
-        from pusu.explain import Explanation
+        """Return the evidence behind each row's probabilities.
+
+        Parameters
+        ----------
+        table : table
+            The rows.
+
+        Returns
+        -------
+        Explanation
+            With `baseline`, `names`, `evidence` and `reasons(n)`. It shows as HTML in a notebook.
+        """
+        from pusu.report.notebook import NotebookExplanation
 
         fitted = self._fitted
-        return Explanation(fitted, list(self._batches(fitted, table)))
+        return NotebookExplanation(fitted, list(self._batches(fitted, table)))
 
     def likelihood(
         self, column: str, value: Any = None, between: tuple[float, float] | None = None

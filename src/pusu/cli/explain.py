@@ -12,13 +12,17 @@ from pusu.cli import options
 from pusu.cli.console import heading, print_json, say, table
 from pusu.cli.steps import print_steps, steps_as_json
 from pusu.core.fitted import Fitted
+from pusu.core.schema import Label
+from pusu.core.spelling import Typed, match_labels
 from pusu.core.wording import counted
 from pusu.errors import DataError
-from pusu.explain import Explanation
-from pusu.explain.reasons import show_odds
+from pusu.explain import Explanation, Reason
 from pusu.explain.steps import steps_of
+from pusu.explain.values import show_odds
 from pusu.io import ReadOptions, Table, as_table, open_source
 from pusu.io.names import find_name
+from pusu.kernels.arrays import Floats
+from pusu.metrics.decisions import cost_vector, decide
 from pusu.preprocessing import ParseDiagnostics
 from pusu.store import load_fitted
 from pusu.training import read_for_prediction
@@ -49,6 +53,8 @@ def _row_of_cells(fitted: Fitted, cells: dict[str, str], reading: ReadOptions) -
 @click.argument("data", required=False)
 @click.option("--row", type=click.IntRange(min=1), metavar="N", help="Of DATA, counted from 1.")
 @options.set_option
+@options.toward_option
+@options.cost_option
 @click.option("--steps", is_flag=True, help="Work Bayes' theorem out, factor by factor.")
 @options.json_option
 @options.reading_options
@@ -57,6 +63,8 @@ def explain(
     data: str | None,
     row: int | None,
     cells: dict[str, str],
+    toward: str | None,
+    costs: dict[str, float],
     steps: bool,
     as_json: bool,
     reading: ReadOptions,
@@ -73,36 +81,45 @@ def explain(
     batch = read_for_prediction(fitted, given, diagnostics)
     diagnostics.report_prediction(fitted.schema)
     found, explanation = fitted.probabilities(batch)[0], Explanation(fitted, [batch])
+    stakes = match_labels(Typed(costs), fitted.classes, "costs") or None
+    raised = options.class_named(toward, fitted.classes)
+    (reasons,) = explanation.reasons(_MOST_REASONS, toward=raised, costs=stakes)
+    decided = fitted.classes[decide(found[None], cost_vector(stakes, fitted.classes))[0]]
     if as_json:
-        facts = _as_json(explanation, found)
+        facts = _as_json(explanation, found, decided, reasons)
         print_json(facts | (steps_as_json(fitted, steps_of(fitted, batch)) if steps else {}))
     elif steps:
         print_steps(fitted, steps_of(fitted, batch), found)
     else:
-        _print_reasons(fitted, explanation, found)
+        say(f"Prediction for {fitted.schema.target.name}: {decided}" + ", by cost" * bool(stakes))
+        _print_probabilities(explanation, found)
+        verb, about = ("moved", decided) if raised is None else ("raised", raised)
+        heading(f"What {verb} the odds of {about}, strongest first")
+        _print_reasons(reasons)
 
 
-def _as_json(explanation: Explanation, found: Any) -> dict[str, Any]:
+def _as_json(
+    explanation: Explanation, found: Floats, decided: Label, reasons: list[Reason]
+) -> dict[str, Any]:
     return {
         "classes": explanation.classes,
-        "prediction": explanation.classes[found.argmax()],
+        "prediction": decided,
         "probabilities": dict(zip(explanation.classes, found, strict=True)),
         "baseline": explanation.baseline,
         "names": explanation.names,
         "evidence": explanation.evidence[0],
-        "reasons": [asdict(reason) for reason in explanation.reasons(_MOST_REASONS)[0]],
+        "reasons": [asdict(reason) for reason in reasons],
     }
 
 
-def _print_reasons(fitted: Fitted, explanation: Explanation, found: Any) -> None:
-    classes, typical = fitted.classes, np.exp(explanation.baseline)
-    best = classes[found.argmax()]
-    say(f"Prediction for {fitted.schema.target.name}: {best}")
+def _print_probabilities(explanation: Explanation, found: Floats) -> None:
+    classes, typical = explanation.classes, np.exp(explanation.baseline)
     likeliest = np.argsort(-found, kind="stable")[:_MOST_CLASSES]
     rows = [[classes[at], f"{found[at]:.6f}", f"{typical[at]:.6f}"] for at in likeliest]
     table(rows, "<>>", ["class", "probability", "typical row"])
-    heading(f"What moved the odds of {best}, strongest first")
-    reasons = explanation.reasons(_MOST_REASONS)[0]
+
+
+def _print_reasons(reasons: list[Reason]) -> None:
     table(
         [
             [f"{r.fact}:", f"odds x {show_odds(r.odds)}", "for" if r.odds > 1 else "against"]
@@ -111,4 +128,4 @@ def _print_reasons(fitted: Fitted, explanation: Explanation, found: Any) -> None
         "<<<",
     )
     if not reasons:
-        say("  Nothing: the row gives no evidence.")
+        say("  Nothing in this row.")

@@ -57,6 +57,9 @@ time_option = click.option("--time", metavar="COL", help="The date or number tha
 event_option = click.option(
     "--event", metavar="CLASS", help="Of two classes, the one that matters (the rarer)."
 )
+toward_option = click.option(
+    "--toward", metavar="CLASS", help="Give only the reasons that raise this class, by column."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 report_option = click.option("--report", metavar="HTML", help="Write a self-contained report.")
 column_option = _repeated(
@@ -176,3 +179,8 @@ def costs_by_class(costs: dict[str, float], classes: Sequence[Label]) -> Floats 
     from pusu.metrics.decisions import cost_vector
 
     return cost_vector(match_labels(Typed(costs), classes, "costs"), classes)
+
+
+def class_named(text: str | None, classes: Sequence[Label]) -> Label | None:
+    """Return the class that an option spells."""
+    return None if text is None else next(iter(match_labels(Typed({text: 0}), classes, "options")))

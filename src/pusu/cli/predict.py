@@ -4,50 +4,24 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from typing import Any
 
 import click
 
 from pusu.cli import options
 from pusu.cli.console import progress_bars, tell
-from pusu.core.batch import Batch
-from pusu.core.fitted import Fitted
+from pusu.cli.lines import answer_lines
+from pusu.core.spelling import Typed, match_labels
+from pusu.explain.answers import Answers
 from pusu.io import ReadOptions, open_source, open_writer
-from pusu.kernels import row_chunks
-from pusu.kernels.arrays import Floats
-from pusu.metrics.decisions import abstaining, confidence_for, decide, decision_rule, expected_cost
+from pusu.metrics.decisions import decision_rule
 from pusu.preprocessing import ParseDiagnostics
 from pusu.store import load_fitted
 from pusu.training import read_for_prediction
 
-_MOST_CELLS = 1 << 21  # of output in memory at once
-
-
-def _columns(
-    fitted: Fitted,
-    batch: Batch,
-    found: Floats,
-    costs: Floats | None,
-    reasons: int,
-    least: float | None,
-) -> dict[str, Any]:
-    chosen = decide(found, costs)
-    columns: dict[str, Any] = {"prediction": abstaining(fitted.labels[chosen], found, least)}
-    columns |= {f"p_{label}": own for label, own in zip(fitted.classes, found.T, strict=True)}
-    if reasons:
-        from pusu.explain import Explanation
-
-        by_row = Explanation(fitted, [batch]).reasons(reasons, toward=chosen)
-        for at in range(reasons):
-            columns[f"reason_{at + 1}"] = [
-                str(own[at]) if at < len(own) else None for own in by_row
-            ]
-    return columns
-
 
 @click.command()
 @options.model_argument
-@options.data_argument
+@click.argument("data", nargs=-1, metavar="DATA...")
 @click.option(
     "-o", "--output", metavar="FILE", help="End it in .csv, .tsv, .jsonl, .parquet or .xlsx."
 )
@@ -59,12 +33,25 @@ def _columns(
     metavar="N",
     help="Add each row's N strongest reasons.",
 )
+@options.toward_option
+@click.option(
+    "--top",
+    type=click.IntRange(min=1),
+    metavar="K",
+    help="Write the K likeliest classes, in place of every class's probability.",
+)
 @options.cost_option
 @click.option(
     "--max-error",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
     metavar="SHARE",
     help="Leave the least sure predictions blank, so that at most this share of the rest is wrong.",
+)
+@click.option(
+    "--lines",
+    is_flag=True,
+    help="Answer each line of standard input at once, with a line of JSON. A line is a text, or "
+    "a JSON object if the model reads several columns.",
 )
 @click.option("--no-escape", is_flag=True, help="Leave text that a spreadsheet would run as it is.")
 @options.reading_options
@@ -74,8 +61,11 @@ def predict(
     output: str | None,
     keep: Sequence[str],
     reasons: int,
+    toward: str | None,
+    top: int | None,
     costs: dict[str, float],
     max_error: float | None,
+    lines: bool,
     no_escape: bool,
     reading: ReadOptions,
 ) -> None:
@@ -84,33 +74,32 @@ def predict(
     Without -o, CSV goes to standard output.
     """
     output = None if output == "-" else output
+    if lines and (output or data not in ((), ("-",))):
+        raise click.UsageError("--lines uses standard input and output. Give no DATA and no -o.")
+    if not (lines or data):
+        raise click.UsageError("Missing argument 'DATA...'. Name a file, or give --lines.")
     options.check_outputs([output], [model, *data])
-    fitted, diagnostics, spent = load_fitted(model), ParseDiagnostics(), 0.0
-    stakes = options.costs_by_class(costs, fitted.classes)
-    least = confidence_for(fitted, max_error, stakes)
-    source, size = (
-        open_source(options.paths_of(data), reading),
-        _MOST_CELLS // (len(fitted.classes) + 40 * reasons),
+    fitted, diagnostics = load_fitted(model), ParseDiagnostics()
+    answers = Answers(
+        fitted,
+        reasons=reasons,
+        toward=options.class_named(toward, fitted.classes),
+        costs=match_labels(Typed(costs), fitted.classes, "costs") or None,
+        top=top,
+        max_error=max_error,
     )
-    # Rows that go to a terminal or a pipe would be mixed up with the bar.
-    to_file = output is not None or (sys.stdout.seekable() and not sys.stdout.isatty())
-    with (
-        progress_bars(to_file) as progress,
-        open_writer(output, escape=not no_escape) as writer,
-    ):
-        for table in source.tables(fitted.schema, keep, progress and progress("Predicting")):
-            batch, kept = (
-                read_for_prediction(fitted, table, diagnostics),
-                table.select(keep) if keep else None,
-            )
-            for rows in row_chunks(batch.rows, size):
-                found = fitted.probabilities(batch[rows])
-                spent += 0 if stakes is None else expected_cost(found, stakes).sum()
-                writer.write(
-                    None if kept is None else kept[rows],
-                    _columns(fitted, batch[rows], found, stakes, reasons, least),
-                )
+    if lines:
+        answer_lines(fitted, answers, keep, reading, diagnostics)
+    else:
+        source = open_source(options.paths_of(data), reading)
+        # Rows that go to a terminal or a pipe would be mixed up with the bar.
+        to_file = output is not None or (sys.stdout.seekable() and not sys.stdout.isatty())
+        with progress_bars(to_file) as progress, open_writer(output, not no_escape) as writer:
+            for table in source.tables(fitted.schema, keep, progress and progress("Predicting")):
+                batch = read_for_prediction(fitted, table, diagnostics)
+                answers.write(batch, table.select(keep) if keep else None, writer)
     diagnostics.report_prediction(fitted.schema)
-    if stakes is not None:
-        rule = decision_rule(fitted.classes, stakes)
-        tell("Note", f"{rule} The expected cost is {spent / max(diagnostics.rows, 1):.4g} a row.")
+    if answers.costs is not None:
+        rule = decision_rule(fitted.classes, answers.costs)
+        cost = answers.expected_cost / max(diagnostics.rows, 1)
+        tell("Note", f"{rule} The expected cost is {cost:.4g} a row.")

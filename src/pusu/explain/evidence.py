@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from pusu.core.batch import Batch
 from pusu.core.fitted import Fitted
 from pusu.core.schema import Schema
 from pusu.core.terms.description import RULED_OUT
+from pusu.kernels import row_chunks
 from pusu.kernels.arrays import Floats, log_sum_exp
 
 
@@ -27,13 +29,21 @@ def distinct_names(terms: Sequence[tuple[str, Sequence[str]]], schema: Schema) -
     return names
 
 
-def part_names(fitted: Fitted) -> list[str]:
-    parts = [
-        (name, [feature for variable in term.variables(part) for feature in variable.features])
-        for term in fitted.terms
-        for part, name in enumerate(term.parts)
-    ]
-    return distinct_names(parts, fitted.schema)
+class Part(NamedTuple):
+    """One of the pieces that a row's evidence is split into."""
+
+    name: str
+    variables: tuple[Any, ...]
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for one in self.variables for name in one.features))
+
+
+def parts_of(fitted: Fitted) -> list[Part]:
+    parts = [Part(name, t.variables(at)) for t in fitted.terms for at, name in enumerate(t.parts)]
+    names = distinct_names([(part.name, part.features) for part in parts], fitted.schema)
+    return [Part(name, part.variables) for name, part in zip(names, parts, strict=True)]
 
 
 def log_baseline(fitted: Fitted) -> Floats:
@@ -51,7 +61,7 @@ def against_typical(evidence: Floats, baseline: Floats) -> Floats:
 
 
 def class_log_odds(evidence: Floats, baseline: Floats, code: int) -> Floats:
-    """What each row of evidence adds to one class's log odds in the typical row."""
+    """Return what each row of evidence adds to one class's log odds in the typical row."""
     rivals = np.delete(baseline, code)
     if not np.isfinite(rivals).any():
         return np.zeros(len(evidence))
@@ -60,9 +70,21 @@ def class_log_odds(evidence: Floats, baseline: Floats, code: int) -> Floats:
     return evidence[:, code] - log_sum_exp(against)[:, 0]
 
 
-def evidence_of(fitted: Fitted, batch: Batch) -> Floats:
-    """Rows by parts by classes. A row for which every class is ruled out has none."""
+def raw_evidence(fitted: Fitted, batch: Batch) -> Floats:
+    """Return rows by parts by classes. A row for which every class is ruled out has none."""
     nothing = np.zeros((batch.rows, 0, len(fitted.classes)))
-    raw = np.concatenate([nothing, *(term.evidence(batch) for term in fitted.terms)], axis=1)
-    raw[np.isneginf(fitted.baseline + raw.sum(axis=1)).all(axis=1)] = 0
-    return against_typical(raw, log_baseline(fitted))
+    by_term = [term.evidence(batch) for term in fitted.terms] or [nothing]
+    raw = by_term[0] if len(by_term) == 1 else np.concatenate(by_term, axis=1)
+    if raw.min(initial=0) == -np.inf:
+        raw[np.isneginf(fitted.baseline + raw.sum(axis=1)).all(axis=1)] = 0
+    return raw
+
+
+def evidence_of(fitted: Fitted, batch: Batch) -> Floats:
+    """Return rows by parts by classes, against the typical row."""
+    return against_typical(raw_evidence(fitted, batch), log_baseline(fitted))
+
+
+def evidence_chunks(rows: int, parts: int, classes: int) -> list[slice]:
+    """Return runs of rows whose evidence fits in the cache."""
+    return row_chunks(rows, (1 << 19) // max(parts * classes, 64))

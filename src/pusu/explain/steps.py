@@ -15,8 +15,8 @@ from pusu.core.fitted import Fitted
 from pusu.core.stats import TokenCounts
 from pusu.core.terms import Term, WordPresence
 from pusu.core.text import Text, show_token
-from pusu.explain.evidence import evidence_of, log_baseline, part_names
-from pusu.explain.values import features_of_pairs, show_value, value_of
+from pusu.explain.evidence import evidence_of, log_baseline, parts_of
+from pusu.explain.values import show_value, values_of
 from pusu.kernels.arrays import Floats, log_sum_exp
 
 _MOST_WORDS = 30  # of a text that are written out, and likewise of the words that it lacks
@@ -133,15 +133,15 @@ def _words(family: Any, stats: TokenCounts, term: Any, row: Batch) -> Iterator[F
 
 
 def _weighted(fitted: Fitted, row: Batch) -> Iterator[Factor]:
-    pairs, evidence = features_of_pairs(fitted), evidence_of(fitted, row)[0]
-    sources = {own.source.name: own.source for own in fitted.terms if hasattr(own, "source")}
-    for name, logs in zip(part_names(fitted), evidence, strict=True):
+    evidence, first = evidence_of(fitted, row)[0], np.zeros(1, np.int64)
+    sources = {term.source.name: term.source for term in fitted.terms if hasattr(term, "source")}
+    for (name, variables), logs in zip(parts_of(fitted), evidence, strict=True):
         if name in sources:
             value: Any = "its words" if isinstance(sources[name], Text) else "all columns"
             yield Factor(name, value, logs, relation="by")
-        elif logs.any() or name not in pairs:
-            value = tuple(value_of(fitted.schema, row, own, 0) for own in pairs.get(name, [name]))
-            value = value if name in pairs else value[0]
+        elif logs.any() or len(variables) == 1:
+            value = tuple(values_of(one, fitted.schema, row, first)[0] for one in variables)
+            value = value if len(value) > 1 else value[0]
             yield (
                 Factor(name, value, logs)
                 if logs.any()

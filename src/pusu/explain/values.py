@@ -1,35 +1,56 @@
-"""A row's values as the user wrote them."""
+"""Values and odds as a reader sees them: one at a time, or a whole column of them alike."""
 
 from __future__ import annotations
 
-from typing import Any
+import math
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
-from pusu.core.batch import Batch
-from pusu.core.fitted import Fitted
-from pusu.core.grids.scale import date_of_days
+import numpy as np
+
+from pusu.core.batch import Batch, Coded
+from pusu.core.grids.scale import MISSING, date_of_days
 from pusu.core.parsing.dates import time_of_hours
 from pusu.core.schema import Schema
-from pusu.explain.evidence import part_names
+from pusu.kernels import Strings
+from pusu.kernels.arrays import Flags, Floats, Indices
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_DIGITS = 7
 
 
-def value_of(schema: Schema, batch: Batch, feature: str, row: int) -> Any:
-    """None where it is missing."""
-    value = batch.value(feature, row)
-    if value is None or value == "" or value != value:
+def _read(variable: Any, batch: Batch) -> Any:
+    if len(variable.features) > 1:
+        return variable.values(batch)
+    values = batch.features.get(variable.feature)
+    return batch.number(variable.feature) if values is None else values
+
+
+def _form(variable: Any, schema: Schema) -> str:
+    return schema.column(variable.feature).form if len(variable.features) == 1 else "number"
+
+
+def _as_written(value: float, form: str) -> float | str | None:
+    if math.isnan(value):
         return None
-    if feature in schema.rules and schema.rules[feature].kind == "date":
+    if form == "date":
         return date_of_days(value)
-    if schema.column(feature).unit == "hours" and 0 <= value < 24:
+    if form == "hours" and 0 <= value < 24:
         return time_of_hours(value)
-    return (
-        int(value) if isinstance(value, float) and value % 1 == 0 and abs(value) < 1e15 else value
-    )
+    return int(value) if value % 1 == 0 and abs(value) < 1e15 else value
 
 
-def features_of_pairs(fitted: Fitted) -> dict[str, tuple[str, ...]]:
-    parts = [term.variables(part) for term in fitted.terms for part in range(len(term.parts))]
-    features = [tuple(dict.fromkeys(f for v in part for f in v.features)) for part in parts]
-    return {n: f for n, f in zip(part_names(fitted), features, strict=True) if len(f) > 1}
+def values_of(variable: Any, schema: Schema, batch: Batch, rows: Indices) -> list[Any]:
+    """Return a variable's values in these rows, as the user wrote them. None is missing."""
+    values = _read(variable, batch)[rows]
+    if isinstance(values, Coded):
+        return [values.values[code] if code >= 0 else None for code in values.codes.tolist()]
+    if isinstance(values, Strings):
+        return [text or None for text in values.tolist()]
+    form = _form(variable, schema)
+    return [_as_written(value, form) for value in values.tolist()]
 
 
 def show_value(value: Any) -> str:
@@ -37,5 +58,77 @@ def show_value(value: Any) -> str:
         return ", ".join(map(show_value, value))
     if isinstance(value, float):
         large = 1e5 <= abs(value) < 1e15
-        return f"{value:.2f}".rstrip("0").rstrip(".") if large else f"{value:.7g}"
-    return "(missing)" if value is None else str(value)
+        return f"{value:.2f}".rstrip("0").rstrip(".") if large else f"{value:.{_DIGITS}g}"
+    return MISSING if value is None else str(value)
+
+
+def show_odds(odds: float) -> str:
+    if odds in (0, math.inf):
+        return "0" if odds == 0 else "infinity"
+    if 0.95 < odds < 1.05:
+        return f"{odds:.2f}"
+    if 10 <= odds < 1e6:
+        return f"{odds:,.0f}"
+    return f"{odds:#.2g}".replace(".e", "e").removesuffix(".")
+
+
+def text_series(texts: Sequence[str | None]) -> pl.Series:
+    import polars as pl
+
+    return pl.Series(
+        [text and text.encode(errors="replace").decode() for text in texts], dtype=pl.String
+    )
+
+
+@np.errstate(all="ignore")
+def _rounded(values: Floats, decimals: Floats) -> tuple[Floats, Flags]:
+    """Return the values rounded, and where that is surely as Python would print them."""
+    scale = 10.0**decimals
+    scaled = values * scale
+    whole = np.rint(scaled)
+    return whole / scale, np.abs(scaled - whole) < 0.499
+
+
+@np.errstate(divide="ignore")
+def _exponents(values: Floats) -> Floats:
+    return np.floor(np.log10(np.abs(values)))
+
+
+def _shown_once_each(values: Floats, keys: Floats, show: Callable[[float], str]) -> pl.Series:
+    """Return `show` of each value, calling it once for all the values that have one key."""
+    import polars as pl
+
+    distinct = pl.Series(keys).arg_unique().to_numpy()
+    texts = text_series(list(map(show, values[distinct].tolist())))
+    return pl.Series(keys).replace_strict(keys[distinct], texts, return_dtype=pl.String)
+
+
+def odds_series(odds: Floats) -> pl.Series:
+    """Return `show_odds` of each."""
+    decimals = np.where((odds >= 10) & (odds < 1e6), 0, 1 - _exponents(odds))
+    decimals[(odds > 0.95) & (odds < 1.05)] = 2
+    rounded, sure = _rounded(odds, decimals)
+    return _shown_once_each(odds, np.where(sure & (odds < 999_999), -rounded, odds), show_odds)
+
+
+def value_series(variable: Any, schema: Schema, batch: Batch, rows: Indices) -> pl.Series:
+    """Return `show_value` of each of `values_of`, with no Python object for the usual ones."""
+    import polars as pl
+
+    values = _read(variable, batch)[rows]
+    if isinstance(values, Coded):
+        return text_series([*values.values, MISSING]).gather(values.codes)
+    if (form := _form(variable, schema)) == "date":
+        sure = np.abs(values) < 300_000  # years of four digits
+        moments = pl.Series(np.rint(np.where(sure, values, 0) * 86_400).astype(np.int64) * 1000)
+        texts = moments.cast(pl.Datetime("ms")).dt.to_string("%F %T").str.strip_suffix(" 00:00:00")
+    else:
+        exponents = _exponents(np.where(values == 0, 1, values))
+        rounded, sure = _rounded(values, np.where(exponents < 5, _DIGITS - 1 - exponents, 2))
+        sure &= (exponents >= -4) & (exponents < 10) & (form != "hours")
+        texts = pl.Series(rounded + 0.0).cast(str).str.strip_suffix(".0")
+    if sure.all():
+        return texts
+    rest = values[~sure]
+    others = _shown_once_each(rest, rest, lambda value: show_value(_as_written(value, form)))
+    return texts.scatter(np.flatnonzero(~sure), others)

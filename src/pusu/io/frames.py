@@ -96,6 +96,25 @@ def _of_other(data: Any) -> Table:
     )
 
 
+def in_library_of(table: Any, frame: Any, kept: Mapping[str, str]) -> Any:
+    """Return a Polars frame as pandas or Arrow if the table is, and with the table's index.
+
+    `kept` maps a column that was copied into the frame to the table's spelling of it.
+    """
+    import narwhals as nw
+
+    given = nw.from_native(table, pass_through=True, allow_series=True)
+    if not isinstance(given, nw.DataFrame | nw.Series) or given.implementation.is_polars():
+        return frame
+    if given.implementation.is_pyarrow():
+        return frame.to_arrow()
+    columns = {cells.name: cells.to_numpy() for cells in frame}
+    if isinstance(given, nw.DataFrame):
+        labels = {str(label): label for label in given.columns}
+        columns |= {name: table[labels[spelling]].array for name, spelling in kept.items()}
+    return nw.get_native_namespace(given).DataFrame(columns, table.index)
+
+
 def _check_shape(shape: tuple[int, ...]) -> None:
     if len(shape) != 2:
         hint = _RESHAPE if len(shape) < 2 else "Give each row as one flat list of cells."

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from pusu.explain.reasons import Reason, show_odds
+from pusu.explain.reasons import Reason
 from pusu.explain.telling import TopToken
-from pusu.explain.values import show_value
+from pusu.explain.values import show_odds, show_value
 from pusu.kernels.arrays import Floats, log_or_minus_infinity
 from pusu.plots.labels import label
 from pusu.plots.style import BLUE, COLOURS, MUTED, ORANGE, finish, legend

@@ -11,7 +11,7 @@ from pusu.core.fitted import Fitted
 from pusu.core.schema import Label
 from pusu.errors import quietly
 from pusu.explain.evidence import log_baseline
-from pusu.explain.reasons import reasons_of
+from pusu.explain.reasons import Reasoner
 from pusu.io import Table
 from pusu.kernels.arrays import Floats
 from pusu.plots.odds import draw_reasons
@@ -59,7 +59,7 @@ def examples_of(fitted: Fitted, rows: Table | None) -> list[Example]:
 
 def _example(fitted: Fitted, title: str, row: Batch, probabilities: Floats) -> Example:
     code = int(probabilities.argmax())
-    (reasons,) = reasons_of(fitted, row, _MOST_REASONS, np.array([code]))
+    (reasons,) = Reasoner(fitted, _MOST_REASONS)(row, np.array([code])).by_row()
     outcome = fitted.classes[code]
     texts = [rule.name for rule in fitted.schema.rules.values() if rule.kind == "text"]
     return Example(

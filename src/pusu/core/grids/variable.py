@@ -10,3 +10,7 @@ class Variable:
     @property
     def features(self) -> tuple[str, ...]:
         return (self.feature,)
+
+    @property
+    def key(self) -> str:
+        return self.feature

@@ -1,0 +1,91 @@
+"""The columns of `pusu predict` and of `Model.predict_frame`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from pusu.core.batch import Batch
+from pusu.core.fitted import Fitted
+from pusu.core.schema import Label
+from pusu.errors import DataError
+from pusu.explain.reasons import Reasoner
+from pusu.io import Table
+from pusu.io.files.sinks import Sink
+from pusu.io.output import Writer
+from pusu.kernels import row_chunks
+from pusu.kernels.arrays import Floats
+from pusu.metrics import decisions
+
+_MOST_CELLS = 1 << 21  # of output in memory at once
+_CELLS_OF_A_REASON = 12
+
+
+class Answers:
+    """Turns rows into a prediction, probabilities and reasons, with `predict_frame`'s options."""
+
+    def __init__(
+        self,
+        fitted: Fitted,
+        *,
+        reasons: int = 0,
+        toward: Label | None = None,
+        costs: Mapping[Label, float] | None = None,
+        top: int | None = None,
+        max_error: float | None = None,
+    ) -> None:
+        if toward is not None and not reasons:
+            raise DataError(
+                "toward chooses among the reasons, but none are asked for. "
+                "Add reasons=3, or --reasons 3."
+            )
+        if top is not None and not (isinstance(top, int | np.integer) and top > 0):
+            raise DataError(f"top must be a whole number of 1 or more, not {top!r}.")
+        self._fitted, self._top = fitted, top
+        self._reasoner = None if reasons == 0 else Reasoner(fitted, reasons, toward)
+        self.costs = decisions.cost_vector(costs, fitted.classes)
+        self._confidence = decisions.confidence_for(fitted, max_error, self.costs)
+        self._rows = _MOST_CELLS // (len(fitted.classes) + _CELLS_OF_A_REASON * reasons)
+        self.expected_cost = 0.0  # of all the decisions so far
+
+    def columns(self, batch: Batch) -> dict[str, Any]:
+        found = self._fitted.probabilities(batch)
+        decided = decisions.decide(found, self.costs)
+        if self.costs is not None:
+            self.expected_cost += decisions.expected_cost(found, self.costs).sum()
+        labels = decisions.abstaining(self._fitted.labels[decided], found, self._confidence)
+        columns = {"prediction": labels, **self._probabilities(found)}
+        if self._reasoner is not None:
+            columns |= self._reasoner(batch, decided).columns(self._reasoner.most)
+        return columns
+
+    def _probabilities(self, found: Floats) -> dict[str, Any]:
+        if self._top is None:
+            return {f"p_{c}": p for c, p in zip(self._fitted.classes, found.T, strict=True)}
+        columns, rows, left = {}, np.arange(len(found)), found.copy()
+        for rank in range(1, min(self._top, found.shape[1]) + 1):
+            best = left.argmax(axis=1)
+            columns[f"class_{rank}"] = self._fitted.labels[best]
+            columns[f"probability_{rank}"] = found[rows, best]
+            left[rows, best] = -1
+        return columns
+
+    def write(self, batch: Batch, kept: Table | None, writer: Writer) -> None:
+        for rows in row_chunks(batch.rows, self._rows):
+            writer.write(None if kept is None else kept[rows], self.columns(batch[rows]))
+
+    def frame(self, batch: Batch, kept: Table | None) -> pl.DataFrame:
+        sink = _Frames()
+        self.write(batch, kept, Writer(sink))
+        return pl.concat(sink.frames, how="vertical_relaxed")
+
+
+class _Frames(Sink):
+    def __init__(self) -> None:
+        self.frames: list[pl.DataFrame] = []
+
+    def write(self, frame: pl.DataFrame) -> None:
+        self.frames.append(frame)
