@@ -10,6 +10,7 @@ from pusu.report.examples import examples_of
 from pusu.report.page import write_page
 from pusu.report.quality import Quality, doubtful_labels
 from pusu.report.reading import readings_of
+from pusu.report.scorecard import card_of
 from pusu.report.tables import segment_table
 from pusu.report.terms import Terms
 
@@ -39,6 +40,7 @@ def write_report(
         classic=fitted.settings.classic,
         trained_rows=fitted.summary.rows,
         column_count=len(fitted.schema.names),
+        card=card_of(fitted),
         terms=Terms.of(fitted),
         examples=examples_of(fitted, findings.examples if findings else None),
         readings=readings_of(fitted),
