@@ -121,6 +121,7 @@ class Batch:
     locate: Callable[[int], str] = row_number  # the place of a row, for messages
     memo: dict[Any, Any] = field(default_factory=dict)  # what holds for every slice of the rows
     bags: Mapping[Any, Any] = field(default_factory=dict)  # of texts that are tokenised already
+    unknown: frozenset[str] = frozenset()  # features that are blank because they are not known
 
     @classmethod
     def of_matrix(cls, matrix: Matrix, names: Sequence[str]) -> Batch:
@@ -143,6 +144,7 @@ class Batch:
             lambda row: self.locate(int(chosen[row])),
             self.memo,
             {key: bag[rows] for key, bag in self.bags.items()},
+            self.unknown,
         )
 
     @cached_property

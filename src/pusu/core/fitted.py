@@ -12,13 +12,15 @@ import numpy as np
 from pusu.core.assessment import Assessment
 from pusu.core.batch import Batch, Row
 from pusu.core.family import Family
+from pusu.core.mixture import Mixture
 from pusu.core.priors import log_prior
 from pusu.core.records import record
 from pusu.core.row_scoring import RowScorer, compile_row_scorer
 from pusu.core.schema import Label, Schema
 from pusu.core.settings import Settings
 from pusu.core.summary import Summary
-from pusu.core.terms import Term
+from pusu.core.terms import Lookup, Term
+from pusu.core.unknowns import TotalProbability, unlearned_gaps
 from pusu.errors import notify
 from pusu.kernels import loops, map_threads, row_chunks
 from pusu.kernels.arrays import Array, Floats, Indices, log_sum_exp, softmax, take_or_zero
@@ -65,6 +67,7 @@ class Fitted:
     baseline: Floats = None  # type: ignore[assignment]  # these two are set by `estimated`
     terms: tuple[Term, ...] = ()
     validation: Assessment | None = None
+    mixture: Mixture | None = None  # a tuned model's, but for those of format 1
 
     def estimated(self, **changes: Any) -> Fitted:
         """Return the model with these fields changed, and its terms estimated anew."""
@@ -103,6 +106,7 @@ class Fitted:
             families=tuple(family.take_classes(sources) for family in self.families),
             summary=self.summary.take_classes(sources),
             tuning=self.tuning and self.tuning.take_classes(sources),
+            mixture=self.mixture and self.mixture.take_classes(sources),
         )
 
     @cached_property
@@ -116,6 +120,35 @@ class Fitted:
             return objects
         return typed if kind.kind in "mM" or typed.tolist() == objects.tolist() else objects
 
+    @cached_property
+    def total_probability(self) -> TotalProbability | None:
+        """What averages over unknown columns. In a classic model their factors just drop out."""
+        lookup = self.terms[0] if self.tuning else None
+        if not (isinstance(lookup, Lookup) and lookup.parts):
+            return None
+        stats: Any = self.summary.stats[0]
+        weights = self.summary.weights
+        prior = log_prior(self.settings, self.classes, weights)
+        possible, shift = np.isfinite(prior), np.zeros(len(weights))
+        shift[possible] = prior[possible] - np.log(weights[possible] / weights.sum())
+        return TotalProbability(
+            lookup,
+            stats,
+            self.mixture or Mixture.empty(len(weights)),
+            unlearned_gaps(self.mixture, stats, self.schema) if self.mixture else [],
+            weights * possible,
+            shift,
+            self.baseline if len(self.terms) == 1 else None,
+        )
+
+    def evidence(self, batch: Batch) -> Floats:
+        """Return rows by the terms' parts by classes. With the baseline, it sums to the scores."""
+        total, nothing = self.total_probability, np.zeros((batch.rows, 0, len(self.classes)))
+        rest = np.hstack([nothing, *(term.evidence(batch) for term in self.terms[bool(total) :])])
+        if total is None:
+            return rest
+        return np.hstack([total.evidence_after(batch, self.baseline + rest.sum(axis=1)), rest])
+
     def _scores(self, batch: Batch, exact: bool, finish: Callable[[Floats], int]) -> Floats:
         """Rows go through every term and `finish` a chunk at a time, while they are in cache."""
         scores = np.empty((batch.rows, len(self.classes)))
@@ -125,11 +158,15 @@ class Fitted:
             else [64]
         )
 
+        total = self.total_probability
+
         def score(rows: slice) -> int:
             block, chunk = scores[rows], batch[rows]
             loops.spread_row(self.baseline, False, block)
-            for term in self.terms:
+            for term in self.terms[bool(total) :]:
                 term.add_scores(chunk, block, exact)
+            if total:
+                total.add_scores(chunk, block)
             return finish(block)
 
         if hopeless := sum(map_threads(score, row_chunks(batch.rows, size))):
@@ -171,10 +208,12 @@ class Fitted:
         """The quick way to a row's probabilities. It gives None for any row that is unusual."""
         return compile_row_scorer(self.schema, self.classes, self.baseline, self.terms)
 
-    def row_probabilities(self, row: Row) -> list[float]:
-        scores = self.baseline[None].copy()
-        for term in self.terms:
+    def row_probabilities(self, row: Row, unknown: frozenset[str] = frozenset()) -> list[float]:
+        scores, total = self.baseline[None].copy(), self.total_probability
+        for term in self.terms[bool(total) :]:
             term.add_row(row, scores)
+        if total:
+            total.add_row(row, scores, unknown)
         if self._to_probabilities(scores):
             _notify_hopeless(1)
         return scores[0].tolist()

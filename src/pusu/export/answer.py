@@ -11,6 +11,7 @@ import numpy as np
 from pusu.core.fitted import Fitted
 from pusu.core.formula import Formula, apply, total, where
 from pusu.core.wording import listed
+from pusu.errors import notify
 from pusu.kernels.arrays import Floats
 
 _LEAST_EXPONENT = -690  # its exp, shared among any number of classes, does not underflow
@@ -37,6 +38,7 @@ def answer_of(
             raise refusal(f"its evidence for {listed(term.parts)} has no formula. Use Python.")
         parts += formulas
     scores = total(parts).named("score", [f"class {label}" for label in fitted.classes])
+    scores = _refusing_gaps(fitted, scores)
     best = scores.reduce("max").unless_refused().named("best")
     # Where every class is ruled out, the row gets the prior.
     prior = fitted.baseline - fitted.baseline.max()
@@ -45,3 +47,20 @@ def answer_of(
     with np.errstate(divide="ignore"):
         stakes = log_odds if costs is None else (log_odds + np.log(costs)).named("stake")
     return Answer(log_odds, odds / odds.reduce("sum").named("total"), stakes.reduce("argmax"))
+
+
+def _refusing_gaps(fitted: Fitted, scores: Formula) -> Formula:
+    """Refuse the rows that Python answers by total probability, and say which those are."""
+    unknowns = fitted.total_probability
+    if unknowns is None or not unknowns.gaps:
+        return scores
+    layout, features = unknowns.layout, fitted.schema.features
+    for name in unknowns.gaps:
+        scores = scores.refusing(layout.bin_formulas[name].equals(layout.axes[name].missing_bin))
+    columns = dict.fromkeys(features[name].column for name in unknowns.gaps)
+    notify(
+        f"Rows with a blank in {listed(columns, len(columns))} get NULL, because training had "
+        "too few blanks there to learn from. Predict those rows with pusu, which averages over "
+        "what the value might be."
+    )
+    return scores

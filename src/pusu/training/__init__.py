@@ -6,6 +6,7 @@ from pusu.training.fitting import Request, Trained, train_on
 from pusu.training.reading import read_for_prediction
 from pusu.training.sample import Sample
 from pusu.training.updating import forget, update
+from pusu.training.without import Without
 
 __all__ = [
     "Data",
@@ -14,6 +15,7 @@ __all__ = [
     "Request",
     "Sample",
     "Trained",
+    "Without",
     "forget",
     "merge_fitted",
     "read_for_prediction",

@@ -8,11 +8,16 @@ from pusu.core.grids import GridLayout, Levels
 from pusu.core.terms import Lookup
 from pusu.io import Table
 from pusu.preprocessing import ParseDiagnostics, read_batch
+from pusu.training.without import Without
 
 
-def read_for_prediction(fitted: Fitted, table: Table, diagnostics: ParseDiagnostics) -> Batch:
+def read_for_prediction(
+    fitted: Fitted, table: Table, diagnostics: ParseDiagnostics, without: Without | None = None
+) -> Batch:
     """Read the rows, and count the categories that the model has never seen."""
-    batch = read_batch(table, fitted.schema, diagnostics, learning=False)
+    without = without or Without.of(fitted.schema)
+    batch = read_batch(table, without.schema, diagnostics, learning=False)
+    batch = without.blanked(batch)
     layouts = (term.layout for term in fitted.terms if isinstance(term, Lookup))
     axes = (a for layout in layouts if isinstance(layout, GridLayout) for a in layout.axes.values())
     for axis in (axis for axis in axes if isinstance(axis, Levels)):

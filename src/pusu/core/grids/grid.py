@@ -170,8 +170,13 @@ class GridLayout(Layout):
     def check(self, met: int, batch: Batch) -> None:
         """The axes have refused what is wrong already."""
 
+    @cached_property
+    def bin_formulas(self) -> dict[Hashable, Formula]:
+        """Each variable's bin on its finest axis."""
+        return {key: _formula(axis).named("bin", axis.name) for key, axis in self.axes.items()}
+
     def formulas(self) -> list[Formula]:
-        fine = {key: _formula(axis).named("bin", axis.name) for key, axis in self.axes.items()}
+        fine = self.bin_formulas
 
         def crossed(grid: Grid) -> Formula:
             offsets = []

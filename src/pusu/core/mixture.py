@@ -1,0 +1,101 @@
+"""What columns say about each other: naive Bayes with a hidden class, over coarse bins."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from pusu.core.grids import Axis, Bins, GridLayout
+from pusu.core.grids.grid import bin_map
+from pusu.core.records import record
+from pusu.kernels.arrays import (
+    Array,
+    Codes,
+    Floats,
+    Indices,
+    divide_or_zero,
+    starts_of,
+    sums_at,
+    take_or_zero,
+)
+
+
+def mixture_bins(fine: Axis, coarse: Axis) -> Codes:
+    """Return the mixture's bin for each fine one, and then that for -1."""
+    bins = bin_map(fine, coarse)
+    return np.where(bins < 0, np.int32(coarse.size), bins)
+
+
+@record("mixture")
+class Mixture:
+    """Each component's counts. They are sums over several rows, and never those of one.
+
+    Each axis has a row of `counts` for each of its bins, and then one for values with no bin.
+    Without components, the columns are taken to be independent.
+    """
+
+    axes: tuple[Axis, ...]
+    counts: Array  # bins by components
+    class_counts: Array  # components by classes
+    unit: float = 1.0  # what a row of weight 1 counts as
+    silent: tuple[str, ...] = ()  # monotone features, which must not move the posterior
+    pseudo_count: float = 0.5
+    blur: float = 0.18  # the share of a count that flows to each neighbouring range, twice
+    enough_gaps: float = 30.0  # from which a blank is a value with evidence of its own
+
+    @classmethod
+    def empty(cls, classes: int, unit: float = 1.0) -> Mixture:
+        return cls((), np.zeros((0, 0)), np.zeros((0, classes)), unit)
+
+    @cached_property
+    def starts(self) -> Indices:
+        return starts_of([axis.size + 1 for axis in self.axes])
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        """Each axis's rows of `counts`."""
+        return list(map(slice, self.starts[:-1], self.starts[1:]))
+
+    def totals(self, layout: GridLayout, fine_totals: Floats) -> Floats:
+        """Return the total in each of these bins, from those in the bins of a model's layout."""
+        by_axis = [
+            sums_at(
+                mixture_bins(layout.axes[axis.key], axis)[:-1],
+                fine_totals[layout.spans[axis.key,]],
+                axis.size + 1,
+            )
+            for axis in self.axes
+        ]
+        return np.concatenate([np.zeros(0), *by_axis])
+
+    @cached_property
+    def _flows(self) -> Floats:
+        """The share that flows between each row of `counts` and the next."""
+        flows = np.zeros(self.starts[-1])
+        for axis, start in zip(self.axes, self.starts, strict=False):
+            if isinstance(axis, Bins) and axis.ranges > 3:
+                flows[start : start + axis.ranges - 1] = self.blur
+        return flows[:-1, None]
+
+    def blurred(self, counts: Floats) -> Floats:
+        """Return the counts with some of each range's shared among its neighbours."""
+        counts = counts.copy()
+        for _ in range(2):
+            flow = self._flows * (counts[1:] - counts[:-1])
+            counts[:-1] += flow
+            counts[1:] -= flow
+        return counts
+
+    def lifts(self, counts: Floats, totals: Floats) -> Floats:
+        """Return P(bin | component) / P(bin), given each bin's total over all rows."""
+        first = self.spans[0] if self.axes else slice(0)
+        per_share = divide_or_zero(totals[first].sum(), totals)[:, None]
+        lifts = counts * per_share + self.pseudo_count
+        lifts /= counts[first].sum(axis=0) + self.pseudo_count
+        lifts[totals == 0] = 1
+        return lifts
+
+    def take_classes(self, sources: Indices) -> Mixture:
+        return replace(self, class_counts=take_or_zero(self.class_counts, sources, 1))
