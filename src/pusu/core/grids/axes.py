@@ -14,6 +14,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from pusu.core.batch import Batch, Row
+from pusu.core.formula import MISSING, Formula, apply, cases, numbers
 from pusu.core.records import record
 from pusu.core.spelling import by_key, category_key
 from pusu.kernels import loops
@@ -57,6 +58,10 @@ class Axis(ABC):
 
     def bin_of_row(self, row: Row) -> int:
         return self.bin_of(row[self.feature])
+
+    @abstractmethod
+    def formula(self) -> Formula:
+        """Describe a row's bin to exporters. A row with no bin gets `size`."""
 
     @abstractmethod
     def bins_in(self, other: Any) -> Codes:
@@ -123,6 +128,14 @@ class Bins(Axis):
         ranges = np.searchsorted(other.edges, self.edges, "right")
         return np.concatenate([[0], ranges, range(other.ranges, other.size)]).astype(np.int32)
 
+    def value_formula(self) -> Formula:
+        return numbers(self.feature)
+
+    def formula(self) -> Formula:
+        value = self.value_formula()
+        special = [(value.equals(v), at) for at, v in enumerate(self.special, self.ranges + 1)]
+        return cases([(value.is_missing(), self.missing_bin), *special], value.bin(self.edges))
+
 
 @record("contrast")
 class Contrast(Bins):
@@ -158,13 +171,23 @@ class Contrast(Bins):
             values[second == 0] = nan
         else:
             values = first - self.scale * second
-        for numbers, codes in zip((first, second), self.codes, strict=True):
+        for column, codes in zip((first, second), self.codes, strict=True):
             for code in codes:
-                values[numbers == code] = nan
+                values[column == code] = nan
         return values.clip(-_LARGEST, _LARGEST, out=values)
 
     def bin_of_row(self, row: Row) -> int:
         return self.bin_of(float(self.values(Batch.of_row(row, self.features))[0]))
+
+    def value_formula(self) -> Formula:
+        first, second = map(numbers, self.features)
+        gaps = [*map(first.equals, self.codes[0]), *map(second.equals, self.codes[1])]
+        if self.operator == "/":
+            gaps.append(second.equals(0))
+        elif self.scale != 1:
+            second = second.unchecked("*", apply("double", self.scale)).named("scaled")
+        value = first.unchecked(self.operator, second)
+        return cases([(gap, MISSING) for gap in gaps], value).named("contrast", self.name)
 
 
 @record("levels")
@@ -243,3 +266,6 @@ class Levels(Axis):
         if self.groups or kept.all():
             return self
         return replace(self, values=tuple(compress(self.values, kept)))
+
+    def formula(self) -> Formula:
+        return Formula("level", self, self.missing_bin if self.counts_missing else self.size)

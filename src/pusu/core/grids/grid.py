@@ -10,8 +10,8 @@ from typing import TypeAlias
 import numpy as np
 
 from pusu.core.batch import Batch, Row
-from pusu.core.formula import MISSING, Formula, apply, cases, numbers, total
-from pusu.core.grids.axes import Axis, Bins, Contrast, Levels
+from pusu.core.formula import Formula, total
+from pusu.core.grids.axes import Axis, Levels
 from pusu.core.grids.layout import Layout
 from pusu.core.records import record
 from pusu.kernels import Crossing, loops
@@ -74,23 +74,6 @@ def bin_map(fine: Axis, coarse: Axis) -> Codes:
     """Return the coarse bin of each fine one, and then that of -1, with `NO_BIN` for none."""
     bins = np.append(fine.bins_in(coarse), np.int32(-1))
     return np.where(bins < 0, np.int32(NO_BIN), bins)
-
-
-def _formula(axis: Axis) -> Formula:
-    if not isinstance(axis, Bins):
-        return Formula("level", axis, axis.size if axis.missing_bin < 0 else axis.missing_bin)
-    value = numbers(axis.feature)
-    if isinstance(axis, Contrast):
-        second = numbers(axis.other)
-        gaps = [*map(value.equals, axis.codes[0]), *map(second.equals, axis.codes[1])]
-        if axis.operator == "/":
-            gaps.append(second.equals(0))
-        elif axis.scale != 1:
-            second = second.unchecked("*", apply("double", axis.scale)).named("scaled")
-        value = value.unchecked(axis.operator, second)
-        value = cases([(gap, MISSING) for gap in gaps], value).named("contrast", axis.name)
-    special = [(value.equals(v), at) for at, v in enumerate(axis.special, axis.ranges + 1)]
-    return cases([(value.is_missing(), axis.missing_bin), *special], value.bin(axis.edges))
 
 
 @record("grid_layout")
@@ -173,7 +156,7 @@ class GridLayout(Layout):
     @cached_property
     def bin_formulas(self) -> dict[Hashable, Formula]:
         """Each variable's bin on its finest axis."""
-        return {key: _formula(axis).named("bin", axis.name) for key, axis in self.axes.items()}
+        return {key: axis.formula().named("bin", axis.name) for key, axis in self.axes.items()}
 
     def formulas(self) -> list[Formula]:
         fine = self.bin_formulas
