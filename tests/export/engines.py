@@ -14,6 +14,9 @@ import pytest
 
 from pusu.core.parsing.dates import days_of_array
 from pusu.errors import quietly
+from pusu.io import as_table
+from pusu.preprocessing import ParseDiagnostics
+from pusu.training import read_for_prediction
 
 DIALECTS = ("duckdb", "sqlite", "postgres")
 _TYPES = {
@@ -43,12 +46,24 @@ def _for_sqlite(cell):
     return cell if isinstance(cell, int | str | None) else float(cell)
 
 
+def _averaged_rows(fitted, frame):
+    """Flag the rows that Python answers by total probability."""
+    if not (unknowns := fitted.total_probability):
+        return np.zeros(frame.height, bool)
+    batch = read_for_prediction(fitted, as_table(frame), ParseDiagnostics())
+    return unknowns.unknown_terms(batch).any(axis=0)
+
+
 class Runtime:
+    averages = False
+
     def check(self, model, frame, table="cases"):
         """Assert that the export agrees with Python."""
         labels, found = self.score(model, frame, table)
         with quietly():
             expected, predicted = model.predict_proba(frame), model.predict(frame)
+            if not self.averages:
+                expected[_averaged_rows(model._fitted, frame)] = np.nan
         np.testing.assert_allclose(found, expected, rtol=0, atol=1e-9)
         clear = (expected > expected.max(axis=1, keepdims=True) - 1e-9).sum(axis=1) == 1
         assert np.array(labels, object)[clear].tolist() == predicted[clear].tolist()
@@ -91,7 +106,8 @@ class Engine(Runtime):
     def score(self, model, frame, table="cases"):
         """Each row's prediction, and its probabilities."""
         self.fill(frame, quoted(table))
-        names, rows = self.run(model.to_sql(table, self.dialect))
+        with quietly():
+            names, rows = self.run(model.to_sql(table, self.dialect))
         self.connection.execute(f"DROP TABLE {quoted(table)}")
         assert names == [*frame.columns, "prediction", *(f"p_{label}" for label in model.classes)]
         assert len(rows) == frame.height
@@ -116,6 +132,8 @@ def _for_onnx(column, is_string):
 
 
 class Onnx(Runtime):
+    averages = True
+
     def score(self, model, frame, table=None):
         """Return each row's prediction, which is None if it is refused, and its probabilities."""
         exported = model.to_onnx()

@@ -132,7 +132,7 @@ def test_times_of_day(engine, classic):
     engine.check(model, cases(times[:100]))
     engine.check(model, cases(["05:59", "23:59:59", "7.5", "NA"]))
     labels, _ = engine.score(model, cases(["3:17 PM", "24:00", "10:61", "<3"]))
-    assert [label is None for label in labels] == [True, True, True, True, False]
+    assert labels[:4] == [None] * 4
 
 
 def test_durations_are_refused_with_a_remedy(engine):

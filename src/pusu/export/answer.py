@@ -10,8 +10,8 @@ import numpy as np
 
 from pusu.core.fitted import Fitted
 from pusu.core.formula import Formula, apply, total, where
+from pusu.core.unknowns import TotalProbability
 from pusu.core.wording import listed
-from pusu.errors import notify
 from pusu.kernels.arrays import Floats
 
 _LEAST_EXPONENT = -690  # its exp, shared among any number of classes, does not underflow
@@ -24,7 +24,10 @@ class Answer(NamedTuple):
 
 
 def answer_of(
-    fitted: Fitted, refusal: Callable[[str], Exception], costs: Floats | None = None
+    fitted: Fitted,
+    refusal: Callable[[str], Exception],
+    with_gaps: Callable[[Fitted, TotalProbability, Formula], Formula],
+    costs: Floats | None = None,
 ) -> Answer:
     """Describe a model's answer, or raise the `refusal` that says why it has no formula."""
     if texts := [column.name for column in fitted.schema.columns if column.kind == "text"]:
@@ -38,7 +41,8 @@ def answer_of(
             raise refusal(f"its evidence for {listed(term.parts)} has no formula. Use Python.")
         parts += formulas
     scores = total(parts).named("score", [f"class {label}" for label in fitted.classes])
-    scores = _refusing_gaps(fitted, scores)
+    if (unknowns := fitted.total_probability) and unknowns.gaps:
+        scores = with_gaps(fitted, unknowns, scores)
     best = scores.reduce("max").unless_refused().named("best")
     # Where every class is ruled out, the row gets the prior.
     prior = fitted.baseline - fitted.baseline.max()
@@ -47,20 +51,3 @@ def answer_of(
     with np.errstate(divide="ignore"):
         stakes = log_odds if costs is None else (log_odds + np.log(costs)).named("stake")
     return Answer(log_odds, odds / odds.reduce("sum").named("total"), stakes.reduce("argmax"))
-
-
-def _refusing_gaps(fitted: Fitted, scores: Formula) -> Formula:
-    """Refuse the rows that Python answers by total probability, and say which those are."""
-    unknowns = fitted.total_probability
-    if unknowns is None or not unknowns.gaps:
-        return scores
-    layout, features = unknowns.layout, fitted.schema.features
-    for name in unknowns.gaps:
-        scores = scores.refusing(layout.bin_formulas[name].equals(layout.axes[name].missing_bin))
-    columns = dict.fromkeys(features[name].column for name in unknowns.gaps)
-    notify(
-        f"Rows with a blank in {listed(columns, len(columns))} get NULL, because training had "
-        "too few blanks there to learn from. Predict those rows with pusu, which averages over "
-        "what the value might be."
-    )
-    return scores

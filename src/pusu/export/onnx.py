@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from pusu.core.fitted import Fitted
+from pusu.core.formula import Formula
 from pusu.core.grids import Levels
 from pusu.core.parsing.values import category_of, missing_numbers
 from pusu.core.schema import Column, Schema
@@ -18,6 +20,7 @@ from pusu.core.spelling import TRUTH_AND_DIGIT, by_key
 from pusu.core.wording import shown
 from pusu.errors import DataError, PusuError
 from pusu.export.answer import answer_of
+from pusu.export.gaps import averaging_gaps
 from pusu.export.printer import Printer
 from pusu.kernels.arrays import Array, Floats
 
@@ -38,7 +41,7 @@ _OPERATORS = {
 
 def to_onnx(fitted: Fitted) -> ModelProto:
     """Build a model with the outputs `probabilities` and `label`."""
-    answer, printer = answer_of(fitted, _refusal), OnnxPrinter(fitted.schema)
+    answer, printer = answer_of(fitted, _refusal, averaging_gaps), OnnxPrinter(fitted.schema)
     probabilities = printer.write(answer.probabilities)
     if printer.met_words and not fitted.schema.named:  # so the array was one of strings
         printer = OnnxPrinter(fitted.schema, _STRING)
@@ -90,11 +93,12 @@ class OnnxPrinter(Printer[str]):
         self.constants: list[TensorProto] = []
         self.inputs = _inputs(schema, array_type)
         self.met_words = False  # as the value of a category
-        self._prefix = "_"
+        self._prefix, self._serials = "_", itertools.count()
         while any(name.startswith(self._prefix) for name in self.inputs):
             self._prefix += "_"
         self.axis = cache(lambda axis: self.tensor(np.array([axis], np.int64)))
         self._positions = {name: at for at, name in enumerate(schema.names)}
+        self._chosen = ""  # the positions of the rows that are being replaced
         self._numbers: dict[Sequence[str], str] = {}
         # This test is never true. It gives a row of the answer to each row of the input.
         first = next(iter(self.inputs))
@@ -102,14 +106,14 @@ class OnnxPrinter(Printer[str]):
         self._refusals = [self.node("Expand", self.tensor(np.array(False)), rows)]
 
     def node(self, operator: str, *inputs: str, **attributes: Any) -> str:
-        name = f"{self._prefix}{len(self.nodes)}"
+        name = f"{self._prefix}{next(self._serials)}"
         arrays = {k: v for k, v in attributes.items() if isinstance(v, np.ndarray)}
         attributes |= {key: numpy_helper.from_array(array) for key, array in arrays.items()}
         self.nodes.append(helper.make_node(operator, inputs, [name], **attributes))
         return name
 
     def tensor(self, values: Array) -> str:
-        name = f"{self._prefix}constant{len(self.constants)}"
+        name = f"{self._prefix}{next(self._serials)}"
         self.constants.append(numpy_helper.from_array(values, name))
         return name
 
@@ -119,7 +123,7 @@ class OnnxPrinter(Printer[str]):
             positions = self.tensor(np.array([self._positions[n] for n in columns], np.int64))
             return self.node("Gather", "X", positions, axis=1), self.inputs["X"][0]
         cells = [self.node("Unsqueeze", name, self.axis(1)) for name in columns]
-        return self.node("Concat", *cells, axis=1), self.inputs[columns[0]][0]
+        return self.stack(*cells), self.inputs[columns[0]][0]
 
     def category(self, column: Column, axis: Levels, missing: int) -> str:
         cells, cell_type = self._cells([column.name])
@@ -232,17 +236,53 @@ class OnnxPrinter(Printer[str]):
     def named(self, value: str, stem: str, about: str | Sequence[str]) -> str:
         return value
 
-    def refusing(self, value: str, condition: str) -> str:
-        self._refusals.append(condition)
+    def refusing(self, value: str, *conditions: str) -> str:
+        self._refusals.extend(conditions)
         return value
 
     def refused(self) -> str:
         """Test whether a row has met any of the conditions so far."""
-        met = self.node("Cast", self.node("Concat", *self._refusals, axis=1), to=TensorProto.UINT8)
+        met = self.node("Cast", self.stack(*self._refusals), to=TensorProto.UINT8)
         return self.node("Cast", self.reduce(met, "max"), to=TensorProto.BOOL)
 
     def unless_refused(self, value: str) -> str:
         return self.cases(self.refused(), self.constant(math.nan), value)
+
+    # The remaining operations serve total probability, which only this printer writes.
+
+    def stack(self, *values: str) -> str:
+        return self.node("Concat", *values, axis=1) if len(values) > 1 else values[0]
+
+    def replacing_rows(self, value: str, test: str, later: Sequence[Formula]) -> str:
+        """Replace the rows that meet the test, in a branch that runs only if there are any."""
+        flags = self.node("Squeeze", test, self.axis(1))
+        self._chosen = self.node("Transpose", self.node("NonZero", flags))
+        outside, printed, branches = self.nodes, dict(self._printed), {}
+        for branch in ("then_branch", "else_branch"):
+            self.nodes = []
+            if branch == "then_branch":
+                result = self.node("ScatterND", value, self._chosen, self.write(later[0]))
+            else:
+                result = self.node("Identity", value)
+            outputs = _declared({result: (_DOUBLE, None)})
+            branches[branch] = helper.make_graph(self.nodes, branch, [], outputs)
+        self.nodes, self._printed = outside, printed
+        any_chosen = self.node("Cast", self.node("Size", self._chosen), to=TensorProto.BOOL)
+        return self.node("If", any_chosen, **branches)
+
+    def on_chosen_rows(self, value: str) -> str:
+        return self.node("GatherND", value, self._chosen)
+
+    def averaged(self, known: str, unknown: str, log_posterior: str, moments: Floats) -> str:
+        """Print `components.averaged`, with tensors of rows by classes by components."""
+        means = self.dot(unknown, moments[:, :-1].reshape(len(moments), -1))
+        means = self.node("Reshape", means, self.tensor(np.array([0, -1, moments.shape[2]])))
+        logits = self.apply("+", means, self.node("Unsqueeze", known, self.axis(2)))
+        spread = self.apply("+", self.dot(unknown, moments[:, -1] * np.pi / 8), self.constant(1))
+        scale = self.node("Unsqueeze", self.apply("sqrt", spread), self.axis(1))
+        by_component = self.node("Softmax", self.apply("/", logits, scale), axis=1)
+        posterior = self.node("Unsqueeze", self.node("Softmax", log_posterior), self.axis(2))
+        return self.node("Squeeze", self.node("MatMul", by_component, posterior), self.axis(2))
 
 
 def _inputs(schema: Schema, array_type: int) -> dict[str, tuple[int, list[Any]]]:

@@ -24,9 +24,9 @@ class Inputs:
         self._refusals: list[str] = []
         self._infinity = self.dialect.number(math.inf)
 
-    def refuse(self, condition: str) -> None:
-        """Rows that meet it get no prediction, where Python would raise an error."""
-        self._refusals.append(condition)
+    def refuse(self, *conditions: str) -> None:
+        """Give no prediction for rows that meet any of these, where Python would raise an error."""
+        self._refusals.extend(conditions)
 
     def refused(self) -> str:
         return self.steps.define("bins", "refused", chain("OR", self._refusals or ["FALSE"]))

@@ -103,9 +103,9 @@ class SqlPrinter(Printer[Sql]):
         abouts = [about] if isinstance(about, str) else list(about)
         return _each(lambda sql, text: self.steps.define(stage, stem, sql, text), value, abouts)
 
-    def refusing(self, value: Sql, condition: Sql) -> Sql:
-        for entry in condition:
-            self._inputs.refuse(entry)
+    def refusing(self, value: Sql, *conditions: Sql) -> Sql:
+        for condition in conditions:
+            self._inputs.refuse(*condition)
         return value
 
     def unless_refused(self, value: Sql) -> Sql:
