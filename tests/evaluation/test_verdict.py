@@ -59,3 +59,50 @@ def test_a_model_that_is_never_wrong_is_suspect():
 def test_a_share_is_never_rounded_to_certainty():
     shown = [share(value) for value in (0, 1e-9, 0.5, 0.99999, 1)]
     assert shown == ["0%", "under 0.1%", "50.0%", "over 99.9%", "100%"]
+
+
+def scores_of(rate, rows, factor=1.0, spread=1.0, seed=0):
+    """Of forecasts whose odds are the true ones times `factor`."""
+    rng = np.random.default_rng(seed)
+    odds = rate / (1 - rate) * rng.lognormal(-(spread**2) / 2, spread, rows)
+    stated = factor * odds / (1 + factor * odds)
+    evaluator = Evaluator([0, 1], event=1)
+    evaluator.add(
+        (rng.random(rows) < odds / (1 + odds)).astype(np.int32), np.c_[1 - stated, stated]
+    )
+    return evaluator.result()
+
+
+@pytest.mark.parametrize("rate", [0.005, 0.05, 0.5])
+def test_a_calibrated_forecast_seldom_fails(rate):
+    verdicts = [scores_of(rate, 10_000, seed=seed).calibrated for seed in range(20)]
+    assert verdicts.count(True) >= 18
+
+
+@pytest.mark.parametrize(("rate", "factor"), [(0.01, 2), (0.01, 0.5), (0.032, 0.55)])
+def test_a_rare_event_that_is_out_by_a_factor_always_fails(rate, factor):
+    assert all(scores_of(rate, 30_000, factor, seed=seed).calibrated is False for seed in range(5))
+
+
+def test_a_gap_that_is_real_but_slight_passes():
+    scores = scores_of(0.3, 200_000, factor=1.08)
+    assert scores.calibration_p_value < 1e-6
+    assert scores.calibrated
+
+
+def test_a_weak_signal_is_useful_though_its_interval_holds_the_base_rate():
+    scores = scores_of(0.05, 10_000, spread=0.9)
+    assert scores.brier_interval[1] > scores.base_brier
+    assert scores.useful
+
+
+def test_miscalibration_of_many_classes_is_what_chance_gives():
+    scores = evaluator_of(classes=77, spread=0.02).result()
+    assert scores.miscalibration > 0.03
+    assert scores.chance_miscalibration == pytest.approx(scores.miscalibration, rel=0.15)
+    assert scores.calibrated
+
+
+def test_a_worse_score_is_called_worse():
+    findings = verdict_on(evaluator_of(lambda p: 1 - p)).findings
+    assert "worse than the base rate's" in findings[1]

@@ -131,3 +131,30 @@ def test_an_empty_evaluator_says_why():
     evaluator.unknown["Y"] += 1
     with pytest.raises(DataError, match=r"'Y'.*'no', 'yes'"):
         evaluator.result()
+
+
+def test_one_stray_label_leaves_the_auc_as_it_was():
+    y, p, _ = draw(600, 2)
+    expected = score(y, p).auc
+    y[0] = 2
+    assert score(y, np.c_[p, np.zeros(600)]).auc == pytest.approx(expected, abs=0.01)
+
+
+def test_thousands_of_classes_need_no_square_matrix():
+    y, p, _ = draw(20, 4000)
+    tracemalloc.start()
+    evaluator = Evaluator(range(4000))
+    evaluator.add(y, p)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 4000 * 4000
+    assert scores_json(evaluator.result())["confusion"] is None
+
+
+def test_copies_in_a_group_count_as_one_row():
+    y, p, _ = draw(300, 2)
+    evaluator = Evaluator(range(2))
+    evaluator.add(y.repeat(10), p.repeat(10, axis=0), groups=np.arange(3000, dtype=np.uint64) // 10)
+    found, once = evaluator.result(), score(y, p)
+    for name in ("brier_margin", "skill_margin", "calibration_p_value"):
+        assert getattr(found, name) == pytest.approx(getattr(once, name))

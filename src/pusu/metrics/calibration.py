@@ -14,8 +14,9 @@ from pusu.metrics.forecasts import Forecasts, Label
 from pusu.metrics.ranking import Ranking
 from pusu.metrics.scores import base_brier, base_log_loss, squared_errors
 
-_LEVEL = 0.02
-_TOLERATED_LOSS = 0.005  # of the base rate's log loss: odds that are off by about a fifth
+_LEVEL = 0.01
+_TOLERATED_SHARE = 0.01  # of the base rate's log loss: a rare event's odds that are off by 40%
+_TOLERATED_LOSS = 0.0035  # at most: even odds that are off by 20%
 _FEWEST_EVENTS = 30  # as rows × rate × (1 - rate); with fewer, odds that are off by two often pass
 _MOST_BINS = 10
 _BIN_VARIANCE = 10  # of a bin's count, for the chi-squared law to hold
@@ -136,7 +137,7 @@ def check_calibration(forecasts: Forecasts, segments: int = 1) -> Calibration:
     ratios, degrees = np.array(tests).T * [[scale], [1]]
     p_values = np.minimum(chdtrc(degrees, ratios) * len(tests) * segments, 1)
     losses = (ratios - degrees) * effect / (2 * rows)
-    tolerated = _TOLERATED_LOSS * min(base_log_loss(totals), np.log(2))
+    tolerated = min(_TOLERATED_SHARE * base_log_loss(totals), _TOLERATED_LOSS)
     commonest = max(totals.max() / totals.sum(), 0.5)
     calibrated: bool | None = not ((p_values < _LEVEL) & (losses > tolerated)).any()
     if calibrated and rows / effect * commonest * (1 - commonest) < _FEWEST_EVENTS:

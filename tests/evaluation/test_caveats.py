@@ -1,0 +1,80 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import pusu
+from pusu import PusuWarning
+from tests.evaluation.simulated import days, loans, validated, visits, warnings_of
+
+RNG = np.random.default_rng
+
+
+@pytest.mark.parametrize("spell", [int, "C{}".format])
+def test_a_repeating_id_is_named(spell):
+    table = visits()
+    table["customer"] = table["customer"].map(spell)
+    with pytest.warns(PusuWarning, match="--group 'customer'"):
+        figures = pusu.train(table, "y", validate=True).validation.to_dict()
+    assert [(w["kind"], w["column"]) for w in figures["warnings"]] == [("groups", "customer")]
+    assert figures["verdict"]["useful"]
+    assert not figures["verdict"]["trusted"]
+
+
+def test_an_ignored_id_is_named():
+    assert warnings_of(visits(), columns={"customer": "ignore"}, pairs=0) == [
+        ("groups", "customer")
+    ]
+
+
+def test_an_id_is_found_by_its_labels_alone():
+    rng, customer = RNG(0), np.arange(1200) // 8
+    table = {"customer": customer, "y": rng.random(1200) < rng.beta(0.5, 0.5, 150)[customer]}
+    assert warnings_of(table | {"x": rng.normal(size=1200)}) == [("groups", "customer")]
+
+
+@pytest.mark.parametrize("jitter", [0, 0.01])
+def test_near_copies_are_found_where_no_column_names_them(jitter):
+    table = visits().drop(columns="customer")
+    table[["score", "income", "age"]] += jitter * RNG(1).normal(size=(len(table), 3))
+    assert warnings_of(table) == [("groups", None)]
+
+
+def test_days_that_stand_out_are_warned_of_and_steady_ones_are_not():
+    assert warnings_of(days(), pairs=0) == [("time", "day")]
+    assert warnings_of(days(shock=0), pairs=0) == []
+
+
+def test_a_table_larger_than_the_sample_is_checked_too():
+    table = days(45_000)[["score", "day", "y"]]
+    assert warnings_of(table, pairs=0) == [("time", "day")]
+
+
+LEAKS = {
+    "status": lambda bad, rng: np.where(bad, rng.choice(["lost", "late"], len(bad)), "paid"),
+    "amount": lambda bad, rng: bad * (rng.random(len(bad)) < 0.6) * rng.lognormal(size=len(bad)),
+    "blank": lambda bad, rng: (
+        np.where(bad & (rng.random(len(bad)) < 0.7), np.nan, bad * 0 + 1.0)
+        * rng.normal(size=len(bad))
+    ),
+    "overdue": lambda bad, rng: 90 * bad + rng.uniform(0, 90, len(bad)),
+}
+
+
+@pytest.mark.parametrize("name", LEAKS)
+def test_a_leak_is_named_and_ignoring_it_ends_the_warning(name):
+    table = loans(600)
+    table[name] = LEAKS[name]((table["y"] == "bad").to_numpy(), RNG(1))
+    assert warnings_of(table, pairs=0) == [("leak", name)]
+    assert warnings_of(table, pairs=0, columns={name: "ignore"}) == []
+    with pytest.warns(PusuWarning, match=f"'{name}' may give the answer away"):
+        figures = pusu.train(table[:300], "y").evaluate(table[300:]).to_dict()
+    assert not figures["verdict"]["trusted"]
+
+
+def test_strong_rounded_and_many_valued_columns_raise_nothing():
+    table = loans(3000, slope=3)
+    table["score"] = table["score"].round(2)
+    table["zip"] = [f"z{code}" for code in RNG(1).integers(0, 300, 3000)]
+    figures = validated(pd.DataFrame(table), pairs=0).validation.to_dict()
+    assert figures["warnings"] == []
+    assert figures["verdict"] == {"useful": True, "calibrated": True, "trusted": True}

@@ -1,0 +1,127 @@
+import copy
+import pickle
+
+import numpy as np
+import pytest
+
+import pusu
+from pusu import PusuError, PusuWarning
+from pusu.api import run_training
+from pusu.errors import quietly
+from pusu.evaluation.splits import in_folds
+from tests.evaluation.simulated import days, loans, validated, visits
+
+
+@pytest.fixture(scope="module")
+def model():
+    return validated(loans(3000, slope=3), pairs=0)
+
+
+def test_figures_by_group_hold_on_new_customers():
+    table, new = visits(400, 6), visits(3000, 1, seed=1)
+    grouped = validated(table, group="customer")
+    figures, truth = grouped.validation.to_dict(), grouped.evaluate(new).to_dict()["brier"]
+    assert (figures["split"], figures["warnings"]) == ("group", [])
+    assert figures["brier"] == pytest.approx(truth, rel=0.12)
+    assert validated(table, pairs=0).validation.to_dict()["brier"] < 0.85 * truth
+
+
+def test_repeating_a_customer_does_not_narrow_the_interval():
+    once, repeated = (
+        np.ptp(
+            validated(visits(200, each), group="customer").validation.to_dict()["brier_interval"]
+        )
+        for each in (1, 9)
+    )
+    assert repeated == pytest.approx(once, rel=0.3)
+
+
+def test_figures_by_time_hold_in_the_next_period():
+    table, later = days(6000, shock=0), days(6000, seed=5, shock=0, first=40)
+    timed = validated(table, time="day", pairs=0)
+    figures = timed.validation.to_dict()
+    assert figures["split"] == "time"
+    with quietly():
+        assert figures["brier"] == pytest.approx(timed.evaluate(later).to_dict()["brier"], rel=0.1)
+
+
+@pytest.mark.parametrize(
+    "roles", [{"group": "customer"}, {"time": "t"}, {"group": "customer", "time": "t"}]
+)
+def test_no_fold_parts_a_group_or_learns_the_future(roles):
+    table = visits(40).assign(t=np.arange(320) % 8)
+    trained = run_training(table, "y", True, None, roles)
+    rows, _, folds = in_folds(trained.rows, trained.fitted.settings)
+    tested = np.concatenate([fold.test for fold in folds])
+    assert len(set(tested)) == len(tested) >= 0.3 * len(table)
+    for train, test in folds:
+        assert "group" not in roles or not set(rows.groups[train]) & set(rows.groups[test])
+        assert "time" not in roles or rows.times[train].max() < rows.times[test].min()
+
+
+def test_too_few_groups_get_a_notice():
+    table = loans(300).assign(site=np.arange(300) % 3)
+    with pytest.warns(PusuWarning, match="only 3 groups"):
+        model = pusu.train(table, "y", group="site", validate=True, pairs=0)
+    assert model.validation.to_dict()["method"] == "3-fold cross-validation by 'site'"
+
+
+def test_a_large_table_with_groups_is_validated_on_its_sample():
+    table = visits(15_000, 3)[["score", "customer", "y"]]
+    method = validated(table, group="customer", classic=True).validation.to_dict()["method"]
+    assert method == "5-fold cross-validation by 'customer' on a sample of 40,000 rows"
+
+
+def test_compare_splits_as_train_does():
+    table = visits(40, 4)
+    figures = pusu.compare(table, "y", group="customer").to_dict()
+    (tuned,) = (model for model in figures["models"] if model["name"] == "pusu")
+    expected = validated(table, group="customer").validation.to_dict()["brier"]
+    assert (figures["split"], tuned["brier"]) == ("group", pytest.approx(expected))
+    assert min(model["brier"] for model in figures["models"]) > 0.1
+
+
+def test_the_validation_is_saved_without_rows_and_outdated_by_an_update(model, tmp_path):
+    assert pusu.train(loans(50), "y").validation is None
+    model.save(tmp_path / "m.pusu")
+    assert (tmp_path / "m.pusu").stat().st_size < 40_000
+    for again in (pusu.load(tmp_path / "m.pusu"), pickle.loads(pickle.dumps(model))):
+        assert again.validation.to_dict() == model.validation.to_dict()
+    assert not model.validation.to_dict()["outdated"]
+    with quietly():
+        changed = (
+            copy.copy(model).update(loans(5, 1)),
+            copy.copy(model).forget(loans(3000, slope=3)[:5]),
+        )
+    for later in changed:
+        assert later.validation.to_dict()["outdated"]
+        assert "Before an update" in repr(later.validation)
+        with pytest.warns(PusuWarning, match="updated since"):
+            later.predict(loans(5), max_error=0.05)
+
+
+def test_max_error_holds_on_new_rows(model):
+    new = loans(20_000, seed=1, slope=3)
+    answers = model.predict(new, max_error=0.05)
+    answered = np.array([answer is not None for answer in answers])
+    assert 0.5 < answered.mean() < 0.9
+    assert 0.025 < (answers[answered] != new["y"][answered]).mean() < 0.06
+    assert None not in model.predict(new, max_error=0.4).tolist()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"max_error": 1e-5}, "cannot be met"),
+        ({"max_error": 2}, "between 0 and 1"),
+        ({"max_error": 0.1, "costs": {"bad": 3}}, "with costs"),
+    ],
+)
+def test_a_max_error_that_cannot_serve_is_refused(model, arguments, message):
+    with pytest.raises(PusuError, match=message):
+        model.predict(loans(5), **arguments)
+
+
+def test_max_error_needs_a_validation():
+    with pytest.raises(PusuError, match="validate=True"):
+        pusu.train(loans(50), "y").predict(loans(5), max_error=0.1)
