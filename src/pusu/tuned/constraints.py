@@ -18,6 +18,7 @@ from pusu.tuned.encoding import CountedGrid
 from pusu.tuned.merging import fewer_bins, grouped_levels, monotone_bins
 
 _FIRST_BINS = 32  # of equal weight, from which a constrained number's bins are merged
+_ROWS_TO_MERGE = 200  # in each: merging smaller bins by their labels would fit noise
 
 
 def check_constraints(spec: ModelSpec, rows: LabelledBatch) -> ModelSpec:
@@ -90,7 +91,10 @@ def constrained_axis(term: CountedGrid, unit: float, direction: int, most: int |
     assert isinstance(fine, Bins)
     if not direction and fine.ranges <= (most or fine.ranges):
         return fine
-    axis = coarsen(fine, term.counts.sum(axis=0), max(_FIRST_BINS, 2 * (most or 0)))
+    first = np.clip(
+        term.counts.sum() * unit / _ROWS_TO_MERGE, most or 8, max(_FIRST_BINS, most or 0)
+    )
+    axis = coarsen(fine, term.counts.sum(axis=0), int(first))
     assert isinstance(axis, Bins)
     if direction:
         axis = monotone_bins(axis, counts_on(axis), direction)

@@ -7,6 +7,8 @@ import numpy as np
 from pusu.core.schema import Schema
 from pusu.tuned.design import Design
 
+_RIDGE = 0.3
+
 
 def select_columns(design: Design, schema: Schema, most: int) -> set[str]:
     """Drop, one by one, the column whose weights have the least Wald statistic.
@@ -14,14 +16,13 @@ def select_columns(design: Design, schema: Schema, most: int) -> set[str]:
     After each, the others take up what they can of its part, by the quadratic approximation.
     """
     fit = design.refit()
-    weights, free = fit.weights.copy(), np.flatnonzero(fit.weights > 0)
-    covariance = np.zeros((len(weights), len(weights)))
-    covariance[np.ix_(free, free)] = fit.covariance
+    assert fit.hessian is not None
+    weights = np.append(fit.weights, fit.offsets)[: len(fit.hessian)]
+    # Without the pooling prior, under which no weight could stand in for another.
+    covariance = np.linalg.inv(fit.hessian + _RIDGE * np.eye(len(weights)))
     positions: dict[str, list[int]] = {}
     for feature, columns in design.columns_by_feature().items():
-        positions.setdefault(schema.features[feature].column, []).extend(
-            np.intersect1d(columns, free)
-        )
+        positions.setdefault(schema.features[feature].column, []).extend(columns)
 
     def wald(column: str) -> float:
         at = positions[column]

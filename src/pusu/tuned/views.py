@@ -6,6 +6,7 @@ Classes are the first axis here, so that the same formulas serve whole tables an
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -16,8 +17,9 @@ from pusu.kernels.arrays import Array, Floats, divide_or_zero
 
 _BANDWIDTHS = 0.75, 3.0  # times rows ** -1/5
 _INTERACTION_BANDWIDTHS = 0.35, 1.0  # times rows ** -1/(4 + axes)
-_ROWS_FOR_RAW = 12  # to a bin
-_FEW_RANGES = 32  # with more, the raw view is jagged and must earn its weight as a pair does
+_ROWS_FOR_DETAIL = 12  # to a bin
+_STEP = 0.03  # of the adaptive view, as a distance between the roots of the classes' shares
+_FEW_RANGES = 32  # with more, raw counts are jagged, and the adaptive view takes their place
 _INTERACTION_PSEUDO_COUNT = 4.0
 
 
@@ -25,14 +27,17 @@ _INTERACTION_PSEUDO_COUNT = 4.0
 class View:
     """Views of one `kind` have their weights drawn towards each other."""
 
-    kind: Literal["fine", "broad", "raw", "jagged", "category", "interaction"]
+    kind: Literal["fine", "broad", "raw", "adaptive", "category", "interaction"]
     bandwidth: float = 0.0  # in standard deviations of the rank
     pseudo_count: float = 1.0
     weight: float = 0.0
     sharp: bool = False  # it smooths across none of an axis's breaks
+    step: float = 0.0  # if above 0, so large a change of the classes' shares counts as a bandwidth
 
     def kernels(self, grid: Grid, counts: Floats) -> list[Floats | None]:
         """Return the smoother of each axis, given the counts as classes by bins."""
+        if self.step:
+            return [_adaptive_smoother(grid.axes[0], counts, self.bandwidth, self.step)]
         totals = marginals(counts.sum(axis=0).reshape(grid.shape))
         return [
             smoother(*margin, self.bandwidth, self.sharp)
@@ -58,20 +63,16 @@ def views_of(grid: Grid, rows: float) -> list[View]:
     ranges = max(axis.ranges if isinstance(axis, Bins) else 0 for axis in grid.axes)
     scale = rows ** (-1 / (4 + len(grid.axes)))
     if grid.is_interaction:
-        bandwidths = _INTERACTION_BANDWIDTHS[: 1 + (ranges > 2)]
-        return [
-            View("interaction", b * scale, _INTERACTION_PSEUDO_COUNT, sharp=b < 1)
-            for b in bandwidths
-        ]
+        fine, broad = (bandwidth * scale for bandwidth in _INTERACTION_BANDWIDTHS)
+        view = View("interaction", fine, _INTERACTION_PSEUDO_COUNT, sharp=True)
+        return [view, replace(view, bandwidth=broad, sharp=False)] if ranges > 2 else [view]
     if ranges <= 2:
         return [View("raw" if ranges else "category")]
     fine, broad = (bandwidth * scale for bandwidth in _BANDWIDTHS)
-    raw = (
-        [View("raw" if ranges <= _FEW_RANGES else "jagged")]
-        if rows >= _ROWS_FOR_RAW * ranges
-        else []
-    )
-    return [View("fine", fine, sharp=True), View("broad", broad), *raw]
+    views = [View("fine", fine, sharp=True), View("broad", broad)]
+    if rows >= _ROWS_FOR_DETAIL * ranges:
+        views.append(View("raw") if ranges <= _FEW_RANGES else View("adaptive", fine, step=_STEP))
+    return views
 
 
 def marginals(table: Floats) -> list[Floats]:
@@ -80,10 +81,21 @@ def marginals(table: Floats) -> list[Floats]:
     return [table.sum(axis=tuple(other for other in axes if other != axis)) for axis in axes]
 
 
-def smoother(axis: Axis, totals: Floats, bandwidth: float, sharp: bool) -> Floats | None:
+def _adaptive_smoother(axis: Axis, counts: Floats, bandwidth: float, step: float) -> Floats | None:
+    """Return a kernel that is narrow where the classes' shares change fast, and wide elsewhere."""
+    totals = counts.sum(axis=0)
+    pilot = _smooth(counts, [smoother(axis, totals, bandwidth, sharp=True)])
+    roots = np.sqrt(divide_or_zero(pilot, pilot.sum(axis=0)))[:, : axis.missing_bin]
+    return smoother(axis, totals, bandwidth, True, np.linalg.norm(np.diff(roots), axis=0) / step)
+
+
+def smoother(
+    axis: Axis, totals: Floats, bandwidth: float, sharp: bool, gaps: Floats | float = 0.0
+) -> Floats | None:
     """Return a Gaussian kernel of peak 1 over the mid-ranks of a number's ranges.
 
-    Missing and special values stand alone. None leaves every bin alone.
+    Missing and special values stand alone. `gaps` adds to the distance between neighbours, in
+    bandwidths. None leaves every bin alone.
     """
     if not (isinstance(axis, Bins) and bandwidth):
         return None
@@ -91,9 +103,10 @@ def smoother(axis: Axis, totals: Floats, bandwidth: float, sharp: bool) -> Float
     shares = divide_or_zero(totals[ordered], totals[ordered].sum())
     ranks = (np.cumsum(shares) - shares / 2) * np.sqrt(12) / bandwidth  # of unit variance, scaled
     if sharp and axis.breaks:
-        ranks[1:] += 10 * np.cumsum(np.isin(axis.edges, axis.breaks))
-    kernel, gaps = np.eye(axis.size), (ranks[:, None] - ranks).astype(np.float32)
-    kernel[ordered, ordered] = np.exp(-0.5 * np.minimum(gaps * gaps, 100))
+        gaps = gaps + 10 * np.isin(axis.edges, axis.breaks)
+    ranks[1:] += np.cumsum(np.broadcast_to(gaps, axis.ranges - 1))
+    kernel, distances = np.eye(axis.size), (ranks[:, None] - ranks).astype(np.float32)
+    kernel[ordered, ordered] = np.exp(-0.5 * np.minimum(distances * distances, 100))
     return kernel
 
 

@@ -14,11 +14,13 @@ from pusu.tuned.nonnegative import solve_nonnegative
 
 # A column's group says what its weight is drawn towards: 0 for these, else its group's mean.
 ALONE = "alone"
-_SPARSE = "interaction", "jagged"  # these also have an L1 penalty
+_SPARSE = "interaction"  # these also have an L1 penalty
 
 _RIDGE, _OFFSET_RIDGE, _LASSO = 0.3, 0.1, 1.0
 # Left-out evidence comes from the other rows' labels, so chance gains more than it would seem to.
 _CAUTION = 1.5
+_LUCK = 1.0  # in log loss: what chance gains beyond that, now and then
+_TINY = 15  # rows, at which the weights are halved: so few leave them mostly unknown
 _MOST_CLASSES_WITH_OFFSETS = 100
 _HESSIAN_SIZE = 24_000
 
@@ -30,7 +32,7 @@ class WeightFit:
     pooling: float = 3.0  # the ridge towards a group's mean
     loss: float = np.inf  # the summed log loss, without the penalties
     freedom: float = 0.0  # how many weights the data were free to choose, in effect
-    covariance: Array | None = None  # of the weights that are above 0
+    hessian: Floats | None = None  # of the log loss alone, over the weights and then the offsets
 
 
 def class_scores(design: Array, fit: WeightFit, examples: Examples) -> Floats:
@@ -95,12 +97,12 @@ class _Penalty:
 
     def __init__(self, groups: Array, offsets: int) -> None:
         groups = np.append(groups, np.full(offsets, ALONE))
-        pooled = ~np.isin(groups, (ALONE, *_SPARSE))
+        pooled = ~np.isin(groups, (ALONE, _SPARSE))
         together = (groups[:, None] == groups) & pooled
         means = together / np.maximum(together.sum(axis=1), 1)
         self.spread = np.diag(pooled) - means  # takes each weight's distance from its mean
         self.bounded = np.arange(len(groups)) < len(groups) - offsets
-        self.lasso = _LASSO * np.isin(groups, _SPARSE)
+        self.lasso = _LASSO * (groups == _SPARSE)
         self._fixed = _RIDGE * means + np.diag(
             ~pooled * np.where(self.bounded, _RIDGE, _OFFSET_RIDGE)
         )
@@ -163,15 +165,15 @@ def fit_weights(
             break
     free = np.flatnonzero((point > 0) | ~penalty.bounded)
     data, prior = (matrix[np.ix_(free, free)] for matrix in (hessian, penalty.matrix(pooling)))
-    covariance, used = np.linalg.inv(data + prior), free < columns
-    freedom = float((covariance * data).sum(axis=1)[used].sum())
-    return replace(
-        fit_at(point), loss=loss, freedom=freedom, covariance=covariance[np.ix_(used, used)]
-    )
+    freedom = float(np.diag(np.linalg.solve(data + prior, data))[free < columns].sum())
+    return replace(fit_at(point), loss=loss, freedom=freedom, hessian=hessian)
 
 
 def shrunk(fit: WeightFit, examples: Examples) -> WeightFit:
     """Shrink the weights as far as chance alone could have gained what they did."""
     gain = -float(examples.balanced_weights @ examples.log_shares[examples.codes]) - fit.loss
-    kept = max(1 - (_CAUTION * fit.freedom / gain) ** 2, 0) if gain > 0 else 0
-    return replace(fit, weights=fit.weights * kept, offsets=fit.offsets * kept)
+    kept = max(1 - ((_CAUTION * fit.freedom + _LUCK) / gain) ** 2, 0) if gain > 0 else 0
+    kept /= 1 + (_TINY / examples.weights.sum()) ** 2
+    laplace = np.log1p(1 / examples.totals)  # nine rows of ten do not make a base rate of 90%
+    offsets = fit.offsets * kept + (laplace - laplace.mean()) * (1 - kept)
+    return replace(fit, weights=fit.weights * kept, offsets=offsets)
