@@ -45,7 +45,7 @@ def with_grids(table, target, grids):
     codes = np.searchsorted(fitted.classes, table[target]).astype(np.int32)
     batch = read_batch(as_table(table), fitted.schema)
     summary = Summary.of([family], batch, Labels(codes, len(fitted.classes)))
-    return pusu.Model(Trained(fitted.estimated(families=(family,), summary=summary)))
+    return pusu.Model(Trained(fitted.estimated(mixture=None, families=(family,), summary=summary)))
 
 
 def every_shape(table):

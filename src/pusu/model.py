@@ -12,13 +12,14 @@ import numpy as np
 from pusu.core.batch import Batch
 from pusu.core.fitted import Fitted
 from pusu.core.points import PointScale
-from pusu.core.schema import Kind, Label
+from pusu.core.schema import Kind, Label, Schema
 from pusu.errors import notify
 from pusu.io import Source, as_table, is_dask_frame, open_source
 from pusu.kernels import use_threads
 from pusu.kernels.arrays import Array, Floats
 from pusu.preprocessing import ParseDiagnostics, RowReader
-from pusu.training import Data, LocalData, Trained, forget, read_for_prediction, update
+from pusu.training import Data, LocalData, Trained, Without, forget, read_for_prediction, update
+from pusu.training.without import Columns, names_of
 
 if TYPE_CHECKING:
     import polars as pl
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
     from pusu.evaluation.findings import Findings
     from pusu.explain import Explanation
     from pusu.report.results import Evaluation
+
+_MOST_READERS = 64  # one for each set of unknown columns
 
 
 def source_of(table: Any) -> Source:
@@ -53,7 +56,7 @@ class Model:
         self._n_jobs = n_jobs
         self._findings = findings  # of the validation, with the rows that its report shows
         self._locks: dict[int, threading.Lock] = {}
-        self._reader: tuple[object, RowReader | None] = (None, None)
+        self._readers: tuple[object, dict[tuple[str, ...], tuple[Without, RowReader]]] = None, {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (Trained(self._fitted), self._n_jobs)
@@ -102,24 +105,43 @@ class Model:
             findings = Findings(fitted.validation)
         return Evaluation(fitted, findings)
 
-    def _batches(self, fitted: Fitted, table: Any) -> Iterator[Batch]:
-        diagnostics = ParseDiagnostics()
-        for part in source_of(table).tables(fitted.schema):
-            yield read_for_prediction(fitted, part, diagnostics)
+    def _batches(self, fitted: Fitted, table: Any, without: Columns = None) -> Iterator[Batch]:
+        diagnostics, unknown = ParseDiagnostics(), Without.of(fitted.schema, without)
+        for part in source_of(table).tables(unknown.schema):
+            yield read_for_prediction(fitted, part, diagnostics, unknown)
         diagnostics.report_prediction(fitted.schema)
 
-    def _score(self, fitted: Fitted, table: Any, score: Callable[[Fitted, Batch], Array]) -> Array:
+    def _score(
+        self,
+        fitted: Fitted,
+        table: Any,
+        score: Callable[[Fitted, Batch], Array],
+        without: Columns = None,
+    ) -> Array:
         with use_threads(self._n_jobs):
-            parts = [score(fitted, batch) for batch in self._batches(fitted, table)]
+            parts = [score(fitted, batch) for batch in self._batches(fitted, table, without)]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-    def predict_proba(self, table: Any) -> Floats:
-        """An array of rows by classes. For a Dask frame, a Dask array."""
+    def predict_proba(self, table: Any, *, without: Columns = None) -> Floats:
+        """Return each row's probability of each class.
+
+        Parameters
+        ----------
+        table : table
+            The rows.
+        without : list of str, optional
+            Columns that are not known, which differs from being blank. They may be absent.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            For a Dask frame, a Dask array.
+        """
         if is_dask_frame(table):
             from pusu.distributed import score_partitions
 
-            return score_partitions(table, self, "predict_proba")
-        return self._score(self._fitted, table, Fitted.probabilities)
+            return score_partitions(table, self, "predict_proba", without=without)
+        return self._score(self._fitted, table, Fitted.probabilities, without)
 
     def predict(
         self,
@@ -127,6 +149,7 @@ class Model:
         costs: Mapping[Label, float] | None = None,
         *,
         max_error: float | None = None,
+        without: Columns = None,
     ) -> Array:
         """Return the most probable class of each row, or the one of least expected cost.
 
@@ -139,6 +162,8 @@ class Model:
         max_error : float, optional
             Answer None for the least sure rows, so that at most this share of the other answers
             is wrong. It needs `validation`, and cannot be combined with `costs`.
+        without : list of str, optional
+            Columns that are not known, which differs from being blank. They may be absent.
 
         Returns
         -------
@@ -149,14 +174,16 @@ class Model:
         if is_dask_frame(table):
             from pusu.distributed import score_partitions
 
-            return score_partitions(table, self, "predict", costs=costs, max_error=max_error)
+            return score_partitions(
+                table, self, "predict", costs=costs, max_error=max_error, without=without
+            )
         if costs is None and max_error is None:
-            return fitted.labels[self._score(fitted, table, Fitted.most_probable)]
+            return fitted.labels[self._score(fitted, table, Fitted.most_probable, without)]
         from pusu.metrics import decisions
 
         stakes = decisions.cost_vector(costs, fitted.classes)
         least = decisions.confidence_for(fitted, max_error, stakes)
-        found = self._score(fitted, table, Fitted.probabilities)
+        found = self._score(fitted, table, Fitted.probabilities, without)
         return decisions.abstaining(fitted.labels[decisions.decide(found, stakes)], found, least)
 
     def predict_frame(
@@ -169,6 +196,7 @@ class Model:
         top: int | None = None,
         costs: Mapping[Label, float] | None = None,
         max_error: float | None = None,
+        without: Columns = None,
     ) -> Any:
         """Return the columns of `pusu predict` as a data frame.
 
@@ -185,7 +213,7 @@ class Model:
         top : int, optional
             Give `class_1`, `probability_1` and so on for this many of the likeliest classes, in
             place of `p_<class>` for every class.
-        costs, max_error
+        costs, max_error, without
             As for `predict`.
 
         Returns
@@ -203,10 +231,11 @@ class Model:
         answers = Answers(
             fitted, reasons=reasons, toward=toward, top=top, costs=costs, max_error=max_error
         )
+        unknown = Without.of(fitted.schema, without)
         keep, spellings = [keep] if isinstance(keep, str) else list(map(str, keep)), {}
         with use_threads(self._n_jobs):
-            for part in source_of(table).tables(fitted.schema, keep):
-                batch = read_for_prediction(fitted, part, diagnostics)
+            for part in source_of(table).tables(unknown.schema, keep):
+                batch = read_for_prediction(fitted, part, diagnostics, unknown)
                 frames.append(answers.frame(batch, part.select(keep)))
                 spellings = {name: part.find(name) for name in keep}
         diagnostics.report_prediction(fitted.schema)
@@ -253,27 +282,49 @@ class Model:
             notify(caveat.message)
         return Evaluation(fitted, findings)
 
-    def predict_one(self, row: Mapping[Any, Any]) -> dict[Label, float]:
-        """Each class's probability for one row, given as a dict. A key left out is missing."""
-        fitted = self._state.fitted
-        if answer := fitted.score_clean_row(row):
-            return answer
-        schema, read = self._reader
-        if read is None or schema is not fitted.schema:
-            read = RowReader(fitted.schema)
-            self._reader = fitted.schema, read
-        features = read(row)
-        if answer := fitted.score_clean_row(features):
-            return answer
-        return dict(zip(fitted.classes, fitted.row_probabilities(features), strict=True))
+    def predict_one(self, row: Mapping[Any, Any], *, without: Columns = None) -> dict[Label, float]:
+        """Return each class's probability for one row, quickly.
 
-    def explain(self, table: Any) -> Explanation:
+        Parameters
+        ----------
+        row : dict
+            The values by column. A key that is left out is a blank.
+        without : list of str, optional
+            Columns that are not known, which differs from being blank. They may be absent.
+
+        Returns
+        -------
+        dict
+            The probability by class.
+        """
+        fitted = self._state.fitted
+        if without is None and (answer := fitted.score_clean_row(row)):
+            return answer
+        unknown, read = self._reader(fitted.schema, names_of(without))
+        features = read(row) | unknown.blanks
+        if not unknown.features and (answer := fitted.score_clean_row(features)):
+            return answer
+        found = fitted.row_probabilities(features, frozenset(unknown.blanks))
+        return dict(zip(fitted.classes, found, strict=True))
+
+    def _reader(self, schema: Schema, without: tuple[str, ...]) -> tuple[Without, RowReader]:
+        known, readers = self._readers
+        if known is not schema or len(readers) > _MOST_READERS:
+            _, readers = self._readers = schema, {}
+        if without not in readers:
+            unknown = Without.of(schema, without)
+            readers[without] = unknown, RowReader(unknown.schema)
+        return readers[without]
+
+    def explain(self, table: Any, *, without: Columns = None) -> Explanation:
         """Return the evidence behind each row's probabilities.
 
         Parameters
         ----------
         table : table
             The rows.
+        without : list of str, optional
+            Columns that are not known, which differs from being blank. They may be absent.
 
         Returns
         -------
@@ -283,7 +334,7 @@ class Model:
         from pusu.report.notebook import NotebookExplanation
 
         fitted = self._fitted
-        return NotebookExplanation(fitted, list(self._batches(fitted, table)))
+        return NotebookExplanation(fitted, list(self._batches(fitted, table, without)))
 
     def likelihood(
         self, column: str, value: Any = None, between: tuple[float, float] | None = None

@@ -12,7 +12,7 @@ from pusu.cli import options
 from pusu.cli.console import heading, print_json, say, table
 from pusu.cli.steps import print_steps, steps_as_json
 from pusu.core.fitted import Fitted
-from pusu.core.schema import Label
+from pusu.core.schema import Label, Schema
 from pusu.core.spelling import Typed, match_labels
 from pusu.core.wording import counted
 from pusu.errors import DataError
@@ -25,14 +25,14 @@ from pusu.kernels.arrays import Floats
 from pusu.metrics.decisions import cost_vector, decide
 from pusu.preprocessing import ParseDiagnostics
 from pusu.store import load_fitted
-from pusu.training import read_for_prediction
+from pusu.training import Without, read_for_prediction
 
 _MOST_REASONS, _MOST_CLASSES = 12, 10
 
 
-def _row_of_file(fitted: Fitted, data: str, number: int, reading: ReadOptions) -> Table:
+def _row_of_file(schema: Schema, data: str, number: int, reading: ReadOptions) -> Table:
     before = 0
-    for part in open_source(options.paths_of([data]), reading).tables(fitted.schema):
+    for part in open_source(options.paths_of([data]), reading).tables(schema):
         if number <= before + part.rows:
             return part[number - before - 1 : number - before]
         before += part.rows
@@ -53,6 +53,7 @@ def _row_of_cells(fitted: Fitted, cells: dict[str, str], reading: ReadOptions) -
 @click.argument("data", required=False)
 @click.option("--row", type=click.IntRange(min=1), metavar="N", help="Of DATA, counted from 1.")
 @options.set_option
+@options.without_option
 @options.toward_option
 @options.cost_option
 @click.option("--steps", is_flag=True, help="Work Bayes' theorem out, factor by factor.")
@@ -63,6 +64,7 @@ def explain(
     data: str | None,
     row: int | None,
     cells: dict[str, str],
+    without: tuple[str, ...],
     toward: str | None,
     costs: dict[str, float],
     steps: bool,
@@ -73,12 +75,13 @@ def explain(
     if (data is None) != (row is None) or (data is None) != bool(cells):
         raise click.UsageError("Give either DATA with --row N, or --set NAME=VALUE for each cell.")
     fitted, diagnostics = load_fitted(model), ParseDiagnostics()
+    unknown = Without.of(fitted.schema, without)
     given = (
-        _row_of_file(fitted, data, row, reading)
+        _row_of_file(unknown.schema, data, row, reading)
         if data and row
         else _row_of_cells(fitted, cells, reading)
     )
-    batch = read_for_prediction(fitted, given, diagnostics)
+    batch = read_for_prediction(fitted, given, diagnostics, unknown)
     diagnostics.report_prediction(fitted.schema)
     found, explanation = fitted.probabilities(batch)[0], Explanation(fitted, [batch])
     stakes = match_labels(Typed(costs), fitted.classes, "costs") or None

@@ -18,7 +18,7 @@ from pusu.explain.answers import Answers
 from pusu.io import ReadOptions, as_table
 from pusu.io.places import Places
 from pusu.preprocessing import ParseDiagnostics, RowReader
-from pusu.training import read_for_prediction
+from pusu.training import Without, read_for_prediction
 
 
 def _parsed(line: str) -> Any:
@@ -47,10 +47,11 @@ def answer_lines(
     keep: Sequence[str],
     reading: ReadOptions,
     diagnostics: ParseDiagnostics,
+    without: Without,
 ) -> None:
     """A line that cannot be read gets a null prediction and an `error`, and the rest go on."""
-    schema, reader, failures, first = fitted.schema, RowReader(fitted.schema), 0, ""
-    columns = [column.name for column in schema.columns if column.kind != "ignore"]
+    schema, reader, failures, first = without.schema, RowReader(without.schema), 0, ""
+    columns = [column.name for column in fitted.schema.columns if column.kind != "ignore"]
     lines = io.TextIOWrapper(sys.stdin.buffer, reading.encoding or "utf-8-sig", "replace", "\n")
     for number, line in enumerate(lines, 1):
         if "\ufffd" in line:
@@ -60,7 +61,7 @@ def answer_lines(
             table = as_table([dict.fromkeys(schema.names) | reader._complete(cells)])
             origin = replace(table.origin, options=reading)
             table = replace(table, places=Places(range(number, number + 1)), origin=origin)
-            batch = read_for_prediction(fitted, table, diagnostics)
+            batch = read_for_prediction(fitted, table, diagnostics, without)
             kept = as_table([{name: cells.get(name) for name in keep}]) if keep else None
             answer = answers.frame(batch, kept).write_ndjson()
         except DataError as error:

@@ -60,6 +60,12 @@ event_option = click.option(
 toward_option = click.option(
     "--toward", metavar="CLASS", help="Give only the reasons that raise this class, by column."
 )
+without_option = click.option(
+    "--without",
+    metavar="COL",
+    multiple=True,
+    help="A column that is not known, which differs from being blank. It may be absent.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 report_option = click.option("--report", metavar="HTML", help="Write a self-contained report.")
 column_option = _repeated(

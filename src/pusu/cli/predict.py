@@ -16,7 +16,7 @@ from pusu.io import ReadOptions, open_source, open_writer
 from pusu.metrics.decisions import decision_rule
 from pusu.preprocessing import ParseDiagnostics
 from pusu.store import load_fitted
-from pusu.training import read_for_prediction
+from pusu.training import Without, read_for_prediction
 
 
 @click.command()
@@ -41,6 +41,7 @@ from pusu.training import read_for_prediction
     help="Write the K likeliest classes, in place of every class's probability.",
 )
 @options.cost_option
+@options.without_option
 @click.option(
     "--max-error",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
@@ -64,6 +65,7 @@ def predict(
     toward: str | None,
     top: int | None,
     costs: dict[str, float],
+    without: Sequence[str],
     max_error: float | None,
     lines: bool,
     no_escape: bool,
@@ -80,6 +82,7 @@ def predict(
         raise click.UsageError("Missing argument 'DATA...'. Name a file, or give --lines.")
     options.check_outputs([output], [model, *data])
     fitted, diagnostics = load_fitted(model), ParseDiagnostics()
+    unknown = Without.of(fitted.schema, without)
     answers = Answers(
         fitted,
         reasons=reasons,
@@ -89,14 +92,14 @@ def predict(
         max_error=max_error,
     )
     if lines:
-        answer_lines(fitted, answers, keep, reading, diagnostics)
+        answer_lines(fitted, answers, keep, reading, diagnostics, unknown)
     else:
         source = open_source(options.paths_of(data), reading)
         # Rows that go to a terminal or a pipe would be mixed up with the bar.
         to_file = output is not None or (sys.stdout.seekable() and not sys.stdout.isatty())
         with progress_bars(to_file) as progress, open_writer(output, not no_escape) as writer:
-            for table in source.tables(fitted.schema, keep, progress and progress("Predicting")):
-                batch = read_for_prediction(fitted, table, diagnostics)
+            for table in source.tables(unknown.schema, keep, progress and progress("Predicting")):
+                batch = read_for_prediction(fitted, table, diagnostics, unknown)
                 answers.write(batch, table.select(keep) if keep else None, writer)
     diagnostics.report_prediction(fitted.schema)
     if answers.costs is not None:

@@ -144,10 +144,11 @@ class Fitted:
     def evidence(self, batch: Batch) -> Floats:
         """Return rows by the terms' parts by classes. With the baseline, it sums to the scores."""
         total, nothing = self.total_probability, np.zeros((batch.rows, 0, len(self.classes)))
-        rest = np.hstack([nothing, *(term.evidence(batch) for term in self.terms[bool(total) :])])
-        if total is None:
-            return rest
-        return np.hstack([total.evidence_after(batch, self.baseline + rest.sum(axis=1)), rest])
+        by_term = [term.evidence(batch) for term in self.terms[bool(total) :]]
+        if total:
+            before = self.baseline + np.hstack([nothing, *by_term]).sum(axis=1)
+            by_term.insert(0, total.evidence_after(batch, before))
+        return by_term[0] if len(by_term) == 1 else np.hstack([nothing, *by_term])
 
     def _scores(self, batch: Batch, exact: bool, finish: Callable[[Floats], int]) -> Floats:
         """Rows go through every term and `finish` a chunk at a time, while they are in cache."""

@@ -121,8 +121,8 @@ class TotalProbability:
         `before` is, for each row, the sum of the baseline and of the model's other terms.
         """
         evidence, unknown = self.lookup.evidence(batch), self.unknown_terms(batch).T
-        evidence[unknown] = 0
         if len(rows := np.flatnonzero(unknown.any(axis=1))):
+            evidence[unknown] = 0
             known = before[rows] + evidence[rows].sum(axis=1)
             found = self.log_probabilities(batch[rows], before[rows])
             rest = np.subtract(found, known, out=np.zeros(known.shape), where=np.isfinite(known))

@@ -72,9 +72,7 @@ def class_log_odds(evidence: Floats, baseline: Floats, code: int) -> Floats:
 
 def raw_evidence(fitted: Fitted, batch: Batch) -> Floats:
     """Return rows by parts by classes. A row for which every class is ruled out has none."""
-    nothing = np.zeros((batch.rows, 0, len(fitted.classes)))
-    by_term = [term.evidence(batch) for term in fitted.terms] or [nothing]
-    raw = by_term[0] if len(by_term) == 1 else np.concatenate(by_term, axis=1)
+    raw = fitted.evidence(batch)
     if raw.min(initial=0) == -np.inf:
         raw[np.isneginf(fitted.baseline + raw.sum(axis=1)).all(axis=1)] = 0
     return raw

@@ -20,6 +20,7 @@ from pusu.tuned.design import Design
 from pusu.tuned.encoding import CountedGrid
 from pusu.tuned.families import WeightedBins
 from pusu.tuned.left_out import relative
+from pusu.tuned.mixture import with_mixture
 from pusu.tuned.planning import plan_terms
 from pusu.tuned.sample import TuningSample
 from pusu.tuned.tokens import (
@@ -52,7 +53,7 @@ def fit_tuned(spec: ModelSpec, rows: LabelledBatch, full_pass: FullPass | None) 
     fitted = Fitted(*spec._replace(classes=classes), families, summary, tuning)
     fitted = fitted.with_classes(spec.classes)
     if complete:
-        return fitted.estimated()
+        return with_mixture(fitted, sample).estimated()
     summary, by_fold = whole.count(fitted.families, sample.fold_rule)
     return _weigh(replace(fitted, summary=_evenly_pruned(summary)), sample, by_fold)
 
@@ -77,7 +78,7 @@ def _weigh(fitted: Fitted, sample: TuningSample, by_fold: Sequence[Summary]) -> 
     assert fitted.tuning is not None
     weights, classes = fitted.summary.weights, fitted.classes
     tuning = replace(fitted.tuning, weights=weights, sample_rows=len(sample.rows))
-    fitted, present = replace(fitted, tuning=tuning), np.flatnonzero(weights)
+    fitted, present = with_mixture(replace(fitted, tuning=tuning), sample), np.flatnonzero(weights)
     if len(present) < 2 or not any(family.names for family in fitted.families):
         return fitted.estimated()
     fitted = fitted.with_classes([classes[code] for code in present])

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pusu.core.batch import Labels
+from pusu.core.fitted import Fitted
 from pusu.core.grids import Axis, Bins
 from pusu.core.mixture import Mixture
 from pusu.core.stats import BinCounts
@@ -16,12 +17,14 @@ from pusu.kernels import NO_THRESHOLD, loops
 from pusu.kernels.arrays import Codes, Floats, divide_or_zero, sums_at
 from pusu.tuned.binning import coarsen
 from pusu.tuned.copies import Copies, fingerprints
-from pusu.tuned.encoding import EncodedSample
+from pusu.tuned.families import WeightedBins
+from pusu.tuned.sample import TuningSample
 
 _MOST_AXES, _RANGES, _LEVELS = 64, 16, 24
 _MOST_ROWS, _MOST_COMPONENTS, _ROUNDS = 3000, 64, 6
 _MOST_LOGITS, _MOST_MOMENTS = 1024, 1 << 21  # for each row that is scored, and in all
 _LABEL_WEIGHT = 3  # as so many columns, so that most components are of one class
+_MOST_COPIES = 3
 _FEWEST_ROWS = 5  # of a component, so that none shows a row
 
 
@@ -34,23 +37,24 @@ class _Patterns(NamedTuple):
     each: Floats  # the weight of one observation, or of all its copies
 
 
-def fit_mixture(
-    stats: BinCounts,
-    encoded: EncodedSample,
-    labels: Labels,
-    copies: Copies,
-    unit: float,
-    silent: tuple[str, ...] = (),
-) -> Mixture:
-    """Return the mixture for a model's counts. `silent` features never move its posterior."""
+def with_mixture(fitted: Fitted, sample: TuningSample) -> Fitted:
+    """Return the model, not yet `estimated`, with a mixture that is fitted on the sample."""
+    family, stats = fitted.parts[0]
+    assert isinstance(family, WeightedBins)
+    mixture = fit_mixture(stats, sample, family.unit)
+    return replace(fitted, mixture=replace(mixture, silent=tuple(family.monotone)))
+
+
+def fit_mixture(stats: BinCounts, sample: TuningSample, unit: float) -> Mixture:
+    labels = sample.rows.labels
     blank, classes = Mixture.empty(labels.classes, unit), labels.classes
     most = min(_MOST_LOGITS // classes, _MOST_MOMENTS // (len(stats.layout.grids) * classes + 1))
     if most < 2 or len(axes := _choose_axes(stats)) < 2:
         return blank
-    mixture = replace(blank, axes=axes, silent=silent)
-    bins = np.array([encoded.axis_bins(axis) for axis in axes])
+    mixture = replace(blank, axes=axes)
+    bins = np.array([sample.encoded.axis_bins(axis) for axis in axes])
     bins = np.where(bins < 0, np.array([[axis.size] for axis in axes], np.int32), bins)
-    patterns = _draw_patterns(bins, labels, copies, unit)
+    patterns = _draw_patterns(bins, labels, sample.copies, unit)
     size = int(min(most, _MOST_COMPONENTS, np.sqrt(patterns.weights.sum()), len(patterns.codes)))
     totals = mixture.totals(stats.layout, stats.counts.sum(axis=1))
     counts = _expectation_maximisation(mixture, patterns, totals, size, classes).astype(np.float32)
@@ -84,6 +88,9 @@ def _draw_patterns(bins: Codes, labels: Labels, copies: Copies, unit: float) -> 
     prints, rows, places = np.unique(prints, return_index=True, return_inverse=True)
     weights = sums_at(places, labels.row_weights, len(rows))
     each = sums_at(places, labels.row_weights * copies.weights, len(rows)) / weights
+    # A row that is copied very often would make up most of any component that it joined.
+    capped = np.minimum(each, _MOST_COPIES * np.median(each))
+    weights, each = weights * capped / each, capped
     favour = weights / np.sqrt(labels.totals[labels.codes[rows]])
     keys = (prints + 1.0) / favour
     order = np.argsort(keys, kind="stable")
