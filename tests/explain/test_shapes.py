@@ -50,7 +50,7 @@ def test_show_and_the_report_name_them(model, tmp_path):
 @pytest.mark.parametrize("term", [RATIO, ("income", "debt")])
 def test_a_ratio_is_a_curve(model, term):
     ax, _, _ = drawn(model, term)
-    risk = -ax.lines[0].get_ydata()
+    risk = ax.lines[0].get_ydata()
     assert (ax.get_xlabel(), risk[0] < 0 < risk[-1]) == (RATIO, True)
 
 
@@ -58,7 +58,7 @@ def test_a_special_value_is_drawn_apart_from_missing(model):
     ax, across, _ = drawn(model, "age")
     _, missing, special, _ = (line.get_ydata()[0] for line in ax.lines)
     assert across[-2:] == ["missing", "-999"]
-    assert special < missing - 0.5
+    assert special > missing + 0.5
 
 
 def test_a_bin_for_later_dates_holds_no_rows_and_is_not_drawn(model):
@@ -73,7 +73,7 @@ def test_a_triple_is_a_heat_map(model, term):
     squares = ax.images[0].get_array()
     assert (across, len(down)) == (["owns", "rents"], 12)
     assert (
-        squares[down.index("≥ 45 · east, north"), 1] < -0.5 < squares[down.index("< 45 · west"), 1]
+        squares[down.index("≥ 45 · east, north"), 1] > 0.5 > squares[down.index("< 45 · west"), 1]
     )
 
 

@@ -67,17 +67,18 @@ def test_the_evidence_of_a_category_is_the_models_own(model, ax):
     row = {name: values[:1] for name, values in customers().items()} | {"plan": ["plus"]}
     explanation = model.explain(row)
     left, stayed = explanation.evidence[0, explanation.names.index("plan")]
-    assert drawn["plus"] == pytest.approx(stayed - left)
+    assert drawn["plus"] == pytest.approx(left - stayed)
+    assert ax.get_xlabel() == "Odds of left"  # the event, though it is the first class
 
 
 def test_the_evidence_of_a_number_follows_its_effect(model, ax):
     curve = plots.evidence(model, "age", ax=ax).lines[0].get_ydata()
-    assert curve[0] > 0 > curve[-1]
+    assert curve[0] < 0 < curve[-1]
 
 
 def test_a_pair_is_a_heat_map(model, ax):
     cells = plots.evidence(model, ("sex", "area"), ax=ax).images[0].get_array()
-    assert np.sign(cells).tolist() == [[-1, 1], [1, -1]]
+    assert np.sign(cells).tolist() == [[1, -1], [-1, 1]]
 
 
 def test_a_text_shows_its_words(model, ax):

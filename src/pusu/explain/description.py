@@ -38,7 +38,7 @@ def describe(fitted: Fitted) -> dict[str, Any]:
 
 def _interactions(profiles: list[Profile], order: int) -> list[list[str]]:
     chosen = (profile for profile in profiles if len(profile.scales) == order)
-    return [[scale.feature for scale in p.scales] for p in chosen if p.importance]
+    return [[scale.name for scale in p.scales] for p in chosen if p.importance]
 
 
 def percent(share: float) -> str:

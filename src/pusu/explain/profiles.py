@@ -9,9 +9,7 @@ from typing import Literal
 import numpy as np
 
 from pusu.core.fitted import Fitted
-from pusu.core.grids import Axis, Bins, Levels
-from pusu.core.grids.scale import MISSING, Scale, date_of_days, range_labels
-from pusu.core.schema import Schema
+from pusu.core.grids import Scale
 from pusu.core.terms import Tabulation
 from pusu.explain.evidence import against_typical, distinct_names, log_baseline
 from pusu.kernels.arrays import Floats, divide_or_zero, softmax
@@ -29,19 +27,8 @@ class Profile:
     importance: float  # how far this alone moves the typical row's probability, on average
 
     @property
-    def kind(self) -> Literal["words", "column", "pair"]:
-        return "pair" if len(self.scales) > 1 else "column" if self.scales else "words"
-
-
-def _scale(axis: Axis, schema: Schema) -> Scale:
-    if isinstance(axis, Levels):
-        labels = [", ".join(members) for members in axis.members]
-        return Scale(axis.name, [*labels, *[MISSING] * axis.counts_missing])
-    assert isinstance(axis, Bins)
-    is_date = len(axis.features) == 1 and schema.column(axis.feature).kind == "date"
-    ends = [date_of_days(edge) if is_date else f"{edge:.6g}" for edge in axis.edges]
-    labels = [*range_labels(ends), MISSING, *(f"{value:.15g}" for value in axis.special)]
-    return Scale(axis.name, labels, axis.edges, is_date)
+    def kind(self) -> Literal["words", "column", "interaction"]:
+        return "interaction" if len(self.scales) > 1 else "column" if self.scales else "words"
 
 
 def tabulations_of(fitted: Fitted) -> list[Tabulation]:
@@ -64,6 +51,6 @@ def profiles_of(fitted: Fitted) -> list[Profile]:
         evidence = against_typical(table.evidence, baseline)
         moved = np.abs(softmax(baseline + evidence) - np.exp(baseline)).sum(axis=1) / 2
         importance = round(float((shares @ weights) @ moved / weights.sum()), 12)
-        scales = tuple(_scale(axis, fitted.schema) for axis in table.axes)
+        scales = tuple(axis.describe(fitted.schema) for axis in table.axes)
         found.append(Profile(table.name, table.features, scales, shares, evidence, importance))
     return sorted(found, key=lambda profile: -profile.importance)

@@ -78,7 +78,7 @@ class Subject(NamedTuple):
     """What a reason can be about, in any row: some variables, or one word."""
 
     name: str
-    variables: tuple[Any, ...] = ()
+    variables: tuple[Variable, ...] = ()
     word: str | None = None
     unit: str = ""  # follows the value
 
@@ -93,7 +93,7 @@ class RankedReasons:
     ids: Indices  # positions in `subjects`; -1 where a row has no more reasons
     odds: Floats
 
-    def _places(self) -> Iterator[tuple[Any, Indices, Indices]]:
+    def _places(self) -> Iterator[tuple[Variable, Indices, Indices]]:
         """Yield each variable with the reasons that show it, and its position in their values."""
         used = np.flatnonzero(np.bincount(self.ids.ravel() + 1)[1:]).tolist()
         variables = {v.key: v for at in used for v in self.subjects[at].variables}
@@ -219,9 +219,11 @@ class Reasoner:
         if np.isfinite(baseline).sum() < 2:  # no class has a rival
             nothing = np.zeros((batch.rows, 1))
             return np.full(nothing.shape, -1), nothing, nothing.astype("S1")
-        if evidence.min(initial=0) == -np.inf:  # so that RULED_OUT means the same in every part
-            evidence = against_typical(evidence, baseline)
-        totals = baseline + np.ones(self._parts) @ _floored(evidence)
+        totals = np.zeros((batch.rows, len(baseline)))
+        if len(baseline) > 2:  # with one rival, the rest of the row does not matter
+            if evidence.min(initial=0) == -np.inf:  # so that RULED_OUT means one thing in all parts
+                evidence = against_typical(evidence, baseline)
+            totals = baseline + np.ones(self._parts) @ _floored(evidence)
         if self._texts:
             evidence = evidence[:, self._whole]
         if self._shares is not None:

@@ -21,6 +21,7 @@ from pusu.core.spelling import spell
 from pusu.core.terms import Lookup
 from pusu.core.wording import listed
 from pusu.errors import DataError
+from pusu.explain.profiles import tabulations_of
 from pusu.kernels.arrays import Floats, divide_or_zero
 
 if TYPE_CHECKING:
@@ -98,18 +99,15 @@ def _information_values(fitted: Fitted, counts: Floats) -> Floats:
 def _sections(fitted: Fitted) -> Iterator[_Section]:
     weights, schema = fitted.summary.weights, fitted.schema
     yield _Section(BASELINE, ["every row"], weights[None], fitted.baseline[None])
-    for (_, stats), term in zip(fitted.parts, fitted.terms, strict=True):
-        for table in term.tabulate(stats):
-            bins = [
-                " × ".join(labels) for labels in product(*(_labels(a, schema) for a in table.axes))
-            ]
-            yield _Section(table.name, bins, table.counts, table.evidence)
-            if categories := [axis for axis in table.axes if isinstance(axis, Levels)]:
-                covers_missing = all(axis.counts_missing for axis in categories)
-                rest = weights - table.counts.sum(axis=0)
-                rest[rest < 1e-9 * weights] = 0
-                label = "(other)" if covers_missing else "(other or missing)"
-                yield _Section(table.name, [label], rest[None], np.zeros((1, len(weights))))
+    for table in tabulations_of(fitted):
+        bins = [" × ".join(labels) for labels in product(*(_labels(a, schema) for a in table.axes))]
+        yield _Section(table.name, bins, table.counts, table.evidence)
+        if categories := [axis for axis in table.axes if isinstance(axis, Levels)]:
+            covers_missing = all(axis.counts_missing for axis in categories)
+            rest = weights - table.counts.sum(axis=0)
+            rest[rest < 1e-9 * weights] = 0
+            label = "(other)" if covers_missing else "(other or missing)"
+            yield _Section(table.name, [label], rest[None], np.zeros((1, len(weights))))
 
 
 def _labels(axis: Axis, schema: Schema) -> list[str]:

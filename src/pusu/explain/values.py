@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pusu.core.batch import Batch, Coded
+from pusu.core.grids import Variable
 from pusu.core.grids.scale import MISSING, date_of_days
 from pusu.core.parsing.dates import time_of_hours
 from pusu.core.schema import Schema
@@ -21,17 +22,6 @@ if TYPE_CHECKING:
 _DIGITS = 7
 
 
-def _read(variable: Any, batch: Batch) -> Any:
-    if len(variable.features) > 1:
-        return variable.values(batch)
-    values = batch.features.get(variable.feature)
-    return batch.number(variable.feature) if values is None else values
-
-
-def _form(variable: Any, schema: Schema) -> str:
-    return schema.column(variable.feature).form if len(variable.features) == 1 else "number"
-
-
 def _as_written(value: float, form: str) -> float | str | None:
     if math.isnan(value):
         return None
@@ -42,14 +32,14 @@ def _as_written(value: float, form: str) -> float | str | None:
     return int(value) if value % 1 == 0 and abs(value) < 1e15 else value
 
 
-def values_of(variable: Any, schema: Schema, batch: Batch, rows: Indices) -> list[Any]:
+def values_of(variable: Variable, schema: Schema, batch: Batch, rows: Indices) -> list[Any]:
     """Return a variable's values in these rows, as the user wrote them. None is missing."""
-    values = _read(variable, batch)[rows]
+    values = variable.read(batch)[rows]
     if isinstance(values, Coded):
         return [values.values[code] if code >= 0 else None for code in values.codes.tolist()]
     if isinstance(values, Strings):
         return [text or None for text in values.tolist()]
-    form = _form(variable, schema)
+    form = variable.form(schema)
     return [_as_written(value, form) for value in values.tolist()]
 
 
@@ -111,22 +101,31 @@ def odds_series(odds: Floats) -> pl.Series:
     return _shown_once_each(odds, np.where(sure & (odds < 999_999), -rounded, odds), show_odds)
 
 
-def value_series(variable: Any, schema: Schema, batch: Batch, rows: Indices) -> pl.Series:
+def value_series(variable: Variable, schema: Schema, batch: Batch, rows: Indices) -> pl.Series:
     """Return `show_value` of each of `values_of`, with no Python object for the usual ones."""
     import polars as pl
 
-    values = _read(variable, batch)[rows]
+    values = variable.read(batch)[rows]
     if isinstance(values, Coded):
         return text_series([*values.values, MISSING]).gather(values.codes)
-    if (form := _form(variable, schema)) == "date":
+    assert not isinstance(values, Strings)  # a text's reasons are its words
+    if (form := variable.form(schema)) == "date":
         sure = np.abs(values) < 300_000  # years of four digits
-        moments = pl.Series(np.rint(np.where(sure, values, 0) * 86_400).astype(np.int64) * 1000)
-        texts = moments.cast(pl.Datetime("ms")).dt.to_string("%F %T").str.strip_suffix(" 00:00:00")
+        moments = pl.Series(
+            np.rint(np.where(sure, values, np.nan) * 86_400) * 1000, nan_to_null=True
+        )
+        texts = moments.cast(pl.Int64).cast(pl.Datetime("ms")).dt.to_string("%F %T")
+        texts = texts.str.strip_suffix(" 00:00:00")
     else:
         exponents = _exponents(np.where(values == 0, 1, values))
         rounded, sure = _rounded(values, np.where(exponents < 5, _DIGITS - 1 - exponents, 2))
         sure &= (exponents >= -4) & (exponents < 10) & (form != "hours")
-        texts = pl.Series(rounded + 0.0).cast(str).str.strip_suffix(".0")
+        numbers = pl.Series(np.where(sure, rounded + 0.0, np.nan), nan_to_null=True)
+        if (numbers == numbers.floor()).all():  # integers are far quicker to spell
+            texts = numbers.cast(pl.Int64).cast(str)
+        else:
+            texts = numbers.cast(str).str.strip_suffix(".0")
+    texts, sure = texts.fill_null(MISSING), sure | np.isnan(values)
     if sure.all():
         return texts
     rest = values[~sure]

@@ -37,7 +37,9 @@ class PlottedTerm:
         weights, baseline = fitted.summary.weights, log_baseline(fitted)
         moves = (profile.shares * np.maximum(profile.evidence, 0)).sum(axis=0) * weights
         codes = np.arange(len(weights))
-        if len(codes) > len(COLOURS):
+        if fitted.event is not None:  # it comes last, and so leads
+            codes = np.roll(codes, 1 - fitted.classes.index(fitted.event))
+        elif len(codes) > len(COLOURS):
             codes = np.sort(np.argsort(-moves, kind="stable")[:_FEW_CLASSES])
         log_odds = np.stack(
             [class_log_odds(profile.evidence, baseline, int(at)) for at in codes], axis=1

@@ -28,7 +28,7 @@ _ROUND = (1, 2, 5, 10)
 def draw_importance(ax: Axes, profiles: Sequence[Profile]) -> Axes:
     shown = profiles[:MOST_BARS]
     points = [100 * profile.importance for profile in shown]
-    colours = [MUTED if profile.kind == "pair" else BLUE for profile in shown]
+    colours = [MUTED if profile.kind == "interaction" else BLUE for profile in shown]
     bars = ax.barh(range(len(shown)), points, 0.66, color=colours or None)
     ax.bar_label(bars, fmt="%.1f", padding=3, fontsize="small")
     ax.set_yticks(range(len(shown)), [label(profile.name, 32) for profile in shown])

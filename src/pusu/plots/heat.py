@@ -102,7 +102,7 @@ def draw_interaction(ax: Axes, view: PlottedTerm) -> Axes:
     bar.set_ticks(ticks.tolist(), labels=names)
     bar.set_label(f"Odds of {label(view.classes[view.leading], 16)}")
     bar.ax.spines[:].set_visible(False)
-    *down, across = (label(scale.feature, 28) for scale in view.scales)
+    *down, across = (label(scale.name, 28) for scale in view.scales)
     ax.set(ylabel=" · ".join(down), xlabel=across)
     finish(bar.ax)
     return finish(ax)

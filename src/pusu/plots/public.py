@@ -46,7 +46,7 @@ def _model(model: Any) -> Any:
 def _read(
     y: Any, p: Any, labels: Iterable[Label] | None, sample_weight: Any
 ) -> tuple[Forecasts, list[Label]]:
-    """With the label of each column of the forecasts."""
+    """Return the forecasts, and the label of each of their columns."""
     given = None if labels is None else list(labels)
     read = read_forecasts(y, p, given, None, sample_weight)
     if given is not None:
@@ -65,7 +65,19 @@ def reliability(
     *,
     ax: Axes | None = None,
 ) -> Axes:
-    """The reliability curve, its band, and a histogram of `p` on a square-root scale."""
+    """Draw the reliability curve, its band, and a histogram of `p` on a square-root scale.
+
+    Parameters
+    ----------
+    y, p, labels, pos_label, sample_weight
+        As for `pusu.metrics.brier_score`.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+    """
     read = read_forecasts(y, p, labels, pos_label, sample_weight)
     ranking = pooled_ranking(read)
     reach = forecasts.reach_of(ranking) if read.width == 2 or pos_label is not None else None
@@ -81,7 +93,19 @@ def decomposition(
     *,
     ax: Axes | None = None,
 ) -> Axes:
-    """The Brier score as uncertainty, less discrimination, plus miscalibration."""
+    """Draw the Brier score as uncertainty, less discrimination, plus miscalibration.
+
+    Parameters
+    ----------
+    y, p, labels, pos_label, sample_weight
+        As for `pusu.metrics.brier_score`.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+    """
     parts = brier_decomposition(y, p, labels, pos_label, sample_weight)
     return forecasts.draw_decomposition(_axes(ax, 2), parts)
 
@@ -95,7 +119,21 @@ def confusion(
     costs: Mapping[Label, float] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """True against decided classes. `costs` is as for `Model.predict`."""
+    """Draw true against decided classes.
+
+    Parameters
+    ----------
+    y, p, labels, sample_weight
+        As for `pusu.metrics.brier_score`.
+    costs : dict, optional
+        As for `Model.predict`.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+    """
     read, classes = _read(y, p, labels, sample_weight)
     card = Evaluator(classes, cost_vector(costs, classes))
     card.add(read.codes, read.probabilities, read.weights)
@@ -111,7 +149,21 @@ def cost(
     costs: Mapping[Label, float] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """For two classes, the cost per row at each threshold. `costs` is as for `Model.predict`."""
+    """Draw, for two classes, the cost per row at each threshold.
+
+    Parameters
+    ----------
+    y, p, labels, sample_weight
+        As for `pusu.metrics.brier_score`.
+    costs : dict, optional
+        As for `Model.predict`.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+    """
     read, classes = _read(y, p, labels, sample_weight)
     if read.width != 2:
         raise DataError(f"a threshold parts two classes, but there are {read.width:,}.")
@@ -120,7 +172,18 @@ def cost(
 
 
 def importance(model: Any, *, ax: Axes | None = None) -> Axes:
-    """The columns and pairs that move a typical row's probability most, each by itself."""
+    """Draw the terms that move a typical row's probability most, each by itself.
+
+    Parameters
+    ----------
+    model : Model or fitted estimator
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+    """
     profiles = profiles_of(_model(model)._fitted)[: columns.MOST_BARS]
     return columns.draw_importance(_axes(ax, height_of(len(profiles))), profiles)
 
@@ -132,7 +195,7 @@ def _profile(fitted: Fitted, column: str | Sequence[str]) -> Profile:
         wanted = set(map(str, column))
         # An interaction comes before a ratio of the same columns, which has a name of its own.
         for profile in sorted(profiles, key=lambda profile: -len(profile.scales)):
-            if wanted in ({*profile.features}, {scale.feature for scale in profile.scales}):
+            if wanted in ({*profile.features}, {scale.name for scale in profile.scales}):
                 return profile
         raise DataError(
             f"the model has no pair, triple or ratio of {listed(column)}. "
@@ -168,22 +231,34 @@ def evidence(model: Any, column: str | Sequence[str], *, ax: Axes | None = None)
         words = telling_words(fitted).get(profile.name, [])
         return odds.draw_words(_axes(ax, 4.5), words, fitted.classes)
     view = PlottedTerm.of(fitted, profile)
-    if profile.kind == "pair":
+    if profile.kind == "interaction":
         return heat.draw_interaction(_axes(ax, heat.interaction_height(view)), view)
     return columns.draw_column(_axes(ax, columns.column_height(view)), view)
 
 
 def reasons(model: Any, row: Any, n: int = 8, *, ax: Axes | None = None) -> Axes:
-    """What moved one row toward or from its most probable class: up to `n` terms or words.
+    """Draw what moved one row toward or from its most probable class.
 
-    `row` is a table of one row, or a dict, in which a key that is left out is missing.
+    Parameters
+    ----------
+    model : Model or fitted estimator
+    row : table or dict
+        One row. A key that a dict leaves out is missing.
+    n : int
+        The most terms or words to draw.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
     """
-    own = _model(model)
+    model = _model(model)
     if isinstance(row, Mapping) and not any(map(np.ndim, row.values())):
-        row = {name: [None] for name in own.columns} | {str(k): [v] for k, v in row.items()}
-    explanation = own.explain(row)
+        row = {name: [None] for name in model.columns} | {str(k): [v] for k, v in row.items()}
+    explanation = model.explain(row)
     found = explanation.reasons(n)
     if len(found) != 1:
         raise DataError(f"reasons are drawn for one row, but got {counted(len(found), 'row')}.")
-    code = (explanation.baseline + explanation.evidence[0].sum(axis=0)).argmax()
-    return odds.draw_reasons(_axes(ax, height_of(1.3 * len(found[0]))), found[0], own.classes[code])
+    best = model.classes[(explanation.baseline + explanation.evidence[0].sum(axis=0)).argmax()]
+    return odds.draw_reasons(_axes(ax, height_of(1.3 * len(found[0]))), found[0], best)

@@ -44,7 +44,7 @@ class Terms:
         every = profiles_of(fitted)
         useful = [profile for profile in every if profile.importance >= _SLIGHT]
         columns = [profile for profile in useful if profile.kind == "column"]
-        pairs = [profile for profile in useful if profile.kind == "pair"]
+        pairs = [profile for profile in useful if profile.kind == "interaction"]
         height = height_of(min(len(useful), MOST_BARS)) - 0.4
         ranking = Chart("Columns by importance", height, partial(draw_importance, profiles=useful))
         used = {feature for profile in useful for feature in profile.features}
@@ -67,7 +67,7 @@ def _term(fitted: Fitted, profile: Profile) -> TermCard:
     view = PlottedTerm.of(fitted, profile)
     height, draw = (
         (interaction_height(view), draw_interaction)
-        if profile.kind == "pair"
+        if profile.kind == "interaction"
         else (column_height(view), draw_column)
     )
     chart = Chart(f"The evidence of {profile.name[:100]}", height, partial(draw, view=view))

@@ -4,12 +4,11 @@ An `Axis` cuts one variable into bins, a `Grid` crosses the axes of one term, an
 the grids of many terms end to end, so that one kernel call serves them all.
 """
 
-from pusu.core.grids.axes import Axis, Bins, Contrast, Levels
+from pusu.core.grids.axes import Axis, Bins, Contrast, Levels, Variable
 from pusu.core.grids.code_layout import CodeLayout
 from pusu.core.grids.grid import Grid, GridLayout
 from pusu.core.grids.layout import Layout
 from pusu.core.grids.scale import Scale
-from pusu.core.grids.variable import Variable
 
 __all__ = [
     "Axis",

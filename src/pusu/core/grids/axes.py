@@ -13,18 +13,22 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from pusu.core.batch import Batch, Row
+from pusu.core.batch import Batch, Coded, Row
 from pusu.core.formula import MISSING, Formula, apply, cases, numbers
+from pusu.core.grids.scale import Scale
 from pusu.core.records import record
+from pusu.core.schema import Schema
 from pusu.core.spelling import by_key, category_key
-from pusu.kernels import loops
+from pusu.kernels import Strings, loops
 from pusu.kernels.arrays import Codes, Flags, Floats
 
 _LARGEST = float(np.finfo(np.float64).max)
 
 
 @record()
-class Axis(ABC):
+class Variable:
+    """What one axis of a term reads."""
+
     feature: str
 
     @property
@@ -40,6 +44,22 @@ class Axis(ABC):
     @property
     def name(self) -> str:
         return self.feature
+
+    def read(self, batch: Batch) -> Floats | Coded | Strings:
+        """Return its value in each row."""
+        values = batch.features.get(self.feature)
+        return batch.number(self.feature) if values is None else values
+
+    def form(self, schema: Schema) -> str:
+        """Return how a value is written, as `Column.form` does. A contrast is a plain number."""
+        return schema.column(self.feature).form if len(self.features) == 1 else "number"
+
+
+@record()
+class Axis(Variable, ABC):
+    @abstractmethod
+    def describe(self, schema: Schema) -> Scale:
+        """Return its bins as a reader sees them."""
 
     @property
     @abstractmethod
@@ -103,6 +123,12 @@ class Bins(Axis):
     @cached_property
     def _edge_list(self) -> list[float]:
         return self.edges.tolist()
+
+    def describe(self, schema: Schema) -> Scale:
+        return Scale.of_ranges(self.name, self.edges, self.special, self.form(schema) == "date")
+
+    def read(self, batch: Batch) -> Floats:
+        return self.values(batch)
 
     def values(self, batch: Batch) -> Floats:
         return batch.number(self.feature)
@@ -225,6 +251,9 @@ class Levels(Axis):
     @cached_property
     def bin_by_key(self) -> dict[str, int]:
         return by_key(self.bin_by_value, self.keep_case)
+
+    def describe(self, schema: Schema) -> Scale:
+        return Scale.of_groups(self.name, self.members, self.counts_missing)
 
     def bin_of(self, value: Any) -> int:
         if (found := self.bin_by_value.get(value)) is not None:

@@ -20,10 +20,20 @@ class Scale:
     open. The bins after those stand outside the order: missing, and then special values.
     """
 
-    feature: str
+    name: str
     labels: Sequence[str]
     edges: Floats | None = None
     is_date: bool = False  # then the edges are days since 1970
+
+    @classmethod
+    def of_ranges(cls, name: str, edges: Floats, special: Sequence[float], is_date: bool) -> Scale:
+        ends = [date_of_days(edge) if is_date else f"{edge:.6g}" for edge in edges.tolist()]
+        labels = [*range_labels(ends), MISSING, *(f"{value:.15g}" for value in special)]
+        return cls(name, labels, edges, is_date)
+
+    @classmethod
+    def of_groups(cls, name: str, groups: Sequence[Sequence[str]], has_missing: bool) -> Scale:
+        return cls(name, [*map(", ".join, groups), *[MISSING] * has_missing])
 
 
 def date_of_days(days: float) -> str:

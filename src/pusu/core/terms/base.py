@@ -8,7 +8,7 @@ import numpy as np
 
 from pusu.core.batch import Batch, Row
 from pusu.core.formula import Formula
-from pusu.core.grids import Axis, Variable
+from pusu.core.grids import Variable
 from pusu.core.terms.description import Tabulation
 from pusu.kernels.arrays import Floats
 
@@ -26,7 +26,7 @@ class Term(ABC):
     def parts(self) -> Sequence[str]:
         """The names of what its evidence is split by: features, contrasts or interactions."""
 
-    def variables(self, part: int) -> tuple[Variable | Axis, ...]:
+    def variables(self, part: int) -> tuple[Variable, ...]:
         """Return what one part reads: a variable for a column or a ratio, two for a pair."""
         return (Variable(self.parts[part]),)
 
