@@ -11,7 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 from pusu.cli.group import pusu
-from pusu.core.records import RECORDS
+from pusu.store.codec import RECORDS  # with every built-in record registered
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "examples" / "README.md"]

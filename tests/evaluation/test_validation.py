@@ -59,6 +59,11 @@ def test_no_fold_parts_a_group_or_learns_the_future(roles):
         assert "time" not in roles or rows.times[train].max() < rows.times[test].min()
 
 
+def test_one_period_is_enough_to_learn_from():
+    table = loans(1000).assign(year=2024 + np.arange(1000) % 2)
+    assert validated(table, time="year").validation.to_dict()["auc"] > 0.7
+
+
 def test_too_few_groups_get_a_notice():
     table = loans(300).assign(site=np.arange(300) % 3)
     with pytest.warns(PusuWarning, match="only 3 groups"):

@@ -28,7 +28,8 @@ class FoldRule:
         """Return None where the rows are independent."""
         if rows.groups is not None:
             return cls()
-        if rows.times is None or np.isnan(rows.times).all():
+        # The first fold of a validation may hold one time, which cannot be left out.
+        if rows.times is None or len(np.unique(rows.times[~np.isnan(rows.times)])) < 2:
             return None
         return cls(np.nanquantile(rows.times, np.arange(1, LEFT_OUT_FOLDS) / LEFT_OUT_FOLDS))
 
