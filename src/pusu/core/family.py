@@ -14,7 +14,7 @@ from pusu.core.schema import Label
 from pusu.core.stats import BinCounts, Stats, TokenCounts
 from pusu.core.stats.vocabulary import row_totals
 from pusu.core.terms import Tabulation, Term, TokenTable
-from pusu.core.text import TokenSource, show_token
+from pusu.core.text import Text, TokenSource, show_token
 from pusu.kernels.arrays import Floats, Indices, divide_or_zero
 
 _MOST_TABULATED = 400_000  # tokens times classes
@@ -63,11 +63,17 @@ class Tokens(Family):
             common = common[totals[common] >= _ENOUGH]
         known = stats.vocabulary.take(common)
         tokens = TokenTable(
-            lambda at: show_token(known.spellings[at]),
+            lambda at: self._spelling(known.spellings[at]),
             divide_or_zero(known.counts, weights),
             term.token_evidence(known.keys),
+            isinstance(self.source, Text),
         )
         yield Tabulation.of_tokens(self.source.name, self.names, tokens)
+
+    def _spelling(self, token: bytes) -> str:
+        """Return a word, or the column of counts that a token such as x12 stands for."""
+        source = self.source
+        return show_token(token) if isinstance(source, Text) else source.names[int(token[1:])]
 
     def notices(self, stats: TokenCounts, classes: Sequence[Label]) -> list[str]:
         if not stats.floor:

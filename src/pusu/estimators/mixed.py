@@ -17,9 +17,10 @@ from pusu.estimators.base import (
     read_classes,
     read_labels,
 )
+from pusu.explain.profiles import column_importances
 from pusu.io import as_table, is_dask_frame
 from pusu.kernels import use_threads
-from pusu.kernels.arrays import Array
+from pusu.kernels.arrays import Array, Floats
 from pusu.model import Model, source_of
 from pusu.preprocessing import as_weights
 from pusu.training import LocalData, Request, train_on, update
@@ -35,6 +36,11 @@ class Mixed(Estimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each input column's share of the terms' importance. They sum to 1, unless all are 0."""
+        return column_importances(self._fitted)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from a frame, an array, a sparse matrix of counts or a list of strings."""
@@ -126,6 +132,8 @@ class NaiveBayes(Mixed):
     ----------
     model_ : pusu.Model
         The fitted model, to explain, update, save or export.
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        Each column's share of how far the terms move a typical row's probability.
     classes_, n_features_in_, feature_names_in_
         As everywhere in scikit-learn.
 
@@ -203,7 +211,7 @@ class ClassicNB(Mixed, Classic):
 
     Attributes
     ----------
-    model_, classes_, n_features_in_, feature_names_in_
+    model_, feature_importances_, classes_, n_features_in_, feature_names_in_
         As for `NaiveBayes`.
 
     Examples

@@ -42,15 +42,43 @@ def tabulations_of(fitted: Fitted) -> list[Tabulation]:
     return [table._replace(name=name) for table, name in zip(tables, names, strict=True)]
 
 
+def _moved(evidence: Floats, baseline: Floats) -> Floats:
+    """Return how far each row of evidence moves the typical row's probabilities."""
+    return np.abs(softmax(baseline + evidence) - np.exp(baseline)).sum(axis=1) / 2
+
+
+def _profile(table: Tabulation, fitted: Fitted) -> Profile:
+    baseline, weights = log_baseline(fitted), fitted.summary.weights
+    shares = divide_or_zero(table.counts, table.counts.sum(axis=0))
+    evidence = against_typical(table.evidence, baseline)
+    importance = round(float((shares @ weights) @ _moved(evidence, baseline) / weights.sum()), 12)
+    scales = tuple(axis.describe(fitted.schema) for axis in table.axes)
+    return Profile(table.name, table.features, scales, shares, evidence, importance)
+
+
 def profiles_of(fitted: Fitted) -> list[Profile]:
     """Return a profile of each term, the most important first."""
-    baseline, weights = log_baseline(fitted), fitted.summary.weights
-    found = []
+    profiles = [_profile(table, fitted) for table in tabulations_of(fitted)]
+    return sorted(profiles, key=lambda profile: -profile.importance)
+
+
+def column_importances(fitted: Fitted) -> Floats:
+    """Return each column's share of the terms' importance.
+
+    A term's is divided evenly between its columns, and that of counts by what each one moves.
+    """
+    schema, baseline = fitted.schema, log_baseline(fitted)
+    totals = dict.fromkeys(schema.names, 0.0)
     for table in tabulations_of(fitted):
-        shares = divide_or_zero(table.counts, table.counts.sum(axis=0))
-        evidence = against_typical(table.evidence, baseline)
-        moved = np.abs(softmax(baseline + evidence) - np.exp(baseline)).sum(axis=1) / 2
-        importance = round(float((shares @ weights) @ moved / weights.sum()), 12)
-        scales = tuple(axis.describe(fitted.schema) for axis in table.axes)
-        found.append(Profile(table.name, table.features, scales, shares, evidence, importance))
-    return sorted(found, key=lambda profile: -profile.importance)
+        if (tokens := table.tokens) is None or tokens.is_text:
+            columns = list(dict.fromkeys(schema.features[name].column for name in table.features))
+            sizes = np.ones(len(columns))
+        else:
+            columns = list(map(tokens.spelling, range(len(tokens.rates))))
+            moved = _moved(against_typical(tokens.evidence, baseline), baseline)
+            sizes = tokens.rates @ fitted.summary.weights * moved
+        shares = divide_or_zero(sizes * _profile(table, fitted).importance, sizes.sum())
+        for column, share in zip(columns, shares.tolist(), strict=True):
+            totals[column] += share
+    found = np.array(list(totals.values()))
+    return divide_or_zero(found, found.sum())
