@@ -37,7 +37,7 @@ def test_view_in_a_schema_within_another_query(engine):
     engine.connection.execute("""CREATE VIEW sales."q1.2026" AS SELECT 'q' AS x, 7 AS id""")
     model = telling_apart(["p", "q"])
     sql = model.to_sql('sales."q1.2026"', engine.dialect)
-    _, rows = engine.run(f"SELECT id, p_a FROM ({sql}) AS own WHERE p_a > 0")
+    _, rows = engine.run(f"SELECT id, p_a FROM ({sql}) AS inner_query WHERE p_a > 0")
     assert rows == [(7, pytest.approx(model.predict_one({"x": "q"})["a"]))]
 
 

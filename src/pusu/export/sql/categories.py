@@ -40,7 +40,7 @@ def _shadowed(axis: Levels) -> list[str]:
 
 
 def read_key(inputs: Inputs, column: Column, axis: Levels) -> str:
-    """The name of a cell's key, which is NULL where it is missing.
+    """Define a cell's key and return its name. The key is NULL where it is missing.
 
     A rule that could lead to none of the axis's values is left out.
     """
@@ -81,7 +81,7 @@ def read_key(inputs: Inputs, column: Column, axis: Levels) -> str:
 
 
 def _spell_real(inputs: Inputs, cell: str, text: str, column: Column, axis: Levels) -> str:
-    """Engines write 1e+17, -0.0 or too few digits, so such numbers are matched by value."""
+    """Spell a float as Python does, by its value where engines write 1e+17, -0.0 or few digits."""
     dialect = inputs.dialect
     # A 32-bit 0.1 is the category 0.1, so go by its text where that is exact.
     number = f"CAST({text} AS DOUBLE PRECISION)" if dialect.writes_exactly else dialect.real(cell)
@@ -99,7 +99,7 @@ def _spell_real(inputs: Inputs, cell: str, text: str, column: Column, axis: Leve
 
 
 def _capitals(values: Iterable[str]) -> list[str]:
-    """The letters beyond ASCII that must be lowered, which not every engine or locale does."""
+    """List the letters beyond ASCII to lower, which not every engine or locale does itself."""
     letters = set("".join(value.lower() for value in values if len(value) > 1).replace("ς", "σ"))
     if all(map(str.isascii, letters)):
         return []

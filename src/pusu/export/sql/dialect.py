@@ -22,7 +22,7 @@ _GROUP = 50  # operands at one level: SQLite allows 127 arguments, and two engin
 
 
 def grouped(join: Callable[[Sequence[str]], str], operands: Sequence[str]) -> str:
-    """Any number of operands as a shallow tree."""
+    """Join any number of operands as a shallow tree."""
     while len(operands) > 1:
         groups = [operands[at : at + _GROUP] for at in range(0, len(operands), _GROUP)]
         operands = [join(group) if len(group) > 1 else group[0] for group in groups]
@@ -30,7 +30,7 @@ def grouped(join: Callable[[Sequence[str]], str], operands: Sequence[str]) -> st
 
 
 def chain(operator: str, operands: Sequence[str]) -> str:
-    """The operands with an operator between them."""
+    """Put an operator between the operands."""
     joint = f" {operator}" + ("\n" if sum(map(len, operands)) > 70 else " ")
     return grouped(lambda group: f"({joint.join(group)})", operands)
 
@@ -58,7 +58,7 @@ class Dialect(ABC):
         return '"' + name.replace('"', '""') + '"'
 
     def string(self, text: str) -> str:
-        """What is invisible goes by number, so that no editor or line ending can change it."""
+        """Quote a text. Invisible characters go by number, so that no editor can change them."""
         if "\0" in text:
             raise self.refusal(f"SQL text cannot hold the NUL character in {shown(text)}.")
         if text.isprintable():
@@ -75,7 +75,7 @@ class Dialect(ABC):
         return "'" + text.replace("'", "''") + "'"
 
     def number(self, value: float) -> str:
-        """Exactly this double."""
+        """Write exactly this double."""
         text = repr(float(value))
         if math.isinf(value):
             return f"CAST('{text}' AS DOUBLE PRECISION)"
@@ -91,7 +91,7 @@ class Dialect(ABC):
         return grouped(lambda group: call(self.greatest_of, group), operands)
 
     def clamp(self, value: str, low: float, high: float) -> str:
-        """Of a value that is not NULL, on which the engines disagree."""
+        """Clip a value to a range. The engines disagree on what that makes of NULL."""
         raised = f"{self.greatest_of}({value}, {self.literal(low)})"
         return f"{self.least_of}({raised}, {self.literal(high)})"
 
@@ -133,14 +133,14 @@ class Dialect(ABC):
         return self.matches(text, "[0-9]")
 
     def is_decimal(self, text: str) -> str:
-        """Whether `category_key` would drop its trailing zeros."""
+        """Test whether `category_key` would drop its trailing zeros."""
         return self.matches(text, "^-?(0|[1-9][0-9]*)[.][0-9]+$")
 
     def is_numeral(self, text: str) -> str:
         return self.matches(text, "^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]{1,2})?$")
 
     def is_time(self, text: str) -> str:
-        """Whether it is a time of day as engines write one, to the minute or the second."""
+        """Test whether it is a time of day as engines write one, to the minute or the second."""
         return self.matches(text, "^([01][0-9]|2[0-3])(:[0-5][0-9]){1,2}$")
 
     def is_nan(self, number: str) -> str:
@@ -155,41 +155,41 @@ class Dialect(ABC):
 
     @abstractmethod
     def _search(self, text: str, numbers: Mapping[str, int]) -> str:
-        """The number of one key among many, or NULL."""
+        """Find the number of one key among many, or NULL."""
 
     @abstractmethod
     def pick(self, values: Array, position: str) -> str:
-        """One of these floats or integers, counted from 0.
+        """Take one of these floats or integers, counted from 0.
 
         They go in one string, which engines parse many times faster than as many literals.
         """
 
     @abstractmethod
     def text(self, cell: str) -> str:
-        """Compared byte by byte, whatever the column's collation."""
+        """Cast to text that is compared byte by byte, whatever the column's collation."""
 
     @abstractmethod
     def composed(self, text: str) -> str:
-        """In Unicode's form NFC."""
+        """Normalise to Unicode's form NFC."""
 
     @abstractmethod
     def is_text(self, cell: str) -> str: ...
 
     @abstractmethod
     def is_real(self, cell: str) -> str:
-        """Whether its type is floating point or decimal."""
+        """Test whether its type is floating point or decimal."""
 
     @abstractmethod
     def real(self, cell: str) -> str:
-        """A cell that `is_real` as a double. A 32-bit float is widened, as NumPy does."""
+        """Read a cell that `is_real` as a double. A 32-bit float is widened, as NumPy does."""
 
     @abstractmethod
     def microseconds(self, text: str) -> str:
-        """Since 1970, of an ISO 8601 date or time, and NULL for any other text."""
+        """Read an ISO 8601 date or time as microseconds since 1970, and other text as NULL."""
 
     @abstractmethod
     def select(self, table: str, steps: Sequence[tuple[str, str]], names: Sequence[str]) -> str:
-        """The table's columns, and those of the last step under these names.
+        """Select the table's columns, and those of the last step under these names.
 
         A step is a name and a SELECT list. It reads the step before it, and the row as `source`.
         """

@@ -25,7 +25,7 @@ class Inputs:
         self._infinity = self.dialect.number(math.inf)
 
     def refuse(self, *conditions: str) -> None:
-        """Give no prediction for rows that meet any of these, where Python would raise an error."""
+        """Give no prediction for the rows that meet any of these conditions."""
         self._refusals.extend(conditions)
 
     def refused(self) -> str:
@@ -46,7 +46,7 @@ class Inputs:
         return f"{text} IN ({', '.join(map(self.dialect.string, ['', *column.missing]))})"
 
     def number(self, name: str) -> str:
-        """A column of numbers, or of dates as days since 1970."""
+        """Read a column of numbers, or of dates as days since 1970."""
         if name not in self._numbers:
             column = self.schema.column(name)
             sql = self._days(column) if column.kind == "date" else self._number(column)
@@ -55,7 +55,7 @@ class Inputs:
         return self._numbers[name]
 
     def _unreadable(self, text: str) -> tuple[str, str]:
-        """Python may make sense of $1,200 or 5 May 2026, so these are not simply missing."""
+        """Return the branch that refuses text, such as $1,200, which only Python can read."""
         infinite = f"lower(ltrim({text}, '+-')) IN ('inf', 'infinity')"
         return f"{self.dialect.has_digit(text)} OR {infinite}", self._infinity
 

@@ -9,14 +9,14 @@ _WIDTH = 90
 
 
 def indented(sql: str) -> str:
-    """A line break within a quoted name is part of the name."""
+    """Indent every line, but for those that start within a quoted name."""
     pieces = re.split(r"""('[^']*'|"[^"]*")""", sql)
     pieces[::2] = [piece.replace("\n", "\n  ") for piece in pieces[::2]]
     return "  " + "".join(pieces)
 
 
 def comment(text: str) -> str:
-    """A line with nothing in it that an engine or a driver could take for SQL."""
+    """Write a comment with nothing in it that an engine or a driver could take for SQL."""
     return "-- " + re.sub(r"[^\w ()×−/.,<>=+-]", "_", text) + "\n" if text else ""
 
 
@@ -40,7 +40,7 @@ def select_list(columns: Sequence[str]) -> str:
 
 
 def with_steps(steps: Sequence[tuple[str, str]], fence: str, start: str = "") -> str:
-    """A WITH clause in which each step reads the one before it, and the first reads `start`."""
+    """Write a WITH clause in which each step reads the one before, and the first `start`."""
     clauses = []
     for name, columns in steps:
         lines = [columns, f"FROM {start}" if start else "", fence]

@@ -13,7 +13,7 @@ _PART = r'"(?:[^"]|"")+"(?=\.|\Z)|[^.]+'
 
 
 def table_name(table: str, dialect: Dialect) -> str:
-    """A dot follows the name of a schema, unless it is within double quotes."""
+    """Quote a table's name. A dot follows a schema's name, unless it is within double quotes."""
     parts = re.findall(_PART, table) if isinstance(table, str) else []
     if not parts or ".".join(parts) != table:
         raise DataError(

@@ -26,7 +26,7 @@ class SQLite(Dialect):
     fence = "LIMIT -1 OFFSET 0"
 
     def number(self, value: float) -> str:
-        """SQLite's parser may miss a decimal fraction by one bit, but its arithmetic does not."""
+        """Write a fraction as arithmetic, which is exact where SQLite's parser may miss a bit."""
         value = float(value)
         if math.isinf(value):
             return "9e999" if value > 0 else "-9e999"

@@ -29,7 +29,7 @@ class QueryPlan:
         self._counts: Counter[str] = Counter()
 
     def define(self, stage: Stage, stem: str, sql: str, about: str = "") -> str:
-        """The name, such as cell_3, by which later expressions may use this one."""
+        """Return the name, such as bin_3, by which later expressions may use this one."""
         name = f"{stem}_{self._counts[stem]}"
         self._counts[stem] += 1
         uses = frozenset(used for used in _NAMES.findall(sql) if used in self._helpers)
@@ -41,7 +41,7 @@ class QueryPlan:
         return name
 
     def leading_to(self, results: list[str]) -> list[tuple[str, str]]:
-        """Each step's name and SELECT list. A step passes on only what is still needed."""
+        """Return each step's name and SELECT list. A step passes on only what is still needed."""
         needed, steps = set(results), []
         for step in sorted({helper.step for helper in self._helpers.values()}, reverse=True):
             alive = {name: helper for name, helper in self._helpers.items() if name in needed}
