@@ -98,6 +98,14 @@ def test_values_on_the_printed_edges():
     check_by_hand(model, loans()[:12].with_columns(**rows))
 
 
+def test_a_blank_that_was_not_learned_has_no_points():
+    frame = loans().filter(pl.col("u").is_not_null())
+    model = train(frame, pairs=2)
+    line = model.scorecard().filter(pl.col("bin").str.contains("no score by hand"), term="u")
+    assert line.select("rows", "evidence", "points").row(0) == (0, None, None)
+    check_by_hand(model, frame[:10])
+
+
 def test_every_term_counts_every_row():
     frame = loans().select("job", "y")
     card = train(frame, classic=True).scorecard()

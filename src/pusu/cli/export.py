@@ -9,6 +9,7 @@ from pusu.cli.console import say
 from pusu.core.points import PointScale
 from pusu.explain.scorecard import scorecard
 from pusu.export import DIALECTS, to_sql
+from pusu.export.gaps import notify_of_gaps
 from pusu.io import open_writer
 from pusu.io.atomic import atomic_write
 from pusu.store import load_fitted
@@ -53,6 +54,7 @@ def export(
     if card:
         with open_writer(card) as writer:
             writer.write(None, scorecard(fitted, scale).to_dict())
+        notify_of_gaps(fitted, "no score from the card")
     if onnx:
         from pusu.export.onnx import to_onnx
 

@@ -27,7 +27,7 @@ _COMMANDS = {
     "show": "Describe a model.",
     "update": "Teach a model more rows, or have it forget some.",
     "merge": "Merge classic models that were trained on parts.",
-    "export": "Write a model as one SQL SELECT.",
+    "export": "Write a model as SQL, a scorecard or ONNX.",
 }
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as shells report these signals
 

@@ -17,7 +17,6 @@ from pusu.core.grids.scale import MISSING
 from pusu.core.parsing.dates import days_of
 from pusu.core.points import PointScale
 from pusu.core.schema import Schema
-from pusu.core.spelling import spell
 from pusu.core.terms import Lookup
 from pusu.core.wording import listed
 from pusu.errors import DataError
@@ -99,9 +98,16 @@ def _information_values(fitted: Fitted, counts: Floats) -> Floats:
 def _sections(fitted: Fitted) -> Iterator[_Section]:
     weights, schema = fitted.summary.weights, fitted.schema
     yield _Section(BASELINE, ["every row"], weights[None], fitted.baseline[None])
+    gaps = fitted.total_probability.gaps if fitted.total_probability else ()
     for table in tabulations_of(fitted):
-        bins = [" × ".join(labels) for labels in product(*(_labels(a, schema) for a in table.axes))]
-        yield _Section(table.name, bins, table.counts, table.evidence)
+        labels = [_labels(axis, schema) for axis in table.axes]
+        evidence = table.evidence.reshape(*map(len, labels), -1).copy()
+        for at, axis in enumerate(table.axes):
+            if axis.key in gaps:  # the model averages over the value, which is no sum of points
+                labels[at][axis.missing_bin] += ": no score by hand, use pusu predict"
+                np.moveaxis(evidence, at, 0)[axis.missing_bin] = np.nan
+        bins = [" × ".join(crossing) for crossing in product(*labels)]
+        yield _Section(table.name, bins, table.counts, evidence.reshape(table.evidence.shape))
         if categories := [axis for axis in table.axes if isinstance(axis, Levels)]:
             covers_missing = all(axis.counts_missing for axis in categories)
             rest = weights - table.counts.sum(axis=0)
@@ -117,9 +123,8 @@ def _labels(axis: Axis, schema: Schema) -> list[str]:
     also = [] if feature.part or isinstance(axis, Contrast) else list(map(_quoted, column.missing))
     if isinstance(axis, Contrast):
         codes = axis.codes[0], (*axis.codes[1], *[0.0] * (axis.operator == "/"))
-        also += [
-            f"{f} = {spell(v)}" for f, vs in zip(axis.features, codes, strict=True) for v in vs
-        ]
+        for name, values in zip(axis.features, codes, strict=True):
+            also += [f"{name} = {_number(value)}" for value in values]
     missing = " or ".join([MISSING, *also])
     if isinstance(axis, Levels):
         groups = [", ".join(map(_quoted, members)) for members in axis.members]
