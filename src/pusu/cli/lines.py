@@ -58,7 +58,7 @@ def answer_lines(
             notify(f"Some lines are not valid {reading.encoding or 'UTF-8'}. Try --encoding.")
         try:
             cells = _cells_of(line.rstrip("\r\n"), columns)
-            table = as_table([dict.fromkeys(schema.names) | reader._complete(cells)])
+            table = as_table([dict.fromkeys(schema.names) | reader.complete(cells)])
             origin = replace(table.origin, options=reading)
             table = replace(table, places=Places(range(number, number + 1)), origin=origin)
             batch = read_for_prediction(fitted, table, diagnostics, without)

@@ -54,9 +54,10 @@ class RowReader:
                 return self._read(row)
             except KeyError:
                 pass
-        return self._read(self._complete(row))
+        return self._read(self.complete(row))
 
-    def _complete(self, row: Any) -> dict[str, Any]:
+    def complete(self, row: Any) -> dict[str, Any]:
+        """Return a cell for each column that the model uses, with None for one left out."""
         if not hasattr(row, "items"):
             raise DataTypeError(f"a row must be a dict of values by column, not {shown(row)}.")
         given = {str(key): value for key, value in row.items()}

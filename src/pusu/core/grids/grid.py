@@ -143,6 +143,10 @@ class GridLayout(Layout):
     def bins(self, batch: Batch) -> Codes:
         return loops.cross_bins(self._fine_bins(batch), self.crossing).T
 
+    def table_rows(self, batch: Batch) -> Codes:
+        bins = self.bins(batch)
+        return (bins + self.starts[:-1].astype(np.int32)) | (bins >> 31)  # -1 for no bin
+
     def add_scores(self, batch: Batch, table: Floats, scores: Floats) -> None:
         loops.add_crossed(self._fine_bins(batch), self.crossing, self.starts, table, scores)
 

@@ -12,7 +12,7 @@ import numpy as np
 from pusu.core.batch import Batch, Row
 from pusu.core.formula import Formula
 from pusu.core.grids.axes import Axis
-from pusu.kernels import loops
+from pusu.kernels import loops, table_rows
 from pusu.kernels.arrays import Array, Flags, Floats, Indices, starts_of, take_or_zero
 
 
@@ -37,6 +37,12 @@ class Layout(ABC):
     @abstractmethod
     def check(self, met: int, batch: Batch) -> None:
         """Refuse, or give notice of, the `Flag`s that a kernel met in the bins."""
+
+    def table_rows(self, batch: Batch) -> Array:
+        """Return the table's row for each bin, as rows by parts."""
+        rows, met = table_rows(self.bins(batch), self.starts)
+        self.check(met, batch)
+        return rows
 
     def add_scores(self, batch: Batch, table: Floats, scores: Floats) -> None:
         """Add the table's row for each part's bin to `scores`, which is rows by classes."""

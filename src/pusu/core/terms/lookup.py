@@ -13,7 +13,6 @@ from pusu.core.records import record
 from pusu.core.stats import BinCounts
 from pusu.core.terms.base import Term, finite_or_zero
 from pusu.core.terms.description import Tabulation
-from pusu.kernels import table_rows
 from pusu.kernels.arrays import Floats
 
 
@@ -43,9 +42,7 @@ class Lookup(Term):
         self.layout.add_row(row, self.table, scores)
 
     def evidence(self, batch: Batch, exact: bool = False) -> Floats:
-        rows, met = table_rows(self.layout.bins(batch), self.layout.starts)
-        self.layout.check(met, batch)
-        return self.table.take(rows, 0)
+        return self.table.take(self.layout.table_rows(batch), 0)
 
     def chunk_rows(self, batch: Batch) -> int:
         return self.layout.chunk_rows
