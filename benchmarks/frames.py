@@ -6,6 +6,7 @@ from timeit import timeit
 from typing import Self
 
 import numpy as np
+import onnxruntime
 import pandas as pd
 from lightgbm import LGBMClassifier
 from sklearn.compose import make_column_transformer
@@ -80,6 +81,15 @@ def one_row() -> Iterator[Result]:
         require(np.abs(model.predict_proba(frame)[0] - expected).max() < 1e-12, "predict_one")
         times = _race_in_a_loop(ours, partial(pipeline.predict_proba, frame))
         yield Result(f"{make.__name__} predict_one, 20 columns", *times, goal)
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(model.to_onnx().SerializeToString(), options)
+    inputs = {part.name: frame[part.name].to_numpy() for part in session.get_inputs()}
+    exported = partial(session.run, ["probabilities"], inputs)
+    require(np.abs(exported()[0] - expected).max() < 1e-6, "ONNX Runtime")
+    times = _race_in_a_loop(ours, exported)
+    yield Result("NaiveBayes predict_one, against its ONNX in ONNX Runtime", *times, 1)
 
     coded = columns.transform(table)
     booster = LGBMClassifier(verbose=-1).fit(coded, y, categorical_feature=list(range(10))).booster_

@@ -43,11 +43,43 @@ class Mixed(Estimator):
         return column_importances(self._fitted)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from a frame, an array, a sparse matrix of counts or a list of strings."""
+        """Learn from these rows, in place of any that were learnt before.
+
+        Parameters
+        ----------
+        X : table, array, sparse matrix or list of str
+            A pandas, Polars, Arrow or Dask frame, a matrix of numbers or counts, or texts.
+        y : array of shape (rows,)
+            The labels. A row with none is left out, with a notice.
+        sample_weight : array of shape (rows,), optional
+            How many times each row counts.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         return self._start(X, y, sample_weight, None, ())
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Learn more rows, in bounded memory. Unless `classes` is given, new ones are welcome."""
+        """Add these rows to those already learnt, in bounded memory.
+
+        Parameters
+        ----------
+        X : table, array, sparse matrix or list of str
+            A pandas, Polars, Arrow or Dask frame, a matrix of numbers or counts, or texts.
+        y : array of shape (rows,)
+            The labels. A row with none is left out, with a notice.
+        classes : array of shape (classes,), optional
+            Every label that may occur. Without it, a new label becomes a new class.
+        sample_weight : array of shape (rows,), optional
+            How many times each row counts.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         declared = getattr(self, "_declared", None)
         if classes is not None:
             declared = read_classes(classes, declared)
@@ -88,7 +120,7 @@ class Mixed(Estimator):
         self.__dict__.pop("feature_names_in_", None)
         names = getattr(X, "column_names", None) if not hasattr(X, "iloc") else None
         names = getattr(X, "columns", None) if names is None else names
-        if names is not None and all(isinstance(own, str) for own in names):
+        if names is not None and all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(list(names), object)
         return self
 
