@@ -34,8 +34,10 @@ INVALID = [
     b"\xf4\x90\x80\x80",  # past the last code point
 ]
 PIECES = [character.encode() for character in "".join(CHARACTERS.values())] + INVALID
-CUTTINGS = st.builds(Cutting, st.integers(1, 4), st.integers(0, 4), st.booleans(), st.booleans())
-EVERYTHING = Cutting(3, 3, punctuation=True, binary=False)
+CUTTINGS = st.builds(
+    Cutting, st.integers(1, 4), st.integers(0, 4), st.booleans(), st.booleans(), st.integers(0, 6)
+)
+EVERYTHING = Cutting(3, 3, punctuation=True, binary=False, char_grams=5)
 
 
 def tokenize(texts, cutting=EVERYTHING, width=8):

@@ -14,7 +14,7 @@ from pusu.core.schema import Label
 from pusu.core.stats import BinCounts, Stats, TokenCounts
 from pusu.core.stats.vocabulary import row_totals
 from pusu.core.terms import Tabulation, Term, TokenTable
-from pusu.core.text import Text, TokenSource, show_token
+from pusu.core.text import Text, TokenSource, show_token, units_of
 from pusu.kernels.arrays import Floats, Indices, divide_or_zero
 
 _MOST_TABULATED = 400_000  # tokens times classes
@@ -57,15 +57,17 @@ class Tokens(Family):
         return TokenCounts.of(self.source, batch, labels)
 
     def tabulate(self, stats: TokenCounts, term: Any, weights: Floats) -> Iterator[Tabulation]:
-        totals = row_totals(stats.vocabulary.counts) * getattr(term, "unit", 1)
+        words = stats.vocabulary
+        words = words.take(np.flatnonzero(units_of(words.keys)))
+        totals = row_totals(words.counts) * getattr(term, "unit", 1)
         common = np.argsort(-totals, kind="stable")[: _MOST_TABULATED // len(weights)]
         if (totals >= _ENOUGH).sum() >= _FEW_TOKENS:
             common = common[totals[common] >= _ENOUGH]
-        known = stats.vocabulary.take(common)
+        known = words.take(common)
         tokens = TokenTable(
             lambda at: self._spelling(known.spellings[at]),
             divide_or_zero(known.counts, weights),
-            term.token_evidence(known.keys),
+            term.word_evidence(known),
             isinstance(self.source, Text),
         )
         yield Tabulation.of_tokens(self.source.name, self.names, tokens)

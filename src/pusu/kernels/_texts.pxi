@@ -145,7 +145,8 @@ def tokenize(
 ):
     cdef int64_t row, rows = offsets.shape[0] - 1
     cdef c.Cutting how = c.Cutting(
-        cutting.word_grams, cutting.solo_grams, cutting.punctuation, cutting.binary
+        cutting.word_grams, cutting.solo_grams, cutting.punctuation, cutting.binary,
+        cutting.char_grams,
     )
     cdef c.Bag bag
     cdef int failed

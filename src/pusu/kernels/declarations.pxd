@@ -77,7 +77,7 @@ cdef extern from "texts.h" nogil:
         int64_t count
 
     ctypedef struct Cutting:
-        int word_grams, solo_grams, punctuation, binary
+        int word_grams, solo_grams, punctuation, binary, char_grams
 
     ctypedef struct Token:
         uint64_t key

@@ -32,3 +32,4 @@ class Cutting(NamedTuple):
     solo_grams: int  # the longest n-gram of characters of scripts without spaces
     punctuation: bool  # whether it makes units
     binary: bool  # whether a token counts once in a text
+    char_grams: int = 0  # the longest n-gram of a word's characters, or 0 for none

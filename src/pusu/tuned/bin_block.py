@@ -79,6 +79,8 @@ class _Stack(NamedTuple):
 class BinBlock:
     """Its table has the stacks' padded bins."""
 
+    head_start = 0.5
+
     def __init__(self, design: Design) -> None:
         weights = design.examples.balanced_weights
         grids = [_without_singletons(term.grid, design) for term in design.terms.values()]

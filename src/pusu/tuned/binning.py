@@ -17,7 +17,6 @@ from pusu.kernels import map_threads
 from pusu.kernels.arrays import Flags, Floats, Indices, is_sparse, sums_at
 from pusu.tuned.breaks import find_breaks
 
-_LENGTH_BINS = 10
 _MOST_BINS = 256
 _SCANNED = 100_000  # values times classes, among which breaks are sought
 _CODE_ROWS, _MOST_CODES, _FEW_VALUES = 10, 3, 12
@@ -40,7 +39,7 @@ def choose_axes(spec: ModelSpec, rows: LabelledBatch, total: float, unit: float)
         if np.isinf(numbers).any():
             batch.refuse_infinity([feature.name])
         special = tuple(spec.settings.special.get(feature.name, ()))
-        most = _LENGTH_BINS if feature.part == "length" else bin_count(total * unit)
+        most = bin_count(total * unit)
         return choose_bins(
             Bins(feature.name, np.zeros(0), special), numbers, rows.labels, unit, most
         )
@@ -50,7 +49,8 @@ def choose_axes(spec: ModelSpec, rows: LabelledBatch, total: float, unit: float)
         if feature.part == "month":
             days = batch.number(feature.column)
             return bool(np.fmax.reduce(days) - np.fmin.reduce(days) > 365)
-        return feature.kind != "text" and feature.part != "year"
+        # A text's length is part of the text's term.
+        return feature.kind != "text" and feature.part not in ("year", "length")
 
     if is_sparse(batch.block):
         return []

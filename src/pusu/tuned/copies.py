@@ -61,7 +61,9 @@ def fingerprints(columns: Sequence[Array], rows: int) -> Keys:
 
 def bag_fingerprints(bag: Bag) -> Keys:
     tokens = scramble(bag.keys[bag.ids] + bag.amounts.astype(np.float64).view(np.uint64))
-    return np.diff(np.append(np.uint64(0), tokens.cumsum())[bag.starts])
+    return np.diff(np.append(np.uint64(0), tokens.cumsum())[bag.starts]) + bag.lengths.astype(
+        np.uint64
+    )
 
 
 def row_fingerprints(batch: Batch) -> Keys:

@@ -16,7 +16,6 @@ from pusu.tuned.lbfgs import lbfgs
 
 _OPPOSITE = np.array([[-1, 1]]) / np.sqrt(2)
 _STEPS = 22
-_HEAD_START = 0.5  # of the counts' scores; from all of them, little would be left to learn
 _MANY_ROWS = 20_000  # with so many, two folds do as well as four, and more steps pay
 
 
@@ -33,6 +32,7 @@ class Block(Protocol):
     those by classes. The map carries the prior."""
 
     matrix: Matrix
+    head_start: float  # of the counts' scores; from all of them, little would be left to learn
 
     def prior(self, training: Flags, width: int) -> Prior:
         """Return the prior of each fold, from the labels of the rows that it flags alone."""
@@ -58,7 +58,8 @@ def fit_correction(
     folds, steps = (FOLDS, _STEPS) if len(rows) < _MANY_ROWS else (2, 2 * _STEPS)
     fold_of = (rows if examples.folds is None else examples.folds) % folds
     training = fold_of[:, None] != np.arange(folds)
-    start = examples.log_shares + _HEAD_START * (scores.T - examples.log_shares)
+    head_start = min(block.head_start for block in blocks)
+    start = examples.log_shares + head_start * (scores.T - examples.log_shares)
     # Two classes need one column of parameters, so several folds can share each pass over the rows.
     together = row_chunks(folds, folds if examples.classes == 2 else 1)
     fits = map_threads(

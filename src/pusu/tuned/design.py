@@ -17,7 +17,8 @@ from pusu.tuned.encoding import CountedGrid, EncodedSample
 from pusu.tuned.examples import Examples
 from pusu.tuned.families import WeightedBins, WeightedGrid
 from pusu.tuned.left_out import bin_evidence
-from pusu.tuned.tokens import CountedText, WeightedTokens, token_evidence
+from pusu.tuned.text_profile import weighted_text
+from pusu.tuned.tokens import CountedText, LeftOutText, WeightedTokens, left_out_text
 from pusu.tuned.views import View, views_of
 from pusu.tuned.weights import ALONE, WeightFit, class_scores, fit_weights
 
@@ -47,8 +48,9 @@ class Design:
         self._fitted = 0, 0.0  # the columns and the tolerance of the last fit
         self._column_of: dict[Hashable, int] = {}  # by a term's key and view, or a text's name
         self._views: dict[GridKey, list[View]] = {}
-        for text, bag in zip(texts, self.bags, strict=True):
-            for group, evidence in enumerate(token_evidence(text, bag, examples)):
+        self._left_out = [left_out_text(*p, examples) for p in zip(texts, self.bags, strict=True)]
+        for text, left_out in zip(texts, self._left_out, strict=True):
+            for group, evidence in enumerate(left_out.evidence):
                 self._column_of[text.family.source.name, group] = self.add_column(evidence)
         singles = [term for term in terms if not term.grid.is_interaction]
         # In a wide table, only the strongest, and those first.
@@ -153,11 +155,13 @@ class Design:
             weights = {view: fit.weights[self._column_of[key, view]] for view in self._views[key]}
             return tuple(replace(view, weight=float(w)) for view, w in weights.items() if w)
 
-        def token_weights(name: str) -> Floats:
-            return fit.weights[[self._column_of[name, group] for group in range(GROUPS)]]
+        def text_family(text: CountedText, left_out: LeftOutText) -> WeightedTokens:
+            groups = [self._column_of[text.family.source.name, group] for group in range(GROUPS)]
+            rest = sorted({*self._column_of.values()} - {*groups})
+            others = replace(fit, weights=fit.weights[rest])
+            scores = class_scores(self._columns[rest], others, self.examples)
+            return weighted_text(text, left_out, fit.weights[groups], scores, self.examples)
 
         terms = [WeightedGrid(term.grid, weighted(key)) for key, term in self.terms.items()]
-        return replace(self.family.with_terms(terms), offsets=fit.offsets, correction=None), [
-            family.weighted(token_weights(family.source.name), counts)
-            for family, counts, _ in self.texts
-        ]
+        bins = replace(self.family.with_terms(terms), offsets=fit.offsets, correction=None)
+        return bins, list(map(text_family, self.texts, self._left_out))

@@ -16,6 +16,7 @@ from pusu.core.records import record
 from pusu.core.schema import Label
 from pusu.core.stats import BinCounts
 from pusu.core.terms import Lookup
+from pusu.core.terms.ceiling import Ceiling
 from pusu.kernels import one_blas_thread
 from pusu.kernels.arrays import Floats, Indices, divide_or_zero, take_or_zero
 from pusu.tuned.centring import centre
@@ -24,9 +25,13 @@ from pusu.tuned.merging import make_monotone
 from pusu.tuned.views import View, smoothed_counts
 
 
+def _class_totals(stats: BinCounts) -> Floats:
+    """Return each class's weight, from the term that has a bin for most of its rows."""
+    return np.add.reduceat(stats.counts, stats.layout.starts)[:-1].max(axis=0, initial=0)
+
+
 def class_shares(stats: BinCounts) -> Floats:
-    """Return the classes' shares, from the term that has a bin for most rows of each."""
-    totals = np.add.reduceat(stats.counts, stats.layout.starts)[:-1].max(axis=0, initial=0)
+    totals = _class_totals(stats)
     return divide_or_zero(totals, totals.sum())
 
 
@@ -89,6 +94,9 @@ class WeightedBins(Family):
                 ranges = slice(start, start + grid.axes[0].missing_bin)
                 make_monotone(table[ranges], counts[ranges], direction)
         extend_horizons(layout, table, counts)
+        # Beside text, the texts take the whole of what a class of one row may gain.
+        if ceiling := Ceiling.of(_class_totals(stats) * self.unit, 0 if self.beside_text else 1):
+            ceiling.scale(table, layout.starts)
         return Lookup(layout, table, base)
 
     def notices(self, stats: BinCounts, classes: Sequence[Label]) -> list[str]:

@@ -11,8 +11,8 @@ import numpy as np
 from pusu.core.batch import Labels
 from pusu.core.fitted import ModelSpec
 from pusu.core.grids import Axis, Grid
-from pusu.core.terms.weighted_words import GROUPS
 from pusu.tuned.binning import bin_count, choose_axes, choose_bins
+from pusu.tuned.char_grams import count_texts
 from pusu.tuned.constraints import constrained_axis, directions_of
 from pusu.tuned.contrasts import find_contrasts
 from pusu.tuned.design import MOST_FEATURES, Design
@@ -22,7 +22,7 @@ from pusu.tuned.horizon import with_horizon
 from pusu.tuned.interactions import InteractionSearch, ResidualTest
 from pusu.tuned.sample import TuningSample
 from pusu.tuned.selection import select_columns
-from pusu.tuned.tokens import CountedText, WeightedTokens
+from pusu.tuned.tokens import CountedText
 
 _ROUNDS, _TERMS_A_ROUND = 3, 20
 _ROUGH = 2e-3  # the tolerance of weights that serve only to find residuals
@@ -63,8 +63,7 @@ def plan_terms(
     terms = [encoded(axis) for axis in choose_axes(spec, sample.rows, total, unit)]
     directions = directions_of(spec, terms)
     terms = list(map(constrained, terms))
-    blank = [WeightedTokens((s.name,), s, np.zeros(GROUPS), unit) for s in sample.sources]
-    texts = [sample.count_text(family, labels) for family in blank]
+    texts = count_texts(sample, labels, unit)
     bins = WeightedBins((), (), unit, np.zeros(labels.classes), bool(texts), monotone=directions)
     if labels.classes < 2 or not (terms or texts):
         return Plan(bins.with_terms([WeightedGrid(term.grid) for term in terms]), terms, texts)

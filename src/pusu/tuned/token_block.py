@@ -14,13 +14,16 @@ from pusu.kernels.arrays import (
 )
 from pusu.tuned.correction import Prior, sparse_rows
 from pusu.tuned.examples import Examples
+from pusu.tuned.tokens import SMOOTHING
 
 _MOST_TOKEN_PARAMETERS = 600_000
 _TOKEN_SPREAD = 3.2  # the prior's standard deviation, in log odds
 
 
 class TokenBlock:
-    """Its table has the commonest tokens."""
+    """The correction's block for one text: a row of its table for each of the commonest tokens."""
+
+    head_start = 0.25
 
     def __init__(self, bag: Bag, examples: Examples) -> None:
         self._examples = examples
@@ -37,13 +40,15 @@ class TokenBlock:
         self.matrix.data *= np.repeat(damped, np.diff(self.matrix.indptr))
 
     def prior(self, training: Flags, width: int) -> Prior:
-        """A token may move as far as it is rare, and as its counts tell the classes apart."""
+        """Let a token move as far as it is rare, and as its counts tell the classes apart."""
         examples, scales = self._examples, []
         for rows in training.T:
             weights = examples.weights * rows
             counts = sum_by_class(self._counts, examples.codes, weights, examples.classes)[0]
-            evidence = count_evidence(counts.T, pseudo_counts(counts.sum(axis=1)))
-            scales.append(_TOKEN_SPREAD * self._rarity * np.sqrt(2 * evidence.std(axis=1)))
+            evidence = count_evidence(counts.T, pseudo_counts(counts.sum(axis=1), SMOOTHING))
+            # A norm and not a mean over the classes, or marking one of many would count for little.
+            contrast = evidence.std(axis=1) * np.sqrt(2 * examples.classes)
+            scales.append(_TOKEN_SPREAD * self._rarity * np.sqrt(contrast))
         scale = np.repeat(np.transpose(scales), width, axis=1)
         return Prior(len(scale), lambda point: point * scale, lambda table: table * scale)
 

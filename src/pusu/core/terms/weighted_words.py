@@ -1,4 +1,4 @@
-"""The tuned model's evidence from words and phrases."""
+"""The tuned model's evidence from a text: its words, phrases, character n-grams and length."""
 
 from __future__ import annotations
 
@@ -7,21 +7,25 @@ from dataclasses import replace
 import numpy as np
 
 from pusu.core.records import record
-from pusu.core.stats.vocabulary import find_keys, row_totals
+from pusu.core.stats.vocabulary import Vocabulary, find_keys, row_totals
+from pusu.core.terms.ceiling import Ceiling
 from pusu.core.terms.words import Words
-from pusu.core.text import Bag
+from pusu.core.text import Bag, Text, bag_of_texts, show_token, units_of
+from pusu.kernels import Strings
 from pusu.kernels.arrays import Array, Floats, Indices, Keys, divide_or_zero, take_or_zero
 
-GROUPS = 6  # n-grams of three lengths, each rare or common
+TOKEN_GROUPS = 8  # runs of one, two and three words, then character n-grams: each rare or common
+GROUPS = TOKEN_GROUPS + 1  # the last is the text's length
 
 
-def group_of(keys: Keys, totals: Floats, common: float) -> Indices:
-    return 2 * ((keys & np.uint64(3)).astype(np.int64) - 1) + (totals >= common)
+def rare_group(keys: Keys) -> Array:
+    """Return each token's group while it is rare. The next group holds the common ones."""
+    return np.array([6, 0, 2, 4], np.uint8).take(units_of(keys))
 
 
-def pseudo_counts(totals: Floats) -> Floats:
-    """Half a count for the average class, shared out as the tokens are."""
-    return 0.5 * len(totals) * divide_or_zero(totals, totals.sum())
+def pseudo_counts(totals: Floats, smoothing: float) -> Floats:
+    """Return `smoothing` counts for the average class, shared out as the tokens are."""
+    return smoothing * len(totals) * divide_or_zero(totals, totals.sum())
 
 
 def count_evidence(counts: Floats, pseudo: Floats) -> Floats:
@@ -29,8 +33,13 @@ def count_evidence(counts: Floats, pseudo: Floats) -> Floats:
 
 
 def damping(known: Floats) -> Floats:
-    """Words repeat each other, so n of them are worth about the root of n."""
+    """Return the factor on a sum of tokens: they repeat each other, so n count as its root."""
     return 1 / np.sqrt(known + 1)
+
+
+def familiarity(known_shares: Floats, bounds: Floats) -> Floats:
+    """Return how much of each text's evidence counts: from none to all, between the bounds."""
+    return np.interp(known_shares, bounds, [0.0, 1.0])
 
 
 @record("word_correction")
@@ -50,6 +59,25 @@ class WordCorrection:
         return replace(self, table=take_or_zero(self.table, sources, 1))
 
 
+@record("text_profile")
+class TextProfile:
+    """What a text says apart from its tokens. The last axis of each table is the classes."""
+
+    edges: Floats  # a text's bin is the number of these at or below its length in bytes
+    by_length: Floats
+    neutral: Floats  # the evidence that leaves a row typical; it is moved to the baseline
+    bounds: Floats  # on the share of a text's tokens that are known, for `familiarity`
+    unfamiliar: Floats
+    blank: Floats
+
+    def length_evidence(self, bag: Bag) -> Floats:
+        return self.by_length.take(np.searchsorted(self.edges, bag.lengths, "right"), 0)
+
+    def take_classes(self, sources: Indices) -> TextProfile:
+        by_class = "by_length", "neutral", "unfamiliar", "blank"
+        return replace(self, **{f: take_or_zero(getattr(self, f), sources, -1) for f in by_class})
+
+
 @record("weighted_words")
 class WeightedWords(Words):
     weights: Floats  # by group
@@ -57,14 +85,26 @@ class WeightedWords(Words):
     pseudo: Floats  # by class
     correction: WordCorrection | None
     common: float  # the count from which a token is in a group of common ones
+    profile: TextProfile | None = None
+    ceiling: Ceiling | None = None
+
+    @property
+    def base(self) -> Floats | None:  # type: ignore[override]
+        return None if self.profile is None else self.profile.neutral
 
     def _tables(self, keys: Keys) -> list[tuple[Floats, Array]]:
-        """Each with the size that a token adds to its text, for `damping`."""
+        """Return the counts' table and the correction's, each with the tokens' sizes to damp by."""
         counts = self.counts.counts_of(keys) * self.unit
         totals = row_totals(counts)
         table = count_evidence(counts, self.pseudo)
-        table *= self.weights[group_of(keys, totals, self.common)][:, None]
+        table *= self.weights.take(rare_group(keys) + (totals >= self.common))[:, None]
         return [(table, totals > 0), *([self.correction.of(keys)] if self.correction else [])]
+
+    def _familiarity(self, bag: Bag, known: Floats) -> Floats:
+        """Return a column of factors, from a column of each text's amount of known tokens."""
+        if self.profile is None:
+            return np.ones_like(known)
+        return familiarity(divide_or_zero(known, bag.sizes[:, None]), self.profile.bounds)
 
     def token_evidence(self, keys: Keys) -> Floats:
         length = self.counts.totals.sum() / (self.counts.documents.sum() or 1)
@@ -77,19 +117,48 @@ class WeightedWords(Words):
             axis=0,
         )
 
+    def word_evidence(self, words: Vocabulary) -> Floats:
+        evidence = self.token_evidence(words.keys)
+        if isinstance(self.source, Text) and self.source.tokenizer.char_grams:
+            single = np.flatnonzero(units_of(words.keys) == 1)
+            spellings = Strings.of([show_token(word) for word in words.spellings[single]])
+            bag = bag_of_texts(spellings, self.source.tokenizer)
+            grams = bag.keeping(units_of(bag.keys) == 0)
+            evidence[single] += grams.times(self.token_evidence(grams.keys))
+        return evidence
+
     def score_bag(self, bag: Bag) -> Floats:
-        scores = np.zeros((bag.rows, len(self.counts.totals)))
-        for table, sizes in self._tables(bag.keys):
-            sums = bag.times(np.column_stack([table, sizes]))
-            scores += sums[:, :-1] * damping(sums[:, -1:])
+        sums = [bag.times(np.column_stack(table)) for table in self._tables(bag.keys)]
+        scores = np.sum([each[:, :-1] * damping(each[:, -1:]) for each in sums], axis=0)
+        if (profile := self.profile) is not None:
+            scores += profile.length_evidence(bag) - profile.neutral
+            kept = self._familiarity(bag, sums[0][:, -1:])
+            scores = kept * scores + (1 - kept) * profile.unfamiliar
+            scores[~bag.filled] = profile.blank
+        if self.ceiling is not None:
+            self.ceiling.clip(scores)
         return scores
 
+    def length_evidence(self, bag: Bag) -> Floats:
+        if self.profile is None:
+            return super().length_evidence(bag)
+        known = row_totals(self.counts.counts_of(bag.keys))[:, None] > 0
+        evidence = self._familiarity(bag, bag.times(known)) * self.profile.length_evidence(bag)
+        return np.where(bag.filled[:, None], evidence, self.profile.blank)
+
     def occurrence_evidence(self, bag: Bag) -> Floats:
-        rows, amounts = bag.row_of_each, bag.amounts[:, None]
-        return np.sum(
+        tables, rows = self._tables(bag.keys), bag.row_of_each
+        sums = [bag.times(sizes[:, None]) for _, sizes in tables]
+        kept = self._familiarity(bag, sums[0])
+        evidence = bag.amounts[:, None] * np.sum(
             [
-                table[bag.ids] * amounts * damping(bag.times(sizes[:, None]))[rows]
-                for table, sizes in self._tables(bag.keys)
+                t[bag.ids] * (kept * damping(s))[rows]
+                for (t, _), s in zip(tables, sums, strict=True)
             ],
             axis=0,
         )
+        # Character n-grams follow the first word that holds them, and count towards it.
+        units = units_of(bag.keys).take(bag.ids)
+        words, grams = np.flatnonzero(units == 1), units[:, None] == 0
+        evidence[words] += np.add.reduceat(evidence * grams, words)
+        return evidence * ~grams

@@ -16,7 +16,7 @@ from pusu.core.batch import Batch, Row
 from pusu.core.records import record
 from pusu.core.smoothing import log_smoothed
 from pusu.core.stats import TokenCounts
-from pusu.core.stats.vocabulary import row_totals
+from pusu.core.stats.vocabulary import Vocabulary, row_totals
 from pusu.core.terms.base import Term, finite_or_zero
 from pusu.core.text import Bag, TokenSource, token_chunks
 from pusu.kernels.arrays import Floats, Keys
@@ -35,13 +35,21 @@ class Words(Term):
 
     @abstractmethod
     def token_evidence(self, keys: Keys) -> Floats:
-        """Keys by classes: what each token adds to a usual text."""
+        """Return what each token adds to a usual text, as keys by classes."""
+
+    def word_evidence(self, words: Vocabulary) -> Floats:
+        """As `token_evidence`, with what a word's character n-grams add to it."""
+        return self.token_evidence(words.keys)
 
     def score_bag(self, bag: Bag) -> Floats:
         return bag.times(self.token_evidence(bag.keys))
 
+    def length_evidence(self, bag: Bag) -> Floats:
+        """Return what each row's length, or its being blank, adds to it."""
+        return np.zeros((bag.rows, len(self.counts.totals)))
+
     def occurrence_evidence(self, bag: Bag) -> Floats:
-        """What each of the bag's ids adds to its own row."""
+        """Return what each of the bag's ids adds to its row."""
         return self.token_evidence(bag.keys)[bag.ids] * bag.amounts[:, None]
 
     def evidence(self, batch: Batch, exact: bool = False) -> Floats:
@@ -76,7 +84,7 @@ class WordPresence(Words):
     alpha: float
 
     def logs(self, counts: Floats) -> tuple[Floats, Floats]:
-        """Of being present and of being absent."""
+        """Return the log probabilities of being present and of being absent."""
         documents = self.counts.documents
         totals, rest = documents + 2 * self.alpha, documents - counts
         rest[rest < 1e-11 * documents] = 0

@@ -1,10 +1,11 @@
 """Texts as bags of tokens."""
 
-from pusu.core.text.bags import Bag, bag_of_matrix, bag_of_texts, show_token
+from pusu.core.text.bags import Bag, bag_of_matrix, bag_of_texts, show_token, units_of
 from pusu.core.text.sources import Columns, Text, TokenSource, token_chunks
-from pusu.core.text.tokenizer import PHRASES, WORD_SET, WORDS, Tokenizer
+from pusu.core.text.tokenizer import CHAR_GRAMS, PHRASES, WORD_SET, WORDS, Tokenizer
 
 __all__ = [
+    "CHAR_GRAMS",
     "PHRASES",
     "WORDS",
     "WORD_SET",
@@ -17,4 +18,5 @@ __all__ = [
     "bag_of_texts",
     "show_token",
     "token_chunks",
+    "units_of",
 ]

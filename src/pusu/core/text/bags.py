@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,6 +22,11 @@ def show_token(spelling: bytes) -> str:
     return text + "…" if len(spelling) >= SPELLING_BYTES else text
 
 
+def units_of(keys: Keys) -> Array:
+    """Return the number of words in each token, which is 0 for a character n-gram."""
+    return keys.astype(np.uint8) & 3
+
+
 @dataclass(frozen=True)
 class Bag:
     """Row i holds the tokens keys[ids[starts[i]:starts[i + 1]]]. It lists only its own tokens,
@@ -31,6 +36,7 @@ class Bag:
     ids: Codes
     amounts: Array  # of each id: 1 for a text's
     keys: Keys
+    lengths: Indices  # of each row: a text's bytes, or a matrix's entries
     spellings: Array | None = None
 
     def __getitem__(self, rows: Rows) -> Bag:
@@ -40,12 +46,20 @@ class Bag:
         ids, used = self.ids[places], np.zeros(len(self.keys), bool)
         used[ids] = True
         return Bag(
-            starts,
-            (np.cumsum(used, dtype=np.int32) - 1).take(ids),
-            self.amounts[places],
-            self.keys[used],
-            None if self.spellings is None else self.spellings[used],
-        )
+            starts, ids, self.amounts[places], self.keys, self.lengths[rows], self.spellings
+        )._renumbered(used)
+
+    def keeping(self, tokens: Flags) -> Bag:
+        """Return the same rows with only the flagged tokens."""
+        places = np.flatnonzero(tokens.take(self.ids))
+        starts, ids = np.searchsorted(places, self.starts), self.ids.take(places)
+        kept = replace(self, starts=starts, ids=ids, amounts=self.amounts.take(places))
+        return kept._renumbered(tokens)
+
+    def _renumbered(self, used: Flags) -> Bag:
+        ids, tokens = (np.cumsum(used, dtype=np.int32) - 1).take(self.ids), np.flatnonzero(used)
+        spellings = None if self.spellings is None else self.spellings.take(tokens)
+        return replace(self, ids=ids, keys=self.keys.take(tokens), spellings=spellings)
 
     @property
     def rows(self) -> int:
@@ -60,25 +74,29 @@ class Bag:
         """Which rows hold a token."""
         return self.starts[1:] > self.starts[:-1]
 
-    def matrix(self, amounts: Array | None = None) -> Csr:
-        values = self.amounts if amounts is None else amounts
-        return Csr(values, self.ids, self.starts, (self.rows, len(self.keys)))
+    @property
+    def sizes(self) -> Floats:
+        """Return each row's summed amounts."""
+        return self.times(np.ones((len(self.keys), 1)))[:, 0]
 
-    def times(self, table: Array, amounts: Array | None = None) -> Floats:
+    def matrix(self) -> Csr:
+        return Csr(self.amounts, self.ids, self.starts, (self.rows, len(self.keys)))
+
+    def times(self, table: Array) -> Floats:
         """Each row's sum of its tokens' rows of `table`."""
         sums = np.zeros((self.rows, table.shape[1]))
-        add_sparse(self.matrix(amounts), np.ascontiguousarray(table, float), NO_THRESHOLD, sums)
+        add_sparse(self.matrix(), np.ascontiguousarray(table, float), NO_THRESHOLD, sums)
         return sums
 
 
 def bag_of_texts(strings: Strings, tokenizer: Tokenizer, spell: bool = False) -> Bag:
-    strings = normalize(strings)
+    lengths, strings = np.diff(strings.offsets), normalize(strings)
     width = SPELLING_BYTES if spell else 0
     starts, ids, keys, spelled = loops.tokenize(
         strings.data, strings.offsets, ROLES, tokenizer.cutting, width
     )
     spellings = spelled.view(SPELLING_TYPE)[:, 0] if spell else None
-    return Bag(starts, ids, np.ones(len(ids), np.uint8), keys, spellings)
+    return Bag(starts, ids, np.ones(len(ids), np.uint8), keys, lengths, spellings)
 
 
 def bag_of_matrix(counts: Matrix, spell: bool = False) -> Bag:
@@ -93,5 +111,6 @@ def bag_of_matrix(counts: Matrix, spell: bool = False) -> Bag:
         ids.astype(np.int32),
         np.log2(1 + counts.data),
         columns.astype(np.uint64) << np.uint64(2) | np.uint64(1),
+        np.diff(counts.indptr).astype(np.int64),
         np.char.add(b"x", columns.astype("S20")).astype(SPELLING_TYPE) if spell else None,
     )

@@ -11,7 +11,7 @@ import numpy as np
 
 from pusu.core.batch import Batch, Row
 from pusu.core.records import record
-from pusu.core.text.bags import Bag, bag_of_matrix, bag_of_texts
+from pusu.core.text.bags import Bag, bag_of_matrix, bag_of_texts, units_of
 from pusu.core.text.tokenizer import Tokenizer
 from pusu.kernels import Strings
 from pusu.kernels.arrays import Indices, Matrix
@@ -27,13 +27,20 @@ class Text:
         return bag or bag_of_texts(batch.text(self.name), self.tokenizer, spell)
 
     def tokenized(self, batch: Batch) -> Batch:
-        """Return the batch with this text's bag kept, so that no subset is tokenised again."""
-        bag = self.bag(batch, spell=True)
-        return replace(batch, bags={**batch.bags, (self.name, self.tokenizer): bag})
+        """Return the batch with this text's bag kept, so that no subset is tokenised again.
+
+        A bag with character n-grams is also kept without them.
+        """
+        bag, words = self.bag(batch, spell=True), (self.name, replace(self.tokenizer, char_grams=0))
+        bags = {**batch.bags, (self.name, self.tokenizer): bag}
+        if words not in bags:
+            bags[words] = bag.keeping(units_of(bag.keys) > 0)
+        return replace(batch, bags=bags)
 
     def ends(self, batch: Batch) -> Indices:
-        """A bound on the number of tokens before each row, and then in all."""
-        return batch.text(self.name).offsets * self.tokenizer.word_grams
+        """Return a generous bound on the number of tokens before each row, and then in all."""
+        per_byte = self.tokenizer.word_grams + 2 * self.tokenizer.char_grams
+        return batch.text(self.name).offsets * per_byte
 
     def batch_of(self, row: Row) -> Batch:
         return Batch(1, {self.name: Strings.of([row[self.name]])})
@@ -74,7 +81,7 @@ TokenSource: TypeAlias = Text | Columns
 
 
 def token_chunks(source: TokenSource, batch: Batch, classes: int) -> list[slice]:
-    """Rows in runs whose distinct tokens, counted by class, take little memory."""
+    """Return the rows in runs whose distinct tokens, counted by class, take little memory."""
     ends, size = source.ends(batch), max((1 << 24) // max(classes, 4), 1 << 14)
     if ends[-1] <= size:
         return [slice(0, batch.rows)]

@@ -1,6 +1,6 @@
 """The ways of cutting a text, as a model file records them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pusu.errors import ModelFileError
 from pusu.kernels import Cutting
@@ -13,6 +13,7 @@ class Tokenizer:
     punctuation: bool
     binary: bool
     version: int = 1
+    char_grams: int = 0  # they add tokens, and change no other token's key
 
     def __post_init__(self) -> None:
         if self.version != 1:
@@ -20,10 +21,13 @@ class Tokenizer:
 
     @property
     def cutting(self) -> Cutting:
-        return Cutting(self.word_grams, self.solo_grams, self.punctuation, self.binary)
+        return Cutting(
+            self.word_grams, self.solo_grams, self.punctuation, self.binary, self.char_grams
+        )
 
 
 # Most Chinese words are one or two characters, so those stand in for single words.
 WORDS = Tokenizer(word_grams=1, solo_grams=2, punctuation=False, binary=False)
 WORD_SET = Tokenizer(word_grams=1, solo_grams=2, punctuation=False, binary=True)
 PHRASES = Tokenizer(word_grams=3, solo_grams=3, punctuation=True, binary=True)
+CHAR_GRAMS = replace(PHRASES, char_grams=5)

@@ -57,6 +57,7 @@ typedef struct {
     int solo_grams; /* the longest n-gram of characters of scripts without spaces */
     int punctuation; /* whether it makes units */
     int binary;      /* whether a token counts once in a text */
+    int char_grams; /* the longest n-gram of a word's characters, or 0 for none */
 } Cutting;
 
 typedef struct {

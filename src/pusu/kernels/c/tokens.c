@@ -6,6 +6,7 @@
 #define FNV_START 0xCBF29CE484222325u
 #define FNV_PRIME 0x100000001B3u
 #define LONGEST_GRAM 3
+#define LONGEST_CHAR_GRAM 5
 
 struct TokenSlot {
     uint64_t key; /* 0 in an empty slot */
@@ -70,7 +71,7 @@ static int grow_slots(Bag *bag) {
 /* Tokens wait in a queue while their slots are fetched from memory. */
 #define QUEUE 64
 typedef struct {
-    Token tokens[QUEUE + LONGEST_GRAM];
+    Token tokens[QUEUE + LONGEST_CHAR_GRAM];
     int count;
 } Queue;
 
@@ -98,12 +99,36 @@ INLINE int flush(Queue *queue, Bag *bag, int32_t row, int binary) {
     return 0;
 }
 
-/* The two lowest bits of a key are the number of its units. */
+/* The two lowest bits of a key are the number of its units, or 0 for a character n-gram. */
 INLINE void enqueue(Queue *queue, const Bag *bag, uint64_t hash, int units, int64_t start,
                     int64_t stop) {
     uint64_t key = (hash & ~(uint64_t)3) | (uint64_t)units;
     PREFETCH(bag->slots + (key >> 24 & (uint64_t)(bag->capacity - 1)));
     queue->tokens[queue->count++] = (Token){key, start, stop};
+}
+
+/* The character n-grams of a word with a space on either side, from two characters up. The next
+   two bits of such a key are its length less two, and the bit above them keeps it from being 0. */
+static int cut_word(const uint8_t *data, int64_t start, int64_t stop, Cutting cutting,
+                    Queue *queue, Bag *bag, int32_t row) {
+    /* grams[n] is the last n + 1 characters */
+    Unit grams[LONGEST_CHAR_GRAM] = {{(FNV_START ^ ' ') * FNV_PRIME, start}};
+    int count = 1;
+    for (int64_t at = start; at <= stop;) {
+        count = MIN(count + 1, MIN(cutting.char_grams, LONGEST_CHAR_GRAM));
+        for (int n = count - 1; n > 0; n--) grams[n] = grams[n - 1];
+        grams[0] = (Unit){FNV_START, at};
+        do {
+            uint8_t byte = at < stop ? lower(data[at]) : ' ';
+            for (int n = 0; n < count; n++) grams[n].hash = (grams[n].hash ^ byte) * FNV_PRIME;
+        } while (++at < stop && (data[at] & 0xC0) == 0x80);
+        if (queue->count >= QUEUE && flush(queue, bag, row, cutting.binary)) return -1;
+        for (int n = 1; n < count; n++) {
+            uint64_t hash = (mix(grams[n].hash) & ~(uint64_t)15) | 16 | (uint64_t)(n - 1) << 2;
+            enqueue(queue, bag, hash, 0, grams[n].start, MIN(at, stop));
+        }
+    }
+    return 0;
 }
 
 int tokenize(const uint8_t *data, const int64_t *offsets, int64_t rows, const uint8_t *roles,
@@ -147,6 +172,9 @@ int tokenize(const uint8_t *data, const int64_t *offsets, int64_t rows, const ui
             grams[0] = (Unit){hash, start};
             for (int n = 0; n < longest; n++)
                 enqueue(&queue, bag, grams[n].hash, n + 1, grams[n].start, at);
+            if (role == LETTER && cutting.char_grams &&
+                cut_word(data, start, at, cutting, &queue, bag, (int32_t)row))
+                return -1;
             if (queue.count >= QUEUE && flush(&queue, bag, (int32_t)row, cutting.binary)) return -1;
         }
         if (flush(&queue, bag, (int32_t)row, cutting.binary)) return -1;

@@ -75,6 +75,15 @@ def _hash_unit(unit: str) -> int:
     return _mix(value)
 
 
+def _char_grams(text: str, start: int, stop: int, longest: int) -> Iterator[tuple[int, int, int]]:
+    """Yield the character n-grams of the word between `start` and `stop`, with its two ends."""
+    padded = f" {text[start:stop]} "
+    for end in range(2, len(padded) + 1):
+        for size in range(2, min(end, longest, 5) + 1):
+            key = _hash_unit(padded[end - size : end]) & ~15 | 16 | (size - 2) << 2
+            yield key, start + max(end - size - 1, 0), min(start + end - 1, stop)
+
+
 def _tokens_of(text: str, roles: Array, cutting: Cutting) -> Iterator[tuple[int, int, int]]:
     """Each token's key, with where it starts and stops."""
     points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
@@ -93,6 +102,8 @@ def _tokens_of(text: str, roles: Array, cutting: Cutting) -> Iterator[tuple[int,
         grams = [(unit, start), *longer]
         for size, (gram, at) in enumerate(grams, 1):
             yield gram & ~3 | size, at, stop
+        if role == Role.LETTER and cutting.char_grams:
+            yield from _char_grams(text, start, stop, cutting.char_grams)
 
 
 def tokenize(
