@@ -12,6 +12,7 @@ from pusu.kernels.arrays import Array, Codes, Indices, Keys, starts_of
 from pusu.kernels.flags import Cutting, Role
 from pusu.kernels.strings import Strings
 
+_LONGEST_CACHED = 32  # characters, so that the cache of hashes is bounded in bytes
 _WORD = (1 << 64) - 1
 _FNV_START, _FNV_PRIME = 0xCBF29CE484222325, 0x100000001B3
 # Matched against a text's roles, one digit for each character.
@@ -97,7 +98,8 @@ def _tokens_of(text: str, roles: Array, cutting: Cutting) -> Iterator[tuple[int,
         units += 1
         solos = 0 if role != Role.SOLO else solos + 1 if start == last_stop else 1
         longest = min(max(min(units, cutting.word_grams), min(solos, cutting.solo_grams)), 3)
-        unit, last_stop = _hash_unit(text[start:stop]), stop
+        hash_unit = _hash_unit if stop - start <= _LONGEST_CACHED else _hash_unit.__wrapped__
+        unit, last_stop = hash_unit(text[start:stop]), stop
         longer = [(_mix(gram * _FNV_PRIME + unit & _WORD), at) for gram, at in grams[: longest - 1]]
         grams = [(unit, start), *longer]
         for size, (gram, at) in enumerate(grams, 1):
