@@ -104,7 +104,7 @@ def _sections(fitted: Fitted) -> Iterator[_Section]:
         evidence = table.evidence.reshape(*map(len, labels), -1).copy()
         for at, axis in enumerate(table.axes):
             if axis.key in gaps:  # the model averages over the value, which is no sum of points
-                labels[at][axis.missing_bin] += ": no score by hand, use pusu predict"
+                labels[at][axis.missing_bin] += ": no score by hand; use pusu predict"
                 np.moveaxis(evidence, at, 0)[axis.missing_bin] = np.nan
         bins = [" × ".join(crossing) for crossing in product(*labels)]
         yield _Section(table.name, bins, table.counts, evidence.reshape(table.evidence.shape))
