@@ -87,6 +87,26 @@ def test_points_give_the_probability():
     check_by_hand(model, pl.concat([loans()[:20], loans()[:3].with_columns(job=pl.lit("new"))]))
 
 
+def test_special_values_groups_and_contrasts():
+    random, rows = np.random.default_rng(0), 1500
+    size, gain, code = np.exp(random.normal(size=rows)), *random.normal(size=(2, rows))
+    shop = random.integers(0, 12, rows)
+    odds = 2 * gain + (shop % 2) + 2 * (code > 1.3)
+    columns = {
+        "before": size,
+        "after": size * np.exp(gain / 5),
+        "code": np.where(code > 1.3, -999, code),
+        "shop": np.array(list("abcdefghijkl"))[shop],
+        "y": np.where(random.logistic(size=rows) + 2 < odds, "bad", "good"),
+    }
+    model = train(columns, special={"code": [-999]}, max_bins=8)
+    card = model.scorecard()
+    assert "special: -999" in card["bin"]
+    assert card.filter(term="shop")["bin"].str.contains(", ").any()
+    assert card["term"].str.contains("[/−]").any()
+    check_by_hand(model, pl.DataFrame(columns)[:30])
+
+
 def test_values_on_the_printed_edges():
     model = train(loans(), pairs=0)
     card, rows = model.scorecard(), {}

@@ -5,6 +5,8 @@ import polars as pl
 import pytest
 
 from pusu import PusuError
+from pusu.errors import quietly
+from pusu.export import DIALECTS
 from tests.export.models import telling_apart, train
 
 
@@ -31,6 +33,14 @@ def test_points_of_rows_that_are_certain_or_refused(engine):
     frame = pl.DataFrame({"c": list("pqp"), "n": [1.0, 1, -1]})
     safe, doomed, refused = scored(engine, model, frame, points=True, costs={"a": 0})["points"]
     assert (safe > 1e100, doomed < -1e100, refused) == (True, True, None)
+
+
+def test_the_query_of_a_small_model_is_short():
+    cells = np.random.default_rng(0).normal(size=(3000, 10))
+    frame = pl.DataFrame(cells).with_columns(y=cells.sum(axis=1) > 2)
+    model = train(frame, pairs=0, max_bins=8, max_columns=8)
+    with quietly():
+        assert max(len(model.to_sql("t", name, points=True)) for name in DIALECTS) < 20_000
 
 
 def test_points_need_two_classes():
