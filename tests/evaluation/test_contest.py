@@ -9,6 +9,7 @@ from pusu.api import run_comparison
 from pusu.core.settings import Settings
 from pusu.errors import DataError
 from pusu.evaluation.comparison import features, rows
+from pusu.evaluation.comparison.baselines import BASELINES
 from pusu.evaluation.comparison.calibrating import calibrator
 from pusu.io import open_source
 from pusu.training import LocalData, Request
@@ -77,6 +78,12 @@ def test_pusu_scores_as_train_says_and_admits_a_loss():
 def test_a_table_that_cannot_serve_is_refused(table, message):
     with pytest.raises(DataError, match=message):
         compare(table)
+
+
+def test_boosting_does_not_stop_early_on_fewer_rows_than_classes():
+    found = rows_of({"x": np.arange(1200) % 7, "y": np.arange(1200) % 150})
+    boosting = BASELINES[-1].prepare(found, np.arange(1200)).args[0]()
+    assert not boosting.early_stopping
 
 
 def test_a_distribution_is_no_kind():

@@ -98,8 +98,8 @@ def test_reasons_of_a_dict(model, ax):
 
 
 def test_a_legend_keeps_a_leading_underscore(ax):
-    own = pusu.train({"x": list("abab"), "y": ["_a", "_b"] * 2}, "y", classic=True)
-    legend = plots.evidence(own, "x", ax=ax).figure.axes[1].get_legend()
+    small = pusu.train({"x": list("abab"), "y": ["_a", "_b"] * 2}, "y", classic=True)
+    legend = plots.evidence(small, "x", ax=ax).figure.axes[1].get_legend()
     assert [text.get_text() for text in legend.get_texts()] == ["_a", "_b"]
 
 

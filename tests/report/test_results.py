@@ -86,3 +86,10 @@ def test_a_tiny_table_gets_a_pointer_to_the_textbook_model(run):
     pd.DataFrame({"x": np.arange(14) % 3, "y": list("ab") * 7}).to_csv("t.csv", index=False)
     assert "use --classic" in run("train t.csv --target y").stderr
     assert "use --classic" not in run("train t.csv --target y --classic").stderr
+
+
+def test_a_total_that_is_a_density_is_called_one(run):
+    loans(60).to_csv("t.csv", index=False)
+    run("train t.csv --target y --classic")
+    assert "P(x) is one too" in run("explain model.pusu --set score=0.5 --steps").stdout
+    assert "density" not in run("explain model.pusu --set region=north --steps").stdout

@@ -62,6 +62,8 @@ def _print_classic(fitted: Fitted, steps: Derivation, found: Floats, shown: Any)
     heading("Total probability")
     terms = " + ".join([*map(show_exp, joint[shown]), *["..."] * (len(shown) < len(classes))])
     say(f"  P(x) = {terms} = {show_exp(total)}")
+    if any("density" in step.text for factor in used for step in factor.working):
+        say("  A measurement's factor is a density, so P(x) is one too, and may be above 1.")
     heading("Posterior")
     if total == -math.inf:
         say("  No class has a joint probability above 0, so there is nothing to divide.")

@@ -122,7 +122,7 @@ def train(
         print_overview(describe(fitted))
         if findings:
             print_scores(findings, details=False)
-    if fitted.summary.rows < _ROWS_TO_JUDGE:
+    if findings is None or findings.assessment.scores.effective_rows < _ROWS_TO_JUDGE:
         pointer = "" if classic else " For a textbook's example and its answers, use --classic."
         tell("Note", f"There are too few rows to judge the model by with any confidence.{pointer}")
     if findings:

@@ -65,6 +65,11 @@ class Scores:
         return self.class_weights / self.class_weights.sum()
 
     @property
+    def effective_rows(self) -> float:
+        """The rows that the weights are worth, such as all that a table of counts stands for."""
+        return float(self.coverage[1, -1])
+
+    @property
     def base_accuracy(self) -> float:
         return float(self.shares.max())
 

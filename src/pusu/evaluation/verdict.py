@@ -166,7 +166,7 @@ def _cautions(assessment: Assessment, segments: Mapping[str, Scores]) -> list[st
         cautions.append(
             "The model is almost never wrong. Check that every column is known in time."
         )
-    if scores.rows < _FEW_ROWS:
+    if scores.effective_rows < _FEW_ROWS:
         cautions.append(f"With only {counted(scores.rows, 'row')}, every figure is rough.")
     if scores.sampled_rows < scores.rows:
         cautions.append(

@@ -52,13 +52,13 @@ def svg_of(chart: Chart, number: int) -> Markup:
         canvas.print_svg(stream)  # type: ignore[no-untyped-call]
     body = _NEEDLESS.sub("", stream.getvalue().split("<svg", 1)[1].split(">", 1)[1])
     # Only inside tags: a label may well hold id=" or url(#.
-    body = re.sub(r"<[^>]*>", lambda tag: _own_tag(tag[0], number), body)
+    body = re.sub(r"<[^>]*>", lambda tag: _tidy_tag(tag[0], number), body)
     opening = Markup('<svg viewBox="0 0 {:g} {:g}" role="img" aria-label="{}">')
     size = 72 * WIDTH, 72 * chart.height
     return opening.format(*size, visible(chart.about)) + Markup(re.sub(r">\s+<", "><", body))
 
 
-def _own_tag(tag: str, number: int) -> str:
+def _tidy_tag(tag: str, number: int) -> str:
     tag = re.sub(r'^<g id="[^"]*"', "<g", " ".join(tag.split()))
     tag = re.sub(r' d="[^"]*"', lambda path: re.sub(r"(\.\d\d)\d+", r"\1", path[0]), tag)
     return _REFERENCE.sub(rf"\1c{number}-", tag)

@@ -38,8 +38,8 @@ def _choose(probabilities: Floats) -> dict[int, str]:
     counts = np.bincount(predicted)
     chosen: dict[int, str] = {}
     for code in np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), 2)]:
-        own = order[predicted[order] == code]
-        chosen[int(own[len(own) * 9 // 10])] = "A clear case"  # the very surest is often a freak
+        rows = order[predicted[order] == code]
+        chosen[int(rows[len(rows) * 9 // 10])] = "A clear case"  # the surest is often a freak
     chosen.setdefault(int(order[len(order) // 2]), "A middling case")
     chosen.setdefault(int(order[0]), "The closest call")
     return chosen

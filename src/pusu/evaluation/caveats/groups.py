@@ -148,7 +148,7 @@ def _near_copy_folds(columns: Sequence[CheckedColumn], codes: Codes) -> tuple[Fo
     # The refits are worth their time only if copies share labels more than other neighbours do.
     differs = codes != codes[:_PROBES, None]
     copies, others = (
-        (first < radius) & ~np.eye(*first.shape, dtype=bool),
+        (first < radius) & ~np.eye(*first.shape, dtype=np.bool_),
         (first >= radius) & (first <= 1),
     )
     if differs[copies].mean() >= 0.6 * differs[others].mean():

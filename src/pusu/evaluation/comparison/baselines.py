@@ -135,8 +135,9 @@ def _svm(rows: ComparedRows, train: Indices) -> Fit:
 def _boosting(rows: ComparedRows, train: Indices) -> Fit:
     matrix, categorical = features.for_boosting(rows, train)
     counts = np.bincount(rows.codes[train])
-    # Stopping early needs a share of every class set aside; without it, fewer rounds overfit less.
-    stops = len(train) >= _ROWS_TO_STOP_EARLY and bool(counts[counts > 0].min() > 1)
+    # Stopping early sets aside a tenth, with every class; without it, fewer rounds overfit less.
+    stops = len(train) >= max(_ROWS_TO_STOP_EARLY, 10 * len(counts))
+    stops = stops and bool(counts[counts > 0].min() > 1)
     rounds = 200 if len(counts) <= _FEW_CLASSES else 100  # each grows a tree for every class
     make = partial(
         HistGradientBoostingClassifier,
