@@ -56,8 +56,25 @@ def test_lines_of_json_go_on_after_a_bad_one(run, model):
     assert "3 of the lines got no prediction. The first is line 2: 'not JSON'" in done.stderr
 
 
-def test_a_misspelled_key_gets_a_notice(run, model):
-    assert "Did you mean 'debt'" in run("predict model.pusu --lines", stdin='{"dept": 1}').stderr
+@pytest.mark.parametrize(
+    ("line", "notice"),
+    [
+        (b'{"dept": 1}', "Did you mean 'debt'"),
+        (b'{"debt": "lots"}', "first 'lots', at line 2"),
+        (b'{"region": "s\xfcd"}', "Try --encoding"),
+    ],
+)
+def test_a_doubtful_line_carries_its_notice(run, model, line, notice):
+    done = run("predict model.pusu --lines", stdin=b'{"debt": 1}\n' + line)
+    sound, doubtful = answers(done)
+    assert "notices" not in sound
+    assert notice in doubtful["notices"][0]
+    assert notice in done.stderr
+
+
+def test_toward_must_be_a_class(run, model):
+    done = run("explain model.pusu loans.csv --row 1 --toward worse", status=1)
+    assert "toward is 'worse', but the classes are 'bad', 'good'" in done.stderr
 
 
 @pytest.mark.parametrize("line", ["loans.csv --lines", "--lines -o found.csv", ""])

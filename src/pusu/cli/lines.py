@@ -12,13 +12,16 @@ from typing import Any
 import click
 
 from pusu.core.fitted import Fitted
+from pusu.core.plain_data import jsonable
 from pusu.core.wording import shown
-from pusu.errors import DataError, notify
+from pusu.errors import DataError, notify, quietly
 from pusu.explain.answers import Answers
 from pusu.io import ReadOptions, as_table
 from pusu.io.places import Places
 from pusu.preprocessing import ParseDiagnostics, RowReader
 from pusu.training import Without, read_for_prediction
+
+_MOST_TOLD = 20  # notices on standard error; every one is in its line's answer
 
 
 def _parsed(line: str) -> Any:
@@ -28,7 +31,7 @@ def _parsed(line: str) -> Any:
         return None
 
 
-def _cells_of(line: str, columns: Sequence[str]) -> dict[str, Any]:
+def _cells_of(line: str, columns: Sequence[str], places: Places) -> dict[str, Any]:
     """Return a line's cells by column. For one column the line is the cell, whatever it holds."""
     cells = _parsed(line) if line.lstrip().startswith("{") else None
     if len(columns) == 1:
@@ -37,36 +40,40 @@ def _cells_of(line: str, columns: Sequence[str]) -> dict[str, Any]:
         return {columns[0]: line}
     if cells is None:
         example = json.dumps(dict.fromkeys(columns[:2], "..."), ensure_ascii=False)
-        raise DataError(f"{shown(line)} is not a JSON object such as {example}.")
+        raise DataError(f"{places.locate(0)}: {shown(line)} is no JSON object such as {example}.")
     return cells
 
 
 def answer_lines(
-    fitted: Fitted,
-    answers: Answers,
-    keep: Sequence[str],
-    reading: ReadOptions,
-    diagnostics: ParseDiagnostics,
-    without: Without,
+    fitted: Fitted, answers: Answers, keep: Sequence[str], reading: ReadOptions, without: Without
 ) -> None:
-    """A line that cannot be read gets a null prediction and an `error`, and the rest go on."""
-    schema, reader, failures, first = without.schema, RowReader(without.schema), 0, ""
+    """Answer every line. One that cannot be read gets a null prediction and an `error`."""
+    schema, reader = without.schema, RowReader(without.schema)
     columns = [column.name for column in fitted.schema.columns if column.kind != "ignore"]
+
+    def answer(line: str, places: Places) -> dict[str, Any]:
+        if "\ufffd" in line:
+            notify(f"A line is not valid {reading.encoding or 'UTF-8'}. Try --encoding.")
+        cells, diagnostics = _cells_of(line, columns, places), ParseDiagnostics()
+        table = as_table([dict.fromkeys(schema.names) | reader.complete(cells)])
+        table = replace(table, places=places, origin=replace(table.origin, options=reading))
+        batch = read_for_prediction(fitted, table, diagnostics, without)
+        diagnostics.report_prediction(fitted.schema)
+        kept = as_table([{name: cells.get(name) for name in keep}]) if keep else None
+        return answers.frame(batch, kept).row(0, named=True)
+
+    failures, first, told = 0, "", set[str]()
     lines = io.TextIOWrapper(sys.stdin.buffer, reading.encoding or "utf-8-sig", "replace", "\n")
     for number, line in enumerate(lines, 1):
-        if "\ufffd" in line:
-            notify(f"Some lines are not valid {reading.encoding or 'UTF-8'}. Try --encoding.")
-        try:
-            cells = _cells_of(line.rstrip("\r\n"), columns)
-            table = as_table([dict.fromkeys(schema.names) | reader.complete(cells)])
-            origin = replace(table.origin, options=reading)
-            table = replace(table, places=Places(range(number, number + 1)), origin=origin)
-            batch = read_for_prediction(fitted, table, diagnostics, without)
-            kept = as_table([{name: cells.get(name) for name in keep}]) if keep else None
-            answer = answers.frame(batch, kept).write_ndjson()
-        except DataError as error:
-            failures, first = failures + 1, first or f"line {number:,}: {error}"
-            answer = json.dumps({"prediction": None, "error": str(error)}) + "\n"
-        click.echo(answer.encode(), nl=False)
+        with quietly() as notices:
+            try:
+                found = answer(line.rstrip("\r\n"), Places(range(number, number + 1), ("line",)))
+            except DataError as error:
+                failures, first = failures + 1, first or str(error)
+                found = {"prediction": None, "error": str(error)}
+        click.echo(json.dumps(jsonable(found | ({"notices": notices} if notices else {}))))
+        for notice in notices[: max(_MOST_TOLD - len(told), 0)]:
+            told.add(notice)
+            notify(notice)
     if failures:
         raise DataError(f"{failures:,} of the lines got no prediction. The first is {first}")

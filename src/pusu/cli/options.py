@@ -7,6 +7,7 @@ import glob
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ import click
 
 from pusu.core.schema import Label
 from pusu.core.spelling import Typed, match_labels
-from pusu.errors import FileError, PusuError
+from pusu.errors import DataError, FileError, PusuError
 from pusu.io import ReadOptions
 from pusu.kernels.arrays import Floats
 
@@ -188,5 +189,7 @@ def costs_by_class(costs: dict[str, float], classes: Sequence[Label]) -> Floats 
 
 
 def class_named(text: str | None, classes: Sequence[Label]) -> Label | None:
-    """Return the class that an option spells."""
-    return None if text is None else next(iter(match_labels(Typed({text: 0}), classes, "options")))
+    """Return the class that an option spells, or else the text, for its reader to refuse."""
+    with suppress(DataError):
+        return text and next(iter(match_labels(Typed({text: 0}), classes, "options")))
+    return text

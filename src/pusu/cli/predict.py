@@ -92,7 +92,7 @@ def predict(
         max_error=max_error,
     )
     if lines:
-        answer_lines(fitted, answers, keep, reading, diagnostics, unknown)
+        answer_lines(fitted, answers, keep, reading, unknown)
     else:
         source = open_source(options.paths_of(data), reading)
         # Rows that go to a terminal or a pipe would be mixed up with the bar.
@@ -101,8 +101,8 @@ def predict(
             for table in source.tables(unknown.schema, keep, progress and progress("Predicting")):
                 batch = read_for_prediction(fitted, table, diagnostics, unknown)
                 answers.write(batch, table.select(keep) if keep else None, writer)
-    diagnostics.report_prediction(fitted.schema)
+        diagnostics.report_prediction(fitted.schema)
     if answers.costs is not None:
         rule = decision_rule(fitted.classes, answers.costs)
-        cost = answers.expected_cost / max(diagnostics.rows, 1)
+        cost = answers.expected_cost / max(answers.rows, 1)
         tell("Note", f"{rule} The expected cost is {cost:.4g} a row.")

@@ -48,12 +48,13 @@ class Answers:
         self._reasoner = None if reasons == 0 else Reasoner(fitted, reasons, toward)
         self.costs = decisions.cost_vector(costs, fitted.classes)
         self._confidence = decisions.confidence_for(fitted, max_error, self.costs)
-        self._rows = _MOST_CELLS // (len(fitted.classes) + _CELLS_OF_A_REASON * reasons)
-        self.expected_cost = 0.0  # of all the decisions so far
+        self._chunk_rows = _MOST_CELLS // (len(fitted.classes) + _CELLS_OF_A_REASON * reasons)
+        self.rows, self.expected_cost = 0, 0.0  # of all the decisions so far
 
     def columns(self, batch: Batch) -> dict[str, Any]:
         found = self._fitted.probabilities(batch)
         decided = decisions.decide(found, self.costs)
+        self.rows += batch.rows
         if self.costs is not None:
             self.expected_cost += decisions.expected_cost(found, self.costs).sum()
         labels = decisions.abstaining(self._fitted.labels[decided], found, self._confidence)
@@ -74,7 +75,7 @@ class Answers:
         return columns
 
     def write(self, batch: Batch, kept: Table | None, writer: Writer) -> None:
-        for rows in row_chunks(batch.rows, self._rows):
+        for rows in row_chunks(batch.rows, self._chunk_rows):
             writer.write(None if kept is None else kept[rows], self.columns(batch[rows]))
 
     def frame(self, batch: Batch, kept: Table | None) -> pl.DataFrame:
