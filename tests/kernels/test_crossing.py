@@ -36,6 +36,7 @@ def test_crossed_bins_are_in_c_order_and_below_zero_if_an_axis_has_none(random):
 def test_the_twins_agree_on_any_bins(random, rows, classes):
     fine = random.choice(np.array([0, 1, 2, 3, 3, 4, -1, 2**31 - 1, -(2**31)], np.int32), (3, rows))
     table, scores = (random.normal(size=(size, classes)) for size in (STARTS[-1] + 1, rows))
+    run_both("map_codes", fine[0], CROSSING.maps[:5], fine[1])
     run_both("cross_bins", fine, CROSSING)
     run_both("add_crossed", fine, CROSSING, STARTS, table, scores)
 

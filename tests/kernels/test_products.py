@@ -9,6 +9,7 @@ from pusu.kernels import (
     NO_THRESHOLD,
     Flag,
     add_dense,
+    add_sparse,
     sum_by_class,
     summary_chunks,
     transpose_aligned,
@@ -43,3 +44,14 @@ def test_a_missing_count_adds_nothing_with_few_classes_or_many(random, classes):
     slope, scores = random.random((classes, 40)), np.zeros((50, classes))
     assert add_dense(matrix, transpose_aligned(slope), NO_THRESHOLD, scores) == Flag.MISSING
     assert_allclose(scores, np.nan_to_num(matrix) @ slope.T)
+
+
+def test_a_large_sparse_product_is_right_on_any_number_of_threads(random):
+    dense, slope = random.random((1601, 1000)), random.random((1000, 2))
+    dense[-1, -1] = -1
+    matrix, found = sparse.csr_array(dense), np.zeros((2, len(dense), 2))
+    for threads, scores in zip((1, 3), found, strict=True):
+        with use_threads(threads):
+            assert add_sparse(matrix, slope, NO_THRESHOLD, scores) == Flag.NEGATIVE
+    assert_array_equal(*found)
+    assert_allclose(found[0], dense @ slope)

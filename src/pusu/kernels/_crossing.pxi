@@ -29,6 +29,12 @@ cdef class HeldCrossing:
         )
 
 
+def map_codes(const int32_t[::1] codes, const int32_t[::1] to, int32_t[::1] mapped):
+    require(mapped.shape[0] == codes.shape[0] and 0 < to.shape[0] <= INT32_MAX)
+    with nogil:
+        c.map_codes(&codes[0], codes.shape[0], &to[0], to.shape[0], &mapped[0])
+
+
 def cross_bins(const int32_t[:, ::1] fine, crossing):
     cdef HeldCrossing held = HeldCrossing(crossing, fine.shape[0])
     cdef int met

@@ -44,6 +44,7 @@ cdef extern from "kernels.h" nogil:
     int count_cells(Dense, const int64_t *, Labels, double *)
     int add_lookups(Dense, const int64_t *, int64_t, const double *, double *)
     int find_bins(const double *, int64_t, const double *, int64_t, int32_t *)
+    void map_codes(const int32_t *, int64_t, const int32_t *, int64_t, int32_t *)
     int cross_bins(const int32_t *, int64_t, Crossing, int32_t *)
     int add_crossed(
         const int32_t *, int64_t, Crossing, const int64_t *, int64_t, const double *, double *

@@ -10,9 +10,10 @@ from pusu.kernels.arrays import Codes, Floats, Matrix, starts_of
 from pusu.kernels.backend import COMPILED, loops
 from pusu.kernels.flags import Flag
 from pusu.kernels.pool import fold_threads, map_threads, row_chunks
-from pusu.kernels.sparse import refuse_malformed
+from pusu.kernels.sparse import Csr, refuse_malformed
 
 NO_THRESHOLD = float("nan")
+_CELLS_FOR_A_THREAD = 1 << 19
 
 
 def summary_chunks(rows: int, columns: int, classes: int) -> list[slice]:
@@ -77,8 +78,18 @@ def add_dense(matrix: Matrix, slope: Floats, threshold: float, scores: Floats) -
 
 
 def add_sparse(matrix: Matrix, slope: Floats, threshold: float, scores: Floats) -> int:
-    """`slope` is columns by classes."""
-    met = loops.add_sparse(matrix, slope, threshold, scores)
+    """`slope` is columns by classes. Threads share out the rows of a large matrix."""
+
+    def add_rows(rows: slice) -> int:
+        starts = matrix.indptr[rows.start : rows.stop + 1]
+        part = Csr(matrix.data, matrix.indices, starts, (len(starts) - 1, matrix.shape[1]))
+        return loops.add_sparse(part, slope, threshold, scores[rows])
+
+    if (parts := len(matrix.data) // _CELLS_FOR_A_THREAD) < 2:
+        met = loops.add_sparse(matrix, slope, threshold, scores)
+    else:
+        chunks = row_chunks(matrix.shape[0], -(-matrix.shape[0] // parts))
+        met = reduce(or_, map_threads(add_rows, chunks))
     if met & Flag.MALFORMED:
         refuse_malformed()
     return met

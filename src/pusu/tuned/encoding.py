@@ -11,6 +11,7 @@ from pusu.core.batch import Batch, Labels
 from pusu.core.grids import Axis, Grid
 from pusu.core.grids.grid import bin_map
 from pusu.core.learner import LEFT_OUT_FOLDS
+from pusu.kernels import loops
 from pusu.kernels.arrays import Codes, Floats, sums_at
 
 
@@ -39,7 +40,9 @@ class EncodedSample:
         """Return each row's bin on an axis, or `NO_BIN`."""
         if axis not in self._coarse:
             finest, bins = self._finest[axis.key]
-            self._coarse[axis] = bin_map(finest, axis).take(bins, mode="wrap")
+            coarse = np.empty_like(bins)
+            loops.map_codes(bins, bin_map(finest, axis), coarse)
+            self._coarse[axis] = coarse
         return self._coarse[axis]
 
     def bins(self, grid: Grid) -> Codes:

@@ -11,14 +11,18 @@ typedef struct {
     int64_t rows, height; /* the length of a column of each */
 } Tile;
 
+DISPATCHED void map_codes(const int32_t *restrict codes, int64_t count, const int32_t *restrict map,
+                          int64_t size, int32_t *restrict mapped) {
+    uint32_t last = (uint32_t)(size - 1);
+    for (int64_t i = 0; i < count; i++) mapped[i] = map[MIN((uint32_t)codes[i], last)];
+}
+
 INLINE void coarsen(Tile tile, Crossing crossing) {
-    for (int64_t at = 0; at < crossing.map_count; at++) {
-        const int32_t *restrict map = crossing.maps + crossing.map_starts[at];
-        const int32_t *restrict fine = tile.fine + crossing.mapped[at] * tile.rows;
-        int32_t *restrict coarse = tile.coarse + at * tile.height;
-        uint32_t last = (uint32_t)(crossing.map_starts[at + 1] - crossing.map_starts[at] - 1);
-        for (int64_t i = 0; i < tile.height; i++) coarse[i] = map[MIN((uint32_t)fine[i], last)];
-    }
+    const int32_t *starts = crossing.map_starts;
+    for (int64_t at = 0; at < crossing.map_count; at++)
+        map_codes(tile.fine + crossing.mapped[at] * tile.rows, tile.height,
+                  crossing.maps + starts[at], starts[at + 1] - starts[at],
+                  tile.coarse + at * tile.height);
 }
 
 /* Unsigned, so that a sum of bins below 0 wraps as it does in NumPy. */

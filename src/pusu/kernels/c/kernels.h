@@ -70,6 +70,8 @@ int find_bins(const double *values, int64_t count, const double *edges, int64_t 
               int32_t *bins);
 
 /* crossing.c. `fine` is variables by rows, and `bins` grids by rows. The table is as above. */
+void map_codes(const int32_t *codes, int64_t count, const int32_t *map, int64_t size,
+               int32_t *mapped);
 int cross_bins(const int32_t *fine, int64_t rows, Crossing crossing, int32_t *bins);
 int add_crossed(const int32_t *fine, int64_t rows, Crossing crossing, const int64_t *starts,
                 int64_t classes, const double *table, double *scores);

@@ -99,6 +99,8 @@ INLINE int add_run(Sparse x, const Run *run, int64_t spare, const double *slope,
     add_to_totals(&totals, slope + columns[i] * classes, run->values[i], width)
     int64_t i = 0;
     for (; width <= NARROW && i + 1 < run->count; i += 2) {
+        prefetch_at(run->stored_values, (i + CELLS_AHEAD) * 8);
+        prefetch_at(columns, (i + CELLS_AHEAD) * 4);
         ADD_CELL(even, i);
         ADD_CELL(odd, i + 1);
     }

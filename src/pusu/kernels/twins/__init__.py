@@ -1,6 +1,6 @@
 """Each compiled kernel in plain NumPy: its oracle in tests, and the fallback with no compiler."""
 
-from pusu.kernels.twins.crossing import RowScorer, add_crossed, cross_bins
+from pusu.kernels.twins.crossing import RowScorer, add_crossed, cross_bins, map_codes
 from pusu.kernels.twins.numbers import (
     add_dense,
     add_lookups,
@@ -36,6 +36,7 @@ __all__ = [
     "encode_objects",
     "find_bins",
     "find_repeats",
+    "map_codes",
     "pack_arrow",
     "pack_objects",
     "softmax",

@@ -12,6 +12,11 @@ from pusu.kernels.plans import Crossing, RowVariable
 from pusu.kernels.twins.numbers import softmax, table_rows
 
 
+def map_codes(codes: Codes, to: Codes, mapped: Codes) -> None:
+    """Write `to[codes]` into `mapped`. The last entry serves any code outside `to`, such as -1."""
+    to.take(codes.view(np.uint32), out=mapped, mode="clip")
+
+
 def cross_bins(fine: Codes, crossing: Crossing) -> Codes:
     """Return the bins of grids by rows, from those of variables by rows."""
     maps, map_starts, mapped, sources, strides = crossing
