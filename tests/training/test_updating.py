@@ -171,7 +171,7 @@ def test_an_endless_stream_is_pruned_with_a_notice(make, monkeypatch):
 
 def test_a_lopsided_batch_does_not_refit_the_weights():
     model, more = reloaded(pusu.train(TABLE[:300], "churn")), TABLE[300:]
-    with pytest.warns(PusuWarning, match="outgrown the weights"):
+    with without_notices(), pytest.warns(PusuWarning, match="outgrown the weights"):
         model.update(pd.concat([more[more["churn"] == "yes"], more[more["churn"] == "no"][:2]]))
 
 
@@ -198,3 +198,17 @@ def test_a_feature_is_never_read_as_the_labels():
     X = pd.DataFrame({"target": [0.0, 2, 4, 6]})
     with pytest.raises(PusuError, match="pass the labels as y"):
         ClassicNB().fit(X, list("aabb")).model_.update(X)
+
+
+def test_a_saved_model_that_has_grown_by_a_quarter_says_so():
+    model = reloaded(pusu.train(TABLE[:1000], "churn")).update(TABLE[1000:1200])
+    with pytest.warns(PusuWarning, match="outgrown the model's bins and pairs"):
+        model.update(TABLE[1200:1300])
+
+
+def test_learning_from_mistakes_alone_gets_a_notice():
+    model = reloaded(pusu.train(TABLE, "churn"))
+    mistakes = LATER[model.predict(LATER) != LATER["churn"]]
+    model = reloaded(model.update(LATER[:300]).update(mistakes[:25]))
+    with pytest.warns(PusuWarning, match="far harder than the model expected"):
+        model.update(mistakes[25:100])

@@ -16,7 +16,7 @@ from pusu.core.mixture import Mixture
 from pusu.core.priors import log_prior
 from pusu.core.records import record
 from pusu.core.row_scoring import RowScorer, compile_row_scorer
-from pusu.core.schema import Label, Schema
+from pusu.core.schema import Column, Label, Schema
 from pusu.core.settings import Settings
 from pusu.core.summary import Summary
 from pusu.core.terms import Lookup, Term
@@ -33,6 +33,8 @@ class Tuning:
     weights: Floats  # of each class, when the weights were fitted
     sample_rows: int  # that they were fitted on
     planned_weight: float  # of all rows, when kinds, bins and pairs were chosen
+    surprise: float = 0.0  # the log loss of the rows learned since, less what the model expected
+    unused: tuple[Column, ...] = ()  # how to read the columns that `max_columns` left out
 
     def take_classes(self, sources: Indices) -> Tuning:
         return replace(self, weights=take_or_zero(self.weights, sources, 0))
@@ -79,7 +81,10 @@ class Fitted:
 
     @property
     def spec(self) -> ModelSpec:
-        return ModelSpec(self.schema, self.settings, self.classes, self.label_type)
+        schema = self.schema
+        if self.tuning and self.tuning.unused:  # another fit may choose other columns
+            schema = schema.with_rules(self.tuning.unused)
+        return ModelSpec(schema, self.settings, self.classes, self.label_type)
 
     @property
     def event(self) -> Label | None:

@@ -83,6 +83,10 @@ class Learner(ABC):
         `added` has the new rows' number and weights, and `infer` reads the kinds from all rows.
         """
 
+    def observed(self, fitted: Fitted, read: Callable[[], LabelledBatch], weight: float) -> Fitted:
+        """Note how the model fares on new rows of this total weight, before it learns them."""
+        return fitted
+
     def counted_in(
         self, fitted: Fitted, schema: Schema, count: Callable[[Fitted], Summary]
     ) -> Fitted:

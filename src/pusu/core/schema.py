@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, TypeAlias, get_args
 
@@ -102,6 +102,9 @@ class Schema:
     header_row: int | None = None
     no_quotes: bool = False
     sheet: str | None = None
+
+    def with_rules(self, rules: Sequence[Column]) -> Schema:
+        return replace(self, rules={**self.rules, **{rule.name: rule for rule in rules}})
 
     def column(self, name: str) -> Column:
         return self.rules.get(name) or Column(name)

@@ -44,9 +44,14 @@ class _Change(NamedTuple):
         classes, settled = settle_classes(sample, fitted.schema, fitted.classes)
         return cls(data, sample.prepared(fitted.schema, settled), classes, settled)
 
+    def parser(self, fitted: Fitted) -> RowParser:
+        spec = fitted.spec._replace(schema=fitted.schema)
+        return RowParser(
+            spec, spec.schema, positions_of(spec.classes, self.settled)
+        ).without_roles()
+
     def summarize(self, fitted: Fitted) -> Summary:
-        parser = RowParser(fitted.spec, fitted.schema, positions_of(fitted.classes, self.settled))
-        count = Count(parser.without_roles(), fitted.families)
+        count = Count(self.parser(fitted), fitted.families)
         count = count.add(self.sample.rows) if self.sample.complete else count_all(self.data, count)
         count.diagnostics.report_training(fitted.schema)
         return count.summaries[0]
@@ -58,13 +63,17 @@ def update(state: Trained, data: Data) -> Trained:
     change = _Change.of(before, replace(data, seed=before.settings.seed, first=first))
     if not len(change.sample.rows):
         return state
-    fitted = before.with_classes(change.classes)
+    learner, new = learner_of(before.settings), change.sample
+    fitted = learner.observed(
+        before, lambda: change.parser(before)(new.rows), new.label_counts.weight
+    )
+    fitted = fitted.with_classes(change.classes)
     holds_all = held.complete and sum(map(len, held.pieces)) == fitted.summary.rows
     updated = _retrained(fitted, held, change) if holds_all else None
     if updated is None:
-        schema = _with_filled_columns(fitted.schema, change.sample)
-        fitted = learner_of(fitted.settings).counted_in(fitted, schema, change.summarize)
-        updated = _estimated(fitted, held.merge(change.sample))
+        schema = _with_filled_columns(fitted.schema, new)
+        fitted = learner.counted_in(fitted, schema, change.summarize)
+        updated = _estimated(fitted, held.merge(new))
     for notice in updated.fitted.notices:
         if notice not in before.notices:
             notify(notice)
@@ -124,8 +133,8 @@ def _with_filled_columns(schema: Schema, new: Sample) -> Schema:
     if not waiting:
         return schema
     found = infer_schema(new.rows.table.select(waiting), target=None, quiet=True).rules
-    filled = {name: rule for name, rule in found.items() if rule.kind != "ignore"}
-    return replace(schema, rules={**schema.rules, **filled}) if filled else schema
+    filled = [rule for rule in found.values() if rule.kind != "ignore"]
+    return schema.with_rules(filled) if filled else schema
 
 
 def _estimated(fitted: Fitted, sample: Sample) -> Trained:

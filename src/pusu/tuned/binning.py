@@ -97,6 +97,7 @@ def choose_bins(axis: Bins, values: Floats, labels: Labels, unit: float, most: i
         edges=edges(np.union1d(cuts, breaks)),
         special=axis.special or tuple(distinct[special].tolist()),
         breaks=tuple(edges(breaks).tolist()),
+        discrete=len(distinct) <= most,
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from pusu.core.batch import LabelledBatch
 from pusu.core.fitted import ModelSpec
 from pusu.core.grids import Axis, Bins, Levels
-from pusu.core.wording import listed
+from pusu.core.wording import listed, some
 from pusu.errors import DataError, notify
 from pusu.io.names import find_name
 from pusu.kernels.arrays import Floats, is_sparse
@@ -41,8 +41,9 @@ def check_constraints(spec: ModelSpec, rows: LabelledBatch) -> ModelSpec:
         raise DataError("a sparse matrix is read as counts. To constrain columns, pass it dense.")
     for name, codes in special.items():
         if absent := np.setdiff1d(codes, rows.batch.number(name)).tolist():
+            shown = some([f"{code:.15g}" for code in absent])
             notify(
-                f"The special value {listed(absent)} never occurs in {name!r}. "
+                f"The special value {shown} never occurs in {name!r}. "
                 "It gives no evidence until the model has learned rows that hold it."
             )
     if monotone:

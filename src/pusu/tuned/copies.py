@@ -96,6 +96,8 @@ def _weight_of_equals(column: Array, weights: Floats) -> Floats:
 def find_copies(batch: Batch, labels: Labels) -> Copies:
     weights, (keys, each) = labels.row_weights, Copies.none(labels)
     values, categories = _columns(batch)
+    if len(values) + len(categories) == 1 and not is_sparse(batch.block):
+        return Copies(keys, each)  # in one column, a repeat is only a common value
     alike = fingerprints([*values, *categories], batch.rows)
     prints = fingerprints([alike, labels.codes], batch.rows)
     _, first, groups = np.unique(prints, return_index=True, return_inverse=True)

@@ -106,9 +106,10 @@ def _fit_weights(design: Design) -> tuple[Family, ...]:
     bin_blocks = [BinBlock(design)] if design.terms else []
     tables, out_of_fold = fit_correction([*token_blocks, *bin_blocks], design.scores, examples)
     column = design.add_column(relative(out_of_fold))
-    if plain.loss - design.refit().loss < _WORTH_A_CORRECTION:
+    gain = plain.loss - design.refit().loss
+    if gain <= _WORTH_A_CORRECTION:
         return _flat(*design.families(shrunk(plain, examples)))
-    fit = shrunk(design.fit, examples)
+    fit = shrunk(design.fit.towards(plain, _WORTH_A_CORRECTION / gain), examples)
     (bins, texts), scaled = design.families(fit), (table * fit.weights[column] for table in tables)
     texts = [
         replace(text, correction=block.correction(next(scaled)))

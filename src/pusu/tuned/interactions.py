@@ -21,6 +21,7 @@ from pusu.tuned.design import Design
 from pusu.tuned.weights import probabilities_and_loss
 
 _PAIR_BINS = 32
+_MOST_COUNTS = 8_000_000  # bins times classes, in all interactions
 _WORTHWHILE = 0.003  # of the log loss: every term costs time in each row that is counted or scored
 _WORK = 400_000_000  # additions in one round; wide tables screen only their strongest features
 _CALL = 10_000  # what one candidate costs before any row is added
@@ -88,8 +89,13 @@ class InteractionSearch:
         self._bins = cache(lambda axis: design.sample.axis_bins(axis).take(design.examples.rows))
         self._gains: dict[GridKey, float] = {}  # of the pairs that were taken
         # By the number of axes: a term's bins on each, and a screen's for a number and a category.
-        side = (design.examples.weights.sum() / (design.examples.classes - 1)) ** (1 / 3)
-        self._term_bins = {2: _PAIR_BINS, 3: int(np.clip(0.6 * side, 12, 20))}
+        classes = design.examples.classes
+        self._room = _MOST_COUNTS // classes  # in bins
+        side = (design.examples.weights.sum() / (classes - 1)) ** (1 / 3)
+        self._term_bins = {
+            2: _PAIR_BINS,
+            3: int(np.clip(0.6 * side, 12 if classes == 2 else 8, 20)),
+        }
         self._screen_bins = {2: (8 if side > 24 else 6, 12), 3: (6 if side > 24 else 4, 8)}
 
     def _coarsened(self, key: Hashable, bins: int, levels: int) -> Axis:
@@ -115,13 +121,15 @@ class InteractionSearch:
         found |= self._triples(
             test, variables, dict(zip(map(frozenset, pairs), gains, strict=True))
         )
-        best = sorted(found, key=lambda key: -found[key])[:most]
-        self._gains |= {key: found[key] for key in best if len(key) == 2}
-        sizes = [self._term_bins[len(key)] for key in best]
-        return [
-            Grid(tuple(self._coarse(variable, size, size) for variable in key))
-            for key, size in zip(best, sizes, strict=True)
-        ]
+        grids = []
+        for key in sorted(found, key=lambda key: -found[key])[:most]:
+            size = self._term_bins[len(key)]
+            grid = Grid(tuple(self._coarse(variable, size, size) for variable in key))
+            if grid.size <= self._room:
+                grids.append(grid)
+                self._room -= grid.size
+                self._gains |= {key: found[key]} if len(key) == 2 else {}
+        return grids
 
     def _triples(
         self, test: ResidualTest, variables: Sequence[Hashable], pair_gains: Mapping[Any, float]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,6 +21,9 @@ from pusu.tuned.tokens import WeightedTokens, encode_texts
 
 _GROWTH = 1.25  # at which a model that still holds all its rows is planned anew
 _LARGE_BATCH = 0.015  # or at once, for so large a share: single rows must stay cheap to learn
+_SURPRISE, _LEAST_SURPRISE = 0.005, 30.0  # in log loss: for each of the model's rows, and in all
+_ALLOWANCE = 0.15  # a cumulative sum forgives each row this much, so that chance does not add up
+_SUREST = 1e-4  # no one row is more of a surprise than this
 _FEW_OF_A_CLASS, _ENOUGH_OF_A_CLASS = 20, 100
 
 
@@ -30,7 +34,8 @@ class TunedLearner(Learner):
     def fit(
         self, spec: ModelSpec, rows: LabelledBatch, full_pass: FullPass | None = None
     ) -> Fitted:
-        return fit_tuned(spec, rows, full_pass)
+        fitted = fit_tuned(spec, rows, full_pass)
+        return fitted if spec.settings.max_columns is None else _without_unused_columns(fitted)
 
     def retraining_schema(
         self, fitted: Fitted, added: Summary, infer: Callable[[], Schema]
@@ -43,6 +48,26 @@ class TunedLearner(Learner):
         new_class = added.weights[summary.weights == 0].any()
         return infer() if grown or large or new_class else None
 
+    def observed(self, fitted: Fitted, read: Callable[[], LabelledBatch], weight: float) -> Fitted:
+        """Give notice once the new rows are far harder than expected, as corrections alone are."""
+        assert fitted.tuning is not None
+        rows = read()
+        with quietly():
+            stated = fitted.probabilities(rows.batch).clip(_SUREST)
+        logs, codes, weights = np.log(stated), rows.labels.codes, rows.labels.row_weights
+        expected, summary = -(stated * logs).sum(axis=1), fitted.summary
+        excess = -logs[np.arange(len(rows)), codes] - expected - _ALLOWANCE * (1 + expected)
+        known = (codes >= 0) & (summary.weights[codes] > 0)
+        added = weight * summary.rows / summary.weights.sum()  # in rows
+        surprise = fitted.tuning.surprise + added * np.average(excess * known, weights=weights)
+        if surprise > max(_SURPRISE * summary.rows, _LEAST_SURPRISE):
+            notify(
+                "The rows that were learned since tuning are far harder than the model expected. "
+                "If they are only its mistakes, or the data has drifted, the counts are skewed: "
+                "the model needs retraining, on all rows, to stay calibrated."
+            )
+        return replace(fitted, tuning=replace(fitted.tuning, surprise=max(float(surprise), 0)))
+
     def updated(
         self, fitted: Fitted, at_hand: Indices, read: Callable[[], LabelledBatch]
     ) -> Fitted:
@@ -50,9 +75,15 @@ class TunedLearner(Learner):
         tuning, summary = fitted.tuning, fitted.summary
         assert tuning is not None
         check_two_classes(fitted.spec)
-        if not _are_stale(fitted):
-            return fitted.estimated()
         rows_per_weight = summary.rows / summary.weights.sum()
+        planned = tuning.planned_weight * rows_per_weight
+        if not _are_stale(fitted):
+            if _GROWTH * planned <= min(summary.rows, MOST_ROWS):
+                notify(
+                    f"The data has outgrown the model's bins and pairs, which were chosen on "
+                    f"{planned:,.0f} rows. It needs retraining to make full use of them all."
+                )
+            return fitted.estimated()
         # A batch that is nearly all of one class says little of how the others are told from it.
         needed = np.minimum(0.9 * summary.weights * rows_per_weight, _ENOUGH_OF_A_CLASS)
         if (at_hand < needed).any() or at_hand.sum() < min(tuning.sample_rows, MOST_ROWS // 4):
@@ -61,13 +92,25 @@ class TunedLearner(Learner):
                 "rows. The counts are exact, but the model needs retraining to stay calibrated."
             )
             return fitted.estimated()
-        if (planned := tuning.planned_weight * rows_per_weight) < min(summary.rows, MOST_ROWS) / 4:
+        if _GROWTH * planned <= min(summary.rows, MOST_ROWS):
             notify(
                 f"The weights were refitted, but bins and pairs were chosen on {planned:,.0f} "
                 "rows. The model needs retraining to make full use of the data."
             )
         with quietly():
             return refit_weights(fitted, read())
+
+
+def _without_unused_columns(fitted: Fitted) -> Fitted:
+    """Ignore the columns that were not selected, so that prediction does not need them."""
+    assert fitted.tuning is not None
+    schema, note = fitted.schema, f"not among the {fitted.settings.max_columns} strongest"
+    used = {schema.features[name].column for family in fitted.families for name in family.names}
+    unused = tuple(
+        column for column in schema.columns if column.features and column.name not in used
+    )
+    schema = schema.with_rules([replace(column, kind="ignore", note=note) for column in unused])
+    return replace(fitted, schema=schema, tuning=replace(fitted.tuning, unused=unused))
 
 
 def _are_stale(fitted: Fitted) -> bool:

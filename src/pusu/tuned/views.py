@@ -19,7 +19,7 @@ _BANDWIDTHS = 0.75, 3.0  # times rows ** -1/5
 _INTERACTION_BANDWIDTHS = 0.35, 1.0  # times rows ** -1/(4 + axes)
 _ROWS_FOR_DETAIL = 12  # to a bin
 _STEP = 0.03  # of the adaptive view, as a distance between the roots of the classes' shares
-_FEW_RANGES = 32  # with more, raw counts are jagged, and the adaptive view takes their place
+_FEW_RANGES = 16  # with more, the raw counts of a continuous number are only jagged
 _INTERACTION_PSEUDO_COUNT = 4.0
 
 
@@ -69,10 +69,11 @@ def views_of(grid: Grid, rows: float) -> list[View]:
     if ranges <= 2:
         return [View("raw" if ranges else "category")]
     fine, broad = (bandwidth * scale for bandwidth in _BANDWIDTHS)
-    views = [View("fine", fine, sharp=True), View("broad", broad)]
-    if rows >= _ROWS_FOR_DETAIL * ranges:
-        views.append(View("raw") if ranges <= _FEW_RANGES else View("adaptive", fine, step=_STEP))
-    return views
+    (axis,), views = grid.axes, [View("fine", fine, sharp=True), View("broad", broad)]
+    if rows < _ROWS_FOR_DETAIL * ranges:
+        return views
+    discrete = ranges <= _FEW_RANGES or (isinstance(axis, Bins) and axis.discrete)
+    return [*views, View("raw") if discrete else View("adaptive", fine, step=_STEP)]
 
 
 def marginals(table: Floats) -> list[Floats]:

@@ -106,6 +106,7 @@ class Bins(Axis):
     edges: Floats
     special: tuple[float, ...] = ()
     breaks: tuple[float, ...] = ()  # the edges at which the evidence jumps, the strongest first
+    discrete: bool = False  # each range held a single value in training
     horizon: bool = False  # the last range is for times later than those of training
 
     @property

@@ -1,0 +1,119 @@
+"""Pairs, triples and ratios are taken where the truth has them, and nowhere else."""
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy.special import expit
+
+import pusu
+from pusu import NaiveBayes
+from pusu.core.grids import Bins, Grid, GridLayout
+from pusu.metrics import brier_score
+from pusu.tuned.centring import centre
+from tests.made_up import without_notices
+
+
+def labelled(table, log_odds, seed):
+    return table.assign(y=np.random.default_rng(seed + 100).random(len(table)) < expit(log_odds))
+
+
+def loans(rows, seed=0):
+    rng = np.random.default_rng(seed)
+    income = rng.lognormal(10, 1, rows)
+    table = pd.DataFrame({"debt": income * rng.lognormal(-1, 0.1, rows), "income": income})
+    return labelled(table, 4 * np.cos(20 * np.log(table.debt / table.income * np.e)), seed)
+
+
+def switches(rows, seed=0):
+    table = pd.DataFrame(np.random.default_rng(seed).random((rows, 5)) < 0.5, columns=[*"abcde"])
+    return labelled(
+        table, np.where(table.a ^ table.b, np.where(table.c, 3, -1), np.where(table.c, -3, 1)), seed
+    )
+
+
+@pytest.mark.parametrize(
+    ("make", "features", "most"), [(loans, {"debt", "income"}, 0.1), (switches, {*"abc"}, 0.13)]
+)
+def test_ratios_and_triples_are_ordinary_terms(make, features, most, tmp_path):
+    later = make(2000, seed=1)
+    pusu.train(make(3000), "y").save(tmp_path / "m.pusu")
+    model = pusu.load(tmp_path / "m.pusu")
+    before, names = model.predict_proba(later), model.explain(later).names
+    assert brier_score(later.y, before) < most
+    assert any(set(name.split()[::2]) == features and name != "debt × income" for name in names)
+    with without_notices():
+        scored = duckdb.sql(model.to_sql("later", "duckdb")).df()
+    assert_allclose(scored.p_True, before[:, 1], atol=1e-9)
+    assert not np.allclose(model.update(later[:300]).predict_proba(later), before)
+    assert_allclose(model.forget(later[:300]).predict_proba(later), before, atol=1e-9)
+    assert pusu.train(make(500), "y", pairs=0).explain(later).names == list(later)[:-1]
+
+
+def test_two_dates_give_their_difference_which_holds_later():
+    def orders(year, seed):
+        rng = np.random.default_rng(seed)
+        placed = pd.Timestamp(year, 1, 1) + pd.to_timedelta(rng.integers(0, 300, 3000), "D")
+        days = rng.integers(0, 12, 3000)
+        table = pd.DataFrame({"sent": placed + pd.to_timedelta(days, "D"), "placed": placed})
+        return labelled(table, np.where(days > 5, 2, -2), seed)
+
+    model, later = pusu.train(orders(2024, 0), "y"), orders(2026, 1)
+    assert "sent − placed" in model.explain(later[:1]).names
+    assert brier_score(later.y, model.predict_proba(later)) < 0.12
+
+
+def test_an_additive_truth_gets_next_to_no_interactions():
+    extra = 0
+    for seed in range(4):
+        X = pd.DataFrame(np.random.default_rng(seed).normal(size=(400, 20)))
+        table = labelled(X, X[0] + X[1], seed)
+        extra += len(pusu.train(table, "y").explain(table[:1]).names) - 20
+    assert extra <= 2
+
+
+def test_a_real_but_trifling_pair_is_not_worth_its_time():
+    X = pd.DataFrame(np.random.default_rng(0).random((30_000, 2)) < 0.5, columns=["a", "b"])
+    table = labelled(X, 0.5 * X.a + 0.12 * (X.a ^ X.b), 0)
+    assert pusu.train(table, "y").explain(table[:1]).names == ["a", "b"]
+
+
+def test_a_pair_does_not_say_what_only_cancels_one_of_its_columns():
+    a, b = (Bins(name, np.zeros(1)) for name in "ab")
+    layout = GridLayout((Grid((a,)), Grid((b,)), Grid((a, b))))
+    filled, effect = np.array([1.0, 1, 0]), np.array([-2.0, 2, 0])
+    counts = np.r_[200 * filled, 200 * filled, 100 * np.outer(filled, filled).ravel(), 0]
+    log_odds = np.r_[effect, 0 * effect, -0.75 * np.outer(effect, filled).ravel(), 0]
+    table = np.outer(log_odds, [0, 1])
+    centre(layout, table, np.outer(counts, [0.5, 0.5]), np.zeros(2), absorb=True)
+    assert_allclose(np.diff(table)[:, 0], np.r_[effect / 4, np.zeros(13)], atol=0.01)
+
+
+def test_the_baseline_is_the_base_rate():
+    table = loans(2000)
+    assert np.exp(pusu.train(table, "y").explain(table[:1]).baseline[1]) == pytest.approx(
+        table.y.mean()
+    )
+
+
+def test_many_weak_columns_share_their_strength():
+    rng, scores = np.random.default_rng(0), []
+    for _ in range(3):
+        y = rng.random(2300) < 0.5
+        X = pd.DataFrame(rng.random((2300, 100)) < np.where(y, 0.58, 0.42)[:, None])
+        scores.append(
+            brier_score(y[300:], NaiveBayes().fit(X[:300], y[:300]).predict_proba(X[300:]))
+        )
+    assert np.mean(scores) < 0.052
+
+
+@pytest.mark.parametrize("rows", [10, 20, 40])
+def test_a_tiny_table_with_a_weak_signal_is_hardly_ever_sure(rows):
+    rng, sure = np.random.default_rng(0), []
+    for _ in range(25):
+        X = rng.normal(size=(rows + 200, 5))
+        y = rng.random(len(X)) < expit(0.7 * X[:, 0])
+        y[:2] = True, False
+        sure.append(NaiveBayes().fit(X[:rows], y[:rows]).predict_proba(X[rows:]).max(axis=1) >= 0.9)
+    assert np.mean(sure) < 0.02
