@@ -90,7 +90,7 @@ class BinBlock:
         self._stacks, places = _stacked(grids, _bases(grids, totals))
         self._places = np.concatenate(places)
         columns = np.array(
-            [np.append(to, -1).take(b) for to, b in zip(places, bins, strict=True)]
+            [np.append(to, np.int32(-1)).take(b) for to, b in zip(places, bins, strict=True)]
         ).T
         starts, width = (
             starts_of((columns >= 0).sum(axis=1)),

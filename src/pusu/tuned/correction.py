@@ -43,7 +43,7 @@ class Block(Protocol):
 
 def sparse_rows(values: Array, columns: Array, starts: Indices, width: int) -> Matrix:
     """Return a CSR matrix in the types that the kernels read in place."""
-    parts = values.astype(np.float64), columns.astype(np.int32), starts.astype(np.int32)
+    parts = np.asarray(values, np.float64), np.asarray(columns, np.int32), starts.astype(np.int32)
     return csr_array(parts, shape=(len(starts) - 1, width))
 
 

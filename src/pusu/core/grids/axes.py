@@ -273,7 +273,8 @@ class Levels(Axis):
         return batch.memo[self]
 
     def fill(self, batch: Batch, bins: Codes) -> None:
-        self.bins_by_code(batch).take(batch.category(self.feature).codes, out=bins, mode="wrap")
+        codes = np.ascontiguousarray(batch.category(self.feature).codes, np.int32)
+        loops.map_codes(codes, self.bins_by_code(batch), bins)
 
     def bins_in(self, other: Levels) -> Codes:
         if other is self:
