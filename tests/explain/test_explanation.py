@@ -73,7 +73,7 @@ def test_with_many_classes_it_is_what_leaving_the_column_out_would_change():
     model, row = pusu.train(table, "label", classic=True), table.iloc[0].to_dict()
     best = model.predict([row])[0]
     for reason in model.explain([row]).reasons(2)[0]:
-        known, unknown = (model.predict_one(own)[best] for own in (row, row | {reason.name: None}))
+        known, unknown = (model.predict_one(r)[best] for r in (row, row | {reason.name: None}))
         assert reason.odds == pytest.approx(known / (1 - known) / (unknown / (1 - unknown)))
 
 
@@ -90,7 +90,7 @@ def test_pairs_dates_and_gaps_are_told_in_the_users_terms():
     days = pd.Series(pd.date_range("2024-01-01", periods=300)).where(np.arange(300) % 5 > 0)
     table = pd.DataFrame({"day": days, "late": ~(days < "2024-06-15")})
     reasons = pusu.train(table, "late").explain(table[:2]).reasons(5)
-    assert [{r.name: r.value for r in own}["day"] for own in reasons] == [None, "2024-01-02"]
+    assert [{r.name: r.value for r in row}["day"] for row in reasons] == [None, "2024-01-02"]
 
 
 @pytest.mark.parametrize("make", [pusu.NaiveBayes, pusu.ClassicNB])
@@ -101,7 +101,8 @@ def test_reasons_name_words(make):
     assert chinese[0].value in "免费中奖"
     assert min(english[0].odds, chinese[0].odds) > 1
     ham, spam = (
-        " ".join(own.word for own in words) for words in telling_words(model._fitted, 20)["text"]
+        " ".join(token.word for token in words)
+        for words in telling_words(model._fitted, 20)["text"]
     )
     assert ("lunch" in ham, "prize" in spam, "lunch" in spam) == (True, True, False)
 

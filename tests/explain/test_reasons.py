@@ -145,3 +145,13 @@ def test_top_gives_the_likeliest_classes():
 def test_mistakes_are_named(model, options, message):
     with pytest.raises(DataError, match=message):
         model.predict_frame(TABLE[:5], **options)
+
+
+def test_a_texts_length_is_a_reason_beside_its_words():
+    rng = np.random.default_rng(0)
+    long = np.arange(600) % 2
+    texts = [" ".join(f"w{at}" for at in rng.integers(0, 300, 4 + 30 * each)) for each in long]
+    explanation = pusu.NaiveBayes().fit(texts, long).model_.explain(texts[:1])
+    size = len(texts[0])
+    assert f"text (length) = {size}" in [reason.fact for reason in explanation.reasons(9)[0]]
+    assert f"text = {size} characters" in [r.fact for r in explanation.reasons(9, toward=0)[0]]

@@ -11,10 +11,10 @@ import numpy as np
 from pusu.core.batch import Batch
 from pusu.core.fitted import Fitted
 from pusu.core.grids import Variable
-from pusu.core.schema import Label, Schema
+from pusu.core.schema import Feature, Label, Schema
 from pusu.core.terms import Words
 from pusu.core.terms.description import RULED_OUT
-from pusu.core.text import Text, show_token
+from pusu.core.text import Bag, Text, show_token
 from pusu.core.wording import listed, shown
 from pusu.errors import DataError
 from pusu.explain.evidence import (
@@ -34,7 +34,7 @@ from pusu.explain.values import (
     values_of,
 )
 from pusu.kernels import map_threads
-from pusu.kernels.arrays import Array, Floats, Indices, log_sum_exp, softmax
+from pusu.kernels.arrays import Array, Floats, Indices, log_sum_exp, softmax, starts_of
 
 if TYPE_CHECKING:
     import polars as pl
@@ -185,11 +185,14 @@ class Reasoner:
             )
         self.fitted, self.most = fitted, most
         self.toward = None if toward is None else _position(toward, fitted.classes)
-        self._texts = [term for term in fitted.terms if isinstance(term, Words)]
-        parts = parts_of(fitted)
-        # A text's reasons are its words, so its part as a whole is none.
-        self._whole = np.flatnonzero([t not in self._texts for t in fitted.terms for _ in t.parts])
-        self._parts, parts = len(parts), [parts[at] for at in self._whole]
+        parts, starts = parts_of(fitted), starts_of([len(term.parts) for term in fitted.terms])
+        terms = zip(starts.tolist(), fitted.terms, strict=False)
+        self._texts = {at: term for at, term in terms if isinstance(term, Words)}
+        # A text's words are reasons by themselves, and its part is left with its length.
+        for at in self._texts:
+            length = Feature(parts[at].name, "number", "length").name
+            parts[at] = Part(length, (Variable(length),) * (length in fitted.schema.features))
+        self._parts = len(parts)
         self._subjects, self._shares = [Subject(*part) for part in parts], None
         if toward is not None:
             self._subjects, self._shares = _by_column(parts, fitted.schema)
@@ -203,7 +206,7 @@ class Reasoner:
         ids, log_odds, words = map(np.concatenate, zip(*found, strict=True))
         subjects = list(self._subjects)
         by_text = [ids == len(subjects) + at for at in range(len(self._texts))]
-        for term, reasons in zip(self._texts, by_text, strict=True):
+        for term, reasons in zip(self._texts.values(), by_text, strict=True):
             distinct, places = np.unique(words[reasons], return_inverse=True)
             ids[reasons] = len(subjects) + places
             subjects += [_word_subject(term, show_token(word)) for word in distinct.tolist()]
@@ -213,27 +216,36 @@ class Reasoner:
     def _strengths(self, log_odds: Floats) -> Floats:
         return np.abs(log_odds) if self.toward is None else log_odds.copy()
 
+    def _evidence(self, batch: Batch, baseline: Floats) -> tuple[Floats, Floats]:
+        """Return the parts' evidence, and the rows' totals, which matter only past two classes."""
+        if len(baseline) == 2:
+            totals = np.zeros((batch.rows, 2))
+            if self._parts == len(self._texts):  # then nothing needs the texts scored
+                return np.zeros((batch.rows, self._parts, 2)), totals
+            return raw_evidence(self.fitted, batch), totals
+        evidence = raw_evidence(self.fitted, batch)
+        if evidence.min(initial=0) == -np.inf:  # so that RULED_OUT means one thing in all parts
+            evidence = against_typical(evidence, baseline)
+        return evidence, baseline + np.ones(self._parts) @ _floored(evidence)
+
     def _ranked(self, batch: Batch, classes: Indices) -> tuple[Indices, Floats, Array]:
         """Return subjects, log odds and words by row and rank. Texts come after the subjects."""
-        evidence, baseline = raw_evidence(self.fitted, batch), log_baseline(self.fitted)
+        baseline = log_baseline(self.fitted)
         if np.isfinite(baseline).sum() < 2:  # no class has a rival
             nothing = np.zeros((batch.rows, 1))
             return np.full(nothing.shape, -1), nothing, nothing.astype("S1")
-        totals = np.zeros((batch.rows, len(baseline)))
-        if len(baseline) > 2:  # with one rival, the rest of the row does not matter
-            if evidence.min(initial=0) == -np.inf:  # so that RULED_OUT means one thing in all parts
-                evidence = against_typical(evidence, baseline)
-            totals = baseline + np.ones(self._parts) @ _floored(evidence)
-        if self._texts:
-            evidence = evidence[:, self._whole]
+        evidence, totals = self._evidence(batch, baseline)
+        bags = {at: term.source.bag(batch, spell=True) for at, term in self._texts.items()}
+        for at, term in self._texts.items():
+            evidence[:, at] = term.length_evidence(bags[at]) * isinstance(term.source, Text)
         if self._shares is not None:
-            by_part = evidence.swapaxes(0, 1).reshape(len(self._whole), totals.size)
+            by_part = evidence.swapaxes(0, 1).reshape(self._parts, totals.size)
             evidence = (self._shares @ by_part).reshape(-1, *totals.shape).swapaxes(0, 1)
         log_odds = _log_odds(evidence, totals, classes)
         ids, log_odds = self._strongest(log_odds)
         words = np.zeros(ids.shape, "S1")
-        for number, term in enumerate(self._texts, len(self._subjects)):
-            more_odds, more_words = self._strongest_words(term, batch, totals, classes)
+        for number, (at, term) in enumerate(self._texts.items(), len(self._subjects)):
+            more_odds, more_words = self._strongest_words(term, bags[at], totals, classes)
             places, log_odds = self._strongest(np.hstack([log_odds, more_odds]))
             ids = np.hstack([ids, np.full(more_odds.shape, number)])
             ids = np.where(places < 0, -1, np.take_along_axis(ids, places, 1))
@@ -255,16 +267,16 @@ class Reasoner:
         return places, found
 
     def _strongest_words(
-        self, term: Words, batch: Batch, totals: Floats, classes: Indices
+        self, term: Words, bag: Bag, totals: Floats, classes: Indices
     ) -> tuple[Floats, Array]:
         """Return the log odds and the spellings of each row's strongest words, by rank."""
-        rows, spellings, evidence = word_evidence(term, batch)
+        rows, spellings, evidence = term.by_word(bag)
         log_odds = _log_odds(evidence[:, None], totals[rows], classes[rows])[:, 0]
         strengths = self._strengths(log_odds)
-        found = np.zeros((batch.rows, self.most))
+        found = np.zeros((bag.rows, self.most))
         words = np.zeros(found.shape, spellings.dtype)
         for rank in range(self.most):
-            tops = np.full(batch.rows, _NO_BEARING)
+            tops = np.full(bag.rows, _NO_BEARING)
             np.maximum.at(tops, rows, strengths)
             if not len(best := np.flatnonzero(strengths == tops[rows])):
                 break
@@ -272,16 +284,6 @@ class Reasoner:
             found[rows[best], rank], words[rows[best], rank] = log_odds[best], spellings[best]
             strengths[best] = 0
         return found, words
-
-
-def word_evidence(term: Words, batch: Batch) -> tuple[Indices, Array, Floats]:
-    """Return the row, the spelling and the evidence of each distinct word of each text, by row."""
-    bag = term.source.bag(batch, spell=True)
-    assert bag.spellings is not None
-    rows = bag.row_of_each
-    _, first, repeats = np.unique(rows * len(bag.keys) + bag.ids, True, return_counts=True)
-    evidence = term.occurrence_evidence(bag)[first] * repeats[:, None]
-    return rows[first], bag.spellings[bag.ids[first]], evidence
 
 
 def _word_subject(term: Words, word: str) -> Subject:
@@ -306,7 +308,7 @@ def _by_column(parts: Sequence[Part], schema: Schema) -> tuple[list[Subject], An
     for at, part in enumerate(parts):
         names = dict.fromkeys(schema.features[name].column for name in part.features)
         columns += [positions.setdefault(name, len(positions)) for name in names]
-        shares += [1 / len(names)] * len(names)
+        shares += [1 / len(names) for _ in names]
         sources += [at] * len(names)
     subjects = [
         Subject(column.name, (Variable(column.features[1].name),), unit=" characters")

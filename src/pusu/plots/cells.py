@@ -62,7 +62,7 @@ class PlottedTerm:
 
 
 def commonest(mass: Floats, most: int) -> Indices:
-    """The bins that hold most rows, in their own order. None is empty."""
+    """Return the bins that hold most rows, in their own order. None is empty."""
     bins = np.sort(np.argsort(-mass, kind="stable")[:most])
     return bins[mass[bins] > 0]
 
@@ -74,15 +74,17 @@ def _natural(label: str) -> tuple[int, float]:
 
 
 def in_order(scale: Scale, bins: Indices) -> Indices:
-    """Months, weekdays and numerals in their own order, which is not the alphabet's."""
+    """Put months, weekdays and numerals in their own order, which is not the alphabet's."""
+    if scale.edges is not None:
+        return bins
     return np.array(sorted(bins, key=lambda at: _natural(scale.labels[at])), np.int64)
 
 
 def show_edges(scale: Scale, edges: Floats) -> list[str]:
-    """With no more digits than it takes to tell them well apart."""
+    """Spell edges with no more digits than it takes to tell them well apart."""
     if scale.is_date:
         whole = np.diff(edges).min(initial=np.inf) >= 2
-        return [date_of_days(round(edge) if whole else edge)[:16] for edge in edges]
+        return [date_of_days(np.ceil(edge) if whole else edge)[:16] for edge in edges]
     enough = (n for n in range(3, 16) if len({f"{edge:.{n}g}" for edge in edges}) == len(edges))
     digits = next(enough, 16) + 1
     return [f"{x:,.0f}" if 10**digits <= abs(x) < 1e11 else f"{x:.{digits}g}" for x in edges]

@@ -8,6 +8,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 from mpl_toolkits.axes_grid1 import make_axes_locatable  # type: ignore[import-untyped]
 
+from pusu.core.grids.scale import range_labels
 from pusu.explain.profiles import Profile
 from pusu.kernels.arrays import Floats, Indices
 from pusu.plots.cells import PlottedTerm, commonest, in_order, show_edges
@@ -17,7 +18,7 @@ from pusu.plots.style import BLUE, COLOURS, MUTED, finish, height_of, legend, pe
 
 MOST_BARS = 20
 _MOST_VALUES = 12
-_FEWEST_BINS = 6  # of a number, for a curve to be clearer than bars
+_FEWEST_BINS = 9  # of a number, for a curve to be clearer than bars
 _MOST_STEPS = 20
 _MOST_APART = 5  # missing and special values, beside a curve
 _LETTERS_ACROSS = 56
@@ -31,7 +32,7 @@ def draw_importance(ax: Axes, profiles: Sequence[Profile]) -> Axes:
     colours = [MUTED if profile.kind == "interaction" else BLUE for profile in shown]
     bars = ax.barh(range(len(shown)), points, 0.66, color=colours or None)
     ax.bar_label(bars, fmt="%.1f", padding=3, fontsize="small")
-    ax.set_yticks(range(len(shown)), [label(profile.name, 32) for profile in shown])
+    ax.set_yticks(range(len(shown)), [label(profile.name, 40) for profile in shown])
     ax.set(xlim=(0, 1.15 * max(points, default=0) or 1), ylim=(max(len(shown), 1) - 0.5, -0.5))
     ax.set_xticks([])
     ax.spines["bottom"].set_visible(False)
@@ -45,7 +46,7 @@ def _is_curve(view: PlottedTerm) -> bool:
 
 
 def _telling_values(view: PlottedTerm) -> Indices:
-    """Those that are both frequent and strong in the classes shown."""
+    """Return the bins that are both frequent and strong in the classes shown."""
     strength = np.abs(drawable(view.log_odds)) + 0.01
     return in_order(view.scales[0], commonest((view.shares * strength).sum(axis=1), _MOST_VALUES))
 
@@ -90,7 +91,11 @@ def _draw_category(ax: Axes, view: PlottedTerm) -> Axes:
         ax.axvline(0, color=MUTED, linewidth=0.8)
         ax.set_xlim(odds_axis(ax.xaxis, view.log_odds[bins], 4))
     _draw_groups(panel, view.shares[bins])
-    ax.set_yticks(range(len(bins)), [two_lines(view.scales[0].labels[at], 20) for at in bins])
+    scale = view.scales[0]
+    labels = list(scale.labels)
+    if scale.edges is not None:
+        labels[: len(scale.edges) + 1] = range_labels(show_edges(scale, scale.edges))
+    ax.set_yticks(range(len(bins)), [two_lines(labels[at], 20) for at in bins])
     ax.set(ylim=(max(len(bins), 1) - 0.5, -0.5), xlabel=_odds_title(view))
     if (values := np.count_nonzero(view.mass)) > len(bins):
         ax.set_ylabel(f"The most telling {len(bins)} of {values:,}", fontsize="small")
@@ -109,13 +114,13 @@ def _draw_groups(ax: Axes, values: Floats) -> None:
 
 
 def _bulk(mass: Floats) -> Indices:
-    """The run of bins without the thin tails."""
+    """Return the run of bins without the thin tails."""
     below, tail = np.cumsum(mass), _TAIL * mass.sum()
     return np.flatnonzero((below > tail) & (below - mass < mass.sum() - tail))
 
 
 def _bounds(edges: Floats, bins: Indices) -> tuple[Floats, bool]:
-    """Where the bins begin and end, and whether that is to scale."""
+    """Return where the bins begin and end, and whether that is to scale."""
     closed = np.r_[2 * edges[0] - edges[1], edges, 2 * edges[-1] - edges[-2]]
     bounds = closed[bins[0] : bins[-1] + 2]
     # To scale, a long tail would press most bins into a sliver.

@@ -6,12 +6,12 @@ from pusu.core.wording import visible
 
 
 def width_of(text: str) -> int:
-    """In Latin letters. A Chinese character takes the room of two, and so nearly does a W."""
-    return sum(1 + (own in "MW@%" or unicodedata.east_asian_width(own) in "WF") for own in text)
+    """Count Latin letters. A Chinese character takes the room of two, and so nearly does a W."""
+    return sum(1 + (c in "MW@%" or unicodedata.east_asian_width(c) in "WF") for c in text)
 
 
 def short(value: object, most: int = 60) -> str:
-    """On one line. A long text loses its middle, because names often differ only at the end."""
+    """Return one line. A long text loses its middle, as names often differ only at the end."""
     text = " ".join(visible(str(value)).split())
     cut, kept = text, min(len(text), most)
     while len(cut) > most or width_of(cut) > most:
@@ -21,7 +21,7 @@ def short(value: object, most: int = 60) -> str:
 
 
 def two_lines(value: object, most: int) -> str:
-    """A label that is broken at a space rather than cut, where it can be."""
+    """Return a label that is broken at a space rather than cut, where it can be."""
     text = short(value, 1000)
     first, _, rest = text[: most + 1].rpartition(" ")
     if width_of(text) <= most or not first:
@@ -30,5 +30,5 @@ def two_lines(value: object, most: int) -> str:
 
 
 def label(value: object, most: int = 24) -> str:
-    """For Matplotlib, which reads text between dollar signs as mathematics."""
+    """Escape it for Matplotlib, which reads text between dollar signs as mathematics."""
     return short(value, most).replace("$", r"\$")

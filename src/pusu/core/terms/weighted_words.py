@@ -146,19 +146,16 @@ class WeightedWords(Words):
         evidence = self._familiarity(bag, bag.times(known)) * self.profile.length_evidence(bag)
         return np.where(bag.filled[:, None], evidence, self.profile.blank)
 
-    def occurrence_evidence(self, bag: Bag) -> Floats:
-        tables, rows = self._tables(bag.keys), bag.row_of_each
+    def occurrence_evidence(self, bag: Bag, places: Indices, rows: Indices) -> Floats:
+        tables, units, ids = self._tables(bag.keys), units_of(bag.keys), bag.ids[places]
         sums = [bag.times(sizes[:, None]) for _, sizes in tables]
-        kept = self._familiarity(bag, sums[0])
-        evidence = bag.amounts[:, None] * np.sum(
-            [
-                t[bag.ids] * (kept * damping(s))[rows]
-                for (t, _), s in zip(tables, sums, strict=True)
-            ],
-            axis=0,
-        )
+        kept, evidence = self._familiarity(bag, sums[0]), np.zeros((len(ids), len(self.pseudo)))
         # Character n-grams follow the first word that holds them, and count towards it.
-        units = units_of(bag.keys).take(bag.ids)
-        words, grams = np.flatnonzero(units == 1), units[:, None] == 0
-        evidence[words] += np.add.reduceat(evidence * grams, words)
-        return evidence * ~grams
+        words = np.flatnonzero(units[ids] == 1)
+        runs = replace(bag, starts=np.append(places[words], len(bag.ids)))
+        for (table, _), sizes in zip(tables, sums, strict=True):
+            found = table.take(ids, 0) * bag.amounts[places, None]
+            if not units.all():
+                found[words] += runs.times(table * (units == 0)[:, None])
+            evidence += found * (kept * damping(sizes)).take(rows, 0)
+        return evidence

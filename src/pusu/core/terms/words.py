@@ -18,8 +18,8 @@ from pusu.core.smoothing import log_smoothed
 from pusu.core.stats import TokenCounts
 from pusu.core.stats.vocabulary import Vocabulary, row_totals
 from pusu.core.terms.base import Term, finite_or_zero
-from pusu.core.text import Bag, TokenSource, token_chunks
-from pusu.kernels.arrays import Floats, Keys
+from pusu.core.text import Bag, TokenSource, token_chunks, units_of
+from pusu.kernels.arrays import Array, Floats, Indices, Keys
 
 
 @record()
@@ -48,9 +48,19 @@ class Words(Term):
         """Return what each row's length, or its being blank, adds to it."""
         return np.zeros((bag.rows, len(self.counts.totals)))
 
-    def occurrence_evidence(self, bag: Bag) -> Floats:
-        """Return what each of the bag's ids adds to its row."""
-        return self.token_evidence(bag.keys)[bag.ids] * bag.amounts[:, None]
+    def occurrence_evidence(self, bag: Bag, places: Indices, rows: Indices) -> Floats:
+        """Return what each word or phrase adds to its row, given their places in the bag."""
+        return self.token_evidence(bag.keys).take(bag.ids[places], 0) * bag.amounts[places, None]
+
+    def by_word(self, bag: Bag) -> tuple[Indices, Array, Floats]:
+        """Return the row, the spelling and the evidence of each text's distinct words, by row."""
+        assert bag.spellings is not None
+        places = np.flatnonzero(units_of(bag.keys).take(bag.ids))
+        rows = np.repeat(np.arange(bag.rows), np.diff(np.searchsorted(places, bag.starts)))
+        ids, evidence = bag.ids[places], self.occurrence_evidence(bag, places, rows)
+        _, first, repeats = np.unique(rows * len(bag.keys) + ids, True, return_counts=True)
+        spellings = bag.spellings.take(ids[first])
+        return rows[first], spellings, evidence.take(first, 0) * repeats[:, None]
 
     def evidence(self, batch: Batch, exact: bool = False) -> Floats:
         chunks = token_chunks(self.source, batch, len(self.counts.totals))
