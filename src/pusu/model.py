@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
     from pusu.evaluation.findings import Findings
     from pusu.explain import Explanation
-    from pusu.report.results import Evaluation
+    from pusu.report.results import Drift, Evaluation
 
 _MOST_READERS = 64  # one for each set of unknown columns
 
@@ -281,6 +281,26 @@ class Model:
         for caveat in findings.assessment.caveats:
             notify(caveat.message)
         return Evaluation(fitted, findings)
+
+    def monitor(self, table: Any) -> Drift:
+        """Tell whether rows are like those of training, as `pusu monitor` does.
+
+        Parameters
+        ----------
+        table : table
+            The rows, which need no labels. A file is streamed.
+
+        Returns
+        -------
+        Drift
+            With `to_dict()` and `save_report(path)`.
+        """
+        from pusu.evaluation.drift import monitor
+        from pusu.report.results import Drift
+
+        fitted = self._fitted
+        with use_threads(self._n_jobs):
+            return Drift(monitor(fitted, source_of(table).tables(fitted.schema)))
 
     def predict_one(self, row: Mapping[Any, Any], *, without: Columns = None) -> dict[Label, float]:
         """Return each class's probability for one row, quickly.

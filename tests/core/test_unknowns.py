@@ -1,5 +1,7 @@
 """Total probability over unknown columns, on simulated tables with a known truth."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -8,6 +10,7 @@ from scipy.special import expit, softmax
 
 import pusu
 from pusu.errors import DataError
+from pusu.training import Trained
 
 pytestmark = pytest.mark.filterwarnings("ignore::pusu.errors.PusuWarning")
 
@@ -199,3 +202,27 @@ def test_no_component_holds_a_lone_row(copies):
     for counts in mixture.counts.T:
         largest = [counts[span].max() / counts[span].sum() for span in mixture.spans]
         assert np.mean(largest) < 0.9
+
+
+def test_a_model_without_a_mixture_reads_a_gap_as_no_evidence(model):
+    """So do the models of format 1. `without` takes their columns to be independent."""
+    old, new = pusu.Model(Trained(replace(model._fitted, mixture=None))), twins(500, 1)[0]
+    told = old.explain(blanked(new, "b"))
+    assert not told.evidence[:, told.names.index("b")].any()
+    assert old.predict_one({}, without=["a", "b", "kind"])[True] == pytest.approx(0.5, abs=0.02)
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_a_monotone_column_keeps_its_order_beside_a_gap(direction):
+    rows = twins(3000)[0].with_columns(pl.col("a") * direction, pl.col("b").cos())
+    model = pusu.train(rows, "y", monotone={"a": direction}, event=True)
+    found = model.predict_proba({"a": np.linspace(-4, 4, 200), "kind": ["p"] * 200}, without="b")
+    assert (np.diff(found[:, 1]) * direction >= -1e-12).all()
+    assert np.ptp(found[:, 1]) > 0.5
+
+
+def test_a_dask_frame_may_lack_the_unknown_columns(model):
+    dd = pytest.importorskip("dask.dataframe")
+    given = twins(100, 1)[0].drop("b").to_pandas()
+    found = model.predict_proba(dd.from_pandas(given, 2), without=["b"])
+    np.testing.assert_array_equal(found.compute(), model.predict_proba(given, without=["b"]))

@@ -17,7 +17,7 @@ from pusu.report.tables import TextTable, coverage_table, decile_table, score_ta
 _MOST_CLASSES = 12  # of a confusion matrix that still fits a terminal
 
 
-def _print_table(title: str, figures: TextTable) -> None:
+def print_table(title: str, figures: TextTable) -> None:
     if figures.rows:
         heading(title)
         table(figures.rows, "<" + ">" * (len(figures.header) - 1), figures.header)
@@ -29,11 +29,11 @@ def print_scores(findings: Findings, details: bool) -> None:
     header, rows = score_table(scores)
     table(rows, "<>><", header)
     if scores.event is not None and (details or is_rare(scores)):
-        _print_table(f"Deciles of {scores.classes[scores.event]}", decile_table(scores))
+        print_table(f"Deciles of {scores.classes[scores.event]}", decile_table(scores))
     if details:
         _print_details(scores)
     if findings.by is not None:
-        _print_table("Segments", segment_table(findings.by, findings.segments))
+        print_table("Segments", segment_table(findings.by, findings.segments))
     verdict = findings.verdict
     heading(verdict.headline)
     for sentence in verdict.findings:
@@ -66,9 +66,9 @@ def _print_details(scores: Scores) -> None:
         title += " (the highest; --json has all)"
     bases = scores.shares * (1 - scores.shares)
     rows = [[str(classes[c]), f"{scores.class_briers[c]:.4f}", f"{bases[c]:.4f}"] for c in shown]
-    _print_table(title, TextTable(["", "model", "base rate"], rows))
+    print_table(title, TextTable(["", "model", "base rate"], rows))
     _print_confusion(scores)
-    _print_table("Answering only the sure rows (--max-error)", coverage_table(scores))
+    print_table("Answering only the sure rows (--max-error)", coverage_table(scores))
     if scores.costs is not None:
         heading("Decisions by cost")
         say(f"  {decision_rule(classes, scores.costs)}")

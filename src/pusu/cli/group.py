@@ -22,6 +22,7 @@ _COMMANDS = {
     "train": "Train a model, and tell how good it is.",
     "predict": "Write each row's prediction and probabilities.",
     "evaluate": "Judge a model on rows whose labels are known.",
+    "monitor": "Tell whether new rows are still like those of training.",
     "explain": "Show why one row gets its probabilities.",
     "compare": "Compare pusu with other classifiers on a table.",
     "show": "Describe a model.",

@@ -15,6 +15,7 @@ from pusu.core.family import Family
 from pusu.core.mixture import Mixture
 from pusu.core.priors import log_prior
 from pusu.core.records import record
+from pusu.core.reference import Fences, ScoreCounts
 from pusu.core.row_scoring import RowScorer, compile_row_scorer
 from pusu.core.schema import Column, Label, Schema
 from pusu.core.settings import Settings
@@ -70,6 +71,7 @@ class Fitted:
     terms: tuple[Term, ...] = ()
     validation: Assessment | None = None
     mixture: Mixture | None = None  # a tuned model's, but for those of format 1
+    score_counts: ScoreCounts | None = None  # likewise
 
     def estimated(self, **changes: Any) -> Fitted:
         """Return the model with these fields changed, and its terms estimated anew."""
@@ -124,6 +126,10 @@ class Fitted:
         except (TypeError, ValueError, OverflowError):
             return objects
         return typed if kind.kind in "mM" or typed.tolist() == objects.tolist() else objects
+
+    @cached_property
+    def fences(self) -> Fences:
+        return Fences.of(self.parts, self.schema, self.settings.time)
 
     @cached_property
     def total_probability(self) -> TotalProbability | None:

@@ -170,7 +170,7 @@ class TotalProbability:
             loops.softmax(posterior)
             sums = np.zeros((len(posterior), *moments.shape[1:]))
             flags = unknown.T[rows].view(np.uint8)
-            loops.add_dense(flags, flat, NO_THRESHOLD, sums.reshape(len(sums), -1))
+            loops.add_dense(flags, flat, NO_THRESHOLD, sums.reshape(-1, flat.shape[1]))
             found[rows] = averaged(known[rows], sums, posterior)
         logs = np.log(np.maximum(found, LEAST_PROBABILITY)) + self.prior_shift
         return np.where(np.isfinite(before), logs, before)

@@ -46,6 +46,7 @@ class ParseDiagnostics:
     renamed: dict[str, str] = field(default_factory=dict)
     unseen: Counter[str] = field(default_factory=Counter)
     unseen_values: dict[str, Counter[str]] = field(default_factory=dict)
+    outside: Counter[str] = field(default_factory=Counter)  # far beyond training's values, about
     doubts: dict[str, str] = field(default_factory=dict)
     assumed: set[tuple[str, str]] = field(default_factory=set)  # decimal marks and date orders
     proven: set[tuple[str, str]] = field(default_factory=set)
@@ -71,6 +72,7 @@ class ParseDiagnostics:
         self.missing.update(other.missing)
         self.unreadable.update(other.unreadable)
         self.unseen.update(other.unseen)
+        self.outside.update(other.outside)
         for column, values in other.unseen_values.items():
             self._remember_unseen(column, values)
         for firsts in ("first_unreadable", "merged", "renamed", "doubts"):
@@ -112,12 +114,16 @@ class ParseDiagnostics:
             for c in self._columns(schema, self.missing)
             if c.name in schema.rules and self._has_gone_missing(c)
         ]
+        outside = [
+            f"{name!r} ({rows / self.rows:.0%} of rows)" for name, rows in self.outside.items()
+        ]
         sentences = [
             f"{heading}: {some(phrases, joint='; ')}."
             for heading, phrases in (
                 ("Categories unseen in training", unseen),
                 ("Unreadable, so read as missing", unreadable),
                 ("Missing far more often than in training", gone),
+                ("Far outside the values of training, as after a change of unit", outside),
             )
             if phrases
         ]

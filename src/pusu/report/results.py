@@ -1,4 +1,4 @@
-"""What `Model.evaluate`, `Model.validation` and `pusu.compare` return."""
+"""What `Model.evaluate`, `Model.validation`, `Model.monitor` and `pusu.compare` return."""
 
 from __future__ import annotations
 
@@ -12,10 +12,11 @@ from pusu.core.plain_data import jsonable
 from pusu.core.wording import visible
 from pusu.evaluation.findings import Findings
 from pusu.explain.description import describe
-from pusu.report.tables import TextTable, score_table, segment_table
+from pusu.report.tables import TextTable, class_share_table, drift_table, score_table, segment_table
 
 if TYPE_CHECKING:  # importing it would load scikit-learn
     from pusu.evaluation.comparison import Contest
+    from pusu.evaluation.drift import DriftFindings
 
 
 class Evaluation:
@@ -113,6 +114,46 @@ class Comparison:
         return _fragment(
             contest.headline, contest.caveats, sentences, [TextTable(*contest.table())]
         )
+
+
+class Drift:
+    """How new rows differ from those of training.
+
+    Get one from `Model.monitor`. It shows as HTML in a notebook.
+    """
+
+    def __init__(self, findings: DriftFindings, source: str = "") -> None:
+        self._findings, self._source = findings, source
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return every figure as plain data.
+
+        Returns
+        -------
+        dict
+            What `pusu monitor --json` prints: `columns`, `score_psi` and `class_shares`.
+        """
+        return jsonable(self._findings.to_dict())
+
+    def save_report(self, path: str | os.PathLike[str]) -> None:
+        """Write the report as one HTML page that loads nothing.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+        """
+        from pusu.report.drift import write_drift  # Matplotlib is slow to import
+
+        write_drift(path, self._findings, self._source)
+
+    def __repr__(self) -> str:
+        return visible(f"<Drift of {self._findings.rows:,} rows. {self._findings.headline}>")
+
+    def _repr_html_(self) -> str:
+        findings = self._findings
+        tables = [drift_table(findings), class_share_table(findings)]
+        return _fragment(findings.headline, [], findings.sentences, tables)
 
 
 def _fragment(

@@ -1,13 +1,19 @@
 """Figures as tables of text, for the terminal, the page and a notebook alike."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pusu.core.assessment import Scores
 from pusu.core.wording import share
 from pusu.evaluation.findings import coverage_of, deciles_of
 from pusu.evaluation.verdict import is_rare
 
+if TYPE_CHECKING:
+    from pusu.evaluation.drift import DriftFindings
+
+_MOST_COLUMNS, _MOST_CLASSES = 50, 12
 _CALIBRATED = {True: "yes", False: "no", None: "too few rows"}
 
 
@@ -88,3 +94,31 @@ def segment_table(by: str, segments: Mapping[str, Scores]) -> TextTable:
     ]
     rates = ["Stated", "Observed"] if binary else ["Accuracy"]
     return TextTable([by, "Rows", "Brier", "Base rate's", "AUC", *rates, "Calibrated"], rows)
+
+
+def drift_table(findings: DriftFindings) -> TextTable:
+    """List the columns, the furthest moved first."""
+    ranked = sorted(findings.columns, key=lambda column: (not column.drifted, -column.psi))
+    rows = [
+        [
+            column.name,
+            f"{column.psi:,.2f}",
+            *map(share, (column.missing_then, column.missing, column.unseen, column.out_of_range)),
+            "yes" if column.drifted else "no",
+        ]
+        for column in ranked[:_MOST_COLUMNS]
+    ]
+    if rest := len(ranked) - len(rows):
+        rows.append([f"and {rest:,} more", *[""] * 6])
+    header = ["Column", "PSI", "Missing then", "Missing now", "Unseen", "Far outside", "Drifted"]
+    return TextTable(header, rows)
+
+
+def class_share_table(findings: DriftFindings) -> TextTable:
+    """List the classes, or those whose share has changed most."""
+    then, now = findings.classes.shares
+    shown = sorted((-abs(now - then)).argsort()[:_MOST_CLASSES])
+    rows = [[findings.classes.labels[at], share(then[at]), share(now[at])] for at in shown]
+    if rest := len(then) - len(rows):
+        rows.append([f"and {rest:,} more", "", ""])
+    return TextTable(["Class", "In training", "Now, estimated"], rows)

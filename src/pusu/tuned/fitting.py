@@ -12,9 +12,11 @@ from pusu.core.family import Family
 from pusu.core.fitted import Fitted, ModelSpec, Tuning
 from pusu.core.grids import Axis, GridLayout
 from pusu.core.learner import FullPass, InMemoryPass
+from pusu.core.reference import ScoreCounts
 from pusu.core.stats import BinCounts, Stats, TokenCounts
 from pusu.core.summary import Summary
 from pusu.kernels import one_blas_thread
+from pusu.kernels.arrays import softmax
 from pusu.tuned.constraints import check_constraints
 from pusu.tuned.design import Design
 from pusu.tuned.encoding import CountedGrid
@@ -51,6 +53,8 @@ def fit_tuned(spec: ModelSpec, rows: LabelledBatch, full_pass: FullPass | None) 
     classes = tuple(label for label, kept in zip(spec.classes, present, strict=True) if kept)
     tuning = Tuning(summary.weights, len(rows), total)
     fitted = Fitted(*spec._replace(classes=classes), families, summary, tuning)
+    if complete and design is not None:
+        fitted = _with_scores(fitted, design)
     fitted = fitted.with_classes(spec.classes)
     if complete:
         return with_mixture(fitted, sample).estimated()
@@ -91,8 +95,15 @@ def _weigh(fitted: Fitted, sample: TuningSample, by_fold: Sequence[Summary]) -> 
             bins, terms = family, _unpacked(stats, folds)
     with one_blas_thread():
         labels = sample.rows.labels.among(weights > 0)
-        families = _fit_weights(sample.design(labels, weights[present], bins, terms, texts))
-    return replace(fitted, families=families).with_classes(classes).estimated()
+        design = sample.design(labels, weights[present], bins, terms, texts)
+        fitted = _with_scores(replace(fitted, families=_fit_weights(design)), design)
+    return fitted.with_classes(classes).estimated()
+
+
+def _with_scores(fitted: Fitted, design: Design) -> Fitted:
+    """Keep how the left-out scores are spread, for new rows' scores to be held against."""
+    found, weights = softmax(design.scores.T), design.examples.balanced_weights
+    return replace(fitted, score_counts=ScoreCounts.of(fitted.classes, found, weights))
 
 
 def _fit_weights(design: Design) -> tuple[Family, ...]:

@@ -1,0 +1,98 @@
+"""What training looked like, for new rows to be held against: its ranges, and its scores."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from pusu.core.batch import Batch
+from pusu.core.family import Family
+from pusu.core.grids import Bins, GridLayout
+from pusu.core.records import record
+from pusu.core.schema import Label, Schema
+from pusu.core.stats import BinCounts, Histogram, Moments
+from pusu.kernels.arrays import Floats, Indices, is_sparse, log_or_minus_infinity, sums_at
+
+_Fence: TypeAlias = tuple[str, tuple[float, float], tuple[float, float]]
+
+SCORE_EDGES = np.linspace(-12, 12, 193)  # in log odds
+_DEVIATIONS = 6  # by Chebyshev's inequality, at most 1 value in 36 lies beyond so many
+_THIN = 0.07  # the share of an end bin that holds many values
+
+
+@record("score_counts")
+class ScoreCounts:
+    """The sample's left-out scores by bin of `SCORE_EDGES`, under the counted priors.
+
+    A score is the log odds of the second of two classes, or else of the likeliest class.
+    """
+
+    classes: tuple[Label, ...]
+    counts: Floats
+
+    @classmethod
+    def of(
+        cls, classes: Sequence[Label], probabilities: Floats, weights: Floats | None = None
+    ) -> ScoreCounts:
+        chosen = probabilities[:, 1] if len(classes) == 2 else probabilities.max(axis=1)
+        scores = log_or_minus_infinity(chosen) - log_or_minus_infinity(np.maximum(1 - chosen, 0))
+        bins = np.searchsorted(SCORE_EDGES, scores)
+        return cls(tuple(classes), sums_at(bins, weights, len(SCORE_EDGES) + 1))
+
+
+class Fences(NamedTuple):
+    """For each number, the bounds beyond which a value lies far outside those of training."""
+
+    names: list[str]
+    bounds: Floats  # numbers by sides: low, and high
+    most_outside: Floats  # likewise: the share of training's rows that may have lain beyond
+
+    @classmethod
+    def of(cls, parts: Sequence[tuple[Family, Any]], schema: Schema, time: str | None) -> Fences:
+        """Dates have none, since new rows are bound to be later."""
+        others = {f.name for c in schema.rules.values() if c.kind != "number" for f in c.features}
+        others |= {time or ""}
+        found = [
+            fence
+            for family, stats in parts
+            for fence in _fences(family, stats)
+            if fence[0] not in others
+        ]
+        figures = np.reshape([fence[1:] for fence in found], (-1, 2, 2))
+        return cls([fence[0] for fence in found], figures[:, 0], figures[:, 1])
+
+    def count_outside(self, batch: Batch) -> Indices:
+        """Return numbers by sides. A sparse matrix holds counts, which have no unit."""
+        if is_sparse(batch.block) or not self.names:
+            return np.zeros(self.bounds.shape, np.int64)
+        values, (lows, highs) = batch.dense(self.names), self.bounds.T
+        return np.column_stack([(values < lows).sum(axis=0), (values > highs).sum(axis=0)])
+
+
+def _fences(family: Family, stats: Any) -> Iterator[_Fence]:
+    if isinstance(stats, Histogram):
+        stats = stats.moments
+    if isinstance(stats, Moments):
+        overall = stats.overall()
+        reach = _DEVIATIONS * np.sqrt(overall.variance())
+        bounds = np.array([overall.mean - reach, overall.mean + reach])
+        lows, highs = np.exp(bounds.clip(-700, 700)) if getattr(family, "log", False) else bounds
+        for name, low, high in zip(family.names, lows, highs, strict=True):
+            if low < high:
+                yield name, (low, high), (_DEVIATIONS**-2,) * 2
+    elif isinstance(stats, BinCounts) and isinstance(stats.layout, GridLayout):
+        for key, axis in stats.layout.axes.items():
+            if isinstance(axis, Bins) and len(axis.features) == 1 and len(axis.edges) > 1:
+                yield _fence_of_bins(axis, stats.counts[stats.layout.spans[key,]].sum(axis=1))
+
+
+def _fence_of_bins(axis: Bins, totals: Floats) -> _Fence:
+    """Reach past each outer edge as far as the edges span, and down to a tenth of an amount."""
+    first, last = float(axis.edges[0]), float(axis.edges[-1])
+    ends = totals[[0, axis.ranges - 1]] / (totals.sum() or 1)
+    low, high = first - (last - first), last + (last - first)
+    if first > 0 and ends[0] < _THIN:
+        low = max(low, first / 10)
+    return axis.feature, (low, high), (ends[0], ends[1])

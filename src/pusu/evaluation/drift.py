@@ -1,0 +1,289 @@
+"""Whether new rows are like those of training, judged without their labels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.special import betainc, chdtrc, expit, ndtr
+
+from pusu.core.batch import Batch
+from pusu.core.fitted import Fitted
+from pusu.core.grids.scale import range_labels
+from pusu.core.priors import prior_shares
+from pusu.core.reference import SCORE_EDGES, ScoreCounts
+from pusu.core.schema import Label
+from pusu.core.unknowns import g_statistic
+from pusu.core.wording import counted, listed, share, shown
+from pusu.errors import DataError
+from pusu.evaluation.watches import Watch, WordWatch, tenths, watches_of
+from pusu.io import Table
+from pusu.kernels import one_blas_thread, row_chunks
+from pusu.kernels.arrays import Floats, divide_or_zero, sums_at
+from pusu.preprocessing import ParseDiagnostics, read_batch
+
+_FALSE_ALARMS = 0.01  # the chance that any column of unchanged rows passes one kind of test
+_LARGE_PSI = 0.1  # the usual line between a stable population and one to look into
+_LARGE_FACTOR, _LARGE_STEP = 3, 0.01  # for the share of one group
+_MOST_PROBABILITIES = 1 << 19  # that are kept for the classes' shares
+_FEW_ROWS, _FEW_CLASSES = 100, 50
+
+
+@dataclass(frozen=True)
+class Shift:
+    """One distribution then and now, as rows in each group."""
+
+    labels: Sequence[str]
+    then: Floats
+    now: Floats
+
+    @property
+    def shares(self) -> tuple[Floats, Floats]:
+        return self.then / self.then.sum(), self.now / self.now.sum()
+
+    @property
+    def psi(self) -> float:
+        """The population stability index: the sum of (now - then) log(now / then)."""
+        floor = 0.5 / max(self.then.sum(), self.now.sum())
+        then, now = (np.maximum(shares, floor) for shares in self.shares)
+        return float((now - then) @ np.log(now / then))
+
+    def is_large(self, level: float) -> bool:
+        """Return whether the whole or one group has changed by much, and by more than chance."""
+        table = np.column_stack([self.then, self.now])
+        statistic = g_statistic(table, table.sum(axis=0) / table.sum())
+        freedom = max(np.count_nonzero(table.any(axis=1)) - 1, 1)
+        if self.psi >= _LARGE_PSI and chdtrc(freedom, statistic) < level:
+            return True
+        sides = (self.then, self.then.sum()), (self.now, self.now.sum())
+        rose, fell = _has_jumped(*sides[0], *sides[1]), _has_jumped(*sides[1], *sides[0])
+        return bool(min(rose.min(), fell.min()) < level / len(table))
+
+
+def _has_jumped(before: Any, of_before: float, after: Any, of_after: float) -> Floats:
+    """Return the binomial p-value of each rise in a share, or 1 where the rise is not large."""
+    low, high = before / of_before, after / of_after
+    large = (high >= _LARGE_FACTOR * low) & (high >= low + _LARGE_STEP)
+    return np.where(large, betainc(after + 1e-9, before + 1, of_after / (of_before + of_after)), 1)
+
+
+@dataclass(frozen=True)
+class ColumnDrift:
+    """`missing`, `unseen` and `out_of_range` are shares of the new rows."""
+
+    name: str
+    psi: float
+    missing: float
+    missing_then: float
+    unseen: float
+    out_of_range: float
+    drifted: bool
+    shift: Shift
+    change: str  # the largest, in words
+
+
+@dataclass(frozen=True)
+class DriftFindings:
+    rows: int
+    columns: Sequence[ColumnDrift]
+    scores: Shift | None  # None where the model has not kept those of training
+    scores_drifted: bool
+    classes: Shift  # their estimated shares now, against those of training
+    class_labels: Sequence[Label]
+    score_name: str
+
+    @property
+    def drifted(self) -> list[ColumnDrift]:
+        """The columns that have moved, the furthest first."""
+        return sorted((c for c in self.columns if c.drifted), key=lambda column: -column.psi)
+
+    @property
+    def headline(self) -> str:
+        if drifted := [column.name for column in self.drifted]:
+            verb = "has" if len(drifted) == 1 else "have"
+            return f"{counted(len(drifted), 'column')} {verb} drifted: {listed(drifted)}."
+        if self.scores_drifted:
+            return "The scores have drifted, though no single column has."
+        return "No column has drifted." if self.columns else "The model's columns cannot be judged."
+
+    @property
+    def sentences(self) -> list[str]:
+        found = [f"{shown(column.name)}: {column.change}." for column in self.drifted[:10]]
+        if self.scores is None:
+            found.append(
+                "This model has not kept its scores from training, so they are not judged."
+            )
+        else:
+            verdict = "have drifted" if self.scores_drifted else "are like those of training"
+            found.append(f"The scores {verdict} (PSI {self.scores.psi:.2f}).")
+        if self.drifted:
+            found.append(
+                "The classes' estimated shares hold only if each class still looks as it did. "
+                "A changed unit or code makes them wrong."
+            )
+        if self.rows < _FEW_ROWS:
+            found.append(f"With {counted(self.rows, 'row')}, only a very large change can be told.")
+        return found
+
+    def to_dict(self) -> dict[str, Any]:
+        keys = "name", "psi", "missing", "missing_then", "unseen", "out_of_range", "drifted"
+        then, now = (dict(zip(self.class_labels, s, strict=True)) for s in self.classes.shares)
+        return {
+            "rows": self.rows,
+            "columns": [{key: getattr(column, key) for key in keys} for column in self.columns],
+            "score_psi": self.scores and self.scores.psi,
+            "class_shares": now,
+            "class_shares_then": then,
+        }
+
+
+class _Tallies:
+    """What is kept of the rows as they stream by."""
+
+    def __init__(self, fitted: Fitted) -> None:
+        self.fitted, self.watches, self.rows = fitted, watches_of(fitted), 0
+        self.by_watch: list[Any] = [0] * len(self.watches)
+        self.outside = np.zeros(fitted.fences.bounds.shape)
+        self.scores = np.zeros(len(SCORE_EDGES) + 1)
+        weights = fitted.summary.weights
+        self.present = np.flatnonzero(weights)
+        self.classes = tuple(fitted.classes[at] for at in self.present)
+        priors = prior_shares(fitted.settings, fitted.classes, weights)
+        self._undo_priors = divide_or_zero(weights, priors)[self.present]
+        self._random, self._keys = np.random.default_rng(0), np.zeros(0)
+        self.sample = np.zeros((0, len(self.classes)))  # of probabilities, under the counted priors
+
+    def add(self, batch: Batch) -> None:
+        found = self.fitted.probabilities(batch)[:, self.present] * self._undo_priors
+        found /= found.sum(axis=1, keepdims=True)
+        self.rows += batch.rows
+        self.by_watch = [
+            t + w.tally(batch) for t, w in zip(self.by_watch, self.watches, strict=True)
+        ]
+        self.outside += self.fitted.fences.count_outside(batch)
+        self.scores += ScoreCounts.of(self.classes, found).counts
+        keys = np.append(self._keys, self._random.random(batch.rows))
+        most = max(_MOST_PROBABILITIES // max(len(self.classes), 8), 1000)
+        kept = np.argpartition(keys, most)[:most] if len(keys) > most else slice(None)
+        self._keys, self.sample = keys[kept], np.vstack([self.sample, found])[kept]
+
+
+def monitor(fitted: Fitted, tables: Iterable[Table]) -> DriftFindings:
+    """Hold a stream of rows against the model's counts."""
+    tallies, diagnostics = _Tallies(fitted), ParseDiagnostics()
+    for table in tables:
+        batch = read_batch(table, fitted.schema, diagnostics, learning=False)
+        for rows in row_chunks(batch.rows, max((1 << 19) // max(len(fitted.classes), 8), 64)):
+            if (chunk := batch[rows]).rows:
+                tallies.add(chunk)
+    if not tallies.rows:
+        raise DataError("there are no rows to monitor.")
+    diagnostics.missing.clear()  # the findings tell of those
+    diagnostics.report_prediction(fitted.schema)
+    shares, scores = np.zeros(len(fitted.classes)), _score_shift(tallies)
+    with one_blas_thread():
+        shares[tallies.present] = _class_shares(tallies)
+    name = f"P({tallies.classes[1]})" if len(tallies.classes) == 2 else "the highest probability"
+    return DriftFindings(
+        tallies.rows,
+        _judge_columns(tallies),
+        scores,
+        scores is not None and scores.psi >= _LARGE_PSI and scores.is_large(_FALSE_ALARMS),
+        Shift([str(label) for label in fitted.classes], fitted.summary.weights, shares),
+        fitted.classes,
+        name,
+    )
+
+
+def _judge_columns(tallies: _Tallies) -> list[ColumnDrift]:
+    """A text has two watches, and the one that has moved further speaks for it."""
+    schema, fences = tallies.fitted.schema, tallies.fitted.fences
+    outside = dict(
+        zip(fences.names, zip(tallies.outside, fences.most_outside, strict=True), strict=True)
+    )
+    level, by_column = _FALSE_ALARMS / max(len(tallies.watches), 1), dict[str, ColumnDrift]()
+    for watch, tally in zip(tallies.watches, tallies.by_watch, strict=True):
+        name = schema.features[watch.feature].column
+        found = _judge(
+            name, watch, tally, *outside.get(watch.feature, (np.zeros(2), np.zeros(2))), level
+        )
+        if other := by_column.get(name):
+            further = max(found, other, key=lambda column: (column.drifted, column.psi))
+            found = replace(further, unseen=max(found.unseen, other.unseen))
+        by_column[name] = found
+    return [by_column[name] for name in schema.names if name in by_column] if by_column else []
+
+
+def _judge(
+    name: str, watch: Watch, tally: Floats, outside: Floats, most_outside: Floats, level: float
+) -> ColumnDrift:
+    shift = Shift(watch.labels, watch.then.sum(axis=1), watch.now(tally))
+    (then, now), before, rows = shift.shares, shift.then.sum(), shift.now.sum()
+    deviations, errors = watch.mean_shift(tally)
+    moved = deviations**2 >= _LARGE_PSI and 2 * ndtr(-abs(errors)) < level
+    strayed = _has_jumped(most_outside * before, before, outside, rows).min() < level
+    far = outside.sum() / rows
+    if strayed:
+        change = f"{share(far, 0)} of its values lie far outside those of training"
+    elif moved:
+        change = f"its mean has moved by {deviations:+,.1f} standard deviations"
+    else:
+        at = int(np.abs(np.sqrt(now) - np.sqrt(then)).argmax())
+        group = ("length " if watch.feature != name else "") + shift.labels[at]
+        change = f"{group} has gone from {share(then[at])} to {share(now[at])}"
+    drifted = bool(moved or strayed or shift.is_large(level))
+    psi = shift.psi + deviations**2  # the latter is the PSI of two normals of one variance
+    return ColumnDrift(name, psi, now[-1], then[-1], now[-2], far, drifted, shift, change)
+
+
+def _score_shift(tallies: _Tallies) -> Shift | None:
+    reference = tallies.fitted.score_counts
+    if reference is None or reference.classes != tallies.classes:
+        return None
+    # Left-out scores scatter around those of new rows, which matters where many rows share one.
+    steps = np.arange(len(tallies.scores))
+    kernel = np.exp(-0.5 * ((steps[:, None] - steps) / 2) ** 2)
+    then, now = (kernel / kernel.sum(axis=0) @ c for c in (reference.counts, tallies.scores))
+    groups = tenths(then)
+    ends = [share(end) for end in expit(SCORE_EDGES[np.flatnonzero(np.diff(groups))])]
+    return Shift(range_labels(ends), *(sums_at(groups, c, len(ends) + 1) for c in (then, now)))
+
+
+def _class_shares(tallies: _Tallies) -> Floats:
+    """Estimate the shares on the assumption that each class looks as it did."""
+    weights = tallies.fitted.summary.weights[tallies.present]
+    before, watches = weights / weights.sum(), tallies.watches
+    counted_alone = watches and not any(isinstance(watch, WordWatch) for watch in watches)
+    if tallies.fitted.tuning is None and counted_alone and len(before) <= _FEW_CLASSES:
+        return _matching_shares(tallies, before)
+    return _likeliest_shares(tallies.sample, before)
+
+
+def _likeliest_shares(probabilities: Floats, before: Floats) -> Floats:
+    """Find the most likely shares by EM (Saerens, Latinne and Decaestecker, 2002).
+
+    One more row of the old shares keeps a model that tells little from giving all to one class.
+    """
+    ratios, shares = probabilities / before, before
+    for _ in range(1000):
+        counts = shares * (1 / (ratios @ shares) @ ratios) + before
+        shares, last = counts / counts.sum(), shares
+        if np.abs(shares - last).max() < 1e-6:
+            break
+    return shares
+
+
+def _matching_shares(tallies: _Tallies, before: Floats) -> Floats:
+    """Find the mix of the classes' counts that is nearest to the new rows' by least squares.
+
+    A classic model is too sure of itself for its probabilities to be used.
+    """
+    from scipy.optimize import nnls
+
+    pairs = [w.equations(t) for w, t in zip(tallies.watches, tallies.by_watch, strict=True)]
+    pull, whole = np.eye(len(before)) / np.sqrt(tallies.rows), np.full(len(before), 1e3)
+    matrix = np.vstack([*(by_class[:, tallies.present] for by_class, _ in pairs), pull, whole])
+    shares = nnls(matrix, np.concatenate([*(now for _, now in pairs), pull @ before, whole[:1]]))[0]
+    return shares / shares.sum() if shares.any() else before
