@@ -87,9 +87,11 @@ def test_one_class(tmp_path):
 
 
 def test_dates_are_shown_as_dates(tmp_path):
-    days = np.datetime64("2024-01-01") + np.arange(200)
-    page = report(tmp_path, {"day": days, "y": np.arange(200) > 90}, judge=False, pairs=0)
-    assert any(re.fullmatch(r"2024-\d\d-\d\d", label) for label in page.labels)
+    days = np.datetime64("2024-01-01") + np.arange(2000)
+    seasonal = days.astype("M8[M]").astype(int) % 2 * 0.4 + np.linspace(0, 0.6, 2000)
+    y = np.random.default_rng(0).random(2000) < seasonal
+    page = report(tmp_path, {"day": days, "y": y}, judge=False, pairs=0)
+    assert any(re.fullmatch(r"202\d-\d\d-\d\d", label) for label in page.labels)
     assert page.labels.index("January") < page.labels.index("April")
 
 

@@ -12,7 +12,7 @@ from pusu.core.batch import Batch
 from pusu.core.fitted import Fitted
 from pusu.core.schema import Label
 from pusu.errors import DataError
-from pusu.explain.reasons import Reasoner
+from pusu.explain.ranking import Reasoner
 from pusu.io import Table
 from pusu.io.files.sinks import Sink
 from pusu.io.output import Writer

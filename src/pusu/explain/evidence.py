@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from pusu.core.batch import Batch
 from pusu.core.fitted import Fitted
+from pusu.core.grids import Variable
 from pusu.core.schema import Schema
 from pusu.core.terms.description import RULED_OUT
 from pusu.kernels import row_chunks
@@ -33,7 +34,7 @@ class Part(NamedTuple):
     """One of the pieces that a row's evidence is split into."""
 
     name: str
-    variables: tuple[Any, ...]
+    variables: tuple[Variable, ...]
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -51,7 +52,7 @@ def log_baseline(fitted: Fitted) -> Floats:
 
 
 def against_typical(evidence: Floats, baseline: Floats) -> Floats:
-    """log P(value | class) - log P(value): zero where a value is as likely in every class."""
+    """Return log P(value | class) - log P(value), which is 0 if alike in every class."""
     possible = np.isfinite(baseline)
     top = evidence[..., possible].max(axis=-1, keepdims=True)
     # Where every class is ruled out there is nothing to compare, and so no evidence.
@@ -85,4 +86,4 @@ def evidence_of(fitted: Fitted, batch: Batch) -> Floats:
 
 def evidence_chunks(rows: int, parts: int, classes: int) -> list[slice]:
     """Return runs of rows whose evidence fits in the cache."""
-    return row_chunks(rows, (1 << 19) // max(parts * classes, 64))
+    return row_chunks(rows, (1 << 18) // max(parts * classes, 64))

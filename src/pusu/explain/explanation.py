@@ -13,7 +13,8 @@ from pusu.core.schema import Label
 from pusu.core.wording import counted
 from pusu.errors import quietly
 from pusu.explain.evidence import evidence_chunks, evidence_of, log_baseline, parts_of
-from pusu.explain.reasons import Reason, Reasoner
+from pusu.explain.ranking import Reasoner
+from pusu.explain.reasons import Reason
 from pusu.kernels.arrays import Floats
 from pusu.metrics.decisions import cost_vector, decide
 

@@ -11,10 +11,10 @@ from mpl_toolkits.axes_grid1 import make_axes_locatable  # type: ignore[import-u
 from pusu.core.grids.scale import range_labels
 from pusu.explain.profiles import Profile
 from pusu.kernels.arrays import Floats, Indices
-from pusu.plots.cells import PlottedTerm, commonest, in_order, show_edges
 from pusu.plots.labels import label, two_lines
 from pusu.plots.odds import draw_factors, drawable, odds_axis
 from pusu.plots.style import BLUE, COLOURS, MUTED, finish, height_of, legend, percent
+from pusu.plots.terms import PlottedTerm, commonest, in_order, show_edges
 
 MOST_BARS = 20
 _MOST_VALUES = 12

@@ -11,10 +11,10 @@ from matplotlib.colors import LinearSegmentedColormap
 from pusu.core.assessment import Scores
 from pusu.core.grids.scale import Scale, range_labels
 from pusu.kernels.arrays import Floats, divide_or_zero
-from pusu.plots.cells import PlottedTerm, commonest, in_order, show_edges
 from pusu.plots.labels import label, width_of
 from pusu.plots.odds import drawable, factor, odds_ticks
 from pusu.plots.style import BLUE, INK, ORANGE, finish
+from pusu.plots.terms import PlottedTerm, commonest, in_order, show_edges
 
 MOST_CLASSES = 30
 _MOST_GROUPS = 8

@@ -22,8 +22,8 @@ from pusu.metrics.decisions import cost_vector
 from pusu.metrics.evaluation import Evaluator
 from pusu.metrics.forecasts import Forecasts
 from pusu.plots import columns, forecasts, heat, odds
-from pusu.plots.cells import PlottedTerm
 from pusu.plots.style import WIDTH, height_of
+from pusu.plots.terms import PlottedTerm
 
 
 def _axes(ax: Axes | None, height: float) -> Axes:

@@ -11,7 +11,7 @@ from pusu.core.fitted import Fitted
 from pusu.core.schema import Label
 from pusu.errors import quietly
 from pusu.explain.evidence import log_baseline
-from pusu.explain.reasons import Reasoner
+from pusu.explain.ranking import Reasoner
 from pusu.io import Table
 from pusu.kernels.arrays import Floats
 from pusu.plots.odds import draw_reasons

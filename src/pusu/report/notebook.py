@@ -10,7 +10,7 @@ from pusu.core.wording import counted
 from pusu.errors import quietly
 from pusu.explain import Explanation, Reason
 from pusu.explain.description import column_rows, describe, headline, leading_terms
-from pusu.explain.reasons import Reasoner
+from pusu.explain.ranking import Reasoner
 
 _MOST_COLUMNS, _MOST_CLASSES, _MOST_ROWS, _MOST_REASONS = 30, 10, 5, 6
 

@@ -10,10 +10,10 @@ from pusu.core.fitted import Fitted
 from pusu.core.schema import Label
 from pusu.explain.profiles import Profile, profiles_of
 from pusu.explain.telling import TopToken, telling_words
-from pusu.plots.cells import PlottedTerm, commonest
 from pusu.plots.columns import MOST_BARS, column_height, draw_column, draw_importance
 from pusu.plots.heat import draw_interaction, interaction_height
 from pusu.plots.style import height_of
+from pusu.plots.terms import PlottedTerm, commonest
 from pusu.report.charts import Chart
 
 _MOST_COLUMNS = 12
