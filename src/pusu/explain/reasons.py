@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -90,7 +91,7 @@ class RankedReasons:
         for variable, places in zip(variables.values(), groups, strict=False):
             yield variable, *np.divmod(places, self._width)
 
-    @property
+    @cached_property
     def _width(self) -> int:
         return max([1, *(len(subject.variables) for subject in self.subjects)])
 
