@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,7 +14,7 @@ from pusu.core.batch import Batch
 from pusu.core.fitted import Fitted
 from pusu.core.points import PointScale
 from pusu.core.schema import Kind, Label, Schema
-from pusu.errors import notify
+from pusu.errors import DataError, notify
 from pusu.io import Source, as_table, is_dask_frame, open_source
 from pusu.kernels import use_threads
 from pusu.kernels.arrays import Array, Floats
@@ -41,6 +42,13 @@ def source_of(table: Any) -> Source:
     return open_source(table if isinstance(table, str | os.PathLike | Source) else as_table(table))
 
 
+def _unpickle(contents: bytes, n_jobs: int | None) -> Model:
+    """Pickles name this function, so it must keep its module, name and arguments."""
+    from pusu.store import read_fitted
+
+    return Model(Trained(read_fitted(io.BytesIO(contents), "the pickle")), n_jobs)
+
+
 class Model:
     """A fitted classifier. Get one from `pusu.train`, `pusu.load` or an estimator's `model_`.
 
@@ -59,7 +67,21 @@ class Model:
         self._readers: tuple[object, dict[tuple[str, ...], tuple[Without, RowReader]]] = None, {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model, (Trained(self._fitted), self._n_jobs)
+        """A pickle carries the model file's bytes, and so opens in later releases too."""
+        from pusu.store import write_fitted
+
+        stream = io.BytesIO()
+        try:
+            write_fitted(self._fitted, stream)
+        except DataError:  # no file could hold it, as with labels of the user's own type
+            return Model, (Trained(self._fitted), self._n_jobs)
+        return _unpickle, (stream.getvalue(), self._n_jobs)
+
+    def __copy__(self) -> Model:
+        return Model(Trained(self._fitted), self._n_jobs)  # what is fitted never changes
+
+    def __deepcopy__(self, memo: Any) -> Model:
+        return self.__copy__()
 
     def __repr__(self) -> str:
         fitted = self._fitted

@@ -171,3 +171,22 @@ def test_a_mishap_in_saving_leaves_the_old_file(path, mishap, status):
     if status == 1:
         assert b"cannot write model.pusu" in done.stderr
         assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_pickle_carries_the_files_bytes(model, path):
+    estimator = pusu.NaiveBayes().fit(TABLE.drop(columns="churn"), TABLE["churn"])
+    assert path.read_bytes() in pickle.dumps(model)
+    for original in (model, estimator):
+        pickled = pickle.dumps(original)
+        assert b"pusu.core" not in pickled
+        assert_array_equal(
+            pickle.loads(pickled).predict_proba(TABLE), original.predict_proba(TABLE)
+        )
+
+
+def test_what_could_not_be_loaded_is_not_saved(model, path, monkeypatch):
+    before = path.read_bytes()
+    monkeypatch.setattr(limits, "MAX_MANIFEST_BYTES", 1000)
+    with pytest.raises(pusu.PusuError, match="past the limit"):
+        model.save(path)
+    assert path.read_bytes() == before

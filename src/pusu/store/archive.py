@@ -10,7 +10,7 @@ import os
 import zipfile
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -45,24 +45,30 @@ def check_model_path(path: str | os.PathLike[str]) -> None:
 
 def save_fitted(fitted: Fitted, path: str | os.PathLike[str]) -> None:
     check_model_path(path)
+    with atomic_write(path) as stream:
+        write_fitted(fitted, stream)
+
+
+def write_fitted(fitted: Fitted, stream: BinaryIO) -> None:
     encoder = Encoder()
-    manifest = {
-        "format": "pusu",
-        "format_version": FORMAT_VERSION,
-        "written_by": __version__,
-        "model": encoder.encode(fitted),
-    }
-    if sum(array.nbytes for array in encoder.arrays) > 0.99 * limits.MAX_MODEL_BYTES:
-        raise DataError(f"the model is past the limit of {limits.MAX_MODEL_BYTES >> 20:,} MB.")
+    header = {"format": "pusu", "format_version": FORMAT_VERSION, "written_by": __version__}
+    manifest = json.dumps(header | {"model": encoder.encode(fitted)}, allow_nan=False).encode()
+    size = len(manifest) + sum(array.nbytes for array in encoder.arrays)
+    if size > 0.99 * limits.MAX_MODEL_BYTES or len(manifest) > limits.MAX_MANIFEST_BYTES:
+        raise DataError(
+            f"the model is past the limit of {limits.MAX_MODEL_BYTES >> 20:,} MB, or of "
+            f"{limits.MAX_MANIFEST_BYTES >> 20:,} MB for its names and categories. Ignore the "
+            "columns with most values."
+        )
     checksums: dict[str, str] = {}
-    with atomic_write(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+    with zipfile.ZipFile(stream, "w") as archive:
 
         def write(name: str, data: bytes) -> None:
             checksums[name] = hashlib.sha256(data).hexdigest()
             # ZipInfo's fixed date makes equal models equal files.
             archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, compresslevel=1)
 
-        write(_MANIFEST, json.dumps(manifest, allow_nan=False).encode())
+        write(_MANIFEST, manifest)
         for number, array in enumerate(encoder.arrays):
             buffer = io.BytesIO()
             np.lib.format.write_array(buffer, np.ascontiguousarray(array), (1, 0), False)
@@ -79,19 +85,23 @@ def load_fitted(path: str | os.PathLike[str]) -> Fitted:
     except OSError as error:
         raise FileError(f"cannot read {name}: {error.strerror}") from error
     with stream:
-        try:
-            if stream.read(4) != b"PK\x03\x04":
-                raise _foreign()
-            with zipfile.ZipFile(stream) as archive:
-                return _read(archive)
-        except ModelFileError as error:
-            raise ModelFileError(f"{name}: {error}") from None
-        except Exception as error:  # altered bytes can trip zip, JSON or NumPy in any way
-            cause = str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}"
-            raise ModelFileError(
-                f"{name}: the model file is damaged or cut short ({cause[:200]}). "
-                "Copy it again, or train anew."
-            ) from error
+        return read_fitted(stream, name)
+
+
+def read_fitted(stream: BinaryIO, name: str) -> Fitted:
+    try:
+        if stream.read(4) != b"PK\x03\x04":
+            raise _foreign()
+        with zipfile.ZipFile(stream) as archive:
+            return _read(archive)
+    except ModelFileError as error:
+        raise ModelFileError(f"{name}: {error}") from None
+    except Exception as error:  # altered bytes can trip zip, JSON or NumPy in any way
+        cause = str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}"
+        raise ModelFileError(
+            f"{name}: the model file is damaged or cut short ({cause[:200]}). "
+            "Copy it again, or train anew."
+        ) from error
 
 
 def _foreign() -> ModelFileError:
@@ -123,7 +133,7 @@ def _read(archive: zipfile.ZipFile) -> Fitted:
 
 
 def _unpack(archive: zipfile.ZipFile, name: str) -> bytes:
-    """No more than the stated size is ever inflated, whatever the member really holds."""
+    """Inflate a member to no more than its stated size, whatever the member really holds."""
     member = archive.getinfo(name)
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise ValueError(f"{name} is packed in an unknown way")

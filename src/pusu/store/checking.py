@@ -1,31 +1,116 @@
-"""Whether the pieces of a decoded model fit each other."""
+"""Whether a decoded model is sound: each field of its type, and each piece fitting the others."""
 
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import fields, is_dataclass
+from functools import cache
+from types import UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from pusu.core.batch import Batch, Coded
+from pusu.core.batch import Batch, Coded, Labels
 from pusu.core.fitted import Fitted
-from pusu.core.schema import Schema
+from pusu.core.schema import Positions, Schema
+from pusu.core.summary import Summary
+from pusu.core.terms import Term, Words
+from pusu.core.text import Columns
+from pusu.errors import quietly
 from pusu.kernels import Strings
 
+_hints: Callable[[type], dict[str, Any]] = cache(get_type_hints)
 
-def _no_rows(schema: Schema) -> Batch:
-    empty: dict[str, Any] = {
-        "number": np.zeros(0),
-        "category": Coded(np.zeros(0, np.int32), ()),
-        "text": Strings.of([]),
-    }
-    features = {f.name: empty[f.kind] for rule in schema.rules.values() for f in rule.features}
-    return Batch(0, features, np.zeros((0, len(schema.names))), schema.names)
+
+def check_fields(record: Any) -> None:
+    """Refuse a record with a field that is not of its declared type."""
+    for field in fields(record):
+        if not _is_of(getattr(record, field.name), _hints(type(record))[field.name]):
+            raise ValueError(f"a field {field.name!r} is not of its type")
+
+
+def _is_of(value: Any, hint: Any) -> bool:
+    origin, arguments = get_origin(hint), get_args(hint)
+    if hasattr(origin, "__value__"):  # NumPy's alias of an array, by the type of its items
+        origin, arguments = np.ndarray, (None, np.dtype[arguments[0]])  # type: ignore[valid-type]
+    if origin in (Union, UnionType):
+        return any(_is_of(value, choice) for choice in arguments)
+    if origin is Literal:
+        return isinstance(value, str) and value in arguments
+    if origin is np.ndarray:
+        (item,) = get_args(arguments[1])
+        return isinstance(value, np.ndarray) and (item is Any or value.dtype == item)
+    if origin is Mapping:
+        return isinstance(value, dict) and all(_is_of(v, arguments[1]) for v in value.values())
+    if origin is tuple and Ellipsis not in arguments:
+        sized = isinstance(value, tuple) and len(value) == len(arguments)
+        return sized and all(map(_is_of, value, arguments))
+    if origin in (tuple, Sequence):
+        if isinstance(value, Positions):
+            return arguments[0] is str
+        return isinstance(value, tuple) and all(_is_of(item, arguments[0]) for item in value)
+    return hint is Any or isinstance(value, (int, float) if hint is float else origin or hint)
 
 
 def check_whole(fitted: Any) -> Fitted:
-    """Scoring no rows has every kernel check the shapes that it is given."""
+    """Put a model through what later calls will do, so that a flaw shows now.
+
+    Its terms must have the shapes that its statistics give, and all must fit its classes.
+    """
     if not isinstance(fitted, Fitted):
         raise ValueError("it holds no model")
-    shapes = {(len(set(fitted.classes)),), fitted.baseline.shape, fitted.summary.weights.shape}
-    if shapes != {(len(fitted.labels),)} or len(fitted.terms) != len(fitted.parts):
-        raise ValueError("its parts do not fit each other")
-    fitted.probabilities(_no_rows(fitted.schema))
+    classes, schema = len(set(fitted.classes)), fitted.schema
+    ruled = [rule.name for rule in schema.rules.values()]
+    if ruled != list(schema.rules) or (ruled and not set(ruled) <= set(schema.names)):
+        raise ValueError("its columns do not fit each other")
+    if {(len(fitted.labels),), fitted.baseline.shape, fitted.summary.weights.shape} != {(classes,)}:
+        raise ValueError("its classes do not fit its counts")
+    with quietly(), np.errstate(all="ignore"):
+        row = _probe(schema)
+        by_class: list[Any] = [fitted.summary, *fitted.families, *filter(None, [fitted.tuning])]
+        taken = [part.take_classes(np.arange(classes)) for part in by_class]
+        summary, terms = fitted.summary, fitted.estimated().terms
+        sound = (
+            summary.rows > 0
+            and (summary.weights >= 0).all()
+            and fitted.settings.classic == (fitted.tuning is None)
+            and list(_shapes([taken, terms])) == list(_shapes([by_class, fitted.terms]))
+            and all(map(_has_its_columns, fitted.terms))
+            and np.isfinite(fitted.probabilities(row)).all()
+        )
+        if not sound:
+            raise ValueError("its parts do not fit each other")
+        summary.merge(Summary.of(fitted.families, row, Labels(np.zeros(1, np.int32), classes)))
     return fitted
+
+
+def _has_its_columns(term: Term) -> bool:
+    """Return whether a term that reads a matrix's columns as tokens knows no others."""
+    if not (isinstance(term, Words) and isinstance(term.source, Columns)):
+        return True
+    return bool((term.counts.vocabulary.keys >> np.uint64(2) < len(term.source.names)).all())
+
+
+def _shapes(value: Any) -> Iterator[object]:
+    """Yield the type of each record in a value, and the size of each array and list of names."""
+    if isinstance(value, np.ndarray):
+        yield value.shape
+    elif isinstance(value, Positions | tuple) and value and isinstance(value[0], str):
+        yield len(value)
+    elif isinstance(value, tuple | list):
+        for item in value:
+            yield from _shapes(item)
+    elif is_dataclass(value):
+        yield type(value)
+        yield from _shapes([getattr(value, field.name) for field in fields(value)])
+
+
+def _probe(schema: Schema) -> Batch:
+    """Return one row that any distribution can read."""
+    cells: dict[str, Any] = {
+        "number": np.ones(1),
+        "category": Coded(np.full(1, -1, np.int32), ()),
+        "text": Strings.of(["a"]),
+    }
+    features = {f.name: cells[f.kind] for rule in schema.rules.values() for f in rule.features}
+    return Batch(1, features, np.ones((1, len(schema.names))), schema.names)

@@ -21,6 +21,7 @@ from pusu.core.stats import Stats
 from pusu.core.text import Tokenizer
 from pusu.errors import DataTypeError
 from pusu.kernels.arrays import Array
+from pusu.store.checking import check_fields
 
 # These compare by value, so they are plain dataclasses.
 RECORDS.update(column=Column, positions=Positions, schema=Schema, tokenizer=Tokenizer)
@@ -44,7 +45,9 @@ _SCALARS: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
 class Encoder:
     def __init__(self) -> None:
         self.arrays: list[Array] = []
-        self._seen: dict[int, tuple[int, object]] = {}  # holds each record, so its id stays its own
+        self._seen: dict[
+            int, tuple[int, object]
+        ] = {}  # holds each record, so that its id is not reused
         self._tags = {cls: tag for tag, cls in RECORDS.items()}
 
     def encode(self, value: Any) -> Any:
@@ -95,6 +98,7 @@ class Decoder:
         if "record" in node:
             values = {name: self.decode(item) for name, item in node["fields"].items()}
             self._records[node["id"]] = self._builders[node["record"]](**values)
+            check_fields(self._records[node["id"]])
             return self._records[node["id"]]
         if "same" in node:
             return self._records[node["same"]]

@@ -31,6 +31,10 @@ class Vocabulary:
     counts: Floats  # keys by classes
     spellings: Array
 
+    def __post_init__(self) -> None:
+        if not self.keys.shape == self.counts.shape[:-1] == self.spellings.shape:
+            raise ValueError("a vocabulary's keys, counts and spellings do not fit each other")
+
     def __len__(self) -> int:
         return len(self.keys)
 
