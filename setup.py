@@ -14,7 +14,13 @@ KERNELS = Path("src/pusu/kernels")
 SOURCES = [KERNELS / "_compiled.pyx", *sorted(KERNELS.glob("c/*.c"))]
 # Never -ffast-math: NaN means missing. -fopenmp-simd reads pragmas, and links no OpenMP.
 # Hidden, so that another library's `softmax` or `tokenize` is never called in place of ours.
-FLAGS = ["-fopenmp-simd", "-fno-trapping-math", "-fno-wrapv", "-fvisibility=hidden"]
+FLAGS = [
+    "-fopenmp-simd",
+    "-fno-trapping-math",
+    "-fno-math-errno",
+    "-fno-wrapv",
+    "-fvisibility=hidden",
+]
 SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
 
 if sys.platform == "win32":

@@ -34,3 +34,16 @@ def test_a_class_that_is_ruled_out_gets_exactly_zero():
 @pytest.mark.parametrize("classes", CLASS_COUNTS)
 def test_spreading_a_row(random, classes, add):
     run_both("spread_row", random.normal(size=classes), add, random.normal(size=(7, classes)))
+
+
+@needs_compiled
+@pytest.mark.parametrize(("classes", "components"), [(1, 1), (2, 5), (2, 32), (3, 11), (9, 45)])
+def test_average_softmax_agrees_with_its_twin(classes, components):
+    rng = np.random.default_rng(0)
+    bins, unknown = rng.integers(0, 20, (4, 50), np.int32).T, rng.random((50, 6)) < 0.4
+    logs, moments = 9 * rng.normal(size=(20, components)), rng.random((6, classes + 1, components))
+    scores = 30 * rng.normal(size=(50, classes))
+    scores[::2, 1:2] = -np.inf
+    run_both("average_softmax", bins, unknown, logs, 5 * moments, scores)
+    with pytest.raises(ValueError, match="do not fit"):
+        loops.average_softmax(bins + 1, unknown, logs, moments, scores)

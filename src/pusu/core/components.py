@@ -35,23 +35,6 @@ class Components(NamedTuple):
     moments: Floats  # terms by (each class's mean, and then the variance) by components
 
 
-def averaged(known: Floats, moments: Floats, posterior: Floats) -> Floats:
-    """Return each row's probabilities, from the sums of its unknown terms' moments.
-
-    Shapes: known (rows, classes), moments (rows, classes + 1, components), posterior (rows,
-    components). Dividing by sqrt(1 + π v / 8) is MacKay's (1992) average over a normal logit.
-    """
-    scale = moments[:, -1] * (np.pi / 8)
-    scale += 1
-    np.sqrt(scale, out=scale)
-    logits = np.empty((known.shape[1], *posterior.shape))
-    np.add(moments[:, :-1].swapaxes(0, 1), known.T[..., None], out=logits)
-    logits -= logits.max(axis=0)
-    logits /= scale
-    odds = np.exp(logits, out=logits)
-    return np.einsum("crk,rk->rc", odds, posterior / odds.sum(axis=0))
-
-
 def components_of(
     mixture: Mixture, stats: BinCounts, table: Floats, weights: Floats, baseline: Floats | None
 ) -> Components:
@@ -137,9 +120,11 @@ def _moments(evidence: Floats, masses: Floats) -> Floats:
 def _calibration(baseline: Floats, moments: Floats, shares: Floats, rates: Floats) -> Floats:
     """Return what must be added to every component's means for their average to be `rates`."""
     shift, step = np.zeros(len(rates)), np.sqrt(1 + np.pi / 8 * moments[-1].min())
+    first = np.zeros((1, 1), np.int32)
     for _ in range(_CALIBRATION_ROUNDS):
-        stated = averaged((baseline + shift)[None], moments[None], shares[None])[0]
-        ratios = divide_or_zero(rates, stated)
+        stated = (baseline + shift)[None]
+        loops.average_softmax(first, first == 0, np.log(shares)[None], moments[None], stated)
+        ratios = divide_or_zero(rates, stated[0])
         shift += step * np.log(np.where(ratios > 0, ratios, 1))
     return shift
 

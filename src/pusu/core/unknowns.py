@@ -19,14 +19,14 @@ from typing import Any
 import numpy as np
 
 from pusu.core.batch import Batch, Coded, Row
-from pusu.core.components import Components, averaged, components_of
+from pusu.core.components import Components, components_of
 from pusu.core.grids import GridLayout, Levels
 from pusu.core.mixture import Mixture
 from pusu.core.schema import Schema
 from pusu.core.stats import BinCounts
 from pusu.core.terms import Lookup
-from pusu.kernels import NO_THRESHOLD, loops, one_blas_thread, row_chunks
-from pusu.kernels.arrays import Flags, Floats, divide_or_zero, sums_at
+from pusu.kernels import loops, one_blas_thread
+from pusu.kernels.arrays import Codes, Flags, Floats, Indices, divide_or_zero, sums_at
 
 LEAST_PROBABILITY = 1e-300  # keeps its log finite
 
@@ -152,26 +152,31 @@ class TotalProbability:
             unknown[self.terms_by_feature.get(name, [])] = True
         return unknown
 
+    @cached_property
+    def _tables(self) -> tuple[Indices, Floats, dict[int, Codes], Floats]:
+        """The lookup's starts and table, with one more bin in each term for unknown; where each
+        informant's bins lie in the log posterior's table; and that table, ending with the prior.
+        """
+        log_shares, informants, starts, log_lifts, _ = self.components
+        ends = self.layout.starts
+        to_logs = {
+            term: np.insert(bins + np.int32(start), -1, stop - 1)
+            for (term, bins), start, stop in zip(informants, starts, starts[1:], strict=False)
+        }
+        table = np.insert(self.lookup.table, ends[1:], 0, axis=0)
+        return ends + np.arange(len(ends)), table, to_logs, np.vstack([log_lifts[:-1], log_shares])
+
     def log_probabilities(self, batch: Batch, before: Floats) -> Floats:
         """Work the formula out. `before` is the sum of the baseline and of the other terms."""
-        log_shares, informants, starts, log_lifts, moments = self.components
+        starts, table, to_logs, logs = self._tables
         unknown, bins = self.unknown_terms(batch), self.layout.bins(batch).T
-        coarse = np.empty((len(informants), batch.rows), np.int32)
-        for row, size, (term, to_coarse) in zip(coarse, np.diff(starts), informants, strict=True):
-            to_coarse.take(np.maximum(bins[term], -1), out=row, mode="wrap")
-            np.putmask(row, unknown[term], size - 1)
-        known = before - self.prior_shift
-        np.putmask(bins, unknown, -1)
-        loops.add_lookups(bins.T, self.layout.starts, self.lookup.table, known)
-        found, flat = np.empty(known.shape), moments.reshape(len(moments), -1)
-        for rows in row_chunks(batch.rows, (1 << 16) // flat.shape[1] + 1):
-            posterior = np.tile(log_shares, (len(known[rows]), 1))
-            loops.add_lookups(coarse.T[rows], starts, log_lifts, posterior)
-            loops.softmax(posterior)
-            sums = np.zeros((len(posterior), *moments.shape[1:]))
-            flags = unknown.T[rows].view(np.uint8)
-            loops.add_dense(flags, flat, NO_THRESHOLD, sums.reshape(-1, flat.shape[1]))
-            found[rows] = averaged(known[rows], sums, posterior)
+        np.maximum(bins, unknown * np.diff(starts).astype(np.int32)[:, None] - 1, out=bins)
+        found = before - self.prior_shift
+        loops.add_lookups(bins.T, starts, table, found)
+        chosen = np.full((len(to_logs) + 1, batch.rows), len(logs) - 1, np.int32)
+        for row, (term, rows) in zip(chosen, to_logs.items(), strict=False):
+            rows.take(bins[term], out=row, mode="wrap")
+        loops.average_softmax(chosen.T, unknown.T, logs, self.components.moments, found)
         logs = np.log(np.maximum(found, LEAST_PROBABILITY)) + self.prior_shift
         return np.where(np.isfinite(before), logs, before)
 

@@ -274,7 +274,7 @@ class OnnxPrinter(Printer[str]):
         return self.node("GatherND", value, self._chosen)
 
     def averaged(self, known: str, unknown: str, log_posterior: str, moments: Floats) -> str:
-        """Print `components.averaged`, with tensors of rows by classes by components."""
+        """Print `average_softmax`, with tensors of rows by classes by components."""
         means = self.dot(unknown, moments[:, :-1].reshape(len(moments), -1))
         means = self.node("Reshape", means, self.tensor(np.array([0, -1, moments.shape[2]])))
         logits = self.apply("+", means, self.node("Unsqueeze", known, self.axis(2)))

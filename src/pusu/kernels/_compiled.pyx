@@ -231,6 +231,24 @@ def find_bins(const double[::1] values, const double[::1] edges, int32_t[::1] bi
     return checked(met)
 
 
+def average_softmax(
+    bins, unknown, const double[:, ::1] logs, const double[:, :, ::1] moments, double[:, ::1] scores
+):
+    cdef Held held_bins = Held(bins, 2), held_flags = Held(unknown, 2)
+    cdef c.Dense x = held_bins.dense(), flags = held_flags.dense()
+    cdef int64_t size = logs.shape[1], classes = scores.shape[1]
+    cdef int met
+    require(x.type == c.OF_INT32 and flags.type == c.OF_UINT8 and size > 0 and logs.shape[0] > 0)
+    require(x.rows == scores.shape[0] and flags.rows == x.rows)
+    require(moments.shape[0] == flags.columns)
+    require(moments.shape[1] == classes + 1 and moments.shape[2] == size)
+    with nogil:
+        met = c.average_softmax(
+            x, flags, size, &logs[0, 0], logs.shape[0], &moments[0, 0, 0], classes, &scores[0, 0]
+        )
+    require(not checked(met))
+
+
 def softmax(double[:, ::1] scores):
     cdef int64_t hopeless
     require(scores.shape[1] > 0)

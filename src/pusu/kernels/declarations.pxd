@@ -49,6 +49,9 @@ cdef extern from "kernels.h" nogil:
     int add_crossed(
         const int32_t *, int64_t, Crossing, const int64_t *, int64_t, const double *, double *
     )
+    int average_softmax(
+        Dense, Dense, int64_t, const double *, int64_t, const double *, int64_t, double *
+    )
     int64_t softmax(double *, int64_t, int64_t)
     void spread_row(const double *, int, double *, int64_t, int64_t)
 

@@ -21,7 +21,8 @@ from pusu.tuned.families import WeightedBins
 from pusu.tuned.sample import TuningSample
 
 _MOST_AXES, _RANGES, _LEVELS = 64, 16, 24
-_MOST_ROWS, _MOST_COMPONENTS, _ROUNDS = 3000, 64, 6
+_MOST_ROWS, _ROUNDS = 3000, 9
+_COMPONENTS_A_CLASS, _MOST_COMPONENTS = 16, 64
 _MOST_LOGITS, _MOST_MOMENTS = 1024, 1 << 21  # for each row that is scored, and in all
 _LABEL_WEIGHT = 3  # as so many columns, so that most components are of one class
 _MOST_COPIES = 3
@@ -55,7 +56,8 @@ def fit_mixture(stats: BinCounts, sample: TuningSample, unit: float) -> Mixture:
     bins = np.array([sample.encoded.axis_bins(axis) for axis in axes])
     bins = np.where(bins < 0, np.array([[axis.size] for axis in axes], np.int32), bins)
     patterns = _draw_patterns(bins, labels, sample.copies, unit)
-    size = int(min(most, _MOST_COMPONENTS, np.sqrt(patterns.weights.sum()), len(patterns.codes)))
+    most = min(most, _COMPONENTS_A_CLASS * classes, _MOST_COMPONENTS)
+    size = int(min(most, np.sqrt(patterns.weights.sum()), len(patterns.codes)))
     totals = mixture.totals(stats.layout, stats.counts.sum(axis=1))
     counts = _expectation_maximisation(mixture, patterns, totals, size, classes).astype(np.float32)
     if counts.shape[1] < 2:

@@ -79,5 +79,7 @@ int add_crossed(const int32_t *fine, int64_t rows, Crossing crossing, const int6
 /* softmax.c. Returns how many rows have no finite largest score; those become NaN. */
 int64_t softmax(double *scores, int64_t rows, int64_t classes);
 void spread_row(const double *values, int add, double *scores, int64_t rows, int64_t classes);
+int average_softmax(Dense bins, Dense unknown, int64_t size, const double *logs, int64_t log_rows,
+                    const double *moments, int64_t classes, double *scores);
 
 #endif

@@ -2,6 +2,7 @@
 #include "totals.h"
 
 #define TILE_CELLS 1024
+#define EIGHTH_OF_PI 0.39269908169872414
 
 /* exp(x) for x <= 0 to within two units in the last place, in a form that vectorises.
    Results below 1e-307 are 0. */
@@ -71,4 +72,87 @@ DISPATCHED void spread_row(const double *restrict values, int add, double *restr
     if (add) EACH_SCORE(first, width, *score += values[first + k]) \
     else EACH_SCORE(first, width, *score = values[first + k])
     IN_BLOCKS(classes, SPREAD)
+}
+
+INLINE void sum_block(const double *const *rows, int64_t count, int64_t first, const int width,
+                      double *restrict sums) {
+    double block[32] = {0};
+    for (int64_t at = 0; at < count; at++)
+        for (int k = 0; k < width; k++) block[k] += rows[at][first + k];
+    for (int k = 0; k < width; k++) sums[first + k] = block[k];
+}
+
+/* The last block overlaps the one before it, so that all have a width that the registers hold. */
+INLINE void sum_rows(const double *const *rows, int64_t count, int64_t length, double *sums) {
+#define SUM_BLOCKS(width)                                   \
+    for (int64_t first = 0; first < length; first += width) \
+        sum_block(rows, count, MIN(first, length - width), width, sums);
+    if (length >= 32) {
+        SUM_BLOCKS(32)
+    } else if (length >= 8) {
+        SUM_BLOCKS(8)
+    } else {
+        SUM_BLOCKS(1)
+    }
+}
+
+INLINE double dot(const double *one, const double *other, int64_t count) {
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int64_t k = 0; k < count; k++) sum += one[k] * other[k];
+    return sum;
+}
+
+/* One row. `weights` come as the components' log posterior, but for a constant, and `moments` as
+   each class's means and then the variances. Both are overwritten, as is `spare`. */
+INLINE void average_row(double *restrict scores, int64_t classes, int64_t size,
+                        double *restrict weights, double *restrict moments,
+                        double *restrict spare) {
+    double most = -INFINITY, total = 0, *scale = moments + classes * size;
+#pragma omp simd reduction(max : most)
+    for (int64_t k = 0; k < size; k++) most = MAX(most, weights[k]);
+    for (int64_t k = 0; k < size; k++) weights[k] = exp_of_negative(weights[k] - most);
+    for (int64_t k = 0; k < size; k++) scale[k] = 1 / sqrt(1 + scale[k] * EIGHTH_OF_PI);
+    for (int64_t k = 0; k < size; k++) spare[k] = -INFINITY;
+    for (int64_t c = 0; c < classes; c++)
+        for (int64_t k = 0; k < size; k++)
+            moments[c * size + k] += scores[c], spare[k] = MAX(spare[k], moments[c * size + k]);
+    for (int64_t c = 0; c < classes; c++)
+        for (int64_t k = 0; k < size; k++)
+            moments[c * size + k] = (moments[c * size + k] - spare[k]) * scale[k];
+    for (int64_t at = 0; at < classes * size; at++) moments[at] = exp_of_negative(moments[at]);
+    for (int64_t k = 0; k < size; k++) spare[k] = 0;
+    for (int64_t c = 0; c < classes; c++)
+        for (int64_t k = 0; k < size; k++) spare[k] += moments[c * size + k];
+    for (int64_t k = 0; k < size; k++) weights[k] /= spare[k];
+    for (int64_t c = 0; c < classes; c++)
+        total += scores[c] = dot(moments + c * size, weights, size);
+    for (int64_t c = 0; c < classes; c++) scores[c] /= total;
+}
+
+DISPATCHED int average_softmax(Dense bins, Dense unknown, int64_t size, const double *logs,
+                               int64_t log_rows, const double *moments, int64_t classes,
+                               double *scores) {
+    int64_t width = (classes + 1) * size;
+    const double **chosen = allocate(MAX(bins.columns, unknown.columns) + 1, sizeof *chosen);
+    double *sums = allocate(width + 2 * size, sizeof(double));
+    int met = chosen && sums ? 0 : NO_MEMORY;
+    for (int64_t row = 0; row < bins.rows && !met; row++) {
+        int64_t count = 0;
+        for (int64_t j = 0; j < bins.columns; j++) {
+            const char *cell = bins.data + row * bins.row_stride + j * bins.column_stride;
+            int32_t bin = *(const int32_t *)cell;
+            if (RARELY(bin < 0 || bin >= log_rows)) met = BEYOND, bin = 0;
+            chosen[j] = logs + bin * size;
+        }
+        sum_rows(chosen, bins.columns, size, sums + width);
+        for (int64_t j = 0; j < unknown.columns; j++) {
+            chosen[count] = moments + j * width;
+            count += unknown.data[row * unknown.row_stride + j * unknown.column_stride] != 0;
+        }
+        sum_rows(chosen, count, width, sums);
+        average_row(scores + row * classes, classes, size, sums + width, sums, sums + width + size);
+    }
+    free(chosen), free(sums);
+    return met;
 }

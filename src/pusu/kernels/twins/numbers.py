@@ -196,3 +196,21 @@ def softmax(scores: Floats) -> int:
 def spread_row(values: Floats, add: bool, scores: Floats) -> None:
     """Set each row of `scores` to `values`, or add them to it."""
     scores[:] = scores + values if add else values
+
+
+def average_softmax(
+    bins: Codes, unknown: Array, logs: Floats, moments: Floats, scores: Floats
+) -> None:
+    """Replace each row of scores by its probabilities, averaged over a mixture's components.
+
+    The row's `bins` choose the rows of `logs` that sum to its log posterior. Its `unknown` terms'
+    `moments` (terms, classes + 1, components) sum to each class's mean, and a variance v. Dividing
+    by sqrt(1 + π v / 8) is MacKay's (1992) average over a normal logit.
+    """
+    step = (1 << 16) // (logs.shape[1] * max(moments.shape[1], bins.shape[1])) + 1
+    for rows in (slice(start, start + step) for start in range(0, len(scores), step)):
+        posterior, sums = logs[bins[rows]].sum(axis=1), np.tensordot(unknown[rows], moments, 1)
+        logits = (scores[rows, :, None] + sums[:, :-1]) / np.sqrt(1 + np.pi / 8 * sums[:, -1:])
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        softmax(posterior)
+        scores[rows] = np.einsum("rck,rk->rc", odds, posterior / odds.sum(axis=1))
