@@ -15,7 +15,7 @@ from pusu.core.schema import Label, Schema
 from pusu.core.stats import BinCounts, Histogram, Moments
 from pusu.kernels.arrays import Floats, Indices, is_sparse, log_or_minus_infinity, sums_at
 
-_Fence: TypeAlias = tuple[str, tuple[float, float], tuple[float, float]]
+_Fence: TypeAlias = tuple[str, tuple[float, float], tuple[float, float], tuple[float, ...]]
 
 SCORE_EDGES = np.linspace(-12, 12, 193)  # in log odds
 _DEVIATIONS = 6  # by Chebyshev's inequality, at most 1 value in 36 lies beyond so many
@@ -48,6 +48,7 @@ class Fences(NamedTuple):
     names: list[str]
     bounds: Floats  # numbers by sides: low, and high
     most_outside: Floats  # likewise: the share of training's rows that may have lain beyond
+    special: list[tuple[float, ...]]  # by number: codes with a bin of their own, wherever they lie
 
     @classmethod
     def of(cls, parts: Sequence[tuple[Family, Any]], schema: Schema, time: str | None) -> Fences:
@@ -60,15 +61,20 @@ class Fences(NamedTuple):
             for fence in _fences(family, stats)
             if fence[0] not in others
         ]
-        figures = np.reshape([fence[1:] for fence in found], (-1, 2, 2))
-        return cls([fence[0] for fence in found], figures[:, 0], figures[:, 1])
+        figures = np.reshape([fence[1:3] for fence in found], (-1, 2, 2))
+        names, special = [fence[0] for fence in found], [fence[3] for fence in found]
+        return cls(names, figures[:, 0], figures[:, 1], special)
 
     def count_outside(self, batch: Batch) -> Indices:
         """Return numbers by sides. A sparse matrix holds counts, which have no unit."""
         if is_sparse(batch.block) or not self.names:
             return np.zeros(self.bounds.shape, np.int64)
         values, (lows, highs) = batch.dense(self.names), self.bounds.T
-        return np.column_stack([(values < lows).sum(axis=0), (values > highs).sum(axis=0)])
+        outside = np.stack([values < lows, values > highs], axis=2)
+        for at, codes in enumerate(self.special):
+            if codes:
+                outside[np.isin(values[:, at], codes), at] = False
+        return outside.sum(axis=0)
 
 
 def _fences(family: Family, stats: Any) -> Iterator[_Fence]:
@@ -81,7 +87,7 @@ def _fences(family: Family, stats: Any) -> Iterator[_Fence]:
         lows, highs = np.exp(bounds.clip(-700, 700)) if getattr(family, "log", False) else bounds
         for name, low, high in zip(family.names, lows, highs, strict=True):
             if low < high:
-                yield name, (low, high), (_DEVIATIONS**-2,) * 2
+                yield name, (low, high), (_DEVIATIONS**-2,) * 2, ()
     elif isinstance(stats, BinCounts) and isinstance(stats.layout, GridLayout):
         for key, axis in stats.layout.axes.items():
             if isinstance(axis, Bins) and len(axis.features) == 1 and len(axis.edges) > 1:
@@ -95,4 +101,4 @@ def _fence_of_bins(axis: Bins, totals: Floats) -> _Fence:
     low, high = first - (last - first), last + (last - first)
     if first > 0 and ends[0] < _THIN:
         low = max(low, first / 10)
-    return axis.feature, (low, high), (ends[0], ends[1])
+    return axis.feature, (low, high), (ends[0], ends[1]), axis.special

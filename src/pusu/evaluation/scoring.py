@@ -142,13 +142,14 @@ def _caveats(
     rows = LabelledBatch(read_batch(sample.table, fitted.schema), labels, sample.keys)
     rows = rows[np.flatnonzero(labels.codes >= 0)]
     caveats: tuple[Caveat, ...] = ()
+    spec = fitted.spec._replace(schema=fitted.schema)  # without what `max_columns` left out
     if len(rows) and not sample.table.sparse:
-        caveats = find_leaks_in(fitted.spec, with_copies_joined(rows))
+        caveats = find_leaks_in(spec, with_copies_joined(rows))
     summary = fitted.summary
     if scores.rows != summary.rows or not np.allclose(scores.class_weights, summary.weights):
         return caveats
     # The classes' totals can match by design, but only the training rows give the same model.
-    count = Count(RowParser(fitted.spec, fitted.schema, positions).without_roles(), fitted.families)
+    count = Count(RowParser(spec, fitted.schema, positions).without_roles(), fitted.families)
     recounted = fitted.estimated(
         summary=count_all(replace(data, progress=None), count).summaries[0]
     )
