@@ -62,7 +62,7 @@ def components_of(
         shift = _calibration(baseline, overall.sum(axis=0), shares, weights / weights.sum())
         variances = moments[:, -1:]
         moments[:, :-1] += shift[:, None] * divide_or_zero(variances, overall[:, -1].sum(axis=0))
-    lifts = mixture.lifts(mixture.blurred(counts), coarse_totals)
+    lifts = mixture.lifts(mixture.blurred(counts, coarse_totals), coarse_totals)
     return Components(np.log(shares), *_informants(mixture, layout, lifts, coarse_totals), moments)
 
 

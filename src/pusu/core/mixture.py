@@ -41,8 +41,8 @@ class Mixture:
     class_counts: Array  # components by classes
     unit: float = 1.0  # what a row of weight 1 counts as
     silent: tuple[str, ...] = ()  # monotone features, which must not move the posterior
-    pseudo_count: float = 0.5
-    blur: float = 0.18  # the share of a count that flows to each neighbouring range, twice
+    pseudo_count: float = 1.0
+    blur: float = 0.22  # the share of a count that flows to each neighbouring range, twice
     enough_gaps: float = 30.0  # from which a blank is a value with evidence of its own
 
     @classmethod
@@ -77,13 +77,17 @@ class Mixture:
         for axis, start in zip(self.axes, self.starts, strict=False):
             if isinstance(axis, Bins) and axis.ranges > 3:
                 flows[start : start + axis.ranges - 1] = self.blur
-        return flows[:-1, None]
+        return flows[:-1]
 
-    def blurred(self, counts: Floats) -> Floats:
-        """Return the counts with some of each range's shared among its neighbours."""
-        counts = counts.copy()
+    def blurred(self, counts: Floats, totals: Floats) -> Floats:
+        """Return the counts with some of each range's shared among its neighbours.
+
+        As much flows each way over all rows, so a range of many rows does not swamp one of few.
+        """
+        counts, smaller = counts.copy(), self._flows * np.minimum(totals[1:], totals[:-1])
+        down, up = (divide_or_zero(smaller, side)[:, None] for side in (totals[1:], totals[:-1]))
         for _ in range(2):
-            flow = self._flows * (counts[1:] - counts[:-1])
+            flow = down * counts[1:] - up * counts[:-1]
             counts[:-1] += flow
             counts[1:] -= flow
         return counts

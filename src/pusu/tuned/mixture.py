@@ -24,7 +24,7 @@ _MOST_AXES, _RANGES, _LEVELS = 64, 16, 24
 _MOST_ROWS, _ROUNDS = 3000, 9
 _COMPONENTS_A_CLASS, _MOST_COMPONENTS = 16, 64
 _MOST_LOGITS, _MOST_MOMENTS = 1024, 1 << 21  # for each row that is scored, and in all
-_LABEL_WEIGHT = 3  # as so many columns, so that most components are of one class
+_LABEL_WEIGHT = 5  # as so many columns, so that most components are of one class
 _MOST_COPIES = 3
 _FEWEST_ROWS = 5  # of a component, so that none shows a row
 
@@ -56,7 +56,7 @@ def fit_mixture(stats: BinCounts, sample: TuningSample, unit: float) -> Mixture:
     bins = np.array([sample.encoded.axis_bins(axis) for axis in axes])
     bins = np.where(bins < 0, np.array([[axis.size] for axis in axes], np.int32), bins)
     patterns = _draw_patterns(bins, labels, sample.copies, unit)
-    most = min(most, _COMPONENTS_A_CLASS * classes, _MOST_COMPONENTS)
+    most = min(most, max(_COMPONENTS_A_CLASS * classes, 3 * len(axes) // 2), _MOST_COMPONENTS)
     size = int(min(most, np.sqrt(patterns.weights.sum()), len(patterns.codes)))
     totals = mixture.totals(stats.layout, stats.counts.sum(axis=1))
     counts = _expectation_maximisation(mixture, patterns, totals, size, classes).astype(np.float32)
@@ -123,7 +123,7 @@ def _expectation_maximisation(
         sizes = by_class.sum(axis=0)
         logs = np.vstack(
             [
-                np.log(mixture.lifts(mixture.blurred(counts[:-classes]), totals)),
+                np.log(mixture.lifts(mixture.blurred(counts[:-classes], totals), totals)),
                 _LABEL_WEIGHT * np.log(by_class / sizes) + np.log(sizes),
                 np.zeros(len(sizes)),
             ]
