@@ -9,6 +9,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain, pairwise
 from typing import Any
 from xml.etree import ElementTree
 
@@ -37,7 +38,7 @@ from pusu.io.table import Origin, Table
 
 _HEAD_ROWS = 200
 _INDEX = "xl/workbook.xml"
-_FILLED_CELL = re.compile(rb' r="([A-Z]{1,9})([0-9]{1,12})"[^>/]*>(?!</)')
+_LAST_FILLED_CELL = re.compile(rb'(?s).* r="([A-Z]{1,9})([0-9]{1,12})"[^>/]*>(?!</)')
 _NEW_ERROR = re.compile(rb">#(?!VALUE|REF|NUM|NULL)[A-Z_]+!</v>")
 # zipfile raises the last three for a member that is absent, encrypted or misplaced.
 _DAMAGE = (
@@ -83,7 +84,7 @@ class Book:
             xml = archive.read(member)
             if fault := _sprawl(xml):
                 self._too_far[sheet] = fault
-            elif _NEW_ERROR.search(xml):
+            elif b"!</" in xml and _NEW_ERROR.search(xml):
                 mended[member] = _NEW_ERROR.sub(b">#N/A</v>", xml)
         if not mended:
             return None
@@ -107,12 +108,11 @@ def _sheet_members(archive: zipfile.ZipFile) -> dict[str, str]:
 
 def _sprawl(xml: bytes) -> str:
     """Say why a sheet is too large, if it is. fastexcel fills the rectangle around its cells."""
-    height, letters, filled = 0, {b"A"}, 0
-    for at in range(0, len(xml), 1 << 22):
-        if found := _FILLED_CELL.findall(xml, at, at + (1 << 22) + 200):
-            columns, rows = zip(*found, strict=True)
-            height, filled = max(height, *map(int, set(rows))), filled + len(found)
-            letters.update(columns)
+    height, letters, filled = 0, {b"A"}, xml.count(b"c>")
+    for start, end in pairwise(chain([0], (row.end() for row in re.finditer(b"row>", xml)))):
+        if found := _LAST_FILLED_CELL.match(xml, start, end):
+            height = max(height, int(found[2]))
+            letters.add(found[1])
     last = max(letters, key=lambda letters: (len(letters), letters))
     area = height * sum((letter - 64) * 26**at for at, letter in enumerate(reversed(last)))
     if area <= min(MAX_SHEET_CELLS, max(10 * filled, MAX_SHEET_CELLS // 2)):
