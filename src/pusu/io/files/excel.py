@@ -115,12 +115,12 @@ def _sprawl(xml: bytes) -> str:
             letters.add(found[1])
     last = max(letters, key=lambda letters: (len(letters), letters))
     area = height * sum((letter - 64) * 26**at for at, letter in enumerate(reversed(last)))
-    if area <= min(MAX_SHEET_CELLS, max(10 * filled, MAX_SHEET_CELLS // 2)):
+    if area <= min(MAX_SHEET_CELLS, max(10 * filled, MAX_SHEET_CELLS // 4)):
         return ""
     return (
         f"reaches to row {height:,} and column {last.decode()}, which makes {area:,} cells. The "
-        f"limit is {MAX_SHEET_CELLS:,}, or half that if most are empty. Delete any stray cell "
-        "out there, or save the table as CSV."
+        f"limit is {MAX_SHEET_CELLS:,}, or a quarter of that if most are empty. Delete any stray "
+        "cell out there, or save the table as CSV."
     )
 
 
