@@ -33,6 +33,14 @@ def test_repeated_customers_teach_as_much_as_one_row_of_each(count, times):
     assert score(grouped) < 1.03 * single
 
 
+def test_a_groups_whole_weights_are_more_of_its_rows():
+    table = customers(300, 4)
+    once, thrice = (
+        pusu.train(table.assign(w=w), "churn", group="customer", weight="w") for w in (1, 3)
+    )
+    assert score(thrice) == pytest.approx(score(once), rel=0.01)
+
+
 def test_a_customers_texts_do_not_vouch_for_each_other():
     (texts, y), (later, truth) = messages(300), messages(1000, seed=1)
     rows = [(f"{texts[at]} user{at} day{day}", at, y[at]) for at in range(300) for day in range(6)]

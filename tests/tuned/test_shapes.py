@@ -84,9 +84,9 @@ def test_the_fine_view_follows_waves():
     assert distance(lambda X: expit(2 * np.sin(14 * X[:, 0])), 300) < 0.11
 
 
+def test_the_broad_view_keeps_a_gentle_slope_smooth():
+    assert distance(lambda X: expit(3 * (X[:, 0] - 0.5)), 150, seeds=6) < 0.094
+
+
 def test_the_raw_view_keeps_few_values_apart():
     assert distance(lambda X: expit(0.5 * (-1) ** X[:, 0]), 3000, classes_of=30) < 0.06
-
-
-def test_the_correction_is_linear_where_the_truth_is():
-    assert distance(lambda X: expit(6 * (X - 0.5) @ (-1.0) ** np.arange(10)), 400, 10) < 0.063

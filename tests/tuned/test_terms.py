@@ -12,6 +12,8 @@ from pusu import NaiveBayes
 from pusu.core.grids import Bins, Grid, GridLayout
 from pusu.metrics import brier_score
 from pusu.tuned.centring import centre
+from pusu.tuned.examples import Examples
+from pusu.tuned.weights import WeightFit, fit_weights
 from tests.made_up import without_notices
 
 
@@ -62,6 +64,34 @@ def test_two_dates_give_their_difference_which_holds_later():
     model, later = pusu.train(orders(2024, 0), "y"), orders(2026, 1)
     assert "sent − placed" in model.explain(later[:1]).names
     assert brier_score(later.y, model.predict_proba(later)) < 0.12
+
+
+def test_a_pairs_broad_view_learns_a_saddle_from_few_rows():
+    X = pd.DataFrame(np.random.default_rng(0).uniform(-1, 1, (2300, 2)))
+    model = pusu.train(labelled(X, 7 * X[0] * X[1], 0)[:300], "y")
+    assert np.abs(model.predict_proba(X[300:])[:, 1] - expit(7 * X[0] * X[1])[300:]).mean() < 0.08
+
+
+def test_the_lasso_leaves_most_false_pairs_without_weight():
+    rng = np.random.default_rng(0)
+    codes = (rng.random(500) < 0.5).astype(np.int32)
+    examples = Examples(np.arange(500), codes, np.bincount(codes) * 1.0, np.ones(500))
+    noise, start = (
+        rng.normal(0, 0.1, (60, 1, 500)).astype("f4"),
+        WeightFit(np.zeros(60), np.zeros(2)),
+    )
+    fit = fit_weights(noise, np.full(60, "interaction"), examples, start, 1e-4)
+    assert np.count_nonzero(fit.weights) < 20
+
+
+def test_the_correction_is_dropped_where_counts_say_it_all():
+    kept = 0
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        y = rng.random(300) < 0.5
+        X = pd.DataFrame(rng.random((300, 6)) < np.where(y, 0.7, 0.3)[:, None])
+        kept += NaiveBayes().fit(X, y).model_._fitted.families[0].correction is not None
+    assert kept <= 1
 
 
 def test_an_additive_truth_gets_next_to_no_interactions():

@@ -42,20 +42,6 @@ def _smooth_basis(axis: Axis, totals: Floats, bandwidth: float) -> Floats:
     return basis.T
 
 
-def _linear_basis(axis: Bins, totals: Floats) -> Floats:
-    """Return the value itself, standardised, for where the truth is linear."""
-    edges = axis.edges / max(np.abs(axis.edges).max(), 1e-300)
-    if len(edges) == 1:
-        middles = np.array([0.0, 1.0])
-    else:
-        ends = np.concatenate([[2 * edges[0] - edges[1]], edges, [2 * edges[-1] - edges[-2]]])
-        middles = (ends[:-1] + ends[1:]) / 2
-    shares = divide_or_zero(totals[: axis.ranges], totals[: axis.ranges].sum())
-    middles -= shares @ middles
-    line = divide_or_zero(middles, np.sqrt(shares @ middles**2)).clip(-4, 4)
-    return np.append(line, np.zeros(axis.size - axis.ranges))
-
-
 class _Stack(NamedTuple):
     """Terms of about one shape, padded to it, so that one product serves them all."""
 
@@ -148,9 +134,7 @@ def _bases(grids: Sequence[Grid], totals: Sequence[Floats]) -> list[list[Floats]
             return [side(axis) * _INTERACTION_SPREAD, *map(side, others)]
         if not isinstance(axis, Bins):
             return []
-        curves = _smooth_basis(axis, margins[axis], _BANDWIDTH) * _CURVE_SPREAD
-        line = [_linear_basis(axis, margins[axis])] if len(axis.edges) else []
-        return [np.column_stack([curves, *line])]
+        return [_smooth_basis(axis, margins[axis], _BANDWIDTH) * _CURVE_SPREAD]
 
     return list(map(bases, grids))
 

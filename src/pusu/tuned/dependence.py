@@ -11,6 +11,7 @@ import numpy as np
 
 from pusu.core.batch import Batch, Coded, LabelledBatch
 from pusu.core.learner import LEFT_OUT_FOLDS
+from pusu.core.sampling import are_repeats
 from pusu.kernels import Strings
 from pusu.kernels.arrays import Array, Codes, Floats, is_sparse, sums_at
 
@@ -52,11 +53,11 @@ def design_effect(rows: LabelledBatch, sampled_share: float) -> float:
     labels, weights = rows.labels, rows.labels.row_weights
     groups = np.unique(rows.groups, return_inverse=True)[1]
     halves = _above_median(np.argsort(np.argsort(-labels.totals))[labels.codes], weights)
-    effects = []
+    repeats, effects = weights if are_repeats(weights) else 1, []
     for values in _orderings(rows.batch) or [halves]:
         products = halves * _above_median(values, weights)
         scores = (products - np.average(products, weights=weights)) * weights
-        if variance := scores @ scores:
+        if variance := scores @ (scores / repeats):
             by_group = sums_at(groups, scores, 0)
             effects.append(by_group @ by_group / variance)
     # Of a row's companions, only the sampled share has been seen.

@@ -1,6 +1,6 @@
 """The evidence of a date that is later than any in training.
 
-The last days' own evidence may be that of one storm. A later date gets a level that has held for a
+The last days' evidence may be that of one storm. A later date gets a level that has held for a
 stretch, and the past chooses how long a stretch.
 """
 
