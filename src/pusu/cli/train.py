@@ -21,6 +21,7 @@ from pusu.explain.description import describe
 from pusu.io import ReadOptions, open_writer
 from pusu.report.results import Evaluation
 from pusu.store import save_fitted
+from pusu.store.archive import check_model_path
 
 _AMOUNT = click.FloatRange(min=0)
 _ROWS_TO_JUDGE = 30
@@ -92,6 +93,7 @@ def train(
     DATA is CSV, TSV, Parquet, Excel or JSON Lines: files, a glob, or - for standard input.
     """
     options.check_outputs([output, report, predictions], data)
+    check_model_path(output)
     if predictions and scheduler:
         raise click.UsageError("--predictions numbers the rows, so it cannot go with --scheduler.")
     # Opening it checks the file's format, before any long work.
