@@ -105,8 +105,13 @@ def _seconds_a_byte() -> tuple[float, float]:
         fresh = np.empty_like(words)
         map_threads(lambda rows: fresh[rows].fill(1), chunks)
 
-    read = best_time(lambda: map_threads(lambda rows: words[rows].max(), chunks), 1)
-    return read / words.nbytes, best_time(write, 1) / words.nbytes
+    def read() -> None:
+        map_threads(lambda rows: words[rows].max(), chunks)
+
+    # Several turns, because one slow reading would flatter every row that is judged by the limit.
+    turns = [(best_time(read, 0.3), best_time(write, 0.3)) for _ in range(5)]
+    reading, writing = np.min(turns, axis=0) / words.nbytes
+    return reading, writing
 
 
 def physical_limit(read: int, written: int) -> float:

@@ -15,7 +15,7 @@ needs_compiled = pytest.mark.skipif(
 # The first six are read in place; the rest are converted first.
 DTYPES = ["f8", "f4", "i8", "i4", "u1", "?", "i1", "u2", "u8", "f2", ">f8"]
 # Between them they use every width of block that the loops are unrolled for.
-CLASS_COUNTS = [1, 2, 3, 5, 7, 9, 13, 17, 23, 42]
+CLASS_COUNTS = [1, 2, 3, 4, 5, 7, 9, 13, 17, 23, 42]
 
 
 def unaligned(matrix):

@@ -16,7 +16,8 @@
         else if (left >= 20) { RUN(first, 20); first += 20; } \
         else if (left >= 10) { RUN(first, 10); first += 10; } \
         else if (left >= 6) { RUN(first, 6); first += 6; }    \
-        else if (left >= 4) { RUN(first, 4); first += 4; }    \
+        else if (left == 5) { RUN(first, 5); first += 5; }    \
+        else if (left == 4) { RUN(first, 4); first += 4; }    \
         else if (left == 3) { RUN(first, 3); first += 3; }    \
         else { RUN(first, 1); first += 1; }                   \
     }
