@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 from typing import IO, Any
 from uuid import UUID
@@ -108,8 +109,9 @@ class Delimited(Sink):
 
     def _put(self, frame: pl.DataFrame) -> None:
         # Through Python, so that a full disk or a closed pipe raises what callers expect.
-        text = frame.write_csv(separator=self.separator, include_header=False)
-        self.stream.write(text.encode())
+        buffer = BytesIO()
+        frame.write_csv(buffer, separator=self.separator, include_header=False)
+        self.stream.write(buffer.getvalue())
 
     def write(self, frame: pl.DataFrame) -> None:
         if not self.started:
