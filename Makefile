@@ -42,7 +42,7 @@ sanitize: .venv/with-pusu .venv/with-test .venv/with-build
 		build --build-lib "$(SANITIZED)" --build-temp build/sanitize/temp
 	$(SANITIZED_PYTHON) -c 'from pusu.kernels import loops; print(loops.__file__)' \
 		| grep -F "$(SANITIZED)"
-	$(SANITIZED_PYTHON) -m pytest --capture=sys tests/kernels tests/text/test_tokenizer.py
+	$(SANITIZED_PYTHON) -m pytest --capture=sys tests/kernels tests/core/test_tokenizer.py
 
 clean:
 	rm -rf .venv build dist demo src/*.egg-info .hypothesis .*_cache $(KERNELS)/*.so

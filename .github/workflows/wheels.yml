@@ -31,7 +31,7 @@ jobs:
           CIBW_ENVIRONMENT: PUSU_KERNELS=compiled
           CIBW_TEST_REQUIRES: hypothesis pyarrow pytest
           CIBW_TEST_SOURCES: pyproject.toml tests
-          CIBW_TEST_COMMAND: python -m pytest tests/kernels tests/text/test_tokenizer.py
+          CIBW_TEST_COMMAND: python -m pytest tests/kernels tests/core/test_tokenizer.py
       - uses: actions/upload-artifact@v4
         with:
           name: wheels-${{ matrix.os }}

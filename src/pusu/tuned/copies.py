@@ -1,4 +1,4 @@
-"""TopToken rows that are copies of one observation from rows that merely happen to be equal.
+"""Telling rows that are copies of one observation from rows that merely happen to be equal.
 
 Oversampling and whole-number weights make copies. Unless they are left out together, each
 predicts its twins, and the model learns to be sure of what it has only memorised.
@@ -7,13 +7,14 @@ predicts its twins, and the model learns to be sure of what it has only memorise
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from pusu.core.batch import Batch, Coded, Labels
 from pusu.core.sampling import are_repeats
-from pusu.core.text import PHRASES, Bag, Columns, Text
+from pusu.core.text import PHRASES, Bag, Columns, Text, units_of
 from pusu.kernels import Strings
 from pusu.kernels.arrays import (
     Array,
@@ -82,10 +83,17 @@ def _columns(batch: Batch) -> tuple[list[Array], list[Array]]:
         if isinstance(feature, Coded):
             categories.append(feature.hashes())
         elif isinstance(feature, Strings):
-            values.append(bag_fingerprints(Text(name, PHRASES).bag(batch)))
+            values.append(bag_fingerprints(_single_words(batch, name)))
         else:
             values.append(np.nan_to_num(batch.number(name), nan=np.inf))
     return values, categories
+
+
+def _single_words(batch: Batch, name: str) -> Bag:
+    """Return a text's words, which tell copies as well as its phrases, at a third of the cost."""
+    if (bag := batch.bags.get((name, PHRASES))) is None:
+        return Text(name, replace(PHRASES, word_grams=1, solo_grams=1)).bag(batch)
+    return bag.keeping(units_of(bag.keys) == 1)
 
 
 def _weight_of_equals(column: Array, weights: Floats) -> Floats:

@@ -3,7 +3,16 @@
 import numpy as np
 import pytest
 
-from pusu.core.text import PHRASES, WORD_SET, WORDS, Tokenizer, bag_of_texts, show_token
+from pusu.core.text import (
+    CHAR_GRAMS,
+    PHRASES,
+    WORD_SET,
+    WORDS,
+    Tokenizer,
+    bag_of_texts,
+    show_token,
+    units_of,
+)
 from pusu.errors import ModelFileError
 from pusu.kernels import pack_objects
 
@@ -104,3 +113,15 @@ def test_keys_never_change(text, key):
 def test_a_newer_version_is_refused():
     with pytest.raises(ModelFileError, match="version 2"):
         Tokenizer(1, 2, punctuation=False, binary=False, version=2)
+
+
+def test_character_grams_are_added_and_change_no_other_token():
+    texts = "Née, a", None, "天气 née"
+    finer, words = bag_of(*texts, tokenizer=CHAR_GRAMS), bag_of(*texts, tokenizer=PHRASES)
+    kept = finer.keeping(units_of(finer.keys) > 0)
+    for field in ("starts", "ids", "keys", "spellings"):
+        assert getattr(kept, field).tolist() == getattr(words, field).tolist()
+    # The word's two ends count as characters, and are not spelled.
+    grams = ["n", "né", "né", "ée", "née", "née", "e", "ée", "née", "née"]
+    assert tokens("Née", CHAR_GRAMS) == ["née", *grams]
+    assert bag_of("Née", tokenizer=CHAR_GRAMS).keys[-1] == 0x7E4FFAD1C81B2FFC  # model files hold it
