@@ -76,7 +76,7 @@ class TokenCounts(Stats):
         return cls((run,), totals, documents, len(run), floor, spread or None)
 
     def counts_of(self, keys: Keys) -> Floats:
-        """Keys by classes; zeros for a token that is unknown."""
+        """Return keys by classes, with zeros for a token that is unknown."""
         counts = np.zeros((len(keys), len(self.totals)))
         for run in self.runs:
             places, found = find_keys(run.keys, keys)

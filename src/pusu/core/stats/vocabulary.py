@@ -9,7 +9,7 @@ from pusu.kernels.arrays import Array, Flags, Floats, Indices, Keys
 
 
 def find_keys(known: Keys, keys: Keys) -> tuple[Indices, Flags]:
-    """Where each key is or would go among the sorted `known`, and whether it is there."""
+    """Return where each key is or would go among the sorted `known`, and whether it is there."""
     if len(keys) > 1000 and not (keys[1:] >= keys[:-1]).all():
         order = np.argsort(keys)  # searches in order stay in the cache
         places = np.empty(len(keys), np.int64)
@@ -48,17 +48,16 @@ class Vocabulary:
         return self if kept.all() else self.take(np.flatnonzero(kept))
 
     def overlaid(self, newer: Vocabulary) -> Vocabulary:
-        """The tokens of both, with the newer's counts for those that they share."""
+        """Return the tokens of both, with the newer's counts for those that they share."""
+        if not len(self):
+            return newer
         places, shared = find_keys(self.keys, newer.keys)
         added = ~shared
         # Each token moves up by the number of those that are added before it.
         places += np.cumsum(added) - added
         is_added = np.zeros(len(self) + np.count_nonzero(added), bool)
         is_added[places[added]] = True
-        sources = np.cumsum(~is_added) - 1
-        sources[places] = np.arange(len(self), len(self) + len(newer))
-        return Vocabulary(
-            np.concatenate([self.keys, newer.keys]),
-            np.concatenate([self.counts, newer.counts]),
-            np.concatenate([self.spellings, newer.spellings]),
-        ).take(sources)
+        merged = self.take(np.cumsum(~is_added) - 1)
+        merged.keys[places], merged.counts[places] = newer.keys, newer.counts
+        merged.spellings[places] = newer.spellings
+        return merged

@@ -29,7 +29,7 @@ def units_of(keys: Keys) -> Array:
 
 @dataclass(frozen=True)
 class Bag:
-    """Row i holds the tokens keys[ids[starts[i]:starts[i + 1]]]. It lists only its own tokens,
+    """Row i holds the tokens keys[ids[starts[i]:starts[i + 1]]]. It lists no other tokens,
     so work on it does not grow with a model's vocabulary."""
 
     starts: Indices
