@@ -12,14 +12,16 @@ from pusu.core.settings import check_settings
 from pusu.errors import DataError, DataTypeError, notify
 from pusu.io import ReadOptions, is_dask_frame, open_source
 from pusu.kernels import use_threads
+from pusu.kernels.progress import interactive_bar
 from pusu.model import Model
-from pusu.training import Data, LocalData, Progress, Request, Trained, merge_fitted, train_on
+from pusu.training import Data, LocalData, Request, Trained, merge_fitted, train_on
 
 if TYPE_CHECKING:
     from pusu.evaluation.comparison import Contest
     from pusu.report.results import Comparison
 
 
+@interactive_bar()
 def train(
     source: Any,
     target: str,
@@ -67,6 +69,7 @@ def train(
     return Model(trained._replace(fitted=fitted), n_jobs, findings)
 
 
+@interactive_bar()
 def compare(source: Any, target: str, **options: Any) -> Comparison:
     """Compare pusu with other classifiers on the same folds, as `pusu compare` does.
 
@@ -99,20 +102,17 @@ def run_training(
     classic: bool,
     weight: str | None,
     options: dict[str, Any],
-    progress: Progress | None = None,
 ) -> Trained:
-    with _opened(source, target, classic, weight, options, progress) as (data, request):
+    with _opened(source, target, classic, weight, options) as (data, request):
         return train_on(data, request)
 
 
-def run_comparison(
-    source: Any, target: str, options: dict[str, Any], progress: Progress | None = None
-) -> Contest:
+def run_comparison(source: Any, target: str, options: dict[str, Any]) -> Contest:
     from pusu.evaluation.comparison import run_contest
 
     if options.get("priors") is not None:
         raise DataTypeError("a comparison takes no priors: it scores the rows as they are.")
-    with _opened(source, target, False, None, options, progress) as (data, request):
+    with _opened(source, target, False, None, options) as (data, request):
         return run_contest(data, request)
 
 
@@ -123,7 +123,6 @@ def _opened(
     classic: bool,
     weight: str | None,
     options: dict[str, Any],
-    progress: Progress | None,
 ) -> Iterator[tuple[Data, Request]]:
     """Check the options, and open the rows here or on a cluster."""
     if target is None:
@@ -137,7 +136,6 @@ def _opened(
         "target": str(target),
         "weight": None if weight is None else str(weight),
         "seed": request.settings.seed,
-        "progress": progress,
     }
     with use_threads(n_jobs):
         if scheduler is None and not is_dask_frame(source):

@@ -15,6 +15,7 @@ from pusu.api import run_training
 from pusu.distributed import spread_data
 from pusu.errors import ClusterError, DataError
 from pusu.io import ReadOptions
+from pusu.kernels.progress import displaying
 from pusu.metrics import brier_score
 from pusu.training.sample import Sample
 
@@ -51,11 +52,11 @@ def test_classic_frame_on_the_current_client(client, table, local):
 def test_classic_files_with_progress(client, table, local, files):
     shares = {}
     options = {"scheduler": client.scheduler.address}
-    trained = run_training(
-        files, "y", True, None, options, lambda stage: shares.setdefault(stage, []).append
-    )
+    with displaying(lambda stage, share: shares.setdefault(stage, []).append(share)):
+        trained = run_training(files, "y", True, None, options)
     assert_alike(pusu.Model(trained), local, table)
-    assert list(shares) == ["Sampling", "Counting"]
+    assert list(shares) == ["Sampling", "Inferring kinds", "Counting"]
+    del shares["Inferring kinds"]
     assert all(done == sorted(done) and len(done) > 2 and done[-1] == 1 for done in shares.values())
 
 

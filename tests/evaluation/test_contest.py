@@ -12,11 +12,12 @@ from pusu.evaluation.comparison import features, rows
 from pusu.evaluation.comparison.baselines import BASELINES
 from pusu.evaluation.comparison.calibrating import calibrator
 from pusu.io import open_source
+from pusu.kernels.progress import displaying
 from pusu.training import LocalData, Request
 
 
-def compare(table, progress=None, **options):
-    return run_comparison(table, "y", options, progress)
+def compare(table, **options):
+    return run_comparison(table, "y", options)
 
 
 def rows_of(table, **kinds):
@@ -38,11 +39,8 @@ def awkward():
 
 def test_an_awkward_table_gives_every_result():
     stages = {}
-
-    def progress(stage):
-        return lambda share: stages.update({stage: share})
-
-    found = compare(awkward(), progress, columns={"note": "text"})
+    with displaying(stages.__setitem__):
+        found = compare(awkward(), columns={"note": "text"})
     assert len(found.results) == 12
     for result in found.results:
         assert 0 <= result.scores.brier <= 2

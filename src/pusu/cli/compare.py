@@ -38,12 +38,13 @@ def compare(
     A large table is sampled.
     """
     options.check_outputs([report], data)
-    with progress_bars() as progress:
-        found = run_comparison(options.paths_of(data), target, settings | vars(reading), progress)
+    with progress_bars():
+        found = run_comparison(options.paths_of(data), target, settings | vars(reading))
     print_cautions(found.cautions, found.caveats)
     comparison = Comparison(found, options.name_of(data))
     if report:
-        comparison.save_report(report)
+        with progress_bars():
+            comparison.save_report(report)
     if as_json:
         print_json(comparison.to_dict())
         return

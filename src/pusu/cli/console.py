@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from functools import cache
+from typing import Any
 
 import click
 
 from pusu.core.plain_data import jsonable
 from pusu.core.wording import visible
-
-if TYPE_CHECKING:
-    from pusu.training import Progress
+from pusu.kernels.progress import displaying
 
 _WIDEST_CELL = 72
 
@@ -64,10 +63,10 @@ def print_json(value: Any) -> None:
 
 
 @contextmanager
-def progress_bars(wanted: bool = True) -> Iterator[Progress | None]:
-    """None without a terminal."""
+def progress_bars(wanted: bool = True) -> Iterator[None]:
+    """Show a bar for each stage of the work, on a terminal."""
     if not (wanted and sys.stderr.isatty()):
-        yield None
+        yield
         return
     from rich import progress
     from rich.console import Console
@@ -82,9 +81,6 @@ def progress_bars(wanted: bool = True) -> Iterator[Progress | None]:
         redirect_stdout=False,
     )
 
-    def start(stage: str) -> Callable[[float], object]:
-        task = bars.add_task(plain(stage), total=1)
-        return lambda share: bars.update(task, completed=share)
-
-    with bars:
-        yield start
+    tasks = cache(lambda stage: bars.add_task(plain(stage), total=1))
+    with bars, displaying(lambda stage, share: bars.update(tasks(stage), completed=share)):
+        yield

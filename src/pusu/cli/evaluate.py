@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import click
 
@@ -42,12 +41,13 @@ def evaluate(
     fitted, name = load_fitted(model), options.name_of(data)
     stakes = options.costs_by_class(costs, fitted.classes)
     source = open_source(options.paths_of(data), reading)
-    with progress_bars() as progress:
-        rows = replace(LocalData.of(source, fitted.schema), progress=progress)
+    with progress_bars():
+        rows = LocalData.of(source, fitted.schema)
         findings = scoring.evaluate(fitted, rows, stakes, event, by)
     evaluation = Evaluation(fitted, findings, name)
     if report:
-        evaluation.save_report(report)
+        with progress_bars():
+            evaluation.save_report(report)
     if as_json:
         print_json(evaluation.to_dict())
     else:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 import click
 
@@ -12,6 +13,7 @@ from pusu.cli.figures import print_table
 from pusu.core.wording import counted
 from pusu.evaluation import drift
 from pusu.io import ReadOptions, open_source
+from pusu.kernels import progress
 from pusu.report.results import Drift
 from pusu.report.tables import class_share_table, drift_table
 from pusu.store import load_fitted
@@ -30,12 +32,13 @@ def monitor(
     options.check_outputs([report], [model, *data])
     fitted, name = load_fitted(model), options.name_of(data)
     source = open_source(options.paths_of(data), reading)
-    with progress_bars() as progress:
-        tables = source.tables(fitted.schema, (), progress and progress("Monitoring"))
+    with progress_bars():
+        tables = source.tables(fitted.schema, (), partial(progress.report, "Monitoring"))
         findings = drift.monitor(fitted, tables)
     result = Drift(findings, name)
     if report:
-        result.save_report(report)
+        with progress_bars():
+            result.save_report(report)
     if as_json:
         print_json(result.to_dict())
         return

@@ -104,9 +104,9 @@ def train(
     except PusuError as error:
         raise click.UsageError(str(error)) from None
     given |= {"priors": Typed(priors) or None, "scheduler": scheduler, **vars(reading)}
-    with progress_bars() as progress:
-        trained = run_training(options.paths_of(data), target, classic, weight, given, progress)
-        fitted, findings = validate(trained, progress)
+    with progress_bars():
+        trained = run_training(options.paths_of(data), target, classic, weight, given)
+        fitted, findings = validate(trained)
     save_fitted(fitted, output)
     if writing and findings and findings.answers:
         with writing as writer:
@@ -115,7 +115,8 @@ def train(
     if report:
         from pusu.report.model import write_report
 
-        write_report(report, fitted, findings, options.name_of(data))
+        with progress_bars():
+            write_report(report, fitted, findings, options.name_of(data))
     if as_json:
         print_json(
             Evaluation(fitted, findings).to_dict() if findings else _UNJUDGED | describe(fitted)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import click
 
@@ -29,9 +28,9 @@ def update(
     output = output or model
     options.check_outputs([output], data)
     source = open_source(options.paths_of(data), reading)
-    with locked(output), progress_bars() as progress:
+    with locked(output), progress_bars():
         before = load_fitted(model)
-        rows = replace(training.LocalData.of(source, before.schema), progress=progress)
+        rows = training.LocalData.of(source, before.schema)
         after = (training.forget if forget else training.update)(
             training.Trained(before), rows
         ).fitted

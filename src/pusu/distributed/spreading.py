@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from pusu.distributed.cluster import connect, run, shipped
 from pusu.distributed.parts import Outcome, Pass
 from pusu.errors import DataError, notify
 from pusu.io import ReadOptions, Source, is_dask_frame, open_source
+from pusu.kernels.progress import report
 from pusu.training.data import Data, Gathered
 
 _PARTS_PER_THREAD = 4  # so that a slow or lost worker holds up little
@@ -37,8 +38,7 @@ class SpreadData(Data):
         fields = {"target": self.target, "weight": self.weight, "seed": self.seed}
         work = shipped(Pass(empty, schema, self.reading, fields))
         leaves = [delayed(Pass.over)(work, part, at) for at, part in enumerate(self.parts)]
-        report = self.progress(stage) if self.progress else lambda share: None
-        outcome: Outcome[Gathered] = run(self.client, _tree(leaves), leaves, report)
+        outcome: Outcome[Gathered] = run(self.client, _tree(leaves), leaves, partial(report, stage))
         if self.files is not None:
             self.files.check_unchanged()
         self._counts.add(outcome.rows)

@@ -21,6 +21,7 @@ from pusu.explain.profiles import column_importances
 from pusu.io import as_table, is_dask_frame
 from pusu.kernels import use_threads
 from pusu.kernels.arrays import Array, Floats
+from pusu.kernels.progress import interactive_bar
 from pusu.model import Model, source_of
 from pusu.preprocessing import as_weights
 from pusu.training import LocalData, Request, train_on, update
@@ -113,7 +114,7 @@ class Mixed(Estimator):
         options = {name: getattr(self, name) for name in self._settings}
         settings = check_settings(self._classic, options)
         data, dtype, name = self._data(X, y, sample_weight, declared, settings.seed)
-        with use_threads(self.n_jobs):
+        with use_threads(self.n_jobs), interactive_bar():
             trained = train_on(data, Request(settings, self.priors, classes, name, dtype.str))
         self.model_, self._declared = Model(trained, self.n_jobs), declared
         self.n_features_in_ = len(data.source.names)

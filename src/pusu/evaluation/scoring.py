@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -150,9 +149,7 @@ def _caveats(
         return caveats
     # The classes' totals can match by design, but only the training rows give the same model.
     count = Count(RowParser(spec, fitted.schema, positions).without_roles(), fitted.families)
-    recounted = fitted.estimated(
-        summary=count_all(replace(data, progress=None), count).summaries[0]
-    )
+    recounted = fitted.estimated(summary=count_all(data, count).summaries[0])
     batch = rows.batch[:EXAMPLE_ROWS]
     same = np.allclose(recounted.log_probabilities(batch), fitted.log_probabilities(batch))
     return (_TRAINING_ROWS, *caveats) if same else caveats

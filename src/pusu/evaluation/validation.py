@@ -23,20 +23,20 @@ from pusu.evaluation.splits import (
     split_of,
 )
 from pusu.kernels.arrays import Array, Floats, Indices, Keys
+from pusu.kernels.progress import report
 from pusu.metrics.evaluation import Evaluator
 from pusu.metrics.scores import squared_errors
-from pusu.training.data import Progress
 from pusu.training.fitting import Trained, fit_rows
 from pusu.training.sample import held_out
 
 
-def validate(trained: Trained, progress: Progress | None = None) -> tuple[Fitted, Findings | None]:
+def validate(trained: Trained) -> tuple[Fitted, Findings | None]:
     """Return the model with its validation, and all that was found, unless rows are too few."""
-    findings = _judge(trained, progress)
+    findings = _judge(trained)
     return replace(trained.fitted, validation=findings.assessment if findings else None), findings
 
 
-def _judge(trained: Trained, progress: Progress | None) -> Findings | None:
+def _judge(trained: Trained) -> Findings | None:
     """Score held-out rows of a large table, and else cross-validate.
 
     Priors that were given are for other rows than these, so the figures are without them.
@@ -58,7 +58,7 @@ def _judge(trained: Trained, progress: Progress | None) -> Findings | None:
         rows, sources, folds = in_folds(rows, spec.settings)
         if not folds:
             return None
-        places, models = places[sources], _fit_folds(spec, rows, folds, progress)
+        places, models = places[sources], _fit_folds(spec, rows, folds)
         method = method_of(spec.settings, len(folds))
         method += "" if sample.complete else f" on a sample of {len(rows):,} rows"
         # The parts of a row that stands for many are independent, though they share its key.
@@ -82,13 +82,11 @@ def _judge(trained: Trained, progress: Progress | None) -> Findings | None:
 
 
 def _fit_folds(
-    spec: ModelSpec, rows: LabelledBatch, folds: list[Fold], progress: Progress | None
+    spec: ModelSpec, rows: LabelledBatch, folds: list[Fold]
 ) -> Iterator[tuple[Fitted, Indices]]:
-    report = progress and progress("Cross-validating")
     for done, fold in enumerate(folds, 1):
         yield fit_rows(spec, rows[fold.train]), fold.test
-        if report:
-            report(done / len(folds))
+        report("Cross-validating", done / len(folds))
 
 
 def _score(

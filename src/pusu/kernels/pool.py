@@ -8,9 +8,11 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
+from itertools import count
 from typing import Any, TypeVar
 
 from pusu.errors import DataError
+from pusu.kernels.progress import report
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -59,9 +61,13 @@ def row_chunks(rows: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, rows)) for start in range(0, max(rows, 1), size)]
 
 
-def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def map_threads(
+    function: Callable[[Item], Result], items: Iterable[Item], stage: str = ""
+) -> list[Result]:
     """The results in order, or the error of the first item that fails."""
     items = list(items)
+    if stage:
+        function = _reporting(function, stage, len(items))
     threads = min(len(items), thread_count()) if len(items) > 1 else 1
     if threads == 1:
         return [function(item) for item in items]
@@ -97,6 +103,19 @@ def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> li
     if errors:
         raise errors[min(errors)]
     return results
+
+
+def _reporting(
+    function: Callable[[Item], Result], stage: str, total: int
+) -> Callable[[Item], Result]:
+    done = count(1)
+
+    def reporting(item: Item) -> Result:
+        result = function(item)
+        report(stage, next(done) / total)
+        return result
+
+    return reporting
 
 
 def one_ahead(items: Iterator[Item]) -> Iterator[Item]:

@@ -10,7 +10,7 @@ from pusu.core.schema import Column, Schema
 from pusu.errors import DataError
 from pusu.io.names import absent_error, match_names
 from pusu.io.table import Table
-from pusu.kernels import map_threads
+from pusu.kernels import map_threads, use_threads
 from pusu.preprocessing.columns import ColumnReader, Features
 from pusu.preprocessing.diagnostics import ParseDiagnostics
 
@@ -49,10 +49,12 @@ def read_batch(
     return Batch(table.rows, features, block, block_names, table.places.locate)
 
 
-def map_columns(work: Callable[[Any], Result], columns: Sequence[Any], rows: int) -> list[Result]:
+def map_columns(
+    work: Callable[[Any], Result], columns: Sequence[Any], rows: int, stage: str = ""
+) -> list[Result]:
     """Apply `work` to each column, on threads where the rows are enough to pay for them."""
-    threaded = rows >= _ROWS_FOR_THREADS and len(columns) > 1
-    return list(map_threads(work, columns) if threaded else map(work, columns))
+    with use_threads(None if rows >= _ROWS_FOR_THREADS else 1):
+        return map_threads(work, columns, stage)
 
 
 def names_in_table(

@@ -84,7 +84,9 @@ def infer(
     base = Column("", missing=options.markers, keep_case=options.keep_case)
     diagnostics = ParseDiagnostics(rows=sample.rows)
     profiles = [ColumnProfile(replace(base, name=n), sample, share, diagnostics) for n in profiled]
-    columns = map_columns(lambda p: p.decide(wanted.get(p.base.name)), profiles, sample.rows)
+    columns = map_columns(
+        lambda p: p.decide(wanted.get(p.base.name)), profiles, sample.rows, "Inferring kinds"
+    )
     notices = _kind_notices(columns) + [profile.doubt for profile in profiles if profile.doubt]
     if options.missing is None:
         columns = _read_na_as_r_does(columns, profiles, notices)

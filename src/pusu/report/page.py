@@ -10,6 +10,7 @@ from markupsafe import Markup
 import pusu
 from pusu.core.wording import share, visible
 from pusu.io.atomic import atomic_write
+from pusu.kernels.progress import report
 from pusu.plots.labels import short
 from pusu.plots.odds import factor
 from pusu.report.charts import svg_of
@@ -40,6 +41,7 @@ def render(template: str, **summary: Any) -> str:
 
 
 def write_page(path: str | os.PathLike[str], template: str, **summary: Any) -> None:
+    report("Drawing the report", 0)
     page = render(template, **summary)
     with atomic_write(path) as stream:
         stream.write(page.encode())

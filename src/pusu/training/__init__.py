@@ -1,7 +1,7 @@
 """Passes over data: training, updating and merging."""
 
 from pusu.classic.merging import merge_fitted
-from pusu.training.data import Data, LocalData, Progress
+from pusu.training.data import Data, LocalData
 from pusu.training.fitting import Request, Trained, train_on
 from pusu.training.reading import read_for_prediction
 from pusu.training.sample import Sample
@@ -11,7 +11,6 @@ from pusu.training.without import Without
 __all__ = [
     "Data",
     "LocalData",
-    "Progress",
     "Request",
     "Sample",
     "Trained",

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, Self, TypeAlias, TypeVar
+from functools import partial
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -16,10 +17,8 @@ from pusu.io import Source, Table
 from pusu.io.cells import concat
 from pusu.io.names import match_names
 from pusu.kernels.arrays import Floats, Keys, scramble
+from pusu.kernels.progress import report
 from pusu.preprocessing import as_labels, as_weights, raw_labels, read_weights
-
-# Given the name of a stage, returns what to call with the share of it that is done.
-Progress: TypeAlias = Callable[[str], Callable[[float], object]]
 
 
 @dataclass(frozen=True)
@@ -95,7 +94,6 @@ class Data(ABC):
     weight: str | None = None
     seed: int = 0
     first: int = 0  # the number of the first row, from which keys are made
-    progress: Progress | None = None
 
     @abstractmethod
     def gather(self, empty: Gathered, schema: Schema | None, stage: str) -> Gathered:
@@ -136,7 +134,7 @@ class LocalData(Data):
         done = 0
         given = ("y", self.labels), ("sample_weight", self.weights)
         apart = {name: values for name, values in given if values is not None}
-        for table in self.source.tables(schema, keep, self.progress and self.progress(stage)):
+        for table in self.source.tables(schema, keep, partial(report, stage)):
             rows = slice(done, done + table.rows)
             done += table.rows
             if any(done > len(values) for values in apart.values()):

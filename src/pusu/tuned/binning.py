@@ -54,7 +54,7 @@ def choose_axes(spec: ModelSpec, rows: LabelledBatch, total: float, unit: float)
 
     if is_sparse(batch.block):
         return []
-    axes = map_threads(axis_of, filter(is_used, schema.features.values()))
+    axes = map_threads(axis_of, filter(is_used, schema.features.values()), "Binning")
     codes = [
         f"{some([f'{code:.15g}' for code in axis.special])} in {axis.feature!r}"
         for axis in axes

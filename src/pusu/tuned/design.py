@@ -92,13 +92,13 @@ class Design:
             for term, view in columns[at]:
                 self._columns[positions[at]] += self._evidence(term, view)
 
-        map_threads(fill, range(len(columns)))
+        map_threads(fill, range(len(columns)), "Weighing evidence")
 
     def _add_wide(self, terms: Sequence[CountedGrid]) -> None:
         """Give weights of their own only to clearly useful terms, and let the rest share one for
         each kind of view. Picking more would pick those whose noise happens to look useful."""
         views = self._register(terms)
-        z_scores = np.array(map_threads(self._z_score, terms))
+        z_scores = np.array(map_threads(self._z_score, terms, "Ranking columns"))
         order = np.argsort(-z_scores, kind="stable")[:MOST_FEATURES]
         self.strongest = [terms[at] for at in order]
         clear = {

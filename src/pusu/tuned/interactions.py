@@ -63,7 +63,7 @@ class ResidualTest:
             return np.array([part.sum(axis=(1, 2)) for part in (observed, expected, expected**2)])
 
         chunks = row_chunks(len(candidates), min(2000 // self._by_row.shape[1], 32))
-        total, mean, spread = np.hstack(map_threads(moments, chunks))
+        total, mean, spread = np.hstack(map_threads(moments, chunks, "Finding pairs"))
         scale = np.maximum(spread, 1e-100) / np.maximum(mean, 1e-50)
         return total - mean, chdtrc(np.maximum(mean / scale, 1), total / scale)
 

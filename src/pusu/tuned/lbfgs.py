@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from pusu.kernels.arrays import Floats
+from pusu.kernels.progress import report
 
 _MEMORY = 8
 
@@ -15,7 +16,8 @@ def lbfgs(objective: Callable[[Floats], tuple[float, Floats]], size: int, steps:
     point = np.zeros(size)
     loss, gradient = objective(point)
     history: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
-    for _ in range(steps):
+    for done in range(1, steps + 1):
+        report("Correcting", done / steps)
         direction, length = _direction(gradient, history), 1.0
         derivative = float(direction @ gradient)
         if not derivative < -1e-5 * loss * bool(history):

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from time import perf_counter
 
 import numpy as np
@@ -16,6 +16,7 @@ from pusu.evaluation.comparison.rows import ComparedRows, draw_rows
 from pusu.evaluation.splits import inner_fold_of_each
 from pusu.kernels import use_threads
 from pusu.kernels.arrays import Floats, Indices
+from pusu.kernels.progress import report
 from pusu.training.data import Data
 from pusu.training.fitting import Request
 
@@ -29,21 +30,17 @@ def run_contest(data: Data, request: Request) -> Contest:
         # What the peers say of rare classes or slow convergence, the user cannot act on.
         warnings.simplefilter("ignore")
         for baseline in BASELINES:
-            report = data.progress and data.progress(baseline.name)
-            runs += _cross_validate(baseline, rows, report)
+            runs += _cross_validate(baseline, rows)
     return Contest.of(rows, runs)
 
 
-def _cross_validate(
-    baseline: Baseline, rows: ComparedRows, report: Callable[[float], object] | None
-) -> list[OutOfFold]:
+def _cross_validate(baseline: Baseline, rows: ComparedRows) -> list[OutOfFold]:
     found, times = defaultdict(list), defaultdict(list)
     for done, fold in enumerate(rows.folds, 1):
         for calibration, probabilities, seconds in _one_fold(baseline, rows, *fold):
             found[calibration].append(probabilities)
             times[calibration].append(seconds)
-        if report:
-            report(done / len(rows.folds))
+        report(baseline.name, done / len(rows.folds))
     # The median, as the first fold also pays for imports.
     return [
         OutOfFold(
@@ -56,7 +53,7 @@ def _cross_validate(
 def _one_fold(
     baseline: Baseline, rows: ComparedRows, train: Indices, test: Indices
 ) -> Iterator[tuple[str, Floats, float]]:
-    """Raw and then calibrated, each with all the time that it takes to fit."""
+    """Yield the raw probabilities and then the calibrated ones, each with its time to fit."""
     start = perf_counter()
     fit = baseline.prepare(rows, train)
     predict = fit(train)
