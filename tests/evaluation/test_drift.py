@@ -179,3 +179,18 @@ def test_every_released_model_can_be_monitored(path):
     found = pusu.load(path).monitor(rows).to_dict()
     assert sum(found["class_shares"].values()) == pytest.approx(1)
     assert all(0 <= column["psi"] < np.inf for column in found["columns"])
+
+
+@pytest.mark.parametrize("rows", [150, 600])
+def test_the_scores_of_a_sure_model_raise_no_alarm(rows):
+    rng = np.random.default_rng(0)
+    y = rng.random(rows + 1000) < 0.4
+    votes = pl.DataFrame(y[:, None] ^ (rng.random((len(y), 12)) < np.linspace(0.03, 0.3, 12)))
+    found = pusu.train(votes.with_columns(y=y)[:rows], "y").monitor(votes[rows:])
+    assert "The scores are like those of training" in found._repr_html_()
+
+
+def test_the_zeros_of_an_amount_are_not_far_outside():
+    rows = loans(2000).with_columns(pl.col("income") * (pl.int_range(2000) % 20 > 0))
+    found = pusu.train(rows.select("income", "y"), "y").monitor(rows).to_dict()
+    assert found["columns"][0]["out_of_range"] < 0.005

@@ -17,7 +17,7 @@ from pusu.kernels.arrays import Floats, Indices, is_sparse, log_or_minus_infinit
 
 _Fence: TypeAlias = tuple[str, tuple[float, float], tuple[float, float], tuple[float, ...]]
 
-SCORE_EDGES = np.linspace(-12, 12, 193)  # in log odds
+SCORE_EDGES = np.linspace(-5, 5, 81)  # in log odds; beyond these, a change alters no decision
 _DEVIATIONS = 6  # by Chebyshev's inequality, at most 1 value in 36 lies beyond so many
 _THIN = 0.07  # the share of an end bin that holds many values
 
@@ -48,7 +48,7 @@ class Fences(NamedTuple):
     names: list[str]
     bounds: Floats  # numbers by sides: low, and high
     most_outside: Floats  # likewise: the share of training's rows that may have lain beyond
-    special: list[tuple[float, ...]]  # by number: codes with a bin of their own, wherever they lie
+    special: list[tuple[float, ...]]  # by number: values that are never outside, such as -999
 
     @classmethod
     def of(cls, parts: Sequence[tuple[Family, Any]], schema: Schema, time: str | None) -> Fences:
@@ -99,6 +99,7 @@ def _fence_of_bins(axis: Bins, totals: Floats) -> _Fence:
     first, last = float(axis.edges[0]), float(axis.edges[-1])
     ends = totals[[0, axis.ranges - 1]] / (totals.sum() or 1)
     low, high = first - (last - first), last + (last - first)
+    zero: tuple[float, ...] = ()  # the first bin may hold nothing else
     if first > 0 and ends[0] < _THIN:
-        low = max(low, first / 10)
-    return axis.feature, (low, high), (ends[0], ends[1]), axis.special
+        low, zero = max(low, first / 10), (0.0,) * (low <= 0)
+    return axis.feature, (low, high), (ends[0], ends[1]), (*axis.special, *zero)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -160,7 +160,7 @@ class _Tallies:
         found /= found.sum(axis=1, keepdims=True)
         self.rows += batch.rows
         self.by_watch = [
-            t + w.tally(batch) for t, w in zip(self.by_watch, self.watches, strict=True)
+            t + w.tally(batch) for t, w in zip(self.by_watch, self.watches.values(), strict=True)
         ]
         self.outside += self.fitted.fences.count_outside(batch)
         self.scores += ScoreCounts.of(self.classes, found).counts
@@ -198,22 +198,13 @@ def monitor(fitted: Fitted, tables: Iterable[Table]) -> DriftFindings:
 
 
 def _judge_columns(tallies: _Tallies) -> list[ColumnDrift]:
-    """A text has two watches, and the one that has moved further speaks for it."""
-    schema, fences = tallies.fitted.schema, tallies.fitted.fences
-    outside = dict(
-        zip(fences.names, zip(tallies.outside, fences.most_outside, strict=True), strict=True)
-    )
-    level, by_column = _FALSE_ALARMS / max(len(tallies.watches), 1), dict[str, ColumnDrift]()
-    for watch, tally in zip(tallies.watches, tallies.by_watch, strict=True):
-        name = schema.features[watch.feature].column
-        found = _judge(
-            name, watch, tally, *outside.get(watch.feature, (np.zeros(2), np.zeros(2))), level
-        )
-        if other := by_column.get(name):
-            further = max(found, other, key=lambda column: (column.drifted, column.psi))
-            found = replace(further, unseen=max(found.unseen, other.unseen))
-        by_column[name] = found
-    return [by_column[name] for name in schema.names if name in by_column] if by_column else []
+    fences, level = tallies.fitted.fences, _FALSE_ALARMS / max(len(tallies.watches), 1)
+    sides = zip(tallies.outside, fences.most_outside, strict=True)
+    outside, unfenced = dict(zip(fences.names, sides, strict=True)), (np.zeros(2), np.zeros(2))
+    return [
+        _judge(name, watch, tally, *outside.get(name, unfenced), level)
+        for (name, watch), tally in zip(tallies.watches.items(), tallies.by_watch, strict=True)
+    ]
 
 
 def _judge(
@@ -224,16 +215,17 @@ def _judge(
     deviations, errors = watch.mean_shift(tally)
     moved = deviations**2 >= _LARGE_PSI and 2 * ndtr(-abs(errors)) < level
     strayed = _has_jumped(most_outside * before, before, outside, rows).min() < level
-    far = outside.sum() / rows
+    far, shifted = outside.sum() / rows, shift.is_large(level)
     if strayed:
         change = f"{share(far, 0)} of its values lie far outside those of training"
-    elif moved:
+    elif moved and not shifted:
         change = f"its mean has moved by {deviations:+,.1f} standard deviations"
     else:
         at = int(np.abs(np.sqrt(now) - np.sqrt(then)).argmax())
-        group = ("length " if watch.feature != name else "") + shift.labels[at]
-        change = f"{group} has gone from {share(then[at])} to {share(now[at])}"
-    drifted = bool(moved or strayed or shift.is_large(level))
+        group = {len(now) - 2: "unseen values", len(now) - 1: "blanks"}.get(at)
+        steps = f"from {share(then[at])} to {share(now[at])}"
+        change = f"the share of {group or shown(shift.labels[at])} has gone {steps}"
+    drifted = bool(moved or strayed or shifted)
     psi = shift.psi + deviations**2  # the latter is the PSI of two normals of one variance
     return ColumnDrift(name, psi, now[-1], then[-1], now[-2], far, drifted, shift, change)
 
@@ -254,7 +246,7 @@ def _score_shift(tallies: _Tallies) -> Shift | None:
 def _class_shares(tallies: _Tallies) -> Floats:
     """Estimate the shares on the assumption that each class looks as it did."""
     weights = tallies.fitted.summary.weights[tallies.present]
-    before, watches = weights / weights.sum(), tallies.watches
+    before, watches = weights / weights.sum(), tallies.watches.values()
     counted_alone = watches and not any(isinstance(watch, WordWatch) for watch in watches)
     if tallies.fitted.tuning is None and counted_alone and len(before) <= _FEW_CLASSES:
         return _matching_shares(tallies, before)
@@ -282,8 +274,12 @@ def _matching_shares(tallies: _Tallies, before: Floats) -> Floats:
     """
     from scipy.optimize import nnls
 
-    pairs = [w.equations(t) for w, t in zip(tallies.watches, tallies.by_watch, strict=True)]
-    pull, whole = np.eye(len(before)) / np.sqrt(tallies.rows), np.full(len(before), 1e3)
+    pairs = [
+        w.equations(t) for w, t in zip(tallies.watches.values(), tallies.by_watch, strict=True)
+    ]
+    # The old shares settle what the columns leave open, as a prior of deviation 1 / classes.
+    noise = np.sqrt(1 / tallies.rows + 1 / tallies.fitted.summary.rows)
+    pull, whole = np.eye(len(before)) * len(before) * noise, np.full(len(before), 1e3)
     matrix = np.vstack([*(by_class[:, tallies.present] for by_class, _ in pairs), pull, whole])
     shares = nnls(matrix, np.concatenate([*(now for _, now in pairs), pull @ before, whole[:1]]))[0]
     return shares / shares.sum() if shares.any() else before

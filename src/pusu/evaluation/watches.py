@@ -139,21 +139,22 @@ class WordWatch(Watch):
         return np.append(divide_or_zero(tally[:2], tally[:2].sum()) * tally[2], tally[3])
 
 
-def watches_of(fitted: Fitted) -> list[Watch]:
-    """Return a watch on each number, category and text, and on the blanks of each date."""
+def watches_of(fitted: Fitted) -> dict[str, Watch]:
+    """Return, by column, a watch on each number, category and text, and on a date's blanks."""
     summary, schema = fitted.summary, fitted.schema
     if len(schema.names) > MAX_COLUMNS:
-        return []
+        return {}
     unit = getattr(fitted.families[0], "unit", None) if fitted.families else None
     unit = unit or summary.rows / summary.weights.sum()
-    watches: dict[tuple[str, bool], Watch] = {}
+    watches: dict[str, Watch] = {}
     for family, stats in fitted.parts:
         for watch in _watches(family, stats, summary.weights * unit, unit):
             feature = schema.features[watch.feature]
             if schema.column(feature.column).kind == "date" or feature.name == fitted.settings.time:
                 watch = _blanks_alone(watch)
-            watches.setdefault((feature.column, feature.part == "length"), watch)
-    return list(watches.values())
+            if feature.part != "length":
+                watches.setdefault(feature.column, watch)
+    return {name: watches[name] for name in schema.names if name in watches}
 
 
 def _watches(family: Family, stats: Any, rows: Floats, unit: float) -> Iterator[Watch]:
@@ -188,7 +189,7 @@ def _watches(family: Family, stats: Any, rows: Floats, unit: float) -> Iterator[
         rare = totals[totals < _ONCE + 2 * stats.floor * unit].sum() / (totals.sum() or 1)
         then = _present_or_blank(stats.documents * unit, rows)
         then[:2] = np.outer([1 - rare, rare], then[0])
-        labels = ["known words", "unseen words", MISSING]
+        labels = ["known tokens", _UNSEEN, MISSING]
         yield WordWatch(family.source.name, labels, then, family.source, stats)
 
 

@@ -107,7 +107,10 @@ def _with_scores(fitted: Fitted, design: Design) -> Fitted:
 
 
 def _fit_weights(design: Design) -> tuple[Family, ...]:
-    """Return the families with their weights, and with the correction if that pays."""
+    """Return the families with their weights, and with the correction if that pays.
+
+    The design is left with the final weights.
+    """
     from pusu.tuned.bin_block import BinBlock
     from pusu.tuned.correction import fit_correction  # SciPy is slow to import
     from pusu.tuned.token_block import TokenBlock
@@ -119,8 +122,9 @@ def _fit_weights(design: Design) -> tuple[Family, ...]:
     column = design.add_column(relative(out_of_fold))
     gain = plain.loss - design.refit().loss
     if gain <= _WORTH_A_CORRECTION:
+        design.fit = shrunk(design.fit.towards(plain, 1), examples)
         return _flat(*design.families(shrunk(plain, examples)))
-    fit = shrunk(design.fit.towards(plain, _WORTH_A_CORRECTION / gain), examples)
+    fit = design.fit = shrunk(design.fit.towards(plain, _WORTH_A_CORRECTION / gain), examples)
     (bins, texts), scaled = design.families(fit), (table * fit.weights[column] for table in tables)
     texts = [
         replace(text, correction=block.correction(next(scaled)))
