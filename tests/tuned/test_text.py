@@ -113,6 +113,13 @@ def test_training_with_validation_tokenises_once(tmp_path, monkeypatch):
     assert rows == [300]
 
 
+def test_a_few_customers_leave_some_folds_empty():
+    texts, y = spam(300)
+    table = pd.DataFrame({"text": texts, "y": y, "customer": np.arange(300) % 8})
+    found = pusu.train(table, "y", group="customer").predict_proba(table)[:, 1]
+    assert np.mean((found - y) ** 2) < 0.05
+
+
 def test_an_empty_text_gets_the_base_rate(spam_model):
     assert_allclose(stated(spam_model, ["", None, " \n"]), spam()[1].mean(), atol=0.005)
     assert not spam_model.explain(pd.DataFrame({"text": [""]})).reasons(3)[0]
@@ -143,7 +150,7 @@ def test_strange_texts_that_told_a_class_in_training_still_do(strange):
     rng = np.random.default_rng(1)
     odd = ["".join(rng.choice(ideographs(20_000), 4)) * (strange == "unknown") for _ in range(61)]
     model = fit([*texts, *odd[1:]], [*y, *[1] * 60])
-    assert stated(model, odd[:1])[0] > 0.6
+    assert stated(model, odd[:1])[0] > 0.85
 
 
 def test_many_blanks_leave_the_other_texts_their_answers(spam_model):

@@ -69,6 +69,7 @@ class Tokens(Family):
             divide_or_zero(known.counts, weights),
             term.word_evidence(known),
             isinstance(self.source, Text),
+            term.decisive,
         )
         yield Tabulation.of_tokens(self.source.name, self.names, tokens)
 

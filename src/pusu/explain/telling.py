@@ -33,7 +33,7 @@ def telling_words(fitted: Fitted, most: int = 10) -> dict[str, list[list[TopToke
 
 def _for_class(tokens: TokenTable, baseline: Floats, code: int, most: int) -> list[TopToken]:
     log_odds = class_log_odds(tokens.evidence, baseline, code)
-    merit = np.minimum(log_odds, 10) * tokens.rates[:, code] ** 0.25
+    merit = np.minimum(log_odds, tokens.decisive) * tokens.rates[:, code] ** 0.25
     best: dict[str, int] = {}
     for at in np.argsort(-merit, kind="stable")[: min(20 * most, (merit > 0).sum())].tolist():
         word = tokens.spelling(at)

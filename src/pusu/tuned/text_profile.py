@@ -13,7 +13,7 @@ from pusu.tuned.tokens import CountedText, LeftOutText, WeightedTokens
 
 # Evidence fades out between these fractions of a low quantile of the share of known tokens.
 _LOW_QUANTILE, _FADING = 0.05, (0.5, 0.8)
-_PRIOR_ROWS = 20.0  # that draw blank and unfamiliar texts towards saying nothing
+_PRIOR_ROWS = 4.0  # that draw blank and unfamiliar texts towards saying nothing
 
 
 def weighted_text(

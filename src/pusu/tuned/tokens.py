@@ -188,7 +188,7 @@ def _without_rows(
     change = np.log1p(rest / pseudo.take(classes)) - table.take(entries)
     sums[np.arange(size), np.tile(codes, TOKEN_GROUPS)] += sums_at(places, change * amounts, size)
     sizes = sums_at(rows, amounts, bag.rows)
-    by_class = sums.T.reshape(-1, TOKEN_GROUPS, bag.rows) * damping(sizes)
+    by_class = sums.T.reshape(len(pseudo), TOKEN_GROUPS, bag.rows) * damping(sizes)
     return relative(by_class).swapaxes(0, 1), sizes
 
 

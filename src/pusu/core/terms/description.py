@@ -20,6 +20,7 @@ class TokenTable(NamedTuple):
     rates: Floats  # in the class's average row
     evidence: Floats
     is_text: bool = True
+    decisive: float = 10.0  # the log odds past which only a word's rate makes it more telling
 
 
 class Tabulation(NamedTuple):

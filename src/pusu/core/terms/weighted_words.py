@@ -80,6 +80,8 @@ class TextProfile:
 
 @record("weighted_words")
 class WeightedWords(Words):
+    decisive = 2.0  # or long, rare words would head every list, by their many n-grams
+
     weights: Floats  # by group
     unit: float  # what a row of weight 1 counts as
     pseudo: Floats  # by class

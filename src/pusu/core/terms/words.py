@@ -9,6 +9,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -25,6 +26,8 @@ from pusu.kernels.arrays import Array, Floats, Indices, Keys
 @record()
 class Words(Term):
     """An unknown word is left out, and so is the whole of a text with no words."""
+
+    decisive: ClassVar[float] = 10.0  # for `TokenTable`
 
     source: TokenSource
     counts: TokenCounts
