@@ -67,9 +67,10 @@ import pathlib, sys, tomllib
 settings = tomllib.loads(pathlib.Path("pyproject.toml").read_text("utf-8"))
 groups = settings["project"]["optional-dependencies"]
 groups["build"] = settings["build-system"]["requires"]
-def show(group):
-    for item in groups[group]:
-        show(item[5:-1]) if item.startswith("pusu[") else print(item)
+def show(names):
+    for name in names.split(","):
+        for item in groups[name]:
+            show(item[5:-1]) if item.startswith("pusu[") else print(item)
 show(sys.argv[1])
 endef
 export LIST_REQUIREMENTS
