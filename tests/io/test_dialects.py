@@ -11,7 +11,7 @@ import pytest
 
 from pusu.io import open_source
 from pusu.io.cells import encode
-from tests.io.reading import as_list, notices
+from tests.io.reading import as_list, learn, notices, reread
 
 PLAIN = ["a", "Bc", "12", "3.5", "NA", "007", "é", "中文", "😀", "x y", "\\", "'", "#", "=1"]
 AWKWARD = [",", ";", "\t", "|", '"', '""', "\n", "\r\n", "\r", " ", "\x0c", "\u2028", "\ufeff"]
@@ -73,3 +73,10 @@ def test_a_random_table_comes_back_whole_and_in_parts(seed, saved, monkeypatch):
         assert rows_and_lines(t for part in parts for t in part.tables()) == (rows, lines)
         sample = rows_and_lines(t[np.arange(0, t.rows, 9)] for t in source.tables())
         assert sample[0] == [rows[lines.index(line)] for line in sample[1]]
+
+
+def test_points_after_training_on_decimal_commas_get_a_notice(saved):
+    schema = learn(saved("x;y\n1,5;a\n2,25;b\n")).schema
+    found = reread(saved("x,y\n1.5,a\n1.234,b\n"), schema)
+    assert found.features["x"] == [1.5, 1.234]
+    assert "--decimal . unlike those in training" in found.notices

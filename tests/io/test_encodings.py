@@ -4,6 +4,7 @@ from pusu.errors import DataError
 from tests.io.reading import learn
 
 WESTERN = ["Köln", "São", "it’s", "Málaga", "Größe", "coração", "£5", "été"]
+WESTERN += ["20°C", "68 °F", "N°5", "€40", "5\u00a0€", "Öl", "déjà vu", "m²"]
 CHINESE = ["北京", "男", "青绿", "乌黑", "非常好", "蜷缩"]
 
 
@@ -13,11 +14,12 @@ def cities(path, **options):
 
 
 @pytest.mark.parametrize("rows", [1, 30])
+@pytest.mark.parametrize("other", ["1", "delivered to London Road on Monday"])
 @pytest.mark.parametrize(
     ("word", "encoding"), [*((w, "cp1252") for w in WESTERN), *((w, "gbk") for w in CHINESE)]
 )
-def test_one_word_tells_the_encoding(word, encoding, rows, saved):
-    found, said = cities(saved("x,city\n" + f"1,{word}\n" * rows, encoding))
+def test_one_word_tells_the_encoding(word, encoding, other, rows, saved):
+    found, said = cities(saved("x,city\n" + f"{other},{word}\n" * rows, encoding))
     assert found == [word] * rows
     assert ("GB18030" if encoding == "gbk" else "Windows-1252") in said
 
@@ -42,3 +44,9 @@ def test_one_file_has_one_encoding(saved):
 def test_a_damaged_spot_is_not_hidden_by_another_encoding(encoding, saved):
     with pytest.raises(DataError, match="line 1202: the text is not valid"):
         learn(saved(("x,city\n" + "1,北京很好\n" * 1200).encode(encoding) + b"2,\xb1\n"))
+
+
+def test_early_damage_does_not_make_chinese_western(saved):
+    rows = "".join(f"1,{word}\n" for word in CHINESE * 20).encode("gbk")
+    with pytest.raises(DataError, match=r"line 2: the text is not valid .* --encoding"):
+        learn(saved(b"x,city\n2,\xb1\n" + rows))

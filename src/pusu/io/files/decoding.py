@@ -16,7 +16,10 @@ BLOCK_BYTES = 8 << 20
 
 _WIDE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
 _LEGACY = {"gb18030": "GB18030 (GBK)", "cp1252": "Windows-1252"}
-_SAMPLE_LINES = 1000
+_SAMPLE_WORDS = 1000
+_WORD = re.compile(rb"[A-Za-z]{0,20}[\x80-\xff][0-9@-~\x80-\xff]*")  # cuts no GB18030 character
+_FILLER = b"   text   "
+_MOST_MESS = 0.6  # by the library's measure, which Chinese read as Windows-1252 mostly exceeds
 _NO_SURROGATES = bytes.maketrans(bytes(range(0xD8, 0xE0)), b"N" * 8)  # the head may cut a pair
 _CONTROLS = bytes([*range(9), *range(14, 26), *range(28, 32)])
 
@@ -35,7 +38,7 @@ def read_blocks(file: File, size: int | None = None) -> Iterator[tuple[bytes, fl
         encoding = file.options.encoding
         marked = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         if encoding is None and (marked or head.count(0) > len(head) / 20):
-            encoding = _guess(head.translate(_NO_SURROGATES), _WIDE)
+            encoding = _guess(head.translate(_NO_SURROGATES), _WIDE, most_mess=10)  # rules none out
         pieces = _pieces(head, stream, size or BLOCK_BYTES)
         if encoding is None or encoding.startswith("utf-8"):
             _refuse_binary(head, file)
@@ -49,11 +52,15 @@ def read_blocks(file: File, size: int | None = None) -> Iterator[tuple[bytes, fl
             offset += len(block)
 
 
-def _guess(sample: bytes, candidates: list[str]) -> str | None:
+def _guess(sample: bytes, candidates: list[str], most_mess: float) -> str | None:
     from charset_normalizer import from_bytes
 
-    # A table is messy beside prose, so nothing is ruled out for that, and cells declare nothing.
-    found = from_bytes(sample, cp_isolation=candidates, threshold=10, preemptive_behaviour=False)
+    found = from_bytes(
+        sample,
+        cp_isolation=candidates,
+        threshold=most_mess,
+        preemptive_behaviour=False,  # a cell that names an encoding declares nothing
+    )
     return best.encoding if (best := found.best()) else None
 
 
@@ -148,13 +155,15 @@ def _is_utf8(block: bytes) -> bool:
 
 
 def _legacy_encoding(file: File) -> str:
-    """Guess from the first lines that are not ASCII, wherever in the file they are."""
+    """Guess from the first words that are not ASCII. If none fits, UTF-8 will refuse them."""
     with file.open() as (stream, _):
         blocks = _whole_lines(_pieces(b"", stream, BLOCK_BYTES), file)
         lines = (line for block, _ in blocks if not block.isascii() for line in block.splitlines())
-        sample = b"".join(islice((x + b"\n" for x in lines if not x.isascii()), _SAMPLE_LINES))
-    # The library judges a few bytes poorly, so a short sample is repeated.
-    return _guess(sample * (1 + 512 // len(sample)), list(_LEGACY)) or "utf-8"
+        words = (word[0] for line in lines if not line.isascii() for word in _WORD.finditer(line))
+        # The library expects prose: other cells would drown these words, and alone, 20°C is a mess.
+        sample = b"".join(word + _FILLER for word in islice(words, _SAMPLE_WORDS))
+    # It also judges a few bytes poorly, so a short sample is repeated.
+    return _guess(sample * (1 + 512 // len(sample)), list(_LEGACY), _MOST_MESS) or "utf-8"
 
 
 def _line_at(offset: int, file: File) -> int:

@@ -81,7 +81,9 @@ class _Parser:
         self._numbers = {
             name
             for name, column in request.numbers.items()
-            if known_decimal(column, self._dialect.origin) != "," and not column.percent
+            if known_decimal(column, self._dialect.origin) != ","
+            and column.decimal != ","  # or a departure from training would go untold
+            and not column.percent
         }
         self._sampling = request.sampling
         self._skip = self._dialect.lines
