@@ -44,17 +44,35 @@ def test_days_that_stand_out_are_warned_of_and_steady_ones_are_not():
     assert warnings_of(days(shock=0), pairs=0) == []
 
 
+def test_a_number_that_is_named_for_a_time_is_checked_as_one():
+    for shock, expected in (1.5, [("time", "Week")]), (0, []):
+        table = days(shock=shock)
+        table["Week"] = table.pop("day").dt.day_of_year
+        assert warnings_of(table, pairs=0) == expected
+
+
 def test_a_table_larger_than_the_sample_is_checked_too():
     table = days(45_000)[["score", "day", "y"]]
     assert warnings_of(table, pairs=0) == [("time", "day")]
 
 
+WORDS = ["the", "debt", "was", "sold", "after", "no", "reply", "came", "from", "them"]
 LEAKS = {
     "status": lambda bad, rng: np.where(bad, rng.choice(["lost", "late"], len(bad)), "paid"),
     "amount": lambda bad, rng: bad * (rng.random(len(bad)) < 0.6) * rng.lognormal(size=len(bad)),
     "blank": lambda bad, rng: (
         np.where(bad & (rng.random(len(bad)) < 0.7), np.nan, bad * 0 + 1.0)
         * rng.normal(size=len(bad))
+    ),
+    "filler": lambda bad, rng: np.where(
+        bad & (rng.random(len(bad)) < 0.6), rng.lognormal(size=len(bad)), -1
+    ),
+    "written off": lambda bad, rng: (
+        ~(bad & (rng.random(len(bad)) < 0.7)) * rng.lognormal(size=len(bad))
+    ),
+    "reminders": lambda bad, rng: bad * rng.integers(0, 6, len(bad)),
+    "remark": lambda bad, rng: np.where(
+        bad, [" ".join(rng.choice(WORDS, 8)) for _ in bad], np.array(None)
     ),
     "overdue": lambda bad, rng: 90 * bad + rng.uniform(0, 90, len(bad)),
 }

@@ -62,3 +62,10 @@ def test_the_training_rows_are_told_from_others_with_the_same_labels(classic):
     with pytest.warns(PusuWarning, match="was trained on"):
         assert not model.evaluate(TRAINING[::-1]).to_dict()["verdict"]["trusted"]
     assert model.evaluate(NEW[:2000].assign(y=TRAINING["y"])).to_dict()["warnings"] == []
+
+
+def test_copies_of_rows_change_neither_the_interval_nor_the_verdict(model):
+    rows = NEW[:300]
+    once, copied = (model.evaluate(t).to_dict() for t in (rows, rows.loc[rows.index.repeat(12)]))
+    assert copied["brier_interval"] == pytest.approx(once["brier_interval"])
+    assert copied["verdict"] == once["verdict"]

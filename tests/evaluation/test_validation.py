@@ -36,6 +36,26 @@ def test_repeating_a_customer_does_not_narrow_the_interval():
     assert repeated == pytest.approx(once, rel=0.3)
 
 
+def test_survey_weights_are_not_taken_for_so_many_rows():
+    table, weights = loans(600), np.random.default_rng(0).integers(500, 3000, 600)
+    whole, halves = (
+        validated(table.assign(w=w), weight="w", pairs=0).validation.to_dict()
+        for w in (weights, weights + 0.5)
+    )
+    assert np.ptp(whole["brier_interval"]) == pytest.approx(np.ptp(halves["brier_interval"]), 0.2)
+    assert whole["verdict"]["calibrated"]
+
+
+def test_a_table_of_counts_is_taken_for_its_rows():
+    table = loans(5000).round()[["score", "income", "age", "y"]]
+    counts = table.value_counts().reset_index()
+    by_row, counted = (
+        np.ptp(model.validation.to_dict()["brier_interval"])
+        for model in (validated(table, pairs=0), validated(counts, weight="count", pairs=0))
+    )
+    assert counted == pytest.approx(by_row, rel=0.1)
+
+
 def test_figures_by_time_hold_in_the_next_period():
     table, later = days(6000, shock=0), days(6000, seed=5, shock=0, first=40)
     timed = validated(table, time="day", pairs=0)

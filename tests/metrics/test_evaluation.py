@@ -154,7 +154,9 @@ def test_thousands_of_classes_need_no_square_matrix():
 def test_copies_in_a_group_count_as_one_row():
     y, p, _ = draw(300, 2)
     evaluator = Evaluator(range(2))
-    evaluator.add(y.repeat(10), p.repeat(10, axis=0), groups=np.arange(3000, dtype=np.uint64) // 10)
+    evaluator.add(
+        y.repeat(10), p.repeat(10, axis=0), groups=np.arange(10, 3010, dtype=np.uint64) // 10
+    )
     found, once = evaluator.result(), score(y, p)
     for name in ("brier_margin", "skill_margin", "calibration_p_value"):
         assert getattr(found, name) == pytest.approx(getattr(once, name))

@@ -16,7 +16,7 @@ from pusu.core.wording import counted, shown
 from pusu.errors import DataError, quietly
 from pusu.evaluation.caveats import find_leaks_in
 from pusu.evaluation.findings import EXAMPLE_ROWS, Findings, position_of
-from pusu.evaluation.splits import MOST_FORECASTS, with_copies_joined
+from pusu.evaluation.splits import MOST_FORECASTS, dependent_rows, with_copies_joined
 from pusu.io import Table
 from pusu.io.cells import recode
 from pusu.io.names import match_names
@@ -58,6 +58,7 @@ def evaluate(
         group = None
     whole, segments = Evaluator(classes, costs, position), dict[str, Evaluator]()
     diagnostics, sample, settled = ParseDiagnostics(), Sample(size=_CHECKED_ROWS), dict[Any, Any]()
+    has_copies: bool | None = None
     for rows in data.chunks(fitted.schema, "Scoring", [n for n in (by, group) if n is not None]):
         _settle_labels(fitted, rows, settled, whole)
         labels = rows.coded(positions_of(classes, settled), len(classes))
@@ -66,6 +67,11 @@ def evaluate(
         if group is not None:
             names = _spelled(rows.table, batch, group)
             groups = np.where(names.codes < 0, rows.keys, names.hashes())
+        elif has_copies is not False:
+            labelled = LabelledBatch(batch, labels, rows.keys)
+            # The first rows decide, so that a table without copies is not searched throughout.
+            has_copies = has_copies or dependent_rows(labelled[:_CHECKED_ROWS]) is not None
+            groups = dependent_rows(labelled) if has_copies else None
         segment_names = None if by is None else _spelled(rows.table, batch, by)
         for chunk in row_chunks(batch.rows, MOST_FORECASTS // len(classes) + 1):
             found, part = fitted.probabilities(batch[chunk]), labels[chunk]

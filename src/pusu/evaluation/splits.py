@@ -41,13 +41,16 @@ def with_copies_joined(rows: LabelledBatch) -> LabelledBatch:
     return replace(rows, keys=np.where(shared > 0, shared, rows.keys))
 
 
-def shared_units(rows: LabelledBatch) -> Keys | None:
-    """Return the units of the rows, or None where each row is one."""
-    units = units_of(rows)
-    return units if len(np.unique(units)) < len(units) else None
+def dependent_rows(rows: LabelledBatch) -> Keys | None:
+    """Return the key of each row's group or copies, or 0. None where all rows are independent.
+
+    A row whose whole weight cannot be a count of chance repeats, as in a survey, is its own copies.
+    """
+    keys = find_copies(rows.batch, rows.labels).keys if rows.groups is None else rows.groups
+    return keys if keys.any() else None
 
 
-def units_of(rows: LabelledBatch) -> Keys:
+def _units_of(rows: LabelledBatch) -> Keys:
     """Return a key that the rows of a group, or else the copies of a row, share."""
     return rows.keys if rows.groups is None else rows.groups
 
@@ -58,7 +61,7 @@ def fold_of_each(rows: LabelledBatch, folds: int = FOLDS) -> Indices:
     A group of several classes counts as the rarest of them.
     """
     codes, classes = rows.labels.codes, rows.labels.classes
-    _, first, units = np.unique(units_of(rows), return_index=True, return_inverse=True)
+    _, first, units = np.unique(_units_of(rows), return_index=True, return_inverse=True)
     rarity = np.bincount(codes)[codes] * classes + codes
     rarest = np.full(len(first), rarity.max())
     np.minimum.at(rarest, units, rarity)
@@ -116,7 +119,7 @@ def in_folds(given: LabelledBatch, settings: Settings) -> tuple[LabelledBatch, I
     fold, weights = fold_of_each(rows), rows.labels.weights
     if split_of(settings) == "random" and weights is not None and are_repeats(weights):
         shares = np.eye(FOLDS)[fold]
-        shares[(weights > 1) & (units_of(rows) == given.keys)] = 1 / FOLDS
+        shares[(weights > 1) & (_units_of(rows) == given.keys)] = 1 / FOLDS
         counts = np.random.default_rng(settings.seed).multinomial(weights.astype(np.int64), shares)
         places, fold = np.nonzero(counts)
         labels = replace(rows.labels[places], weights=counts[places, fold].astype(np.float64))

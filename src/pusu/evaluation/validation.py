@@ -16,10 +16,10 @@ from pusu.evaluation.findings import EXAMPLE_ROWS, Answers, Findings, position_o
 from pusu.evaluation.splits import (
     MOST_FORECASTS,
     Fold,
+    dependent_rows,
     in_folds,
     method_of,
     score_rows,
-    shared_units,
     split_of,
 )
 from pusu.kernels.arrays import Array, Floats, Indices, Keys
@@ -48,12 +48,13 @@ def _judge(trained: Trained) -> Findings | None:
     # Past the bound lie extra rows of rare classes, which would skew the base rate.
     places = np.flatnonzero(rows.keys <= np.uint64(sample.bound))
     rows = rows[places]
+    units = dependent_rows(rows)
     models: Iterable[tuple[Fitted, Indices]]
     if holdout_model is not None:
         if has_priors:
             holdout_model = holdout_model.estimated(settings=spec.settings)
         test = np.flatnonzero(held_out(rows.keys, sample.bound))
-        models, method, units = [(holdout_model, test)], f"{len(test):,} held-out rows", None
+        models, method = [(holdout_model, test)], f"{len(test):,} held-out rows"
     else:
         rows, sources, folds = in_folds(rows, spec.settings)
         if not folds:
@@ -61,8 +62,7 @@ def _judge(trained: Trained) -> Findings | None:
         places, models = places[sources], _fit_folds(spec, rows, folds)
         method = method_of(spec.settings, len(folds))
         method += "" if sample.complete else f" on a sample of {len(rows):,} rows"
-        # The parts of a row that stands for many are independent, though they share its key.
-        units = shared_units(rows) if len(np.unique(sources)) == len(sources) else None
+        units = None if units is None else units[sources]
     evaluator = Evaluator(fitted.classes, event=position_of(fitted.event, fitted.classes))
     evaluator.unlabelled = sample.label_counts.unlabelled
     judged, losses, *answers = _score(models, rows, units, evaluator)

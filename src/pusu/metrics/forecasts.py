@@ -20,7 +20,7 @@ class Forecasts:
     probabilities: Floats  # rows by classes
     weights: Floats | None = None  # all above 0
     positive: int | None = None  # the column that the user singled out
-    groups: Keys | None = None  # rows of one group are not independent
+    groups: Keys | None = None  # rows of one group are not independent; 0 is no group
 
     @property
     def width(self) -> int:
@@ -39,7 +39,7 @@ class Forecasts:
     def class_weights(self) -> Floats:
         return np.bincount(self.codes, self.weights, self.width).astype(np.float64)
 
-    def mean(self, values: Floats) -> float:
+    def mean(self, values: Floats | Flags) -> float:
         return float(np.average(values, weights=self.weights))
 
     @cached_property
@@ -54,19 +54,21 @@ class Forecasts:
         return len(self.codes) if self.weights is None else self.unit * float(self.weights.sum())
 
     @cached_property
-    def _group_codes(self) -> Indices | None:
-        return None if self.groups is None else np.unique(self.groups, return_inverse=True)[1]
+    def _group_codes(self) -> Indices:
+        """Each row's group, numbered from 1, or 0 for a row of none."""
+        if self.groups is None:
+            return np.zeros(len(self.codes), np.int64)
+        return np.unique(np.append(np.uint64(0), self.groups), return_inverse=True)[1][1:]
 
     def _variances(self, values: Floats) -> tuple[float, float]:
         """Return the variance of the mean with rows as the independent units, and with groups."""
         weights = np.ones(len(values)) if self.weights is None else self.weights
         shares, deviations = weights / weights.sum(), values - self.mean(values)
         row_shares = 1 / weights.sum() if self.unit == 1 else shares
-        by_row = float((shares * row_shares) @ np.square(deviations))
-        if self._group_codes is None:
-            return by_row, by_row
-        by_group = np.square(np.bincount(self._group_codes, shares * deviations)).sum()
-        return by_row, max(float(by_group), by_row)
+        by_row = shares * row_shares * np.square(deviations)
+        by_group = np.square(np.bincount(self._group_codes, shares * deviations))
+        by_group[0] = by_row[self._group_codes == 0].sum()
+        return float(by_row.sum()), float(max(by_group.sum(), by_row.sum()))
 
     def design_effect(self, values: Floats) -> float:
         """Return how many rows count as one for the mean of `values`, given the groups.
@@ -80,7 +82,7 @@ class Forecasts:
         """Return half the width of the 95% interval of the mean, robust to groups."""
         from scipy.special import stdtrit
 
-        units = self.effective_rows if self._group_codes is None else self._group_codes.max() + 1
+        units = self._group_codes.max() + self.effective_rows * self.mean(self._group_codes == 0)
         if units < 1.5:
             return math.inf
         variance = self._variances(values)[1] * units / (units - 1)

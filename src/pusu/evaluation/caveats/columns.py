@@ -49,13 +49,16 @@ class CheckedColumn:
 
 
 def columns_of(schema: Schema, batch: Batch, table: Table | None = None) -> list[CheckedColumn]:
-    """Return the numbers, dates and categories. Given the raw `table`, the other columns too."""
+    """Return the columns that the model reads. Given the raw `table`, the ignored ones too."""
     columns = []
     for column in schema.columns:
         if column.kind in ("number", "date"):
             values = np.nan_to_num(batch.number(column.name), nan=np.inf)
         elif column.kind == "category":
             values = _codes(batch.category(column.name))
+        elif column.kind == "text":
+            texts = batch.text(column.name).tolist()
+            values = _codes(encode(np.array([text or None for text in texts], object)))
         elif table is not None:
             values = _codes(encode(table.cells(column.name)))
         else:

@@ -26,7 +26,7 @@ def find_leaks(
         return []
     caveats = []
     for column in columns:
-        if column.kind not in ("ignore", "text") and (found := _finding(column, codes, classes)):
+        if column.kind != "ignore" and (found := _finding(column, codes, classes)):
             name = shown(column.name)
             message = (
                 f"{name} may give the answer away: {found}. If it is only known after the outcome, "
@@ -48,9 +48,8 @@ def _finding(column: CheckedColumn, codes: Codes, classes: Sequence[Label]) -> s
                 f"where it {description}, {share(held / counts.sum())} of the rows are "
                 f"{shown(classes[code])}, and they are {share(held / totals[code])} of that class"
             )
-    if (skill := _skill(column, codes)) >= (
-        _DECISIVE_CATEGORY if _is_categorical(column) else _DECISIVE_NUMBER
-    ):
+    decisive = _DECISIVE_CATEGORY if _is_categorical(column) else _DECISIVE_NUMBER
+    if column.kind != "text" and (skill := _skill(column, codes)) >= decisive:
         return f"by itself it removes about {skill:.0%} of the base rate's error"
     return None
 
@@ -65,10 +64,18 @@ def _telltale_rows(column: CheckedColumn, codes: Codes) -> Iterator[tuple[str, F
     if blank.any():
         yield "is blank", blank, 0.25
         yield "is filled in", ~blank, 0.25
-    if not _is_categorical(column):
-        if np.mean(blank | (column.values == 0)) > 0.4:
-            yield "is not 0", ~blank & (column.values != 0), 0.25
-    elif codes.max() == 1 and not (column.ordered and len(column.counts) > 3):
+    if column.kind == "text" or blank.all():
+        return
+    if column.ordered and len(column.counts) > 3:
+        # A filler, such as 0 or -1, can stand for a blank.
+        filler = column.values[column.levels == np.bincount(column.levels[~blank]).argmax()][0]
+        name = "its commonest date" if column.kind == "date" else f"{filler:.15g}"
+        is_filler = column.values == filler
+        if not _is_categorical(column):  # a grade of a short scale can well be of one class
+            yield f"is {name}", is_filler, 0.5
+        if np.mean(blank | is_filler) > 0.4:
+            yield f"is not {name}", ~blank & ~is_filler, 0.25
+    elif codes.max() == 1:
         rates = np.bincount(column.levels, codes) / column.counts
         for rate in (rates, 1 - rates):
             pure = (rate >= _PURITY) & (column.counts >= _FEWEST_ROWS)

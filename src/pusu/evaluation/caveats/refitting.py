@@ -19,6 +19,8 @@ _FEWEST_ROWS = 200
 MOST_ROWS = 5_000  # for each of two fits, where no cross-validation can stand for one
 _EARLIER = 0.8  # as many rows as a fold learns from
 _NOTABLE_LOSS = 0.05
+# Of numbers that tell the time, in the order in which they are preferred.
+_TIME_NAMES = ("timestamp", "date", "period", "year", "quarter", "month", "week", "day", "time")
 
 
 def is_worse(losses: Floats, reference: Floats, share: float) -> bool:
@@ -28,18 +30,27 @@ def is_worse(losses: Floats, reference: Floats, share: float) -> bool:
     return bool(gaps.mean() > least)
 
 
+def _time_column(columns: Sequence[CheckedColumn]) -> CheckedColumn | None:
+    """Return the latest date, since a birth or a sign-up comes before the event.
+
+    Without a date, return a number that is named for a time.
+    """
+    usable = [c for c in columns if c.ordered and c.blank.mean() < 0.2 and len(c.counts) > 1]
+    if dates := [column for column in usable if column.kind == "date"]:
+        return max(dates, key=lambda date: float(np.median(date.values)))
+    return next((c for name in _TIME_NAMES for c in usable if c.name.lower() == name), None)
+
+
 def find_decay(
     columns: Sequence[CheckedColumn], losses: FoldLosses, out_of_fold: Floats | None
 ) -> Caveat | None:
     """Warn where the latest rows score worse from the earlier rows than from a random split.
 
-    Of several dates the latest is taken, since a birth or a sign-up comes before the event.
     Rows come in random order.
     """
-    dates = [c for c in columns if c.kind == "date" and c.blank.mean() < 0.2 and len(c.counts) > 1]
-    if not dates or len(dates[0].values) < _FEWEST_ROWS:
+    column = _time_column(columns)
+    if column is None or len(column.values) < _FEWEST_ROWS:
         return None
-    column = max(dates, key=lambda date: float(np.median(date.values)))
     times = np.where(column.blank, np.nan, column.values)
     late = stretch_of_each(times, np.array([_EARLIER])) > 0
     train, test = np.flatnonzero(~late), np.flatnonzero(late)

@@ -14,7 +14,7 @@ from pusu.evaluation.caveats import find_caveats
 from pusu.evaluation.comparison.baselines import Baseline
 from pusu.evaluation.comparison.rows import ComparedRows
 from pusu.evaluation.findings import plain_label, position_of
-from pusu.evaluation.splits import FOLDS, method_of, shared_units, split_of
+from pusu.evaluation.splits import FOLDS, dependent_rows, method_of, split_of
 from pusu.kernels.arrays import Floats
 from pusu.metrics.evaluation import Evaluator, decomposition_of
 from pusu.metrics.forecasts import Forecasts
@@ -65,7 +65,7 @@ class Contest:
     @classmethod
     def of(cls, rows: ComparedRows, runs: Sequence[OutOfFold]) -> Contest:
         spec, tested = rows.spec, np.concatenate([fold.test for fold in rows.folds])
-        codes, units = rows.codes[tested], shared_units(rows.labelled[tested])
+        codes, units = rows.codes[tested], dependent_rows(rows.labelled[tested])
         event = position_of(spec.event(rows.labelled.labels.totals), spec.classes)
         reference, results = squared_errors(Forecasts(codes, runs[0].probabilities)), []
         for run in runs:
