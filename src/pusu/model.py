@@ -379,15 +379,36 @@ class Model:
         return NotebookExplanation(fitted, list(self._batches(fitted, table, without)))
 
     def likelihood(
-        self, column: str, value: Any = None, between: tuple[float, float] | None = None
-    ) -> dict[Label, float]:
-        """For a classic model, each class's probability or density of a value in a column, or
-        its probability of an interval. An interval includes its ends, which may be infinite."""
-        from pusu.explain.likelihood import likelihood
+        self,
+        column: str,
+        value: Any = None,
+        between: tuple[float, float] | None = None,
+        *,
+        empirical: bool = False,
+    ) -> dict[Label, Any]:
+        """Return what a classic model expects of one column, in each class.
 
-        fitted = self._fitted
-        found = likelihood(fitted, str(column), value, between)
-        return dict(zip(fitted.classes, found.tolist(), strict=True))
+        Parameters
+        ----------
+        column : str
+            The column's name.
+        value : optional
+            A category, a word or a number, whose probability or density is wanted.
+        between : (low, high), optional
+            An interval whose probability is wanted. It includes its ends, which may be infinite.
+        empirical : bool
+            Give the plain share of the class's training rows that lie in the interval. Only the
+            ``kernel`` distribution keeps the values to count.
+
+        Returns
+        -------
+        dict
+            A number for each class. With neither `value` nor `between`, a dict for each class: of
+            every category's or word's probability, or of parameters such as ``mean`` and ``sd``.
+        """
+        from pusu.explain.likelihood import ColumnLikelihood
+
+        return ColumnLikelihood(self._fitted, str(column)).by_class(value, between, empirical)
 
     def update(self, table: Any, y: Any = None, sample_weight: Any = None) -> Model:
         """Learn more rows, labelled by `y` or by the target column. On an error nothing changes."""

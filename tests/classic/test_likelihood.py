@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import pusu
+from pusu.naive_bayes import BernoulliNB, CategoricalNB, ComplementNB, MultinomialNB
 from tests.made_up import DISTRIBUTIONS, churn, every_kind
 
 TABLE = every_kind(600)
@@ -32,7 +33,7 @@ def values(found):
     ],
 )
 def test_densities_and_intervals(model, column, fit):
-    oracles = [fit(own) for own in by_class(column)]
+    oracles = [fit(cells) for cells in by_class(column)]
     assert_allclose(values(model.likelihood(column, 1.5)), [o.pdf(1.5) for o in oracles])
     for low, high in [(0.5, 2), (-np.inf, 1), (30, np.inf), (-np.inf, np.inf)]:
         expected = [o.sf(low) - o.sf(high) for o in oracles]
@@ -40,7 +41,7 @@ def test_densities_and_intervals(model, column, fit):
 
 
 def test_poisson_intervals_include_their_ends(model):
-    oracles = [stats.poisson(own.mean()) for own in by_class("poisson")]
+    oracles = [stats.poisson(cells.mean()) for cells in by_class("poisson")]
     assert_allclose(values(model.likelihood("poisson", 3)), [o.pmf(3) for o in oracles])
     found = model.likelihood("poisson", between=(1, 3))
     assert_allclose(values(found), [o.pmf([1, 2, 3]).sum() for o in oracles])
@@ -48,16 +49,18 @@ def test_poisson_intervals_include_their_ends(model):
 
 
 def test_bernoulli(model):
-    shares = np.array([(own.sum() + 1) / (len(own) + 2) for own in by_class("bernoulli")])
+    shares = np.array([(cells.sum() + 1) / (len(cells) + 2) for cells in by_class("bernoulli")])
     assert_allclose(values(model.likelihood("bernoulli", 1)), shares)
     assert_allclose(values(model.likelihood("bernoulli", 0)), 1 - shares)
     assert_allclose(values(model.likelihood("bernoulli", between=(1, 5))), shares)
 
 
 def test_a_category_and_a_word(model):
-    shares = [((own == "c").sum() + 1) / (len(own) + 5) for own in by_class("categorical")]
+    shares = [((cells == "c").sum() + 1) / (len(cells) + 5) for cells in by_class("categorical")]
     assert_allclose(values(model.likelihood("categorical", "c")), shares)
-    shares = [(sum("fox" in t for t in own) + 1) / (len(own) + 2) for own in by_class("word_set")]
+    shares = [
+        (sum("fox" in t for t in cells) + 1) / (len(cells) + 2) for cells in by_class("word_set")
+    ]
     assert_allclose(values(model.likelihood("word_set", "fox")), shares)
 
 
@@ -86,7 +89,8 @@ def test_coarsened_kernel_densities_still_merge_exactly():
     ("column", "arguments", "message"),
     [
         ("gausian", {"value": 1}, "Did you mean 'gaussian'"),
-        ("gaussian", {}, "either a value or between"),
+        ("gaussian", {"between": (0, 1), "empirical": True}, "--column gaussian=kernel"),
+        ("kernel", {"value": 1, "empirical": True}, "needs between"),
         ("gaussian", {"value": 1, "between": (0, 1)}, "not both"),
         ("gaussian", {"between": (2, 1)}, "from low to high"),
         ("gaussian", {"between": 3}, "two numbers"),
@@ -104,3 +108,70 @@ def test_questions_without_an_answer(model, column, arguments, message):
 def test_a_tuned_model_has_no_likelihood():
     with pytest.raises(ValueError, match="tuned model"):
         pusu.train(churn(100)[0], "churn").likelihood("tenure", 3)
+
+
+@pytest.mark.parametrize("column", ["categorical", "bernoulli", "words", "word_set"])
+def test_the_whole_table_agrees_with_each_value(model, column):
+    table = model.likelihood(column)
+    assert len(table["x"]) > 1
+    for value in table["x"]:
+        if len(str(value)) > 1 and not value.isascii():
+            continue  # as a text, two Chinese characters are three tokens
+        found = {label: shares[value] for label, shares in table.items()}
+        assert found == pytest.approx(model.likelihood(column, value))
+    if column != "word_set":  # whose words are each present or absent
+        assert_allclose([sum(shares.values()) for shares in table.values()], 1)
+
+
+@pytest.mark.parametrize(
+    ("column", "fit"),
+    [
+        ("gaussian", lambda x: {"mean": x.mean(), "sd": x.std()}),
+        ("lognormal", lambda x: {"log_mean": np.log(x).mean(), "log_sd": np.log(x).std()}),
+        ("poisson", lambda x: {"mean": x.mean()}),
+        ("kernel", lambda x: {"rows": len(x), "bandwidth": x.std(ddof=1) * len(x) ** -0.2}),
+    ],
+)
+def test_parameters(model, column, fit):
+    assert values(model.likelihood(column)) == [pytest.approx(fit(x)) for x in by_class(column)]
+
+
+def test_a_date_has_a_table_for_each_of_its_parts():
+    days = {"day": ["2025-12-29", "2026-01-05", "2026-01-06"], "y": ["a"] * 3}
+    table = pusu.train(days, "y", classic=True, alpha=0, columns={"day": "date"}).likelihood("day")
+    rare = dict.fromkeys(["year 2025", "month December", "weekday Tuesday"], 1 / 3)
+    common = dict.fromkeys(["year 2026", "month January", "weekday Monday"], 2 / 3)
+    assert table["a"] == pytest.approx(rare | common)
+
+
+def test_the_tables_of_the_drop_ins():
+    X, y = np.array([[0, 2], [1, 0], [3, 1], [0, 0]]), [0, 0, 1, 1]
+    for make, key, expected in [
+        (CategoricalNB, 2, lambda logs: np.exp(logs[0][:, 2])),
+        (BernoulliNB, 1, lambda logs: np.exp(logs[:, 0])),
+        (MultinomialNB, "share", lambda logs: np.exp(logs[:, 0])),
+        (ComplementNB, "weight", lambda logs: logs[:, 0]),
+    ]:
+        clf = make().fit(X, y)
+        found = [table[key] for table in clf.model_.likelihood("x0").values()]
+        assert_allclose(found, expected(clf.to_sklearn().feature_log_prob_))
+
+
+def test_the_plain_count_includes_its_ends(model):
+    low, high = np.sort(by_class("kernel")[0])[[10, 60]]
+    found = model.likelihood("kernel", between=(low, high), empirical=True)
+    assert_allclose(values(found), [((low <= x) & (x <= high)).mean() for x in by_class("kernel")])
+
+
+def test_values_that_were_put_on_a_grid_are_not_counted():
+    x = np.random.default_rng(0).random(10_000)
+    model = pusu.ClassicNB({"x": "kernel"}).fit({"x": x}, ["a"] * len(x)).model_
+    with pytest.raises(pusu.PusuError, match="up to 8,192 distinct"):
+        model.likelihood("x", between=(0, 0.5), empirical=True)
+
+
+@pytest.mark.parametrize("distribution", ["gaussian", "kernel"])
+def test_a_constant_lies_in_every_interval_that_ends_on_it(distribution):
+    model = pusu.ClassicNB({"x": distribution}).fit({"x": [7.0] * 3}, ["a"] * 3).model_
+    found = [model.likelihood("x", between=ends)["a"] for ends in [(7, 7), (7, 8), (6, 7), (8, 9)]]
+    assert found == [1, 1, 1, 0]

@@ -3,7 +3,7 @@
 from pusu.classic.bernoulli import Bernoulli
 from pusu.classic.categorical import Categorical, CodedCategorical
 from pusu.classic.complement import Complement
-from pusu.classic.distribution import DerivationStep, Distribution, Ordered
+from pusu.classic.distribution import DerivationStep, Distribution, Estimates, Factor, Ordered
 from pusu.classic.gaussian import Gaussian
 from pusu.classic.kernel import KernelDensity
 from pusu.classic.lognormal import Lognormal
@@ -32,6 +32,8 @@ __all__ = [
     "Complement",
     "DerivationStep",
     "Distribution",
+    "Estimates",
+    "Factor",
     "Gaussian",
     "Multinomial",
     "Ordered",

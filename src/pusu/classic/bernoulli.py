@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from pusu.classic.counted import Counted
-from pusu.classic.distribution import DerivationStep, Ordered, alpha_at, fractions
+from pusu.classic.distribution import DerivationStep, Estimates, Ordered, alpha_at, fractions
 from pusu.core.records import record
 from pusu.core.smoothing import log_smoothed
 from pusu.core.stats import Sums
@@ -39,12 +39,19 @@ class Bernoulli(Counted, Ordered):
         return log_smoothed(counts, self.alpha, stats.present + 2 * self.alpha, 2)
 
     def estimate(self, stats: Sums) -> Linear:
-        each, none = (self.log_share(stats, own) for own in (stats.sums, self._absent(stats)))
+        each, none = self.log_share(stats, stats.sums), self.log_share(stats, self._absent(stats))
         return Linear.of_logs(self.names, self.counting, each, none)
 
-    def working(self, stats: Sums, part: int, value: float) -> list[DerivationStep]:
-        counts = stats.sums if value > (self.counting.threshold or 0) else self._absent(stats)
+    def _fractions(self, stats: Sums, part: int, present: bool) -> list[DerivationStep]:
+        counts = stats.sums if present else self._absent(stats)
         return fractions(counts[:, part], stats.present_in(part), alpha_at(self.alpha, part), 2)
+
+    def working(self, stats: Sums, part: int, value: float) -> list[DerivationStep]:
+        return self._fractions(stats, part, value > (self.counting.threshold or 0))
+
+    def estimates(self, stats: Sums, part: int) -> Estimates:
+        logs = [self.log_share(stats, sums)[:, part] for sums in (self._absent(stats), stats.sums)]
+        return Estimates([0, 1], np.exp(logs), lambda at: self._fractions(stats, part, bool(at)))
 
     def tails(self, stats: Sums, part: int, values: Floats) -> tuple[Floats, Floats]:
         share, values = np.exp(self.log_share(stats, stats.sums)[:, part]), values[:, None]

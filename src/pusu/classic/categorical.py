@@ -7,7 +7,14 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from pusu.classic.distribution import DerivationStep, Distribution, alpha_at, columns_of, fractions
+from pusu.classic.distribution import (
+    DerivationStep,
+    Distribution,
+    Estimates,
+    alpha_at,
+    columns_of,
+    fractions,
+)
 from pusu.core import limits
 from pusu.core.batch import Batch, Labels
 from pusu.core.family import pruning_notices
@@ -24,7 +31,7 @@ from pusu.kernels.arrays import Array, Floats, Indices
 
 
 def _log_table(layout: Layout, counts: Floats, alpha: Floats, outcomes: Indices) -> Floats:
-    """`alpha` and `outcomes` are by part."""
+    """Return each bin's smoothed log share of its column. `alpha` and `outcomes` are by column."""
     sizes, table = np.diff(layout.starts), np.zeros(counts.shape)
     totals = np.add.reduceat(counts, layout.starts[:-1]) + (alpha * outcomes)[:, None]
     by_bin = (
@@ -82,9 +89,17 @@ class Categorical(Distribution):
         alpha, outcomes = alpha_at(self.alpha, part), self._outcomes(layout)[part]
         return fractions(counts[position], counts.sum(axis=0), alpha, outcomes)
 
+    def _values(self, layout: Any, part: int) -> Sequence[Any]:
+        return layout.axes[self.names[part]].values
+
+    def estimates(self, stats: BinCounts, part: int) -> Estimates:
+        term = self.estimate(stats)
+        values, shares = self._values(term.layout, part), np.exp(term.table[term.layout.span(part)])
+        return Estimates(values, shares, lambda at: self.working(stats, part, values[at]))
+
 
 def _sizes(codes: Array) -> Floats:
-    """One more than each column's highest code."""
+    """Return one more than each column's highest code."""
     highest = np.fmax.reduce(codes, axis=0, initial=0).astype(np.float64)
     return np.floor(highest) + 1
 
@@ -122,3 +137,6 @@ class CodedCategorical(Categorical):
 
     def _bin(self, layout: Any, part: int, value: Any) -> int:
         return int(value)
+
+    def _values(self, layout: Any, part: int) -> Sequence[Any]:
+        return range(layout.sizes[part])

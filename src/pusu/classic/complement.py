@@ -9,7 +9,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from pusu.classic.distribution import DerivationStep
+from pusu.classic.distribution import DerivationStep, Estimates
 from pusu.classic.multinomial import Multinomial, powers
 from pusu.core.records import record
 from pusu.core.stats import Sums
@@ -48,3 +48,6 @@ class Complement(Multinomial):
             DerivationStep(f"in the other classes, {text}{', normalised' * self.norm}", saved)
             for text, saved in powers(self._fractions(_complement(stats), part), -value)
         ]
+
+    def estimates(self, stats: Sums, part: int) -> Estimates:
+        return Estimates.of_parameters(weight=self.slopes(stats)[:, part])

@@ -1,13 +1,14 @@
-"""What a family supplies."""
+"""The base classes of the classic model's distributions, and how they show their working."""
 
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from pusu.core.batch import Batch
 from pusu.core.family import Family
 from pusu.core.grids import Bins
 from pusu.core.records import record
@@ -16,12 +17,37 @@ from pusu.core.settings import Settings
 from pusu.core.terms import Tabulation, Term
 from pusu.kernels.arrays import Floats, log_or_minus_infinity
 
+UNSEEN = "not seen in training"
+
 
 class DerivationStep(NamedTuple):
     """How one class's factor comes about, for a student to follow."""
 
     text: str
     saved_zero: bool = False
+
+
+class Factor(NamedTuple):
+    """One factor of a row's likelihood: its log and working by class, or why it is left out."""
+
+    name: str
+    value: Any
+    logs: Floats | None = None
+    working: Sequence[DerivationStep] = ()
+    left_out: str = ""
+    relation: str = "="
+
+
+class Estimates(NamedTuple):
+    """What was estimated for one feature: named parameters, or each outcome's probability."""
+
+    names: Sequence[Any]
+    values: Floats  # names by classes
+    working: Callable[[int], list[DerivationStep]] | None = None  # of the outcome at a position
+
+    @classmethod
+    def of_parameters(cls, **parameters: Floats) -> Estimates:
+        return cls(list(parameters), np.array(list(parameters.values())))
 
 
 @record()
@@ -38,7 +64,30 @@ class Distribution(Family):
 
     @abstractmethod
     def working(self, stats: Any, part: int, value: Any) -> list[DerivationStep]:
-        """For each class, of a value that is not missing."""
+        """Write out each class's factor for a value, or nothing if training never saw it."""
+
+    @abstractmethod
+    def estimates(self, stats: Any, part: int) -> Estimates:
+        """Return one feature's parameters, or its table of conditional probabilities."""
+
+    def log_likelihood(self, stats: Any, term: Any, part: int, row: Batch) -> Floats | None:
+        """Return one feature's log likelihood by class, or None if training never saw its value."""
+        seen = self.working(stats, part, row.value(term.parts[part], 0))
+        return term.evidence(row, exact=True)[0, part] if seen else None
+
+    def factors(self, stats: Any, term: Any, row: Batch) -> Iterator[Factor]:
+        """Yield the factors that its features bring to one row's likelihood."""
+        for part, logs in enumerate(term.evidence(row, exact=True)[0]):
+            name = term.parts[part]
+            value = row.value(name, 0)
+            if value is None or value != value:
+                yield Factor(name, None, left_out="the cell is missing")
+            elif value == 0 and not logs.any():
+                continue  # an outcome that was not drawn is no factor
+            elif working := self.working(stats, part, value):
+                yield Factor(name, value, logs, working)
+            else:
+                yield Factor(name, value, left_out=UNSEEN)
 
 
 @record()
@@ -49,14 +98,18 @@ class Ordered(Distribution):
 
     @abstractmethod
     def tails(self, stats: Any, part: int, values: Floats) -> tuple[Floats, Floats]:
-        """P(x <= value) and P(x > value), each values by classes."""
+        """Return P(x <= value) and P(x > value), each as values by classes."""
 
     @abstractmethod
     def cuts(self, stats: Any, part: int) -> Floats:
-        """Rising values that cut the likely range into pieces fine enough to draw."""
+        """Return rising values that cut the likely range into pieces fine enough to draw."""
+
+    def count_between(self, stats: Any, low: float, high: float) -> Floats | None:
+        """Count each class's training rows in an interval, or return None if no values are kept."""
+        return None
 
     def between(self, stats: Any, part: int, cuts: Floats) -> Floats:
-        """The probability from each cut to the next, from the tail that keeps more digits."""
+        """Return the probability from each cut to the next, by the tail that keeps more digits."""
         below, above = self.tails(stats, part, cuts)
         return np.where(below[:-1] < 0.5, np.diff(below, axis=0), -np.diff(above, axis=0)) + 0.0
 
@@ -70,6 +123,7 @@ class Ordered(Distribution):
 
 
 def columns_of(names: Sequence[str], schema: Schema) -> Sequence[str]:
+    """Return the column that each feature is read from."""
     return names if names is schema.names else [schema.features[name].column for name in names]
 
 
@@ -84,7 +138,7 @@ def figure(value: float) -> str:
 def fractions(
     counts: Floats, totals: Floats, alpha: float, outcomes: int, all_alphas: float | None = None
 ) -> list[DerivationStep]:
-    """Each class's smoothed share, written out."""
+    """Write out each class's smoothed share. `all_alphas` is their sum, if they may differ."""
     even = all_alphas is None or np.isclose(all_alphas, alpha * outcomes)
     if not even:
         added = figure(all_alphas or 0)

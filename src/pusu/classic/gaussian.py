@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from pusu.classic.distribution import DerivationStep, Ordered, figure
+from pusu.classic.distribution import DerivationStep, Estimates, Ordered, figure
 from pusu.core.batch import Batch, Labels
 from pusu.core.records import record
 from pusu.core.schema import Label, Schema
@@ -64,7 +64,7 @@ def borrowing_notices(borrowed: Flags, names: Sequence[str], classes: Sequence[L
 
 
 def normal_tails(mean: Floats, deviation: Floats, values: Floats) -> tuple[Floats, Floats]:
-    """With no deviation, all the probability is at the mean."""
+    """Return P(x <= value) and P(x > value). With no deviation, x is always the mean."""
     from scipy.special import ndtr
 
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
@@ -123,6 +123,10 @@ class Gaussian(Ordered):
             )
             for mean, deviation in zip(*self._normal(stats, part), strict=True)
         ]
+
+    def estimates(self, stats: Moments, part: int) -> Estimates:
+        names = ("log_mean", "log_sd") if self.log else ("mean", "sd")
+        return Estimates(names, np.array(self._normal(stats, part)))
 
     def tails(self, stats: Moments, part: int, values: Floats) -> tuple[Floats, Floats]:
         return normal_tails(*self._normal(stats, part), values[:, None])

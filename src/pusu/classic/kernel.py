@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from pusu.classic.distribution import DerivationStep, Ordered, figure
+from pusu.classic.distribution import DerivationStep, Estimates, Ordered, figure
 from pusu.classic.gaussian import borrowing_notices, check_moments, fit_normals, normal_tails
 from pusu.core.batch import Batch, Labels
 from pusu.core.records import record
@@ -23,7 +23,7 @@ _TAIL = 5 * 1.1 ** np.arange(1, 40)  # in bandwidths
 
 
 def _snapped(values: Floats, spacing: Floats | float) -> Floats:
-    """To multiples of a power of two, so that classes come to share their knots."""
+    """Round to multiples of a power of two, so that classes come to share their knots."""
     step = 2.0 ** np.floor(np.log2(spacing))
     return np.round(values / step) * step
 
@@ -67,19 +67,19 @@ class KernelDensity(Ordered):
         return np.sqrt(variance[:, 0]) * rows**-0.2
 
     def _mixtures(self, stats: Histogram) -> list[tuple[Floats, Floats, float]]:
-        """Each class's centres, their shares, and its bandwidth."""
+        """Return each class's centres, their shares, and its bandwidth."""
         counts = np.where(stats.counts.any(axis=0), stats.counts, stats.counts.sum(axis=1)[:, None])
         shares = divide_or_zero(counts, counts.sum(axis=0))
         return [
-            (stats.centres[own > 0], own[own > 0], bandwidth)
-            for own, bandwidth in zip(shares.T, self._bandwidths(stats), strict=True)
+            (stats.centres[share > 0], share[share > 0], bandwidth)
+            for share, bandwidth in zip(shares.T, self._bandwidths(stats), strict=True)
         ]
 
     def estimate(self, stats: Histogram) -> Curve:
         mixtures = self._mixtures(stats)
         if not all(bandwidth for _, _, bandwidth in mixtures):  # a constant column
             return Curve(self.names[0], np.array([0.0, 1.0]), np.zeros((2, len(mixtures))))
-        knots = np.unique(np.concatenate([_knots(own, width) for own, _, width in mixtures]))
+        knots = np.unique(np.concatenate([_knots(at, width) for at, _, width in mixtures]))
         heights = np.column_stack([_log_density(knots, *mixture) for mixture in mixtures])
         return Curve(self.names[0], knots, heights)
 
@@ -93,6 +93,13 @@ class KernelDensity(Ordered):
             )
             for rows, bandwidth in zip(stats.counts.sum(0), self._bandwidths(stats), strict=True)
         ]
+
+    def estimates(self, stats: Histogram, part: int) -> Estimates:
+        return Estimates.of_parameters(rows=stats.counts.sum(0), bandwidth=self._bandwidths(stats))
+
+    def count_between(self, stats: Histogram, low: float, high: float) -> Floats | None:
+        inside = (low <= stats.centres) & (stats.centres <= high)
+        return None if stats.dropped else stats.counts[inside].sum(axis=0)
 
     def tails(self, stats: Histogram, part: int, values: Floats) -> tuple[Floats, Floats]:
         below, above = np.transpose(

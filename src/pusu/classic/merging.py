@@ -50,13 +50,16 @@ def merge_fitted(models: Sequence[Fitted]) -> Fitted:
 
 
 def _spelled_alike(models: Sequence[Fitted]) -> list[Fitted]:
-    """With the classes that reading all their files together would have given."""
+    """Return the models with the classes that reading all their files as one would give."""
     rows: Counter[str] = Counter()
     for model in models:
         rows.update(dict(zip(map(str, model.classes), model.summary.weights.tolist(), strict=True)))
     settled = settle_labels(rows, models[0].schema, from_text=True)
-    renamed = [replace(own, classes=tuple(settled[str(c)] for c in own.classes)) for own in models]
-    if any(None in own.classes or len(set(own.classes)) < len(own.classes) for own in renamed):
+    renamed = [
+        replace(model, classes=tuple(settled[str(label)] for label in model.classes))
+        for model in models
+    ]
+    if any(len(set(model.classes) - {None}) < len(model.classes) for model in renamed):
         _refuse("their labels were read with different --missing or --keep-case.")
     return renamed
 
@@ -83,7 +86,7 @@ def _differences(one: Any, other: Any) -> Iterator[str]:
 
 
 def _distributions(model: Fitted) -> dict[str, str]:
-    return {name: getattr(own, "label", "") for own in model.families for name in own.names}
+    return {n: getattr(family, "label", "") for family in model.families for n in family.names}
 
 
 def _check_alike(first: Fitted, other: Fitted) -> None:

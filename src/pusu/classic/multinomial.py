@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from pusu.classic.counted import Counted
-from pusu.classic.distribution import DerivationStep, alpha_at, figure, fractions
+from pusu.classic.distribution import DerivationStep, Estimates, alpha_at, figure, fractions
 from pusu.core.records import record
 from pusu.core.smoothing import log_smoothed
 from pusu.core.stats import Sums
@@ -17,7 +17,7 @@ from pusu.kernels.arrays import Floats, divide_or_zero
 
 
 def powers(workings: list[DerivationStep], times: float) -> list[DerivationStep]:
-    """The same factor, drawn so many times."""
+    """Raise each class's written factor to the number of times that it was drawn."""
     if times == 1:
         return workings
     return [
@@ -27,7 +27,7 @@ def powers(workings: list[DerivationStep], times: float) -> list[DerivationStep]
 
 @record("multinomial")
 class Multinomial(Counted):
-    """The multinomial coefficient is the same for every class, so it is left out, as is usual."""
+    """Counts of draws. The multinomial coefficient is alike in every class, and is left out."""
 
     label: ClassVar[str] = "multinomial"
 
@@ -43,7 +43,7 @@ class Multinomial(Counted):
         return Linear.of_logs(self.names, self.counting, self.log_shares(stats.sums))
 
     def tabulate(self, stats: Sums, term: Linear, weights: Floats) -> Iterator[Tabulation]:
-        """The columns are outcomes of one draw, and so are listed together, as words are."""
+        """List the columns together, as words are, because they are outcomes of one draw."""
         barred = False if term.veto is None else term.veto.slope.values.T > 0
         evidence = np.where(barred, -np.inf, term.slope.values.T)
         rates = divide_or_zero(stats.sums.T, weights)
@@ -56,3 +56,6 @@ class Multinomial(Counted):
 
     def working(self, stats: Sums, part: int, value: float) -> list[DerivationStep]:
         return powers(self._fractions(stats.sums, part), value)
+
+    def estimates(self, stats: Sums, part: int) -> Estimates:
+        return Estimates.of_parameters(share=np.exp(self.log_shares(stats.sums)[:, part]))

@@ -19,7 +19,7 @@ _DATE_PARTS = ("year", "month", "weekday")
 
 
 def kinds_of(settings: Settings) -> dict[str, str]:
-    """How to read each column that was given a kind or a distribution."""
+    """Return the kind to read for each column that was given a kind or a distribution."""
     reads: dict[str, str] = {}
     for family in DISTRIBUTIONS:
         reads[family.label] = "words" if family.label in reads else family.kind
@@ -66,7 +66,7 @@ def _key(family: Any) -> tuple[type, str]:
 def rearranged(
     parts: Sequence[tuple[Family, Stats]], families: Sequence[Family]
 ) -> list[Stats | None]:
-    """The statistics as these families would hold them. A column that is new has no counts."""
+    """Return the statistics as these families would hold them. A new column has no counts."""
     known = {_key(family): (family.names, stats) for family, stats in parts}
     found: list[Stats | None] = []
     for family in families:

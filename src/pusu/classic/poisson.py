@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from pusu.classic.counted import Counted
-from pusu.classic.distribution import DerivationStep, Ordered, alpha_at, figure
+from pusu.classic.distribution import DerivationStep, Estimates, Ordered, alpha_at, figure
 from pusu.core.records import record
 from pusu.core.stats import Sums
 from pusu.core.terms import Linear
@@ -48,6 +48,9 @@ class Poisson(Counted, Ordered):
                 strict=True,
             )
         ]
+
+    def estimates(self, stats: Sums, part: int) -> Estimates:
+        return Estimates.of_parameters(mean=self._rates(stats)[:, part])
 
     def tails(self, stats: Sums, part: int, values: Floats) -> tuple[Floats, Floats]:
         from scipy.special import gammainc, gammaincc

@@ -2,10 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import ClassVar, Self
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar, Self
 
-from pusu.classic.distribution import DerivationStep, Distribution, alpha_at, fractions
+import numpy as np
+
+from pusu.classic.distribution import (
+    UNSEEN,
+    DerivationStep,
+    Distribution,
+    Estimates,
+    Factor,
+    alpha_at,
+    fractions,
+)
 from pusu.classic.multinomial import powers
 from pusu.core.batch import Batch, Labels
 from pusu.core.family import Tokens
@@ -13,9 +23,12 @@ from pusu.core.records import record
 from pusu.core.schema import Schema
 from pusu.core.settings import Settings
 from pusu.core.stats import TokenCounts
+from pusu.core.stats.vocabulary import Vocabulary, row_totals
 from pusu.core.terms import WordCounts, WordPresence, Words
-from pusu.core.text import WORD_SET, WORDS, Text, Tokenizer
-from pusu.kernels.arrays import Floats
+from pusu.core.text import WORD_SET, WORDS, Bag, Text, Tokenizer, show_token
+from pusu.kernels.arrays import Floats, Indices
+
+_MOST_WORDS = 30  # of a text that are written out, and likewise of the words that it lacks
 
 
 @record("multinomial_words")
@@ -24,6 +37,7 @@ class MultinomialWords(Tokens, Distribution):
     kind: ClassVar[str] = "text"
     alone: ClassVar[bool] = True
     tokenizer: ClassVar[Tokenizer] = WORDS
+    rest_relation: ClassVar[str] = "has"  # of a text to the words that are not written out
 
     alpha: float
 
@@ -38,15 +52,75 @@ class MultinomialWords(Tokens, Distribution):
     def working(
         self, stats: TokenCounts, part: int, value: tuple[Floats, int]
     ) -> list[DerivationStep]:
-        """`value` is one word's counts by class, and how often the text holds it."""
+        """Write out a word's factor, given its counts by class and how often the text holds it."""
         counts, times = value
         return powers(fractions(counts, stats.totals, self.alpha, stats.distinct), times)
+
+    def _logs(self, term: Any, words: Vocabulary, times: Indices) -> Floats:
+        """Return the log factor of a text that holds each word so many times, by class."""
+        return term.token_evidence(words.keys) * times[:, None]
+
+    def _words_of(self, stats: TokenCounts, bag: Bag) -> tuple[Vocabulary, Indices]:
+        """Return one text's distinct words, and how often it holds each."""
+        assert bag.spellings is not None
+        words = Vocabulary(bag.keys, stats.counts_of(bag.keys), bag.spellings)
+        return words, np.bincount(bag.ids, minlength=len(words))
+
+    def _lacked(self, stats: TokenCounts, bag: Bag) -> Indices:
+        """Return the vocabulary's positions of the words whose absence from a text is a factor."""
+        return np.zeros(0, np.int64)
+
+    def estimates(self, stats: TokenCounts, part: int) -> Estimates:
+        words = stats.vocabulary
+        words = words.take(np.lexsort((words.spellings, -row_totals(words.counts))))
+        shares = np.exp(self._logs(self.estimate(stats), words, np.ones(len(words), np.int64)))
+        spellings = list(map(show_token, words.spellings))
+        return Estimates(
+            spellings, shares, lambda at: self.working(stats, 0, (words.counts[at], 1))
+        )
+
+    def log_likelihood(self, stats: TokenCounts, term: Any, part: int, row: Batch) -> Floats | None:
+        words, times = self._words_of(stats, self.source.bag(row, spell=True))
+        seen = len(words) and words.counts.any(axis=1).all()
+        return self._logs(term, words, times).sum(axis=0) if seen else None
+
+    def factors(self, stats: TokenCounts, term: Any, row: Batch) -> Iterator[Factor]:
+        name, bag = self.source.name, self.source.bag(row, spell=True)
+        held, times = self._words_of(stats, bag)
+        if not len(held):
+            yield Factor(name, None, left_out="the text has no words")
+            return
+        first, lacked = np.arange(min(len(held), _MOST_WORDS)), self._lacked(stats, bag)
+        written = list(self._word_factors(stats, term, held.take(first), times[first]))
+        if 0 < len(lacked) <= _MOST_WORDS:
+            absent = stats.vocabulary.take(lacked)
+            absent = absent.take(np.argsort(absent.spellings))
+            written += self._word_factors(stats, term, absent, np.zeros_like(lacked))
+        yield from written
+        if rest := len(held) + len(lacked) - len(written):
+            so_far = np.sum([word.logs for word in written if word.logs is not None], axis=0)
+            logs = np.where(np.isneginf(so_far), 0, term.score_bag(bag)[0] - np.nan_to_num(so_far))
+            working = [DerivationStep("their product")] * len(logs)
+            yield Factor(name, f"{rest:,} other words", logs, working, relation=self.rest_relation)
+
+    def _word_factors(
+        self, stats: TokenCounts, term: Any, words: Vocabulary, times: Indices
+    ) -> Iterator[Factor]:
+        for at, logs in enumerate(self._logs(term, words, times)):
+            word = f'"{show_token(words.spellings[at])}"'
+            factor = Factor(self.source.name, word, relation="has" if times[at] else "lacks")
+            if words.counts[at].any():
+                working = self.working(stats, 0, (words.counts[at], times[at]))
+                yield factor._replace(logs=logs, working=working)
+            else:
+                yield factor._replace(left_out=UNSEEN)
 
 
 @record("bernoulli_words")
 class BernoulliWords(MultinomialWords):
     label: ClassVar[str] = "bernoulli"
     tokenizer: ClassVar[Tokenizer] = WORD_SET
+    rest_relation: ClassVar[str] = "has or lacks"
 
     def summarize(self, batch: Batch, labels: Labels) -> TokenCounts:
         return TokenCounts.of(self.source, batch, labels, spectrum=True)
@@ -60,3 +134,9 @@ class BernoulliWords(MultinomialWords):
         counts, times = value
         counts = counts if times else stats.documents - counts
         return fractions(counts, stats.documents, self.alpha, 2)
+
+    def _logs(self, term: WordPresence, words: Vocabulary, times: Indices) -> Floats:
+        return np.where(times[:, None], *term.logs(words.counts))
+
+    def _lacked(self, stats: TokenCounts, bag: Bag) -> Indices:
+        return np.flatnonzero(~np.isin(stats.vocabulary.keys, bag.keys))

@@ -90,9 +90,9 @@ def explain(
     decided = fitted.classes[decide(found[None], cost_vector(stakes, fitted.classes))[0]]
     if as_json:
         facts = _as_json(explanation, found, decided, reasons)
-        print_json(facts | (steps_as_json(fitted, steps_of(fitted, batch)) if steps else {}))
+        print_json(facts | (steps_as_json(steps_of(fitted, batch)) if steps else {}))
     elif steps:
-        print_steps(fitted, steps_of(fitted, batch), found)
+        print_steps(steps_of(fitted, batch), found)
     else:
         say(f"Prediction for {fitted.schema.target.name}: {decided}" + ", by cost" * bool(stakes))
         _print_probabilities(explanation, found)

@@ -1,17 +1,100 @@
 """`pusu show`."""
 
+from __future__ import annotations
+
+from typing import Any
+
 import click
 
+from pusu.classic.distribution import figure
 from pusu.cli import options
-from pusu.cli.console import print_json
+from pusu.cli.console import heading, print_json, say, table, tell
 from pusu.cli.describing import print_overview
+from pusu.errors import DataError
 from pusu.explain.description import describe
+from pusu.explain.likelihood import ColumnLikelihood
 from pusu.store import load_fitted
+
+_MOST_OUTCOMES, _MOST_CLASSES = 40, 8
 
 
 @click.command()
 @options.model_argument
+@click.option(
+    "--column", metavar="COL", help="Classic: this column's probabilities or parameters by class."
+)
+@click.option(
+    "--between",
+    type=(float, float),
+    metavar="A B",
+    help="With --column: the probability of this interval, with its ends.",
+)
 @options.json_option
-def show(model: str, as_json: bool) -> None:
+def show(
+    model: str, column: str | None, between: tuple[float, float] | None, as_json: bool
+) -> None:
     """Describe MODEL: its classes, how it reads each column, and what matters most."""
-    (print_json if as_json else print_overview)(describe(load_fitted(model)))
+    if column is None:
+        if between:
+            raise click.UsageError("--between needs --column.")
+        (print_json if as_json else print_overview)(describe(load_fitted(model)))
+        return
+    likelihood = ColumnLikelihood(load_fitted(model), column)
+    facts: dict[str, Any] = {
+        "column": likelihood.column,
+        "distribution": likelihood.features[0].family.label,
+        "classes": likelihood.classes,
+    }
+    if between:
+        facts |= _interval_facts(likelihood, between)
+        (print_json if as_json else _print_interval)(facts)
+    elif as_json:
+        print_json(facts | {"likelihood": likelihood.table()})
+    else:
+        _print_estimates(likelihood)
+
+
+def _interval_facts(likelihood: ColumnLikelihood, between: tuple[float, float]) -> dict[str, Any]:
+    facts = {"between": between, "likelihood": likelihood.by_class(None, between)}
+    for key, interval in (("count", between), ("rows", ("-inf", "inf"))):
+        try:
+            counts = likelihood.count_between(interval)
+        except DataError as error:
+            tell("Note", f"There is no plain count: {error}")
+            return facts | {"count": None, "rows": None}
+        facts[key] = dict(zip(likelihood.classes, counts, strict=True))
+    return facts
+
+
+def _print_interval(facts: dict[str, Any]) -> None:
+    low, high = (f"{end:.15g}" for end in facts["between"])
+    say(f"P({low} <= {facts['column']} <= {high} | class)")
+    header = ["class", f"by the {facts['distribution']} distribution"]
+    rows = [[label, f"{share:.4g}"] for label, share in facts["likelihood"].items()]
+    if facts["count"]:
+        header.insert(1, "by counting")
+        for row, count, total in zip(
+            rows, facts["count"].values(), facts["rows"].values(), strict=True
+        ):
+            share = f" = {count / total:.4g}" if total else ""
+            row.insert(1, f"{figure(count)}/{figure(total)}{share}")
+    table(rows, "<" * len(header), header)
+
+
+def _print_estimates(likelihood: ColumnLikelihood) -> None:
+    classes = likelihood.classes[:_MOST_CLASSES]
+    for fitted in likelihood.features:
+        names, values, working = fitted.estimates
+        title = f"P({fitted.feature.name} | class), {fitted.family.label}"
+        (say if fitted is likelihood.features[0] else heading)(title)
+        rows = []
+        for at, name in enumerate(names[:_MOST_OUTCOMES]):
+            cells = [f"{value:.4g}" if working else figure(value) for value in values[at]]
+            if working:
+                cells = [f"{s.text} = {cell}" for s, cell in zip(working(at), cells, strict=True)]
+            rows.append([name, *cells[: len(classes)]])
+        table(rows, "<" * (1 + len(classes)), ["", *classes])
+        if len(names) > len(rows):
+            say(f"  and {len(names) - len(rows):,} more values; --json lists them all")
+    if rest := len(likelihood.classes) - len(classes):
+        say(f"  and {rest:,} more classes; --json lists them all")

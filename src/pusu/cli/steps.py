@@ -8,16 +8,17 @@ from typing import Any
 
 import numpy as np
 
+from pusu.classic import Factor
 from pusu.cli.console import heading, say, table
-from pusu.core.fitted import Fitted
-from pusu.explain.steps import Derivation, Factor
-from pusu.kernels.arrays import Floats
+from pusu.explain.steps import Derivation
+from pusu.explain.values import show_value
+from pusu.kernels.arrays import Floats, Indices
 
 _MOST_CLASSES = 8  # whose working is written out
 
 
 def show_exp(log: float) -> str:
-    """e to this power in seven digits, however far past the range of a float it is."""
+    """Write e to this power in seven digits, however far past the range of a float it is."""
     if log == -math.inf or abs(log) < 700:
         return f"{math.exp(log):.7g}"
     if abs(log) > 1e8:  # no digit of it is known any more
@@ -27,35 +28,39 @@ def show_exp(log: float) -> str:
 
 
 def _as_fraction(log: float, factors: list[Factor], code: int) -> str:
-    """Where every factor is a fraction of counts, and their product is a simple one."""
+    """Write the product as a simple fraction, if every factor is a fraction of counts."""
     if abs(log) > 20 or not all(f.working[code].text[0] in "(0123456789" for f in factors):
         return ""
     fraction = Fraction(math.exp(log)).limit_denominator(10**6)
     return str(fraction) if math.isclose(fraction, math.exp(log), rel_tol=1e-13) else ""
 
 
-def print_steps(fitted: Fitted, steps: Derivation, found: Floats) -> None:
+def _fact(factor: Factor) -> str:
+    return f"{factor.name} {factor.relation} {show_value(factor.value)}"
+
+
+def print_steps(steps: Derivation, found: Floats) -> None:
     shown = np.sort(np.argsort(-found, kind="stable")[:_MOST_CLASSES])
-    (_print_weighted if fitted.tuning else _print_classic)(fitted, steps, found, shown)
+    (_print_weighted if steps.weighted else _print_classic)(steps, found, shown)
     if len(shown) < len(found):
         say(f"  The {len(found) - len(shown):,} least likely classes count, but are not shown.")
     best = found.argmax()
-    heading(f"MAP class: {fitted.classes[best]}, with probability {found[best]:.7g}")
+    heading(f"MAP class: {steps.classes[best]}, with probability {found[best]:.7g}")
 
 
-def _print_classic(fitted: Fitted, steps: Derivation, found: Floats, shown: Any) -> None:
-    classes, joint, total = fitted.classes, steps.log_joint, steps.log_total
+def _print_classic(steps: Derivation, found: Floats, shown: Indices) -> None:
+    classes, joint, total = steps.classes, steps.log_joint, steps.log_total
     used = [factor for factor in steps.factors if factor.logs is not None]
     say("Bayes' theorem: P(class | x) = P(class) × P(x | class) / P(x),")
     say("where P(x | class) is the product of one factor for each column of the row x.")
     for factor in steps.factors:
         if factor.logs is None:
-            say(f"  The factor for {factor.fact} is left out: {factor.left_out}.")
+            say(f"  The factor for {_fact(factor)} is left out: {factor.left_out}.")
     for code in shown:
         label = classes[code]
         heading(f"Class {label}")
         rows = [_line(f"prior P({label})", steps.prior, code)]
-        rows += [_line(f"P({factor.fact} | {label})", factor, code) for factor in used]
+        rows += [_line(f"P({_fact(factor)} | {label})", factor, code) for factor in used]
         exact = _as_fraction(joint[code], [steps.prior, *used], code)
         product = f"the product, {exact}" if exact else "the product"
         table([*rows, [f"joint P(x, {label})", product, "=", show_exp(joint[code]), ""]], "<<<<<")
@@ -92,7 +97,7 @@ def _line(name: str, factor: Factor, code: int) -> list[str]:
     return [name, text, "=", show_exp(log), note]
 
 
-def _print_weighted(fitted: Fitted, steps: Derivation, found: Floats, shown: Any) -> None:
+def _print_weighted(steps: Derivation, found: Floats, shown: Indices) -> None:
     say("A tuned model adds weighted evidence, in natural logarithms, to a baseline.")
     say("Each class's probability is e to its sum, divided by the total of those.")
     say()
@@ -101,18 +106,18 @@ def _print_weighted(fitted: Fitted, steps: Derivation, found: Floats, shown: Any
         return [name, *("" if values is None else f"{values[at]:{digits}}" for at in shown), note]
 
     rows = [line("baseline", steps.prior.logs)]
-    rows += [line(f.fact, f.logs, note=f.left_out) for f in steps.factors]
+    rows += [line(_fact(f), f.logs, note=f.left_out) for f in steps.factors]
     rows += [line("sum", steps.log_joint), line("probability", found, ".6f")]
-    table(rows, "<" + ">" * len(shown) + "<", ["", *(fitted.classes[at] for at in shown), ""])
+    table(rows, "<" + ">" * len(shown) + "<", ["", *(steps.classes[at] for at in shown), ""])
 
 
-def steps_as_json(fitted: Fitted, steps: Derivation) -> dict[str, Any]:
+def steps_as_json(steps: Derivation) -> dict[str, Any]:
     def of_factor(factor: Factor) -> dict[str, Any]:
         return {
             "name": factor.name,
             "value": factor.value,
             "log": factor.logs,
-            "working": [own.text for own in factor.working],
+            "working": [step.text for step in factor.working],
             "left_out": factor.left_out or None,
         }
 
@@ -120,10 +125,10 @@ def steps_as_json(fitted: Fitted, steps: Derivation) -> dict[str, Any]:
         "prior": of_factor(steps.prior),
         "factors": list(map(of_factor, steps.factors)),
     }
-    if fitted.tuning is None:
+    if not steps.weighted:  # weighted evidence has no joint probability
         with np.errstate(over="ignore"):
             joint = np.exp(steps.log_joint)
-        facts["joint"] = dict(zip(fitted.classes, joint, strict=True))
-        facts["log_joint"] = dict(zip(fitted.classes, steps.log_joint, strict=True))
+        facts["joint"] = dict(zip(steps.classes, joint, strict=True))
+        facts["log_joint"] = dict(zip(steps.classes, steps.log_joint, strict=True))
         facts["total_probability"] = joint.sum()
     return facts
