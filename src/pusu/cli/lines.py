@@ -17,7 +17,7 @@ from pusu.core.wording import shown
 from pusu.errors import DataError, notify, quietly
 from pusu.explain.answers import Answers
 from pusu.io import ReadOptions, as_table
-from pusu.io.places import Places
+from pusu.io.table import Places
 from pusu.preprocessing import ParseDiagnostics, RowReader
 from pusu.training import Without, read_for_prediction
 

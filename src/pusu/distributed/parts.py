@@ -15,8 +15,8 @@ from pandas.util import hash_pandas_object
 from pusu.core.schema import Schema
 from pusu.errors import DataError, FileError, quietly
 from pusu.io import ReadOptions, Source, Table, as_table, open_source
-from pusu.io.places import Places
 from pusu.io.source import Progress
+from pusu.io.table import Places
 from pusu.kernels import use_threads
 from pusu.training.data import Gathered, Labelled, LocalData
 

@@ -14,7 +14,6 @@ from pusu.core.schema import Label
 from pusu.errors import DataError
 from pusu.explain.ranking import Reasoner
 from pusu.io import Table
-from pusu.io.files.sinks import Sink
 from pusu.io.output import Writer
 from pusu.kernels import row_chunks
 from pusu.kernels.arrays import Floats
@@ -79,14 +78,6 @@ class Answers:
             writer.write(None if kept is None else kept[rows], self.columns(batch[rows]))
 
     def frame(self, batch: Batch, kept: Table | None) -> pl.DataFrame:
-        sink = _Frames()
-        self.write(batch, kept, Writer(sink))
-        return pl.concat(sink.frames, how="vertical_relaxed")
-
-
-class _Frames(Sink):
-    def __init__(self) -> None:
-        self.frames: list[pl.DataFrame] = []
-
-    def write(self, frame: pl.DataFrame) -> None:
-        self.frames.append(frame)
+        frames: list[pl.DataFrame] = []
+        self.write(batch, kept, Writer(frames.append))
+        return pl.concat(frames, how="vertical_relaxed")

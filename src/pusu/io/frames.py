@@ -15,7 +15,6 @@ from pusu.core.wording import counted, shown
 from pusu.errors import DataError, DataTypeError
 from pusu.io.cells import Cells, is_array, is_arrow, objects
 from pusu.io.names import check_names
-from pusu.io.places import Places
 from pusu.io.series import (
     as_cells,
     cells_of_array,
@@ -24,7 +23,7 @@ from pusu.io.series import (
     is_series,
     refuse_complex,
 )
-from pusu.io.table import Origin, Table
+from pusu.io.table import Origin, Places, Table
 from pusu.kernels import as_csr
 from pusu.kernels.arrays import Array, Matrix, is_sparse
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import codecs
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from pusu.errors import DataError
 
@@ -72,10 +73,11 @@ def _sheet(value: object) -> str | int:
     raise DataError(f"sheet must be a name, or a number counted from 1, not {value!r}.")
 
 
-def _decimal(value: object) -> str:
-    if str(value) not in _DECIMALS:
-        raise DataError(f"decimal must be '.' or ',', not {value!r}.")
-    return _DECIMALS[str(value)]
+def _choice(name: str, spellings: dict[str, str], value: object) -> str:
+    if str(value).lower() not in spellings:
+        first, second = dict.fromkeys(spellings.values())
+        raise DataError(f"{name} must be {first!r} or {second!r}, not {value!r}.")
+    return spellings[str(value).lower()]
 
 
 def _missing(value: object) -> tuple[str, ...]:
@@ -85,25 +87,19 @@ def _missing(value: object) -> tuple[str, ...]:
     return tuple(sorted({str(marker).strip() for marker in markers} - {""}))
 
 
-def _date_order(value: object) -> str:
-    if str(value).lower() not in _DATE_ORDERS:
-        raise DataError(f"date_order must be 'dmy' or 'mdy', not {value!r}.")
-    return _DATE_ORDERS[str(value).lower()]
-
-
 def _header_row(value: object) -> int:
     if isinstance(value, bool) or not str(value).isdecimal() or len(str(value)) > 6:
         raise DataError(f"header_row must be a row's number from 1, or 0 for none, not {value!r}.")
     return int(str(value))
 
 
-_SETTLERS = {
+_SETTLERS: dict[str, Callable[[object], object]] = {
     "encoding": _encoding,
     "separator": _separator,
     "sheet": _sheet,
-    "decimal": _decimal,
+    "decimal": partial(_choice, "decimal", _DECIMALS),
     "missing": _missing,
-    "date_order": _date_order,
+    "date_order": partial(_choice, "date_order", _DATE_ORDERS),
     "header_row": _header_row,
 }
 

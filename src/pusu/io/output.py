@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from pusu.core.wording import listed
@@ -35,7 +36,7 @@ class Writer:
                 f"cannot keep {listed(clashes)}: the output has a column of that name. "
                 "Rename it in the input, or do not keep it."
             )
-        self._sink.write(as_frame({**old, **columns}))
+        self._sink(as_frame({**old, **columns}))
 
 
 def open_writer(
@@ -66,20 +67,15 @@ def _writing(
         stream: Any = _StandardOutput() if path is None else stack.enter_context(atomic_write(path))
         if packed:
             stream = stack.enter_context(gzip.GzipFile("", "wb", 4, stream, mtime=0))
-        sink: Sink
         if extension in (".csv", ".tsv"):
             terminal = path is None and sys.stdout.isatty()
-            sink = sinks.Delimited(stream, "," if extension == ".csv" else "\t", escape, terminal)
+            sink = sinks.delimited(stream, "," if extension == ".csv" else "\t", escape, terminal)
         elif extension in _TEXT_FORMATS:
-            sink = sinks.JsonLines(stream)
+            sink = sinks.json_lines(stream)
         else:
-            from tempfile import TemporaryDirectory
-
             folder = Path(stack.enter_context(TemporaryDirectory(prefix="pusu-")))
-            sink = (sinks.Parquet if extension == ".parquet" else sinks.Workbook)(stream, folder)
-        stack.callback(sink.release)
-        yield Writer(sink)
-        sink.finish()
+            sink = (sinks.parquet if extension == ".parquet" else sinks.excel)(stream, folder)
+        yield Writer(stack.enter_context(sink))
 
 
 class _StandardOutput:

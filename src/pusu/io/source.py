@@ -16,8 +16,8 @@ from pusu.core.schema import Schema
 from pusu.core.wording import listed, shown
 from pusu.errors import DataError
 from pusu.io.cells import encode
-from pusu.io.files.file import File, Reader, ReadRequest
-from pusu.io.files.finding import find_files, open_as_trained, open_reader
+from pusu.io.files.file import File, Piece, Reader, ReadRequest
+from pusu.io.files.finding import TABLE_EXTENSIONS, find_files, open_reader
 from pusu.io.files.header import TOTALS
 from pusu.io.frames import as_table
 from pusu.io.names import absent_error, find_name, match_names
@@ -28,7 +28,7 @@ from pusu.kernels import one_ahead
 Progress: TypeAlias = Callable[[float], object]
 
 SPLIT_BYTES = 32 << 20  # a smaller part of a file is not worth a worker's while
-_EXTENSIONS = (".csv", ".tsv", ".txt", ".gz", ".parquet", ".xlsx", ".xls", ".jsonl", ".ndjson")
+_EXTENSIONS = (*TABLE_EXTENSIONS, ".txt", ".gz")
 
 
 class Source(ABC):
@@ -71,7 +71,7 @@ def open_source(data: Any, options: ReadOptions = GUESS, target: str | None = No
     files = find_files(paths, options)
     if target is not None:
         files = [replace(file, target=str(target), needed=(str(target),)) for file in files]
-    return FileSource([Part(file) for file in files])
+    return FileSource([FilePart(file) for file in files])
 
 
 def _are_paths(data: Any) -> bool:
@@ -112,19 +112,17 @@ class TableSource(Source):
 
 
 @dataclass
-class Part:
+class FilePart:
     """A file, or the rows between two shares of it."""
 
     file: File
     share: tuple[float, float] = (0.0, 1.0)
-    schema: Schema | None = None  # of the model that is to read it
     opened: Reader | None = None
 
     @property
     def reader(self) -> Reader:
         if self.opened is None:
-            file, schema = self.file, self.schema
-            self.opened = open_reader(file) if schema is None else open_as_trained(file, schema)
+            self.opened = open_reader(self.file)
         return self.opened
 
     @property
@@ -145,7 +143,7 @@ def _doubt_totals(last: Table, file: File) -> None:
 class FileSource(Source):
     """Files with the columns of the first, in any order."""
 
-    def __init__(self, parts: list[Part], names: Sequence[str] | None = None) -> None:
+    def __init__(self, parts: list[FilePart], names: Sequence[str] | None = None) -> None:
         self.parts, self._names = parts, names
         self.whole = names is None  # a share of a source may well hold no rows
         self._stamps: list[object] | None = None
@@ -159,8 +157,8 @@ class FileSource(Source):
         needed = (*(column.name for column in columns if column.kind != "ignore"), *keep)
         for part in self.parts:
             if part.opened is None:
-                file = replace(part.file, target=schema.target.name, usual_sheet=schema.sheet)
-                part.file, part.schema = replace(file, needed=needed), schema
+                target = schema.target.name
+                part.file = replace(part.file, target=target, needed=needed, trained=schema)
 
     def check_unchanged(self) -> None:
         stamps: list[object] = [part.file.stamps() for part in self.parts]
@@ -187,7 +185,7 @@ class FileSource(Source):
         before, total, rows = 0.0, sum(sizes) or 1, 0
         for part, size in zip(self.parts, sizes, strict=True):
             low, high = part.share
-            for table, done in self._read(part, request, schema):
+            for table, done in self._read(part, request):
                 rows += table.rows
                 yield table
                 if progress:
@@ -215,32 +213,30 @@ class FileSource(Source):
         numbers = {
             found[c.name]: c for c in used if c.kind == "number" and found[c.name] not in kept
         }
-        return ReadRequest(names | kept, numbers, kept=kept)
+        return ReadRequest([n for n in self.names if n in names or n in kept], numbers, kept=kept)
 
-    def _read(
-        self, part: Part, request: ReadRequest, schema: Schema | None
-    ) -> Iterator[tuple[Table, float]]:
-        names = [name for name in self.names if name in request.names]
-        if part.opened is None and schema is None:
+    def _read(self, part: FilePart, request: ReadRequest) -> Iterator[Piece]:
+        """Read a part, whose file may spell the columns otherwise than the first does."""
+        names, sampling = request.names, request.sampling
+        if part.opened is None and sampling:
             part.file = replace(part.file, needed=tuple(names))
         reader, file = part.reader, part.file
         spelled = match_names(self.names, reader.names, file.options.keep_case)
         if absent := [name for name in names if name not in spelled]:
             raise absent_error(absent, reader.names, file.name)
-        if schema is None and (extra := sorted(set(reader.names) - set(spelled.values()))):
+        if sampling and (extra := sorted(set(reader.names) - set(spelled.values()))):
             file.tell("extra", f"ignored {listed(extra)}, which the first file lacks.")
         asked = ReadRequest(
-            [spelled[name] for name in names],
+            tuple(spelled[name] for name in names),
             {spelled[name]: column for name, column in request.numbers.items()},
             part.share,
-            request.sampling,
+            sampling,
             [spelled[name] for name in request.kept],
         )
         table = None
         for table, done in one_ahead(reader.read(asked)):
-            renamed = asked.names != names
-            yield table.select(names) if renamed else replace(table, names=tuple(names)), done
-        if table is not None and table.from_text and schema is None and part.share[1] == 1:
+            yield table if asked.names == tuple(names) else table.select(names), done
+        if table is not None and table.from_text and sampling and part.share[1] == 1:
             _doubt_totals(table[np.array([table.rows - 1])], file)
 
     def split(self, parts: int) -> list[Source]:
@@ -252,7 +248,7 @@ class FileSource(Source):
             low, high = part.share
             cuts = [low + (high - low) * at / count for at in range(count)] + [high]
             pieces += [replace(part, share=(cuts[at], cuts[at + 1])) for at in range(count)]
-        groups: dict[int, list[Part]] = {}
+        groups: dict[int, list[FilePart]] = {}
         before = 0.0
         for at, piece in enumerate(pieces):
             group = at if len(pieces) <= parts else int((before + piece.size / 2) / fair)

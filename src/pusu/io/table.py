@@ -1,8 +1,9 @@
-"""Raw rows, as they were given."""
+"""Raw rows as they were given, and where each came from."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,11 +13,87 @@ from pusu.core.batch import Rows
 from pusu.core.schema import Positions
 from pusu.errors import DataError
 from pusu.io.cells import Cells, concat, size_in_bytes, take
-from pusu.io.deferred import Deferred
 from pusu.io.names import find_name
 from pusu.io.options import GUESS, ReadOptions
-from pusu.io.places import Places
-from pusu.kernels.arrays import Matrix, is_sparse
+from pusu.kernels.arrays import Codes, Indices, Matrix, is_sparse
+
+_SINGLY = 2  # columns: the target and the weight. A caller that wants more will want them all.
+
+
+@dataclass(frozen=True)
+class Places:
+    """Row i is at prefixes[which[i]] and numbers[i], as in "visits.csv, line" and 12."""
+
+    numbers: range | Indices
+    prefixes: tuple[str, ...] = ("row",)
+    which: Codes | None = None  # None while there is one prefix
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, rows: Rows) -> Places:
+        numbers = self.numbers
+        if isinstance(rows, slice):
+            numbers = numbers[rows]
+        elif isinstance(numbers, range):
+            numbers = numbers.start + numbers.step * (rows % max(len(numbers), 1))
+        else:
+            numbers = numbers[rows]
+        return Places(numbers, self.prefixes, None if self.which is None else self.which[rows])
+
+    def locate(self, row: int) -> str:
+        prefix = self.prefixes[0 if self.which is None else self.which[row]]
+        return f"{prefix} {self.numbers[row]}"
+
+    @classmethod
+    def concat(cls, parts: Sequence[Places]) -> Places:
+        prefixes: dict[str, int] = {}
+        numbers, which = [], []
+        for part in parts:
+            known = [prefixes.setdefault(prefix, len(prefixes)) for prefix in part.prefixes]
+            old = np.zeros(len(part), np.int32) if part.which is None else part.which
+            which.append(np.array(known, np.int32)[old])
+            numbers.append(part[np.arange(len(part))].numbers)
+        return cls(np.concatenate(numbers), tuple(prefixes), np.concatenate(which))
+
+
+class Deferred(Mapping[str, Cells]):
+    """Columns that are parsed when asked for: drawing a sample needs the target and a few rows.
+
+    `parse` gives the named columns of some rows, or for None of all.
+    """
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        parse: Callable[[Sequence[str], Indices | None], Mapping[str, Cells]],
+        nbytes: int,
+    ) -> None:
+        self._names, self._parse, self.nbytes = dict.fromkeys(names), parse, nbytes
+        self._parsed: dict[str, Cells] = {}
+        self._lock = threading.Lock()
+
+    def __getitem__(self, name: str) -> Cells:
+        with self._lock:
+            if name in self._names and name not in self._parsed:
+                rest = [other for other in self._names if other not in self._parsed]
+                self._parsed |= self._parse([name] if len(self._parsed) < _SINGLY else rest, None)
+        return self._parsed[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+    def take(self, rows: Indices) -> Mapping[str, Cells]:
+        return self._parse(list(self._names), rows)
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from typing import IO
 
@@ -34,12 +35,11 @@ def too_long_error(place: str) -> DataError:
 def read_blocks(file: File, size: int | None = None) -> Iterator[tuple[bytes, float]]:
     """Yield each block with the share of the file that is read, which is 1 only for the last."""
     with file.open() as (stream, done):
-        head = stream.read(4096)
-        encoding = file.options.encoding
+        head, encoding = stream.read(4096), file.options.encoding
         marked = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         if encoding is None and (marked or head.count(0) > len(head) / 20):
             encoding = _guess(head.translate(_NO_SURROGATES), _WIDE, most_mess=10)  # rules none out
-        pieces = _pieces(head, stream, size or BLOCK_BYTES)
+        pieces = _pieces(stream, size or BLOCK_BYTES)
         if encoding is None or encoding.startswith("utf-8"):
             _refuse_binary(head, file)
         else:
@@ -73,11 +73,9 @@ def _refuse_binary(head: bytes, file: File) -> None:
         )
 
 
-def _pieces(head: bytes, stream: IO[bytes], size: int) -> Iterator[bytes]:
-    for start in range(0, len(head), size):
-        yield head[start : start + size]
-    while piece := stream.read(size):
-        yield piece
+def _pieces(stream: IO[bytes], size: int) -> Iterator[bytes]:
+    stream.seek(0)
+    return iter(partial(stream.read, size), b"")
 
 
 def _transcode(pieces: Iterator[bytes], encoding: str, file: File) -> Iterator[bytes]:
@@ -108,17 +106,14 @@ def _whole_lines(pieces: Iterator[bytes], file: File) -> Iterator[tuple[bytes, b
     for following in pieces:
         # A final CR may be half of a CRLF.
         end = piece.rfind(b"\n") + 1 or piece.rfind(b"\r", 0, -1) + 1
-        # A short first or last block would hold too few cells to settle what is ambiguous.
-        if end and len(piece) * 2 >= len(following) >= len(piece) / 2:
+        # A short last block would hold too few cells to settle what is ambiguous.
+        if end and len(following) >= len(piece) / 2:
             yield b"".join([*held, memoryview(piece)[:end]]), False
             held = [piece[end:]]
         else:
             held.append(piece)
             if not end and sum(map(len, held)) > MAX_CELL_BYTES:
                 raise too_long_error(file.name)
-            if end and len(held) > 4:
-                yield b"".join([*held[:-1], piece[:end]]), False
-                held = [piece[end:]]
         piece = following
     if block := b"".join([*held, piece]):
         yield block, True
@@ -157,7 +152,7 @@ def _is_utf8(block: bytes) -> bool:
 def _legacy_encoding(file: File) -> str:
     """Guess from the first words that are not ASCII. If none fits, UTF-8 will refuse them."""
     with file.open() as (stream, _):
-        blocks = _whole_lines(_pieces(b"", stream, BLOCK_BYTES), file)
+        blocks = _whole_lines(_pieces(stream, BLOCK_BYTES), file)
         lines = (line for block, _ in blocks if not block.isascii() for line in block.splitlines())
         words = (word[0] for line in lines if not line.isascii() for word in _WORD.finditer(line))
         # The library expects prose: other cells would drown these words, and alone, 20°C is a mess.

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import codecs
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -16,15 +16,13 @@ from pusu.core.wording import counted
 from pusu.errors import DataError
 from pusu.io.cells import Cells
 from pusu.io.conventions import known_decimal
-from pusu.io.deferred import Deferred
 from pusu.io.files import decoding
 from pusu.io.files.dialect import quote_error, sniff
 from pusu.io.files.file import File, Piece, Reader, ReadRequest
 from pusu.io.files.header import MOST_NOTES, count_footer, drop_empty
-from pusu.io.files.records import BrokenQuoteError, Regular, parse, scan, split_lines
-from pusu.io.places import Places
+from pusu.io.files.records import BrokenQuoteError, RowBounds, parse, scan, split_lines
 from pusu.io.series import as_cells
-from pusu.io.table import Table
+from pusu.io.table import Deferred, Places, Table
 from pusu.kernels import one_ahead
 from pusu.kernels.arrays import Indices
 
@@ -40,7 +38,7 @@ class DelimitedReader(Reader):
         self.dialect = sniff(file)
         # A large file is not searched for a late cell: its unused columns stay, to be ignored.
         empty = set(self.dialect.unused if file.size <= decoding.BLOCK_BYTES else ())
-        for table, _ in self.read(ReadRequest(empty)) if empty else ():
+        for table, _ in self.read(ReadRequest(list(empty))) if empty else ():
             empty -= {name for name in empty if (table.cells(name).str.strip_chars() != "").any()}
         self.names = drop_empty(self.dialect.names, empty, file)
 
@@ -61,23 +59,14 @@ class DelimitedReader(Reader):
         parser.finish()
 
 
-@dataclass
-class _Skipped:
-    count: int = 0
-    first: int = 0
-
-    def add(self, line: int) -> None:
-        self.count, self.first = self.count + 1, self.first or line
-
-
 class _Parser:
     """Turns successive blocks into tables, and carries a row that a block cuts to the next."""
 
     def __init__(self, reader: DelimitedReader, request: ReadRequest) -> None:
         self._file, self._dialect = reader.file, reader.dialect
         self._syntax, self._width = reader.dialect.syntax, reader.dialect.widths[1]
-        names, wanted = self._dialect.names, set(request.names)
-        self._positions = {name: at for at, name in enumerate(names) if name in wanted}
+        positions = {name: at for at, name in enumerate(self._dialect.names)}
+        self._positions = {name: positions[name] for name in request.names}
         self._numbers = {
             name
             for name, column in request.numbers.items()
@@ -89,9 +78,12 @@ class _Parser:
         self._skip = self._dialect.lines
         self._line = self._skip + 1
         self._carried = b""
-        self._blanks, self._repeats = _Skipped(), _Skipped()
+        self._dropped: Counter[str] = Counter()  # rows, by what they are
+        self._first_dropped: dict[str, int] = {}
 
-    def feed(self, block: bytes, regular: Regular | None, wanted: bool, last: bool) -> Table | None:
+    def feed(
+        self, block: bytes, regular: RowBounds | None, wanted: bool, last: bool
+    ) -> Table | None:
         """Return the rows that end in this block. `regular` is its scan as it came."""
         if len(self._carried) > MAX_CELL_BYTES:
             raise decoding.too_long_error(self._place(0))
@@ -106,27 +98,26 @@ class _Parser:
             data += b"\n"
         if b'"' not in data and b"\n" not in data:
             data = data.replace(b"\r", b"\n")
-        table = None
         if data is not block:
             regular = self.scan(data)
-        if regular is not None:
-            table = self._parse_regular(data, regular) if wanted else None
-        if regular is None or (wanted and table is None):
+        checks = (self._has_blank_row, self._has_repeat) if wanted else ()
+        if regular is None or any(check(data, regular) for check in checks):
             table = self._parse_carefully(data)
-        else:
-            self._carried = data[regular.size :]
-            self._line += regular.lines
-        return table if wanted else None
+            return table if wanted else None
+        parsed = self._parse_regular(data, regular) if wanted else None
+        self._carried, self._line = data[regular.size :], self._line + regular.lines
+        return parsed
 
     def finish(self) -> None:
         if self._carried:
             raise quote_error(self._place(0))
-        if self._blanks.count:
-            rows = counted(self._blanks.count, "blank row")
-            self._file.tell("blanks", f"skipped {rows}, from line {self._blanks.first}.")
-        if self._repeats.count:
-            rows = f"{counted(self._repeats.count, 'repeat')} of the header"
-            self._file.tell("repeats", f"skipped {rows}, from line {self._repeats.first}.")
+        for what, line in self._first_dropped.items():
+            rows = counted(self._dropped[what], what) + " of the header" * (what == "repeat")
+            self._file.tell(what, f"skipped {rows}, from line {line}.")
+
+    def _drop(self, what: str, line: int) -> None:
+        self._dropped[what] += 1
+        self._first_dropped.setdefault(what, self._line + line)
 
     def _place(self, line: int) -> str:
         return f"{self._file.name}, line {self._line + line}"
@@ -151,38 +142,29 @@ class _Parser:
         count = count_footer(last, self._dialect.widths, self._file)
         return data[: -sum(map(len, lines[-count:]))] if count else data
 
-    def scan(self, data: bytes) -> Regular | None:
+    def scan(self, data: bytes) -> RowBounds | None:
         if data.startswith(_MISREAD_STARTS) or not data.endswith(b"\n"):
             return None
         return scan(data, self._syntax, self._width)
 
-    def _parse_regular(self, data: bytes, regular: Regular) -> Table | None:
-        """Parse with Polars, or return None where the rows need a closer look."""
-        if len(data) > MAX_CELL_BYTES and np.diff(regular.ends, prepend=0).max() > MAX_CELL_BYTES:
-            raise decoding.too_long_error(
-                self._place(regular.starts[np.diff(regular.ends, prepend=0).argmax()])
-            )
-        if self._has_blank_row(data, regular) or self._has_repeat(data, regular):
-            return None
-        starts = regular.starts
-        columns: Mapping[str, Cells]
-        if self._sampling:
-            nbytes = regular.size + 16 * len(starts) * len(self._positions)
-            parse_later = partial(self._parse_later, data, regular)
-            columns = Deferred(list(self._positions), parse_later, nbytes)
-        else:
-            frame = self._frame(data[: regular.size], sorted(self._positions.values()))
-            if frame is None or frame.height != len(starts):
-                return None
-            columns = {name: self._cells(frame[str(at)]) for name, at in self._positions.items()}
+    def _parse_regular(self, data: bytes, regular: RowBounds) -> Table:
+        starts, names = regular.starts, list(self._positions)
+        if len(data) > MAX_CELL_BYTES:
+            sizes = np.diff(regular.ends, prepend=0)
+            if sizes.max() > MAX_CELL_BYTES:
+                raise decoding.too_long_error(self._place(starts[sizes.argmax()]))
+        read = partial(self._parse_columns, data, regular)
+        nbytes = regular.size + 16 * len(starts) * len(names)
+        columns = Deferred(names, read, nbytes) if self._sampling else read(names, None)
         if isinstance(starts, range):
             return self._table(columns, range(self._line, self._line + len(starts)))
         self._doubt_quotes(regular.long_rows(data))
         return self._table(columns, starts + self._line)
 
-    def _parse_later(
-        self, data: bytes, regular: Regular, names: Sequence[str], rows: Indices | None
+    def _parse_columns(
+        self, data: bytes, regular: RowBounds, names: Sequence[str], rows: Indices | None
     ) -> dict[str, Cells]:
+        """Parse with Polars, or with `csv` where Polars fails or finds other rows."""
         text = data[: regular.size] if rows is None else regular.rows(data, rows)
         positions = {name: self._positions[name] for name in names}
         frame = None
@@ -198,14 +180,11 @@ class _Parser:
         return as_cells(parsed.str.strip_chars_start(" ") if spaced else parsed)
 
     def _columns(self, rows: list[list[str]], positions: Mapping[str, int]) -> dict[str, Cells]:
-        return {
-            name: self._cells(
-                pl.Series(
-                    [(row[at] or None) if at < len(row) else None for row in rows], dtype=pl.String
-                )
-            )
-            for name, at in positions.items()
-        }
+        def column(at: int) -> pl.Series:
+            cells = [(row[at] or None) if at < len(row) else None for row in rows]
+            return pl.Series(cells, dtype=pl.String)
+
+        return {name: self._cells(column(at)) for name, at in positions.items()}
 
     def _doubt_quotes(self, long_rows: Iterable[tuple[int, bytes]]) -> None:
         """Two stray quotes, such as ditto marks, make one valid cell of the rows between them."""
@@ -222,7 +201,7 @@ class _Parser:
                 "whole rows, and is read as one cell. If quotes are plain text, give --no-quotes.",
             )
 
-    def _has_repeat(self, data: bytes, regular: Regular) -> bool:
+    def _has_repeat(self, data: bytes, regular: RowBounds) -> bool:
         if not (repeat := self._dialect.repeat.encode()):
             return False
         # Only rows that end as the header does are looked at: searching the block takes longer.
@@ -234,7 +213,7 @@ class _Parser:
                 return False
         return True
 
-    def _has_blank_row(self, data: bytes, regular: Regular) -> bool:
+    def _has_blank_row(self, data: bytes, regular: RowBounds) -> bool:
         starts = np.concatenate([[0], regular.ends[:-1]])
         filler = f'{self._syntax.separator} \t"\r\n'.encode()
         is_filler = np.zeros(256, bool)
@@ -280,9 +259,9 @@ class _Parser:
         try:
             for start, stop, cells in parse(lines, self._syntax, self._width):
                 if self._is_blank(cells, lines[start]):
-                    self._blanks.add(self._line + start)
+                    self._drop("blank row", start)
                 elif dialect.repeat and lines[start].strip("\ufeff\r\n") == dialect.repeat:
-                    self._repeats.add(self._line + start)
+                    self._drop("repeat", start)
                 else:
                     self._check_row(cells, start, lines)
                     rows.append(cells)

@@ -32,9 +32,8 @@ from pusu.io.files.header import (
     split_header,
 )
 from pusu.io.names import match_names
-from pusu.io.places import Places
 from pusu.io.series import as_cells
-from pusu.io.table import Origin, Table
+from pusu.io.table import Origin, Places, Table
 
 _HEAD_ROWS = 200
 _INDEX = "xl/workbook.xml"
@@ -50,7 +49,7 @@ _DAMAGE = (
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 
-class Book:
+class Workbook:
     """A workbook, checked for what would end the process or make fastexcel refuse it whole."""
 
     def __init__(self, file: File) -> None:
@@ -135,22 +134,21 @@ class ExcelReader(Reader):
 
     def read(self, request: ReadRequest) -> Iterator[Piece]:
         table, self._table = self._loaded(), None  # or many workbooks would stay in memory
-        wanted = set(request.names)
         if table.rows:
-            yield table.select([name for name in table.names if name in wanted]), 1.0
+            yield table.select(request.names), 1.0
 
     def _loaded(self) -> Table:
         if self._table is None:
             try:
                 with self.file.guard():
-                    self._table = self._load(Book(self.file))
+                    self._table = self._load(Workbook(self.file))
             except PusuError:
                 raise
             except _DAMAGE as error:
                 raise self.file.damaged("an Excel workbook", error) from None
         return self._table
 
-    def _choose_sheet(self, book: Book) -> str:
+    def _choose_sheet(self, book: Workbook) -> str:
         file, names, asked = self.file, book.names, self.file.options.sheet
         if asked is None:
             name = self._likeliest_sheet(book) if len(names) > 1 else names[0]
@@ -166,12 +164,13 @@ class ExcelReader(Reader):
             f"{file.name} has no sheet {shown(asked)}. Its sheets are {listed(names, 20)}."
         )
 
-    def _likeliest_sheet(self, book: Book) -> str:
+    def _likeliest_sheet(self, book: Workbook) -> str:
         """Return the first sheet with the needed columns, or else the first that holds a table."""
         file, ranks = self.file, {}
-        for name in sorted(book.names, key=lambda name: name != file.usual_sheet):
+        trained_on = file.trained and file.trained.sheet
+        for name in sorted(book.names, key=lambda name: name != trained_on):
             sheet = book.load(name, self._skipped, n_rows=_HEAD_ROWS, dtypes="string")
-            rows, usual = _texts(sheet.to_polars()), name == file.usual_sheet
+            rows, usual = _texts(sheet.to_polars()), name == trained_on
             if len(rows) > 1 and (usual or sheet.visible == "visible"):
                 header = rows[0 if file.options.header_row else find_header(rows)]
                 # A sheet of one column is more often a cover note than a table.
@@ -180,7 +179,7 @@ class ExcelReader(Reader):
                     break
         return min(ranks, key=ranks.__getitem__, default=book.names[0])
 
-    def _load(self, book: Book) -> Table:
+    def _load(self, book: Workbook) -> Table:
         file, sheet, skipped = self.file, self._choose_sheet(book), self._skipped
         texts = book.load(sheet, skipped, dtypes="string").to_polars()
         rows = _texts(texts.head(_HEAD_ROWS))

@@ -5,13 +5,13 @@ from __future__ import annotations
 import gzip
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, TypeAlias, cast
 
-from pusu.core.schema import Column
+from pusu.core.schema import Column, Schema
 from pusu.errors import DataError, FileError, MissingFileError, PusuError, notify
 from pusu.io.names import match_names
 from pusu.io.options import ReadOptions
@@ -29,7 +29,7 @@ class File:
     members: tuple[Path, ...] = ()  # the texts, where `path` is a folder of classes
     target: str = "label"
     needed: tuple[str, ...] = ()  # the columns that the caller looks for
-    usual_sheet: str | None = None  # the one that the model was trained on
+    trained: Schema | None = None  # of the model that is to read it, whose layout it may share
     said: set[str] = field(default_factory=set)
     settled: dict[str, str] = field(default_factory=dict)  # guesses that every pass must share
 
@@ -93,7 +93,7 @@ class File:
 class ReadRequest:
     """Which part of a file to read, by the file's own names."""
 
-    names: Collection[str]
+    names: Sequence[str]
     numbers: Mapping[str, Column] = field(default_factory=dict)  # may be parsed while reading
     share: tuple[float, float] = (0.0, 1.0)
     sampling: bool = False  # most cells will never be looked at
@@ -103,7 +103,6 @@ class ReadRequest:
 class Reader(ABC):
     """Reads the names of a file's columns when made, and its rows as often as asked."""
 
-    file: File
     names: tuple[str, ...]
     divisible = False  # whether `ReadRequest.share` is heeded
 

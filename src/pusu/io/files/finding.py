@@ -16,7 +16,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
-from pusu.core.schema import Schema
 from pusu.errors import DataError, FileError, MissingFileError, quietly
 from pusu.io.files.decoding import read_blocks
 from pusu.io.files.file import File, Reader, ReadRequest
@@ -26,7 +25,7 @@ from pusu.io.options import ReadOptions
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _PACKED = {b"BZh9": "bzip2", b"\xfd7zX": "xz", b"\x28\xb5\x2f\xfd": "Zstandard"}
-_TABLES = (".csv", ".tsv", ".parquet", ".xlsx", ".xls", ".jsonl", ".ndjson")
+TABLE_EXTENSIONS = (".csv", ".tsv", ".parquet", ".xlsx", ".xls", ".jsonl", ".ndjson")
 _OTHER_FORMATS = {
     rb"(?i)(?:%.*\n|\s)*@relation\s": "ARFF. Save it as CSV, or read it with scipy.io.arff.",
     rb"[-+.,\d]+(?: qid:\d+)?(?: +\d+:[-+.\deE]+){2}\s": "in libsvm's format. Read it with "
@@ -92,7 +91,9 @@ def _find_in_folder(folder: File) -> list[File]:
     if parts and all(part.magic().startswith(b"PAR1") for part in parts):
         return parts
     texts = [path for path in inside if len(path.parts) > 1]  # and not a README beside the classes
-    if texts and all(len(path.parts) == 2 and path.suffix not in _TABLES for path in texts):
+    if texts and all(
+        len(path.parts) == 2 and path.suffix not in TABLE_EXTENSIONS for path in texts
+    ):
         return [replace(folder, members=tuple(root / path for path in texts))]
     common = Counter(Path(*["*"] * len(p.parts)).with_suffix(p.suffix) for p in inside)
     pattern = folder.name / max(common, key=common.__getitem__, default=Path("*.csv"))
@@ -118,7 +119,7 @@ def _remove(path: Path, owner: int) -> None:
         path.unlink(missing_ok=True)
 
 
-def open_reader(file: File) -> Reader:
+def _reader_of_format(file: File) -> Reader:
     """Return the reader of a file's format. Content tells it, since extensions mislead."""
     if file.members:
         return TextFolderReader(file)
@@ -160,9 +161,11 @@ def _refuse_fork(file: File) -> None:
         )
 
 
-def open_as_trained(file: File, schema: Schema) -> Reader:
+def open_reader(file: File) -> Reader:
     """Return a reader with the header row and the quoting of training, if the file needs them."""
-    given = file.options
+    given, schema = file.options, file.trained
+    if schema is None:
+        return _reader_of_format(file)
     quotings = dict.fromkeys([given.no_quotes or schema.no_quotes, given.no_quotes])
     # Any file has the columns of one without a header, so that comes last.
     rows = [schema.header_row, None] if schema.header_row else [None, schema.header_row]
@@ -170,10 +173,10 @@ def open_as_trained(file: File, schema: Schema) -> Reader:
     ways = [replace(given, no_quotes=q, header_row=h) for q in quotings for h in headers]
     for options in ways if len(ways) > 1 else ():
         with quietly(), suppress(DataError):
-            reader = open_reader(replace(file, options=options, said=set()))
+            reader = _reader_of_format(replace(file, options=options, said=set()))
             if not file.lacks(reader.names):
                 if options.no_quotes != given.no_quotes:
                     deque(reader.read(ReadRequest((), sampling=True)), 0)  # may raise
                 given = options
                 break
-    return open_reader(replace(file, options=given))
+    return _reader_of_format(replace(file, options=given))

@@ -15,7 +15,7 @@ from pusu.errors import DataError
 from pusu.io.files.file import File
 from pusu.io.names import check_names, name_key
 
-Row: TypeAlias = Sequence[str]
+Fields: TypeAlias = Sequence[str]
 
 MOST_NOTES = 30  # rows above the header, or below the table
 TOTALS = "(?:grand |sub)?totals?|sum|summe|合计|总计"
@@ -26,11 +26,11 @@ _FOOTER = re.compile(
 _TYPE = re.compile(r"[cds]|continuous|discrete|class|meta|str(ing)?|bool|(int|float)\d*")
 
 
-def _filled(row: Row) -> int:
+def _filled(row: Fields) -> int:
     return sum(1 for cell in row if cell.strip())
 
 
-def _all_words(row: Row) -> bool:
+def _all_words(row: Fields) -> bool:
     return not any(map(parse_numeral, row))
 
 
@@ -38,31 +38,31 @@ def _is_word(cell: str) -> bool:
     return not (is_marker(cell) or parse_numeral(cell.lstrip("<>=≤≥ ")) or parse_date(cell))
 
 
-def _holds_numbers(column: Row) -> bool:
+def _holds_numbers(column: Fields) -> bool:
     values = [cell for cell in column[:30] if not is_marker(cell)]
     return len(values) > 2 and all(map(parse_numeral, values))
 
 
-def _by_column(row: Row, below: Sequence[Row]) -> list[tuple[str, list[str]]]:
+def _by_column(row: Fields, below: Sequence[Fields]) -> list[tuple[str, list[str]]]:
     """Pair each cell of a row that holds a value with the cells under it."""
     columns = zip(row, zip_longest(*below, fillvalue=""), strict=False)
     return [(c.strip(), [*map(str.strip, column)]) for c, column in columns if not is_marker(c)]
 
 
-def is_unmistakable(header: Row) -> bool:
+def is_unmistakable(header: Fields) -> bool:
     """Whether a row equal to this header repeats it. Under x,y or 0,1 such a row may be data."""
     wordy = any(len(name.strip().encode()) > 3 for name in header)
     return wordy and _filled(header) > 1 and _all_words(header)
 
 
-def _is_note(row: Row, below: Sequence[Row]) -> bool:
+def _is_note(row: Fields, below: Sequence[Fields]) -> bool:
     """Whether a row is narrower than the next, which is a header by its words above numbers."""
     if len(below) < 2 or len(row) >= _filled(below[0]):
         return False
     return _all_words(below[0]) and not _all_words(below[1])
 
 
-def find_header(rows: Sequence[Row]) -> int:
+def find_header(rows: Sequence[Fields]) -> int:
     """Return the position of the first row that is as full as a table's rows are."""
     filled = [_filled(row) for row in rows]
     found = first = next((at for at, count in enumerate(filled) if count), 0)
@@ -85,7 +85,7 @@ def find_header(rows: Sequence[Row]) -> int:
     return found
 
 
-def _describes_columns(row: Row, below: Sequence[Row], markers: Container[str]) -> bool:
+def _describes_columns(row: Fields, below: Sequence[Fields], markers: Container[str]) -> bool:
     """Whether a row holds units or types: words above numbers, and nothing that recurs."""
     if len(below) < 4 or len(row) < 2 or not all(_is_word(c) or is_marker(c) for c in row):
         return False
@@ -97,7 +97,7 @@ def _describes_columns(row: Row, below: Sequence[Row], markers: Container[str]) 
     return signs >= min(len(cells), 2) > 0 and not any(cell in column for cell, column in cells)
 
 
-def _looks_like_data(header: Row, below: Sequence[Row]) -> bool:
+def _looks_like_data(header: Fields, below: Sequence[Fields]) -> bool:
     """Whether most names are numbers, sentences, or values that recur in their columns."""
     cells = _by_column(header, [row for row in below if row != header])
     numbered = [int(cell) for cell, _ in cells if cell.isdecimal() and len(cell) < 5]
@@ -109,7 +109,9 @@ def _looks_like_data(header: Row, below: Sequence[Row]) -> bool:
     return values > 0 and values + sentences > len(cells) / 2 and not named
 
 
-def split_header(rows: Sequence[Row], file: File, number: Callable[[int], int]) -> tuple[int, int]:
+def split_header(
+    rows: Sequence[Fields], file: File, number: Callable[[int], int]
+) -> tuple[int, int]:
     """Return the position of the header, or -1 for none, and that of the first row of data.
 
     `rows` begin at the header if the options name it. `number` gives a row's number in the file.
@@ -145,7 +147,7 @@ def split_header(rows: Sequence[Row], file: File, number: Callable[[int], int]) 
     return at, start
 
 
-def column_names(header: Row, file: File, place: str) -> list[str]:
+def column_names(header: Fields, file: File, place: str) -> list[str]:
     """Return the name at each position. A column without one is named by its position."""
     names = [cell.strip() or f"column {at}" for at, cell in enumerate(header, 1)]
     keys = [name_key(name, file.options.keep_case) for name in names]
@@ -161,7 +163,7 @@ def drop_empty(names: Sequence[str], empty: Container[str], file: File) -> tuple
     return kept
 
 
-def count_footer(last: Sequence[Row], widths: Container[int], file: File) -> int:
+def count_footer(last: Sequence[Fields], widths: Container[int], file: File) -> int:
     """Return how many of a file's last rows are totals or notes, and announce them.
 
     A broken row of data must stay an error, so a footer needs two of three signs: another width

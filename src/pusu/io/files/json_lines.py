@@ -13,9 +13,8 @@ from pusu.errors import DataError
 from pusu.io.files import decoding
 from pusu.io.files.file import File, Piece, Reader, ReadRequest
 from pusu.io.names import check_names
-from pusu.io.places import Places
 from pusu.io.series import cells_of_list
-from pusu.io.table import Origin, Table
+from pusu.io.table import Origin, Places, Table
 
 
 class JsonLinesReader(Reader):
@@ -54,8 +53,7 @@ class JsonLinesReader(Reader):
         return row
 
     def read(self, request: ReadRequest) -> Iterator[Piece]:
-        wanted, known = set(request.names), set(self.names)
-        names = tuple(name for name in self.names if name in wanted)
+        names, known = request.names, set(self.names)
         origin = Origin(self.file.name, self.file.options, from_text=True)
         for rows, lines, done in self._blocks():
             if late := sorted(set().union(*rows) - known):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import unquote
@@ -14,9 +14,8 @@ import polars as pl
 from pusu.core.wording import listed
 from pusu.io.files.file import File, Piece, Reader, ReadRequest
 from pusu.io.names import check_names, match_names
-from pusu.io.places import Places
 from pusu.io.series import as_cells
-from pusu.io.table import Origin, Table
+from pusu.io.table import Origin, Places, Table
 
 SLICE_BYTES = 128 << 20  # a row group that two slices share is decoded twice
 _PROBE_ROWS = 1000
@@ -53,7 +52,8 @@ class ParquetReader(Reader):
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             raise self.file.damaged("Parquet", error) from None
 
-    def _slice(self, names: list[str], start: int, rows: int, kept: Collection[str] = ()) -> Table:
+    def _slice(self, request: ReadRequest, start: int, rows: int) -> Table:
+        names = request.names
         with self._scan() as scan:
             # By position, because Polars reads some names as patterns.
             chosen = [self._stored.index(name) for name in names if name not in self._partitions]
@@ -62,21 +62,19 @@ class ParquetReader(Reader):
         series |= frame.to_dict()
         columns = {name: as_cells(series[name]) for name in names}
         places = Places(range(start + 1, start + frame.height + 1), (f"{self.file.name}, row",))
-        origin, originals = Origin(self.file.name, self.file.options), {n: series[n] for n in kept}
-        return Table(tuple(names), columns, places, origin, originals=originals)
+        origin = Origin(self.file.name, self.file.options)
+        return Table(names, columns, places, origin, originals={n: series[n] for n in request.kept})
 
     def read(self, request: ReadRequest) -> Iterator[Piece]:
-        wanted = set(request.names)
-        names = [name for name in self.names if name in wanted]
         start, stop = (round(share * self.rows) for share in request.share)
         rows = _PROBE_ROWS
-        table = self._slice(names, start, min(rows, stop - start)) if stop - start > rows else None
+        table = self._slice(request, start, rows) if stop - start > rows else None
         while start < stop:
             if table is not None:
                 rows = max(SLICE_BYTES * table.rows // max(table.nbytes, 8 * table.rows), 1)
             # A short last slice would hold too few cells to settle what is ambiguous.
             rows = stop - start if stop - start < 1.25 * rows else rows
-            table = self._slice(names, start, rows, request.kept)
+            table = self._slice(request, start, rows)
             start += rows
             yield table, start / self.rows
 

@@ -31,8 +31,8 @@ class Syntax:
 
 
 @dataclass(frozen=True)
-class Regular:
-    """Text in which every row has the same number of cells, and every quote is in its place."""
+class RowBounds:
+    """Where the rows are in regular text: all are of one width, and every quote is in its place."""
 
     size: int  # in bytes, up to the end of the last whole row
     lines: int
@@ -50,7 +50,7 @@ class Regular:
             yield int(self.starts[row]), data[self.ends[row - 1] if row else 0 : self.ends[row]]
 
 
-def scan(data: bytes, syntax: Syntax, width: int) -> Regular | None:
+def scan(data: bytes, syntax: Syntax, width: int) -> RowBounds | None:
     """None unless any parser would cut this text, which ends in a line feed, in the same way."""
     text, mark = np.frombuffer(data, np.uint8), ord(syntax.separator)
     if syntax.aligned and (data[0] == mark or any(gap in data for gap in _GAPS)):
@@ -67,7 +67,7 @@ def scan(data: bytes, syntax: Syntax, width: int) -> Regular | None:
     ends = np.concatenate(breaks)
     if not _each_row_holds(np.concatenate(marks), ends, width - 1):
         return None
-    return Regular(int(ends[-1]), len(ends), range(len(ends)), ends)
+    return RowBounds(int(ends[-1]), len(ends), range(len(ends)), ends)
 
 
 def _each_row_holds(packed: Array, ends: Indices, count: int) -> bool:
@@ -80,7 +80,7 @@ def _each_row_holds(packed: Array, ends: Indices, count: int) -> bool:
     return bool((found == count * np.arange(1, len(ends) + 1)).all())
 
 
-def _scan_quoted(text: Array, mark: int, width: int) -> Regular | None:
+def _scan_quoted(text: Array, mark: int, width: int) -> RowBounds | None:
     offsets = np.flatnonzero((text == mark) | (text == _LF) | (text == _QUOTE))
     found = text[offsets]
     is_quote = found == _QUOTE
@@ -96,7 +96,7 @@ def _scan_quoted(text: Array, mark: int, width: int) -> Regular | None:
     is_break = found == _LF
     lines = np.flatnonzero(outside[is_break]) + 1
     ends = offsets[is_break & outside] + 1
-    return Regular(int(ends[-1]), int(lines[-1]), np.concatenate([[0], lines[:-1]]), ends)
+    return RowBounds(int(ends[-1]), int(lines[-1]), np.concatenate([[0], lines[:-1]]), ends)
 
 
 class BrokenQuoteError(Exception):

@@ -1,33 +1,37 @@
-"""The formats that predictions are written in."""
+"""The formats that predictions are written in. Each yields a function that takes frames."""
 
 from __future__ import annotations
 
 import json
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import date, datetime
 from decimal import Decimal
 from functools import partial
 from io import BytesIO
+from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 from uuid import UUID
 
 import numpy as np
 import polars as pl
 
 from pusu.core.batch import Coded
+from pusu.core.parsing.numerals import parse_numeral
 from pusu.core.parsing.values import is_cell, plain, text_of
 from pusu.core.wording import HIDDEN, visible
-from pusu.errors import DataError, FileError
+from pusu.errors import DataError
 from pusu.io.cells import Cells, decode, encode, is_array, is_polars
-from pusu.io.escaping import FORMULA_START, escape_formula
 from pusu.io.series import as_cells
+
+Sink: TypeAlias = Callable[[pl.DataFrame], object]
 
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
 _ROWS_AT_ONCE = 50_000
+_FORMULA_START = r"^\s*[=+\-@＝＋－＠]"
 
 
 def as_frame(columns: Mapping[str, Any]) -> pl.DataFrame:
@@ -73,15 +77,11 @@ def _as_text(cells: pl.Series) -> pl.Series:
     return pl.Series(cells.name, [text or None for text in texts], pl.String)
 
 
-class Sink(ABC):
-    @abstractmethod
-    def write(self, frame: pl.DataFrame) -> None: ...
-
-    def finish(self) -> None:  # noqa: B027
-        """Complete the file, once every row is written."""
-
-    def release(self) -> None:  # noqa: B027
-        """Let go of what is open, whether or not the file was completed."""
+def _escape_formula(text: str) -> str:
+    """A leading apostrophe makes it text. Numbers, and bare signs such as + or --, run nothing."""
+    if not re.match(_FORMULA_START, text) or parse_numeral(text):
+        return text
+    return f"'{text}" if text.strip().strip("=+-@") else text
 
 
 def _rewrite(cells: pl.Series, pattern: str, change: Callable[[str], str]) -> pl.Series:
@@ -89,142 +89,127 @@ def _rewrite(cells: pl.Series, pattern: str, change: Callable[[str], str]) -> pl
     return cells.replace(found, [change(text) for text in found]) if found else cells
 
 
-@dataclass
-class Delimited(Sink):
-    stream: IO[bytes]
-    separator: str
-    escape: bool
-    terminal: bool
-    started: bool = False
+@contextmanager
+def delimited(stream: IO[bytes], separator: str, escape: bool, terminal: bool) -> Iterator[Sink]:
+    header = True
 
-    def _safe(self, cells: pl.Series) -> pl.Series:
+    def safe(cells: pl.Series) -> pl.Series:
         cells = _as_text(cells)
         if isinstance(cells.dtype, pl.Duration):
             return cells.dt.to_string()
-        if cells.dtype == pl.String and self.escape:
-            cells = _rewrite(cells, FORMULA_START, escape_formula)
-        if cells.dtype == pl.String and self.terminal:
+        if cells.dtype == pl.String and escape:
+            cells = _rewrite(cells, _FORMULA_START, _escape_formula)
+        if cells.dtype == pl.String and terminal:
             cells = _rewrite(cells, HIDDEN, visible)
         return cells
 
-    def _put(self, frame: pl.DataFrame) -> None:
-        # Through Python, so that a full disk or a closed pipe raises what callers expect.
-        buffer = BytesIO()
-        frame.write_csv(buffer, separator=self.separator, include_header=False)
-        self.stream.write(buffer.getvalue())
+    def write(frame: pl.DataFrame) -> None:
+        nonlocal header
+        parts = list(pl.DataFrame(list(map(safe, frame))).iter_slices(_ROWS_AT_ONCE))
+        if header:
+            parts.insert(0, safe(pl.Series(frame.columns)).to_frame().transpose())
+            header = False
+        for rows in parts:
+            # Through Python, so that a full disk or a closed pipe raises what callers expect.
+            rows.write_csv(buffer := BytesIO(), separator=separator, include_header=False)
+            stream.write(buffer.getvalue())
 
-    def write(self, frame: pl.DataFrame) -> None:
-        if not self.started:
-            self.started = True
-            self._put(self._safe(pl.Series(frame.columns)).to_frame().transpose())
-        for rows in pl.DataFrame(list(map(self._safe, frame))).iter_slices(_ROWS_AT_ONCE):
-            self._put(rows)
+    yield write
 
 
-@dataclass
-class JsonLines(Sink):
-    stream: IO[bytes]
-
-    def write(self, frame: pl.DataFrame) -> None:
+@contextmanager
+def json_lines(stream: IO[bytes]) -> Iterator[Sink]:
+    def write(frame: pl.DataFrame) -> None:
         frame = pl.DataFrame([_as_text(c) if "Binary" in str(c.dtype) else c for c in frame])
         for rows in frame.iter_slices(_ROWS_AT_ONCE):
-            self.stream.write(rows.write_ndjson().encode())
+            stream.write(rows.write_ndjson().encode())
+
+    yield write
 
 
-@dataclass
-class Parquet(Sink):
-    """Polars cannot append to Parquet, so parts wait on disk and are streamed into one file."""
+@contextmanager
+def parquet(stream: IO[bytes], folder: Path) -> Iterator[Sink]:
+    """Polars cannot append to Parquet, so parts wait in `folder` and are streamed into one file."""
+    parts: list[pl.LazyFrame] = []
+    types: dict[str, set[Any]] = {}
 
-    stream: IO[bytes]
-    folder: Path
-    parts: list[Path] = field(default_factory=list)
-    types: dict[str, Any] = field(default_factory=dict)
-
-    def write(self, frame: pl.DataFrame) -> None:
+    def write(frame: pl.DataFrame) -> None:
         for cells in frame:
-            # A kept column may be empty in one part, or of another type in another file.
-            dtype: Any = pl.Null if cells.null_count() == len(cells) else cells.dtype
-            known = self.types.get(cells.name, pl.Null)
-            if known != dtype and pl.Null not in (known, dtype):
-                both = [pl.DataFrame(schema={"x": kind}) for kind in (known, dtype)]
-                numeric = known.is_numeric() and dtype.is_numeric()
-                dtype = pl.concat(both, how="vertical_relaxed").dtypes[0] if numeric else pl.String
-            self.types[cells.name] = known if dtype == pl.Null else dtype
-        self.parts.append(self.folder / f"{len(self.parts)}.parquet")
-        try:
-            frame.write_parquet(self.parts[-1], compression="lz4", statistics=False)
-        except pl.exceptions.PolarsError as error:
-            raise FileError(f"cannot write to {self.folder.parent}: {error}") from None
+            types.setdefault(cells.name, set()).update([cells.dtype] if cells.count() else [])
+        path = folder / f"{len(parts)}.parquet"
+        frame.write_parquet(path, compression="lz4", statistics=False)
+        parts.append(pl.scan_parquet(path, glob=False))
 
-    def finish(self) -> None:
-        types = {name: pl.String if t == pl.Null else t for name, t in self.types.items()}
-        casts = [pl.nth(at).cast(dtype) for at, dtype in enumerate(types.values())]
-        parts = [pl.scan_parquet(part, glob=False).select(casts) for part in self.parts]
-        try:
-            pl.concat(parts or [pl.LazyFrame()], parallel=False).sink_parquet(self.stream)
-        except pl.exceptions.PolarsError as error:
-            raise OSError(str(error)) from None
+    try:
+        yield write
+        casts = [pl.nth(at).cast(_common_type(found)) for at, found in enumerate(types.values())]
+        alike = [part.select(casts) for part in parts] or [pl.LazyFrame()]
+        pl.concat(alike, parallel=False).sink_parquet(stream)
+    except pl.exceptions.PolarsError as error:
+        raise OSError(str(error)) from None
 
 
-class Workbook(Sink):
+def _common_type(types: set[Any]) -> Any:
+    """Return a type that holds a kept column, which may be of another type in each file."""
+    if len(types) == 1 or (types and all(dtype.is_numeric() for dtype in types)):
+        frames = [pl.DataFrame(schema={"x": dtype}) for dtype in types]
+        return pl.concat(frames, how="vertical_relaxed").dtypes[0]
+    return pl.String
+
+
+@contextmanager
+def excel(stream: IO[bytes], folder: Path) -> Iterator[Sink]:
     """Strings are written as strings, which Excel never runs, so they need no escaping."""
+    import xlsxwriter
 
-    def __init__(self, stream: IO[bytes], folder: Path) -> None:
-        import xlsxwriter
+    settings = {"constant_memory": True, "tmpdir": folder, "use_zip64": True}
+    book = xlsxwriter.Workbook(stream, settings)
+    sheet = book.add_worksheet("predictions")
+    day = book.add_format({"num_format": "yyyy-mm-dd"})
+    moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+    written = 0
 
-        settings = {"constant_memory": True, "tmpdir": folder, "use_zip64": True}
-        self._book = xlsxwriter.Workbook(stream, settings)
-        self._sheet = self._book.add_worksheet("predictions")
-        self._day = self._book.add_format({"num_format": "yyyy-mm-dd"})
-        self._moment = self._book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
-        self._rows = 0
-
-    def write(self, frame: pl.DataFrame) -> None:
-        if max(self._rows, 1) + frame.height > EXCEL_ROWS or frame.width > EXCEL_COLUMNS:
+    def write(frame: pl.DataFrame) -> None:
+        nonlocal written
+        if max(written, 1) + frame.height > EXCEL_ROWS or frame.width > EXCEL_COLUMNS:
             raise DataError(
                 f"a sheet of Excel holds at most {EXCEL_ROWS - 1:,} rows below its header and "
                 f"{EXCEL_COLUMNS:,} columns. Write .csv or .parquet instead."
             )
-        if not self._rows:
-            self._put(frame.columns)
-        for row in pl.DataFrame(list(map(_as_text, frame))).iter_rows():
-            self._put(row)
+        rows = pl.DataFrame(list(map(_as_text, frame))).iter_rows()
+        for row in chain([] if written else [frame.columns], rows):
+            for at, value in enumerate(row):
+                if isinstance(value, bool):
+                    sheet.write_boolean(written, at, value)
+                elif isinstance(value, date) and not getattr(value, "tzinfo", None):
+                    style = moment if isinstance(value, datetime) else day
+                    sheet.write_datetime(written, at, value, style)
+                elif _fits_excel(value):
+                    sheet.write_number(written, at, value)
+                elif value is not None:
+                    _write_text(sheet, written, at, str(value))
+            written += 1
 
-    def _put(self, row: Any) -> None:
-        for at, value in enumerate(row):
-            if isinstance(value, bool):
-                self._sheet.write_boolean(self._rows, at, value)
-            elif isinstance(value, date) and not getattr(value, "tzinfo", None):
-                style = self._moment if isinstance(value, datetime) else self._day
-                self._sheet.write_datetime(self._rows, at, value, style)
-            elif _fits_excel(value):
-                self._sheet.write_number(self._rows, at, value)
-            elif value is not None:
-                self._put_text(at, str(value))
-        self._rows += 1
+    try:
+        yield write
+        book.close()
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise error.args[0] from None
+    finally:
+        sheet.row_data_fh.close()
 
-    def _put_text(self, at: int, text: str) -> None:
-        if len(text) > EXCEL_CHARACTERS:
-            raise DataError(
-                f"row {self._rows} has a cell of {len(text):,} characters, but Excel holds at "
-                f"most {EXCEL_CHARACTERS:,}. Write .csv or .parquet instead."
-            )
-        if text.startswith("<r>") and text.endswith("</r>"):
-            # XlsxWriter would take this for its own markup, and write it unescaped.
-            self._sheet.write_rich_string(self._rows, at, text[:1], text[1:2], text[2:])
-        else:
-            self._sheet.write_string(self._rows, at, text)
 
-    def finish(self) -> None:
-        from xlsxwriter.exceptions import FileCreateError
-
-        try:
-            self._book.close()
-        except FileCreateError as error:
-            raise error.args[0] from None
-
-    def release(self) -> None:
-        self._sheet.row_data_fh.close()
+def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
+    if len(text) > EXCEL_CHARACTERS:
+        raise DataError(
+            f"row {row} has a cell of {len(text):,} characters, but Excel holds at most "
+            f"{EXCEL_CHARACTERS:,}. Write .csv or .parquet instead."
+        )
+    if text.startswith("<r>") and text.endswith("</r>"):
+        # XlsxWriter would take this for its own markup, and write it unescaped.
+        sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:])
+    else:
+        sheet.write_string(row, column, text)
 
 
 def _fits_excel(value: object) -> bool:

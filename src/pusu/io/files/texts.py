@@ -12,8 +12,7 @@ from pusu.io.cells import objects
 from pusu.io.files import decoding
 from pusu.io.files.file import File, Piece, Reader, ReadRequest
 from pusu.io.names import check_names
-from pusu.io.places import Places
-from pusu.io.table import Origin, Table
+from pusu.io.table import Origin, Places, Table
 
 
 class TextFolderReader(Reader):
@@ -25,7 +24,6 @@ class TextFolderReader(Reader):
 
     def read(self, request: ReadRequest) -> Iterator[Piece]:
         file, rows, size = self.file, [], 0
-        names = tuple(name for name in self.names if name in request.names)
         for count, path in enumerate(file.members, 1):
             name = str(Path(file.name, path.parent.name, path.name))
             # They share what has been said, so that an encoding is announced once.
@@ -35,9 +33,9 @@ class TextFolderReader(Reader):
             size += len(text)
             if size > decoding.BLOCK_BYTES or count == len(file.members):
                 *cells, prefixes = zip(*rows, strict=True)
-                columns = {name: objects(cells[self.names.index(name)]) for name in names}
+                columns = {name: objects(cells[self.names.index(name)]) for name in request.names}
                 which = np.arange(len(rows), dtype=np.int32)
                 places = Places(np.ones(len(rows), np.int64), prefixes, which)
                 origin = Origin(file.name, file.options, from_text=True)
-                yield Table(names, columns, places, origin), count / len(file.members)
+                yield Table(request.names, columns, places, origin), count / len(file.members)
                 rows, size = [], 0
