@@ -12,7 +12,7 @@ from pusu.classic.distribution import (
     Distribution,
     Estimates,
     alpha_at,
-    columns_of,
+    alpha_of,
     fractions,
 )
 from pusu.core import limits
@@ -52,10 +52,8 @@ class Categorical(Distribution):
 
     @classmethod
     def of(cls, names: Sequence[str], schema: Schema, settings: Settings) -> Self:
-        columns = columns_of(names, schema)
-        least = np.array([2 * (settings.columns.get(name) == "bernoulli") for name in columns])
-        alpha = settings.alpha_for(columns, schema.names)
-        return cls(names, alpha, least, schema.target.keep_case)
+        least = np.array([2 * (settings.columns.get(name) == "bernoulli") for name in names])
+        return cls(names, alpha_of(names, schema, settings), least, schema.target.keep_case)
 
     def summarize(self, batch: Batch, labels: Labels) -> BinCounts:
         axes = (Levels(name, keep_case=self.keep_case) for name in self.names)

@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from pusu.classic.distribution import Distribution, columns_of
+from pusu.classic.distribution import Distribution, alpha_of
 from pusu.core.batch import Batch, Labels
 from pusu.core.records import record
 from pusu.core.schema import Schema
@@ -28,8 +28,7 @@ class Counted(Distribution):
 
     @classmethod
     def of(cls, names: Sequence[str], schema: Schema, settings: Settings) -> Self:
-        alpha = settings.alpha_for(columns_of(names, schema), schema.names)
-        return cls(names, Counting(cls.label, cls.threshold), alpha)
+        return cls(names, Counting(cls.label, cls.threshold), alpha_of(names, schema, settings))
 
     def summarize(self, batch: Batch, labels: Labels) -> Sums:
         matrix = self.counting.read(batch, self.names)

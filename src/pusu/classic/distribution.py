@@ -122,9 +122,10 @@ class Ordered(Distribution):
             yield Tabulation(name, [name], (Bins(name, edges),), shares, evidence)
 
 
-def columns_of(names: Sequence[str], schema: Schema) -> Sequence[str]:
-    """Return the column that each feature is read from."""
-    return names if names is schema.names else [schema.features[name].column for name in names]
+def alpha_of(names: Sequence[str], schema: Schema, settings: Settings) -> float | Floats:
+    """Return the alpha of these features: one for all, or that of each one's column."""
+    columns = names if names is schema.names else [schema.features[name].column for name in names]
+    return settings.alpha_for(columns, schema.names)
 
 
 def alpha_at(alpha: float | Floats, part: int) -> float:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import field, replace
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from pusu.classic.distribution import DerivationStep, Estimates, Ordered, figure
+from pusu.classic.distribution import DerivationStep, Estimates, Ordered, alpha_at, alpha_of, figure
 from pusu.core.batch import Batch, Labels
 from pusu.core.records import record
 from pusu.core.schema import Label, Schema
@@ -17,7 +18,7 @@ from pusu.core.terms import Quadratic
 from pusu.core.terms.quadratic import read_values
 from pusu.kernels.arrays import Flags, Floats, divide_or_zero
 
-_FLOOR = 1e-9  # of a column's own variance, for a class in which it does not vary
+_FLOOR = 1e-9  # of a column's variance: the least for a class in which it does not vary
 
 
 class Normals(NamedTuple):
@@ -28,7 +29,25 @@ class Normals(NamedTuple):
     borrowed: Flags
 
 
-def fit_normals(moments: Moments, ddof: float, shared_floor: float | None = None) -> Normals:
+@np.errstate(divide="ignore", invalid="ignore", over="ignore")
+def _smoothed_variance(moments: Moments, variance: Floats, alpha: float | Floats) -> Floats:
+    """Return the variance of a constant class, had `alpha` more of its rows strayed by one step.
+
+    The step is E[(x - mean)²] / |E[x - mean]| over the whole column, which is 1 in a column of 0
+    and 1. A constant class is never taken to vary more than a class that does vary.
+    """
+    overall = moments.overall()
+    spread, gap = overall.variance(), np.abs(overall.mean - moments.mean)
+    step = spread / gap + gap
+    least = np.where((variance > 0) & (moments.weight > 0), variance, np.inf).min(axis=0)
+    smoothed = step**2 * alpha / (moments.weight + alpha)
+    return np.fmax(np.minimum(smoothed, np.where(least < np.inf, least, spread)), _FLOOR * spread)
+
+
+def fit_normals(
+    moments: Moments, ddof: float, alpha: float | Floats = 0.0, shared_floor: float | None = None
+) -> Normals:
+    """Estimate each class's mean and variance. `shared_floor` is added to every variance."""
     overall = moments.overall()
     spread, variance = overall.variance(), moments.variance(ddof)
     lone = (moments.weight > 0) & (variance == 0) & (moments.weight <= max(ddof, 1))
@@ -39,7 +58,8 @@ def fit_normals(moments: Moments, ddof: float, shared_floor: float | None = None
     # A class that never holds a value is taken to be like the rest.
     mean = np.where(moments.weight > 0, moments.mean, overall.mean)
     variance = np.where(moments.weight > 0, variance, spread) + (shared_floor or 0)
-    variance = np.where(variance > 0, variance, _FLOOR * spread)
+    if not variance.all():
+        variance = np.where(variance > 0, variance, _smoothed_variance(moments, variance, alpha))
     return Normals(mean, variance, lone & (spread > 0) & (shared_floor is None))
 
 
@@ -80,10 +100,12 @@ class Gaussian(Ordered):
 
     ddof: float = 0.0
     var_smoothing: float | None = None  # scikit-learn's floor, a share of the widest variance
+    # Format 1 has none. That is no bar to merging, which compares the settings' alpha.
+    alpha: float | Floats = field(default=0.0, compare=False)
 
     @classmethod
     def of(cls, names: Sequence[str], schema: Schema, settings: Settings) -> Self:
-        return cls(names, settings.ddof)
+        return cls(names, settings.ddof, alpha=alpha_of(names, schema, settings))
 
     def summarize(self, batch: Batch, labels: Labels) -> Moments:
         moments = Moments.of(read_values(batch, self.names, self.log), labels)
@@ -95,7 +117,7 @@ class Gaussian(Ordered):
         return self.var_smoothing * float(stats.overall().variance().max())
 
     def normals(self, stats: Moments) -> Normals:
-        return fit_normals(stats, self.ddof, self.shared_floor(stats))
+        return fit_normals(stats, self.ddof, self.alpha, self.shared_floor(stats))
 
     def estimate(self, stats: Moments) -> Quadratic:
         mean, variance, _ = self.normals(stats)
@@ -110,9 +132,12 @@ class Gaussian(Ordered):
         return borrowing_notices(self.normals(stats).borrowed, self.names, classes)
 
     def _normal(self, stats: Moments, part: int) -> tuple[Floats, Floats]:
+        """Return each class's mean and standard deviation in one column."""
+        family = self
         if self.var_smoothing is None:  # then no other column matters
+            family = replace(self, alpha=alpha_at(self.alpha, part))
             stats, part = stats.take_columns(np.array([part])), 0
-        mean, variance, _ = self.normals(stats)
+        mean, variance, _ = family.normals(stats)
         return mean[:, part], np.sqrt(variance[:, part])
 
     def working(self, stats: Moments, part: int, value: float) -> list[DerivationStep]:

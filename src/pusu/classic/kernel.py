@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
-from pusu.classic.distribution import DerivationStep, Estimates, Ordered, figure
+from pusu.classic.distribution import DerivationStep, Estimates, Ordered, alpha_of, figure
 from pusu.classic.gaussian import borrowing_notices, check_moments, fit_normals, normal_tails
 from pusu.core.batch import Batch, Labels
 from pusu.core.records import record
-from pusu.core.schema import Label
+from pusu.core.schema import Label, Schema
+from pusu.core.settings import Settings
 from pusu.core.stats import Histogram
 from pusu.core.terms import Curve
 from pusu.kernels import row_chunks
@@ -54,16 +55,21 @@ class KernelDensity(Ordered):
     label: ClassVar[str] = "kernel"
     alone: ClassVar[bool] = True
 
+    alpha: float | Floats = 0.0  # format 1 has none
+
+    @classmethod
+    def of(cls, names: Sequence[str], schema: Schema, settings: Settings) -> Self:
+        return cls(names, alpha_of(names, schema, settings))
+
     def summarize(self, batch: Batch, labels: Labels) -> Histogram:
         histogram = Histogram.of(batch.number(self.names[0]), labels)
         check_moments(histogram.moments, batch, self.names)
         return histogram
 
-    @staticmethod
-    def _bandwidths(stats: Histogram) -> Floats:
+    def _bandwidths(self, stats: Histogram) -> Floats:
         rows = stats.moments.weight[:, 0]
         rows = np.maximum(np.where(rows > 0, rows, rows.sum()), 1)
-        variance = fit_normals(stats.moments, ddof=1).variance
+        variance = fit_normals(stats.moments, ddof=1, alpha=self.alpha).variance
         return np.sqrt(variance[:, 0]) * rows**-0.2
 
     def _mixtures(self, stats: Histogram) -> list[tuple[Floats, Floats, float]]:

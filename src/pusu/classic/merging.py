@@ -82,7 +82,8 @@ def _equal(one: Any, other: Any) -> bool:
 
 
 def _differences(one: Any, other: Any) -> Iterator[str]:
-    return (f.name for f in fields(one) if not _equal(getattr(one, f.name), getattr(other, f.name)))
+    names = (field.name for field in fields(one) if field.compare)
+    return (name for name in names if not _equal(getattr(one, name), getattr(other, name)))
 
 
 def _distributions(model: Fitted) -> dict[str, str]:

@@ -14,6 +14,7 @@ from pusu.classic.distribution import (
     Estimates,
     Factor,
     alpha_at,
+    alpha_of,
     fractions,
 )
 from pusu.classic.multinomial import powers
@@ -43,7 +44,7 @@ class MultinomialWords(Tokens, Distribution):
 
     @classmethod
     def of(cls, names: Sequence[str], schema: Schema, settings: Settings) -> Self:
-        alpha = alpha_at(settings.alpha_for(names, schema.names), 0)
+        alpha = alpha_at(alpha_of(names, schema, settings), 0)
         return cls(names, Text(names[0], cls.tokenizer), alpha)
 
     def estimate(self, stats: TokenCounts) -> Words:
