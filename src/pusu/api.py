@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
+from pusu.core.schema import NO_TARGET
 from pusu.core.settings import check_settings
 from pusu.errors import DataError, DataTypeError, notify
 from pusu.io import ReadOptions, is_dask_frame, open_source
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 @interactive_bar()
 def train(
     source: Any,
-    target: str,
+    target: str | None = None,
     *,
     classic: bool = False,
     weight: str | None = None,
@@ -38,7 +39,7 @@ def train(
     source : path, glob, list of paths, data frame or Dask frame
         The rows.
     target : str
-        The column of labels.
+        The column of labels. A classic model may have none: its rows are then of one class, "all".
     classic : bool
         Train the textbook model in place of the tuned one.
     weight : str, optional
@@ -98,7 +99,7 @@ def compare(source: Any, target: str, **options: Any) -> Comparison:
 
 def run_training(
     source: Any,
-    target: str,
+    target: str | None,
     classic: bool,
     weight: str | None,
     options: dict[str, Any],
@@ -119,21 +120,22 @@ def run_comparison(source: Any, target: str, options: dict[str, Any]) -> Contest
 @contextmanager
 def _opened(
     source: Any,
-    target: str,
+    target: str | None,
     classic: bool,
     weight: str | None,
     options: dict[str, Any],
 ) -> Iterator[tuple[Data, Request]]:
     """Check the options, and open the rows here or on a cluster."""
-    if target is None:
+    if target is None and not classic:
         raise DataTypeError("target must name the column that holds the classes.")
     options = dict(options)
     names = [field.name for field in fields(ReadOptions)]
     reading = ReadOptions(**{name: options.pop(name) for name in names if name in options})
     n_jobs, priors, scheduler = (options.pop(n, None) for n in ("n_jobs", "priors", "scheduler"))
-    request = Request(check_settings(classic, options), priors)
+    label_name = NO_TARGET if target is None else None
+    request = Request(check_settings(classic, options), priors, label_name=label_name)
     shared: dict[str, Any] = {
-        "target": str(target),
+        "target": None if target is None else str(target),
         "weight": None if weight is None else str(weight),
         "seed": request.settings.seed,
     }

@@ -17,6 +17,8 @@ def print_overview(facts: dict[str, Any]) -> None:
     if facts["priors"]:
         say(f"Priors: {some([f'{c} {share:.1%}' for c, share in facts['priors'].items()], 8)}.")
     _print_columns(facts)
+    if len(facts["classes"]) == 1:
+        return  # no column can tell it from another
     _print_importance(facts)
     for name, by_class in facts["words"].items():
         heading(f"The most telling words in {name}")

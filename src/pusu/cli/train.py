@@ -36,7 +36,7 @@ _UNJUDGED: dict[str, Any] = {
 
 @click.command()
 @options.data_argument
-@options.target_option
+@click.option("--target", metavar="COL", help="The column to predict. --classic may have none.")
 @click.option("-o", "--output", default="model.pusu", show_default=True, metavar="MODEL")
 @options.report_option
 @click.option(
@@ -76,7 +76,7 @@ _UNJUDGED: dict[str, Any] = {
 @options.reading_options
 def train(
     data: Sequence[str],
-    target: str,
+    target: str | None,
     output: str,
     report: str | None,
     predictions: str | None,
@@ -92,6 +92,8 @@ def train(
 
     DATA is CSV, TSV, Parquet, Excel or JSON Lines: files, a glob, or - for standard input.
     """
+    if target is None and (report or predictions or not classic):
+        raise click.UsageError("Missing option '--target'.")
     options.check_outputs([output, report, predictions], data)
     check_model_path(output)
     if predictions and scheduler:
@@ -106,7 +108,7 @@ def train(
     given |= {"priors": Typed(priors) or None, "scheduler": scheduler, **vars(reading)}
     with progress_bars():
         trained = run_training(options.paths_of(data), target, classic, weight, given)
-        fitted, findings = validate(trained)
+        fitted, findings = (trained.fitted, None) if target is None else validate(trained)
     save_fitted(fitted, output)
     if writing and findings and findings.answers:
         with writing as writer:
@@ -125,7 +127,9 @@ def train(
         print_overview(describe(fitted))
         if findings:
             print_scores(findings, details=False)
-    if findings is None or findings.assessment.scores.effective_rows < _ROWS_TO_JUDGE:
+    if target is None:
+        tell("Note", "With no --target, all rows are of one class. See `pusu show --column`.")
+    elif findings is None or findings.assessment.scores.effective_rows < _ROWS_TO_JUDGE:
         pointer = "" if classic else " For a textbook's example and its answers, use --classic."
         tell("Note", f"There are too few rows to judge the model by with any confidence.{pointer}")
     if findings:

@@ -12,6 +12,9 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 
 Label: TypeAlias = Any
 
+# The target's name and the one class, of a classic model that was trained with no target.
+NO_TARGET, ONLY_CLASS = "(no target)", "all"
+
 
 @dataclass(frozen=True)
 class Positions(Sequence[str]):

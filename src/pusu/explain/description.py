@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from pusu.core.fitted import Fitted
+from pusu.core.schema import NO_TARGET
 from pusu.core.wording import counted, some
 from pusu.explain.profiles import Profile, profiles_of
 from pusu.explain.telling import telling_words
@@ -48,6 +49,8 @@ def percent(share: float) -> str:
 
 
 def headline(facts: dict[str, Any]) -> str:
+    if facts["target"] == NO_TARGET:
+        return f"A {facts['model']} model of {counted(facts['rows'], 'row')}, with no target."
     shares = zip(facts["classes"], facts["class_shares"], strict=True)
     return (
         f"A {facts['model']} model of {facts['target']}, from {counted(facts['rows'], 'row')}: "

@@ -11,7 +11,7 @@ from typing import Any, Protocol, Self, TypeVar
 import numpy as np
 
 from pusu.core.batch import Coded, Labels, Rows
-from pusu.core.schema import Label, Schema
+from pusu.core.schema import NO_TARGET, ONLY_CLASS, Label, Schema
 from pusu.errors import DataError, notify
 from pusu.io import Source, Table
 from pusu.io.cells import concat
@@ -90,7 +90,7 @@ Gathered = TypeVar("Gathered", bound=Gatherer)
 
 @dataclass(frozen=True, kw_only=True)
 class Data(ABC):
-    target: str | None  # the column of labels, or None where they come apart
+    target: str | None  # the column of labels, or None where they come apart or there are none
     weight: str | None = None
     seed: int = 0
     first: int = 0  # the number of the first row, from which keys are made
@@ -114,13 +114,14 @@ class LocalData(Data):
         if weight is not None and not match_names([weight], source.names):
             notify(f"There is no column {weight!r}, so each row has a weight of 1.")
             weight = None
-        if y is None and not source.named:
+        in_table = y is None and schema.target.name != NO_TARGET
+        if in_table and not source.named:
             raise DataError("the table's columns have no names, so pass the labels as y.")
-        if y is None and schema.target.name in schema.rules:
+        if in_table and schema.target.name in schema.rules:
             raise DataError(f"{schema.target.name!r} is a feature here, so pass the labels as y.")
         return cls(
             source=source,
-            target=schema.target.name if y is None else None,
+            target=schema.target.name if in_table else None,
             labels=None if y is None else as_labels(y)[0],
             weight=weight,
             weights=None
@@ -139,9 +140,12 @@ class LocalData(Data):
             done += table.rows
             if any(done > len(values) for values in apart.values()):
                 continue  # only to count the rows, for the error
-            labels = (
-                raw_labels(table, self.target or "") if self.labels is None else self.labels[rows]
-            )
+            if self.labels is not None:
+                labels = self.labels[rows]
+            elif self.target is not None:
+                labels = raw_labels(table, self.target)
+            else:
+                labels = Coded(np.zeros(table.rows, np.int32), [ONLY_CLASS])
             weights = None if self.weights is None else self.weights[rows]
             if self.weight is not None:
                 weights = read_weights(table, self.weight)
