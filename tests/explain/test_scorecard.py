@@ -12,6 +12,7 @@ from scipy.special import softmax
 
 from pusu import PusuError
 from pusu.errors import quietly
+from tests.core.test_unknowns import blanked, readings
 from tests.export.models import telling_apart, train, with_gaps
 
 
@@ -124,6 +125,21 @@ def test_a_blank_that_was_not_learned_has_no_points():
     line = model.scorecard().filter(pl.col("bin").str.contains("no score by hand"), term="u")
     assert line.select("rows", "evidence", "points").row(0) == (0, None, None)
     check_by_hand(model, frame[:10])
+
+
+def test_with_one_term_to_a_column_such_a_blank_has_fixed_points():
+    frame = loans().drop("when").drop_nulls()
+    model = train(frame, pairs=0)
+    assert model.scorecard()["points"].null_count() == 0
+    check_by_hand(model, with_gaps(frame)[:40])
+
+
+def test_columns_that_cancel_each_other_get_no_fixed_points():
+    model = train(readings(4000), pairs=0)
+    assert set(model.scorecard().filter(pl.col("points").is_null())["term"]) == {"before", "after"}
+    with quietly():
+        stated = model.predict_proba(blanked(readings(500, 1), "after"))[:, 1]
+    assert np.abs(stated - 0.5).mean() < 0.1
 
 
 def test_every_term_counts_every_row():

@@ -51,7 +51,7 @@ def _averaged_rows(fitted, frame):
     if not (unknowns := fitted.total_probability):
         return np.zeros(frame.height, bool)
     batch = read_for_prediction(fitted, as_table(frame), ParseDiagnostics())
-    return unknowns.unknown_terms(batch).any(axis=0)
+    return (unknowns.gap_bins == unknowns.layout.fine_bins(batch).T).any(axis=1)
 
 
 class Runtime:

@@ -9,7 +9,7 @@ from pusu.cli.console import say
 from pusu.core.points import PointScale
 from pusu.explain.scorecard import scorecard
 from pusu.export import DIALECTS, to_sql
-from pusu.export.gaps import notify_of_gaps
+from pusu.export.answer import notify_of_gaps
 from pusu.io import open_writer
 from pusu.io.atomic import atomic_write
 from pusu.store import load_fitted

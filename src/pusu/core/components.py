@@ -14,25 +14,44 @@ from pusu.core.grids import Axis, Grid, GridLayout
 from pusu.core.mixture import Mixture, mixture_bins
 from pusu.core.stats import BinCounts
 from pusu.kernels import loops
-from pusu.kernels.arrays import Codes, Floats, Indices, divide_or_zero, starts_of
+from pusu.kernels.arrays import Codes, Floats, divide_or_zero, softmax
 
 _CALIBRATION_ROUNDS = 20
 
 
-class Informant(NamedTuple):
-    """A variable whose value moves the posterior. Its rows of `log_lifts` are those of `bins`,
-    and then a last one for where it is unknown."""
-
-    term: int  # the position of its single grid in the layout
-    bins: Codes  # the row for each of that grid's bins, and then for none
-
-
 class Components(NamedTuple):
-    log_shares: Floats  # by component
-    informants: list[Informant]
-    starts: Indices  # of each informant's rows
-    log_lifts: Floats  # log P(bin | component) / P(bin), and a last row of zeros
+    """A row's log posterior is the first row of `logs` plus one more for each informant."""
+
+    informants: dict[int, Codes]  # by variable: the row of `logs` for each bin, then for unknown
+    logs: Floats  # by component: its log share, and then each log P(bin | component) / P(bin)
     moments: Floats  # terms by (each class's mean, and then the variance) by components
+
+    def costs_of_fixing(self, baseline: Floats, fixed: Floats) -> Floats:
+        """Estimate for each term what its `fixed` evidence costs, in place of averaging over it.
+
+        The cost is the share by which the Brier score rises. The components stand in for rows, and
+        the average comes from regressing the term on the sum of the other terms.
+        """
+        shares, means, variances = np.exp(self.logs[0]), self.moments[:, :-1], self.moments[:, -1]
+        others = means.sum(axis=0) - means
+
+        def covariance(one: Floats, other: Floats) -> Floats:
+            return _product(one, other) @ shares - _product(one @ shares, other @ shares)
+
+        spread = covariance(others, others) + (variances.sum(axis=0) - variances) @ shares
+        slopes = divide_or_zero(covariance(means, others), spread)
+        left = covariance(means, means) + variances @ shares - slopes**2 * spread
+        guesses = (means - slopes[:, None, None] * others) @ shares
+        known = baseline + others.swapaxes(1, 2)
+        averaged = known + guesses[:, None] + slopes[:, None, None] * others.swapaxes(1, 2)
+        right = softmax(averaged / np.sqrt(1 + np.pi / 8 * left.clip(0))[:, None, None])
+        errors = (softmax(known + fixed[:, None]) - right) ** 2
+        return divide_or_zero(errors.sum(axis=2) @ shares, (right - right**2).sum(axis=2) @ shares)
+
+
+def _product(one: Floats, other: Floats) -> Floats:
+    """Return the mean product of two log odds, from centred evidence with classes on axis 1."""
+    return (one * other).sum(axis=1) * 2 / max(one.shape[1] - 1, 1)
 
 
 def components_of(
@@ -47,7 +66,7 @@ def components_of(
     coarse_totals = mixture.totals(layout, totals)
     lifts = mixture.lifts(counts, coarse_totals)
     fine_lifts = {
-        axis.key: (lifts[span], mixture_bins(layout.axes[axis.key], axis)[:-1])
+        axis.key: (lifts[span], mixture_bins(layout.axes[axis.key], axis))
         for axis, span in zip(mixture.axes, mixture.spans, strict=True)
     }
     moments, overall = np.zeros((2, len(layout.grids), len(weights) + 1, len(shares)))
@@ -63,7 +82,9 @@ def components_of(
         variances = moments[:, -1:]
         moments[:, :-1] += shift[:, None] * divide_or_zero(variances, overall[:, -1].sum(axis=0))
     lifts = mixture.lifts(mixture.blurred(counts, coarse_totals), coarse_totals)
-    return Components(np.log(shares), *_informants(mixture, layout, lifts, coarse_totals), moments)
+    return Components(
+        *_informants(mixture, layout, lifts, coarse_totals, shares), _aligned(moments)
+    )
 
 
 def _with_other_classes(
@@ -110,11 +131,11 @@ def _masses(
 
 def _moments(evidence: Floats, masses: Floats) -> Floats:
     """Return each class's mean, and then the variance of one's log odds against another."""
-    shares, classes = divide_or_zero(masses, masses.sum(axis=0)), evidence.shape[1]
+    shares = divide_or_zero(masses, masses.sum(axis=0))
     evidence = evidence - evidence.mean(axis=1, keepdims=True)
     means = evidence.T @ shares
-    squares = (evidence**2).sum(axis=1) @ shares - (means**2).sum(axis=0)
-    return np.vstack([means, np.maximum(squares, 0) * 2 / max(classes - 1, 1)])
+    variances = _product(evidence, evidence) @ shares - _product(means.T, means.T)
+    return np.vstack([means, np.maximum(variances, 0)])
 
 
 def _calibration(baseline: Floats, moments: Floats, shares: Floats, rates: Floats) -> Floats:
@@ -130,18 +151,25 @@ def _calibration(baseline: Floats, moments: Floats, shares: Floats, rates: Float
 
 
 def _informants(
-    mixture: Mixture, layout: GridLayout, lifts: Floats, totals: Floats
-) -> tuple[list[Informant], Indices, Floats]:
-    terms = {grid.key: at for at, grid in enumerate(layout.grids)}
-    informants, tables = [], []
+    mixture: Mixture, layout: GridLayout, lifts: Floats, totals: Floats, shares: Floats
+) -> tuple[dict[int, Codes], Floats]:
+    """Return the variables that move the posterior, and the table of `logs` that they read."""
+    places = {key: at for at, key in enumerate(layout.axes)}
+    informants, table = {}, [shares]
     for axis, span in zip(mixture.axes, mixture.spans, strict=True):
         if set(axis.features).isdisjoint(mixture.silent):
             present = totals[span].copy()
             present[axis.missing_bin] *= len(axis.features) > 1
-            unknown = present @ lifts[span] / present.sum() if present.any() else 1 + 0 * lifts[0]
-            informants.append(
-                Informant(terms[axis.key,], mixture_bins(layout.axes[axis.key], axis))
-            )
-            tables.append(np.log(np.vstack([lifts[span], unknown])))
-    starts = starts_of([len(table) for table in tables])
-    return informants, starts, np.vstack([*tables, np.zeros(lifts.shape[1])])
+            unknown = present @ lifts[span] / present.sum() if present.any() else 1 + 0 * shares
+            bins = np.append(mixture_bins(layout.axes[axis.key], axis), np.int32(axis.size + 1))
+            informants[places[axis.key]] = bins + np.int32(len(table))
+            table += [*lifts[span], unknown]
+    return informants, _aligned(np.log(table))
+
+
+def _aligned(values: Floats) -> Floats:
+    """Return a copy that starts on a line of the cache, from which the kernel reads faster."""
+    room = np.empty(values.size + 8)
+    copy = room[-room.ctypes.data % 64 // 8 :][: values.size].reshape(values.shape)
+    copy[:] = values
+    return copy

@@ -150,6 +150,7 @@ class Fitted:
             weights * possible,
             shift,
             self.baseline if len(self.terms) == 1 else None,
+            additive=not self.settings.pairs,
         )
 
     def evidence(self, batch: Batch) -> Floats:

@@ -8,7 +8,6 @@ from functools import cached_property
 import numpy as np
 
 from pusu.core.grids import Axis, Bins, GridLayout
-from pusu.core.grids.grid import bin_map
 from pusu.core.records import record
 from pusu.kernels.arrays import (
     Array,
@@ -23,8 +22,8 @@ from pusu.kernels.arrays import (
 
 
 def mixture_bins(fine: Axis, coarse: Axis) -> Codes:
-    """Return the mixture's bin for each fine one, and then that for -1."""
-    bins = bin_map(fine, coarse)
+    """Return the mixture's bin for each fine one. A rare category gets one past the last."""
+    bins = fine.bins_in(coarse)
     return np.where(bins < 0, np.int32(coarse.size), bins)
 
 
@@ -62,7 +61,7 @@ class Mixture:
         """Return the total in each of these bins, from those in the bins of a model's layout."""
         by_axis = [
             sums_at(
-                mixture_bins(layout.axes[axis.key], axis)[:-1],
+                mixture_bins(layout.axes[axis.key], axis),
                 fine_totals[layout.spans[axis.key,]],
                 axis.size + 1,
             )

@@ -12,15 +12,14 @@ The user's priors are taken out of the baseline first, and put back afterwards.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from pusu.core.batch import Batch, Coded, Row
+from pusu.core.batch import Batch, Row
 from pusu.core.components import Components, components_of
-from pusu.core.grids import GridLayout, Levels
+from pusu.core.grids import GridLayout
 from pusu.core.mixture import Mixture
 from pusu.core.schema import Schema
 from pusu.core.stats import BinCounts
@@ -29,6 +28,7 @@ from pusu.kernels import loops, one_blas_thread
 from pusu.kernels.arrays import Codes, Flags, Floats, Indices, divide_or_zero, sums_at
 
 LEAST_PROBABILITY = 1e-300  # keeps its log finite
+_COST_OF_POINTS = 0.05  # the share that a blank's fixed points may add to its rows' Brier score
 
 
 def g_statistic(counts: Floats, shares: Floats) -> float:
@@ -64,10 +64,11 @@ class TotalProbability:
     lookup: Lookup
     stats: BinCounts  # that the lookup was estimated from
     mixture: Mixture
-    gaps: Sequence[str]
+    unlearned: Sequence[str]  # the features whose blanks have no evidence of their own
     class_weights: Floats
     prior_shift: Floats  # by class: the log of the user's prior over its share of the rows
     baseline: Floats | None  # None where the model has other terms, which are part of it
+    additive: bool = False  # the user asked for one term to a column, as on a scorecard
 
     @property
     def layout(self) -> GridLayout:
@@ -83,50 +84,59 @@ class TotalProbability:
             )
 
     @cached_property
-    def terms_by_feature(self) -> dict[str, list[int]]:
-        """The positions of the terms that read each feature."""
-        terms: dict[str, list[int]] = {}
-        for at, grid in enumerate(self.layout.grids):
-            for name in grid.features:
-                terms.setdefault(name, []).append(at)
-        return terms
+    def gaps(self) -> Sequence[str]:
+        """The features whose blanks are averaged over.
+
+        In an additive model a blank keeps its fixed points wherever those answer nearly as well.
+        """
+        if not (self.additive and self.unlearned and self.baseline is not None):
+            return self.unlearned
+        layout, baseline = self.layout, self.baseline - self.prior_shift
+        blanks = [layout.spans[key,].start + a.missing_bin for key, a in layout.axes.items()]
+        costs = self.components.costs_of_fixing(baseline, self.lookup.table[blanks])
+        by_feature = dict(zip(layout.axes, costs, strict=True))
+        return [name for name in self.unlearned if by_feature[name] > _COST_OF_POINTS]
 
     @cached_property
-    def _marked(self) -> Lookup:
-        """The lookup with NaN for each gap, which finds their rows at no cost to the others."""
-        table, layout = self.lookup.table.copy(), self.layout
-        for name in self.gaps:
-            table[layout.spans[name,].start + layout.axes[name].missing_bin] = np.nan
-        return replace(self.lookup, table=table)
+    def gap_bins(self) -> Codes:
+        """Each variable's bin for a gap. One that has none gets -2, which no row has."""
+        gaps, axes = set(self.gaps), self.layout.axes.items()
+        return np.array([axis.missing_bin if key in gaps else -2 for key, axis in axes], np.int32)
+
+    @cached_property
+    def dependencies(self) -> tuple[Indices, Indices]:
+        """The variables that each variable reads, and those that each term reads, in columns.
+
+        A ratio reads two. A short column is filled up by repeating it.
+        """
+        places = {key: at for at, key in enumerate(self.layout.axes)}
+        of_variables = [
+            np.resize([places.get(name, at) for name in axis.features], 2)
+            for at, axis in enumerate(self.layout.axes.values())
+        ]
+        depth = max(len(grid.axes) for grid in self.layout.grids)
+        of_terms = [np.resize([places[key] for key in g.key], depth) for g in self.layout.grids]
+        return np.transpose(of_variables), np.transpose(of_terms)
 
     def add_scores(self, batch: Batch, scores: Floats) -> None:
-        if not batch.unknown.isdisjoint(self.terms_by_feature):
-            scores[:] = self.log_probabilities(batch, scores)
-            return
-        before = scores.copy()
-        self._marked.add_scores(batch, scores)
-        if len(rows := np.flatnonzero(np.isnan(scores[:, 0]))):
-            scores[rows] = self.log_probabilities(batch[rows], before[rows])
+        self._add(self.layout.fine_bins(batch), batch.unknown, scores)
 
     def add_row(self, row: Row, scores: Floats, unknown: frozenset[str]) -> None:
-        before = scores.copy()
-        self._marked.add_row(row, scores)
-        if scores[0, 0] != scores[0, 0] or not unknown.isdisjoint(self.terms_by_feature):
-            features = {name: _as_column(row[name]) for name in self.terms_by_feature}
-            scores[:] = self.log_probabilities(Batch(1, features, unknown=unknown), before)
+        bins = [[axis.bin_of_row(row)] for axis in self.layout.axes.values()]
+        self._add(np.array(bins, np.int32), unknown, scores)
 
     def evidence_after(self, batch: Batch, before: Floats) -> Floats:
         """Return evidence that adds up: the unknown columns share what averaging adds to it.
 
         `before` is, for each row, the sum of the baseline and of the model's other terms.
         """
-        evidence, unknown = self.lookup.evidence(batch), self.unknown_terms(batch).T
-        if len(rows := np.flatnonzero(unknown.any(axis=1))):
-            evidence[unknown] = 0
-            known = before[rows] + evidence[rows].sum(axis=1)
-            found = self.log_probabilities(batch[rows], before[rows])
+        evidence, found = self.lookup.evidence(batch), before.copy()
+        if (terms := self._add(self.layout.fine_bins(batch), batch.unknown, found)) is not None:
+            evidence[terms.T] = 0
+            rows = np.flatnonzero(terms.any(axis=0))
+            known, found = before[rows] + evidence[rows].sum(axis=1), found[rows]
             rest = np.subtract(found, known, out=np.zeros(known.shape), where=np.isfinite(known))
-            shares = unknown[rows] * self._strengths
+            shares = terms.T[rows] * self._strengths
             evidence[rows] += (shares / shares.sum(axis=1)[:, None])[..., None] * rest[:, None]
         return evidence
 
@@ -138,50 +148,32 @@ class TotalProbability:
         by_term = sums_at(layout.part_of_each, spreads[:-1], len(layout.grids)) + 1e-12
         return by_term * [len(grid.features) == 1 for grid in layout.grids] + 1e-300
 
-    def unknown_terms(self, batch: Batch) -> Flags:
-        """Return, as terms by rows, where a term reads an unknown feature."""
-        unknown = np.zeros((len(self.layout.grids), batch.rows), bool)
-        for name in self.gaps:
-            if isinstance(self.layout.axes[name], Levels):
-                blank = batch.category(name).codes < 0
-            else:
-                blank = np.isnan(batch.number(name))
-            if blank.any():
-                unknown[self.terms_by_feature[name]] |= blank
-        for name in batch.unknown:
-            unknown[self.terms_by_feature.get(name, [])] = True
-        return unknown
+    def _add(self, bins: Codes, unknown: frozenset[str], scores: Floats) -> Flags | None:
+        """Add the lookup to the scores, given `bins` as variables by rows, which are overwritten.
 
-    @cached_property
-    def _tables(self) -> tuple[Indices, Floats, dict[int, Codes], Floats]:
-        """The lookup's starts and table, with one more bin in each term for unknown; where each
-        informant's bins lie in the log posterior's table; and that table, ending with the prior.
+        Returns, as terms by rows, where a term is unknown; or None if none is.
         """
-        log_shares, informants, starts, log_lifts, _ = self.components
-        ends = self.layout.starts
-        to_logs = {
-            term: np.insert(bins + np.int32(start), -1, stop - 1)
-            for (term, bins), start, stop in zip(informants, starts, starts[1:], strict=False)
-        }
-        table = np.insert(self.lookup.table, ends[1:], 0, axis=0)
-        return ends + np.arange(len(ends)), table, to_logs, np.vstack([log_lifts[:-1], log_shares])
+        layout, gaps, terms = self.layout, bins == self.gap_bins[:, None], None
+        if unknown:
+            gaps[[not unknown.isdisjoint(axis.features) for axis in layout.axes.values()]] = True
+        if gaps.any():
+            of_variables, of_terms = self.dependencies
+            gaps = gaps[of_variables].any(axis=0)
+            terms = gaps[of_terms].any(axis=0)
+            bins |= -gaps.view(np.int8)  # -1 is no bin, so that the known terms alone are added
+        loops.add_crossed(bins, layout.crossing, layout.starts, self.lookup.table, scores)
+        if terms is not None:
+            rows = np.flatnonzero(gaps.any(axis=0))
+            scores[rows] = self._averaged(bins.take(rows, 1), terms.take(rows, 1), scores[rows])
+        return terms
 
-    def log_probabilities(self, batch: Batch, before: Floats) -> Floats:
-        """Work the formula out. `before` is the sum of the baseline and of the other terms."""
-        starts, table, to_logs, logs = self._tables
-        unknown, bins = self.unknown_terms(batch), self.layout.bins(batch).T
-        np.maximum(bins, unknown * np.diff(starts).astype(np.int32)[:, None] - 1, out=bins)
-        found = before - self.prior_shift
-        loops.add_lookups(bins.T, starts, table, found)
-        chosen = np.full((len(to_logs) + 1, batch.rows), len(logs) - 1, np.int32)
-        for row, (term, rows) in zip(chosen, to_logs.items(), strict=False):
-            rows.take(bins[term], out=row, mode="wrap")
-        loops.average_softmax(chosen.T, unknown.T, logs, self.components.moments, found)
-        logs = np.log(np.maximum(found, LEAST_PROBABILITY)) + self.prior_shift
-        return np.where(np.isfinite(before), logs, before)
-
-
-def _as_column(value: Any) -> Floats | Coded:
-    if isinstance(value, float):
-        return np.array([value])
-    return Coded(np.array([-(value is None)], np.int32), [value or ""])
+    def _averaged(self, bins: Codes, terms: Flags, known: Floats) -> Floats:
+        """Return the formula's log probabilities."""
+        informants, logs, moments = self.components
+        chosen = np.zeros((len(informants) + 1, len(known)), np.int32)
+        for row, (variable, rows_by_bin) in zip(chosen, informants.items(), strict=False):
+            loops.map_codes(bins[variable], rows_by_bin, row)
+        found = known - self.prior_shift
+        loops.average_softmax(chosen.T, terms.T, logs, moments, found)
+        found = np.log(np.maximum(found, LEAST_PROBABILITY)) + self.prior_shift
+        return np.where(np.isfinite(known), found, known)

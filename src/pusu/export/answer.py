@@ -10,8 +10,8 @@ import numpy as np
 
 from pusu.core.fitted import Fitted
 from pusu.core.formula import Formula, apply, total, where
-from pusu.core.unknowns import TotalProbability
 from pusu.core.wording import listed
+from pusu.errors import notify
 from pusu.kernels.arrays import Floats
 
 _LEAST_EXPONENT = -690  # its exp, shared among any number of classes, does not underflow
@@ -24,10 +24,7 @@ class Answer(NamedTuple):
 
 
 def answer_of(
-    fitted: Fitted,
-    refusal: Callable[[str], Exception],
-    with_gaps: Callable[[Fitted, TotalProbability, Formula], Formula],
-    costs: Floats | None = None,
+    fitted: Fitted, refusal: Callable[[str], Exception], costs: Floats | None = None
 ) -> Answer:
     """Describe a model's answer, or raise the `refusal` that says why it has no formula."""
     if texts := [column.name for column in fitted.schema.columns if column.kind == "text"]:
@@ -42,7 +39,8 @@ def answer_of(
         parts += formulas
     scores = total(parts).named("score", [f"class {label}" for label in fitted.classes])
     if (unknowns := fitted.total_probability) and unknowns.gaps:
-        scores = with_gaps(fitted, unknowns, scores)
+        evidence = [formula for _, formula in parts[1 : 1 + len(unknowns.lookup.parts)]]
+        scores = Formula("with_gaps", unknowns, scores, *evidence)
     best = scores.reduce("max").unless_refused().named("best")
     # Where every class is ruled out, the row gets the prior.
     prior = fitted.baseline - fitted.baseline.max()
@@ -51,3 +49,14 @@ def answer_of(
     with np.errstate(divide="ignore"):
         stakes = log_odds if costs is None else (log_odds + np.log(costs)).named("stake")
     return Answer(log_odds, odds / odds.reduce("sum").named("total"), stakes.reduce("argmax"))
+
+
+def notify_of_gaps(fitted: Fitted, outcome: str) -> None:
+    """Name the columns in which a blank has this outcome, if there are any."""
+    gaps = fitted.total_probability.gaps if fitted.total_probability else ()
+    if columns := dict.fromkeys(fitted.schema.features[name].column for name in gaps):
+        notify(
+            f"Rows with a blank in {listed(columns, len(columns))} get {outcome}, because training "
+            "had too few blanks there to learn from. Predict those rows with pusu or ONNX, which "
+            "average over what the value might be."
+        )

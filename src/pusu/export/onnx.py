@@ -12,15 +12,14 @@ from typing import Any
 import numpy as np
 
 from pusu.core.fitted import Fitted
-from pusu.core.formula import Formula
 from pusu.core.grids import Levels
 from pusu.core.parsing.values import category_of, missing_numbers
 from pusu.core.schema import Column, Schema
 from pusu.core.spelling import TRUTH_AND_DIGIT, by_key
+from pusu.core.unknowns import LEAST_PROBABILITY, TotalProbability
 from pusu.core.wording import shown
 from pusu.errors import DataError, PusuError
 from pusu.export.answer import answer_of
-from pusu.export.gaps import averaging_gaps
 from pusu.export.printer import Printer
 from pusu.kernels.arrays import Array, Floats
 
@@ -29,7 +28,7 @@ try:
 except ImportError:
     raise PusuError('ONNX needs the extra onnx: in a clone, run pip install ".[onnx]".') from None
 
-_DOUBLE, _STRING = TensorProto.DOUBLE, TensorProto.STRING
+_BOOL, _DOUBLE, _STRING = TensorProto.BOOL, TensorProto.DOUBLE, TensorProto.STRING
 _ML = "ai.onnx.ml"
 _OPSETS = {"": 20, _ML: 4}
 _OPERATORS = {
@@ -41,7 +40,7 @@ _OPERATORS = {
 
 def to_onnx(fitted: Fitted) -> ModelProto:
     """Build a model with the outputs `probabilities` and `label`."""
-    answer, printer = answer_of(fitted, _refusal, averaging_gaps), OnnxPrinter(fitted.schema)
+    answer, printer = answer_of(fitted, _refusal), OnnxPrinter(fitted.schema)
     probabilities = printer.write(answer.probabilities)
     if printer.met_words and not fitted.schema.named:  # so the array was one of strings
         printer = OnnxPrinter(fitted.schema, _STRING)
@@ -49,7 +48,7 @@ def to_onnx(fitted: Fitted) -> ModelProto:
     labels = _labels(fitted)
     position = printer.write(answer.prediction)
     position = printer.cases(printer.refused(), printer.constant(len(labels) - 1), position)
-    label = printer.take(labels, position)
+    label = printer.take(printer.tensor(labels), position)
     label_type = helper.np_dtype_to_tensor_dtype(labels.dtype)
     outputs = {
         "probabilities": (_DOUBLE, ["rows", len(fitted.classes)]),
@@ -98,7 +97,6 @@ class OnnxPrinter(Printer[str]):
             self._prefix += "_"
         self.axis = cache(lambda axis: self.tensor(np.array([axis], np.int64)))
         self._positions = {name: at for at, name in enumerate(schema.names)}
-        self._chosen = ""  # the positions of the rows that are being replaced
         self._numbers: dict[Sequence[str], str] = {}
         # This test is never true. It gives a row of the answer to each row of the input.
         first = next(iter(self.inputs))
@@ -120,9 +118,8 @@ class OnnxPrinter(Printer[str]):
     def _cells(self, columns: Sequence[str]) -> tuple[str, int]:
         """Return these columns of the input side by side, and their type."""
         if not self.schema.named:
-            positions = self.tensor(np.array([self._positions[n] for n in columns], np.int64))
-            return self.node("Gather", "X", positions, axis=1), self.inputs["X"][0]
-        cells = [self.node("Unsqueeze", name, self.axis(1)) for name in columns]
+            return self.columns("X", [self._positions[n] for n in columns]), self.inputs["X"][0]
+        cells = [self.reshape(name, 1) for name in columns]
         return self.stack(*cells), self.inputs[columns[0]][0]
 
     def category(self, column: Column, axis: Levels, missing: int) -> str:
@@ -215,12 +212,11 @@ class OnnxPrinter(Printer[str]):
         }
         return self.apply("double", self.node("LabelEncoder", value, domain=_ML, **tensors))
 
-    def take(self, table: Array, position: str) -> str:
-        rows = self.node("Cast", position, to=TensorProto.INT64)
-        return self.node("GatherND", self.tensor(table), rows)
+    def take(self, table: str, position: str) -> str:
+        return self.node("GatherND", table, self.node("Cast", position, to=TensorProto.INT64))
 
     def pick(self, position: str, table: Array, exactly: bool) -> str:
-        return self.take(table.astype(np.float64), position)
+        return self.take(self.tensor(table.astype(np.float64)), position)
 
     def dot(self, vector: str, matrix: Floats) -> str:
         return self.node("MatMul", vector, self.tensor(matrix.astype(np.float64)))
@@ -236,53 +232,69 @@ class OnnxPrinter(Printer[str]):
     def named(self, value: str, stem: str, about: str | Sequence[str]) -> str:
         return value
 
-    def refusing(self, value: str, *conditions: str) -> str:
-        self._refusals.extend(conditions)
+    def refusing(self, value: str, condition: str) -> str:
+        self._refusals.append(condition)
         return value
 
     def refused(self) -> str:
         """Test whether a row has met any of the conditions so far."""
-        met = self.node("Cast", self.stack(*self._refusals), to=TensorProto.UINT8)
-        return self.node("Cast", self.reduce(met, "max"), to=TensorProto.BOOL)
+        met = self.reduce(self.apply("double", self.stack(*self._refusals)), "max")
+        return self.node("Cast", met, to=_BOOL)
 
     def unless_refused(self, value: str) -> str:
         return self.cases(self.refused(), self.constant(math.nan), value)
 
-    # The remaining operations serve total probability, which only this printer writes.
-
     def stack(self, *values: str) -> str:
-        return self.node("Concat", *values, axis=1) if len(values) > 1 else values[0]
+        return self.node("Concat", *values, axis=1)
 
-    def replacing_rows(self, value: str, test: str, later: Sequence[Formula]) -> str:
-        """Replace the rows that meet the test, in a branch that runs only if there are any."""
-        flags = self.node("Squeeze", test, self.axis(1))
-        self._chosen = self.node("Transpose", self.node("NonZero", flags))
-        outside, printed, branches = self.nodes, dict(self._printed), {}
-        for branch in ("then_branch", "else_branch"):
-            self.nodes = []
-            if branch == "then_branch":
-                result = self.node("ScatterND", value, self._chosen, self.write(later[0]))
-            else:
-                result = self.node("Identity", value)
-            outputs = _declared({result: (_DOUBLE, None)})
-            branches[branch] = helper.make_graph(self.nodes, branch, [], outputs)
-        self.nodes, self._printed = outside, printed
-        any_chosen = self.node("Cast", self.node("Size", self._chosen), to=TensorProto.BOOL)
-        return self.node("If", any_chosen, **branches)
+    def with_gaps(self, unknowns: TotalProbability, scores: str, *evidence: str) -> str:
+        """Replace the scores of the rows with a gap, as `TotalProbability` does."""
+        bins = self.stack(*map(self.write, unknowns.layout.bin_formulas.values()))
+        gaps = self.apply("double", self.apply("=", bins, self.constant(unknowns.gap_bins)))
+        any_gap = self.node("ReduceMax", gaps, self.axis(1), keepdims=0)
+        rows = self.node("Transpose", self.node("NonZero", self.node("Cast", any_gap, to=_BOOL)))
+        bins, gaps, found, by_term = (
+            self.node("GatherND", value, rows)
+            for value in (bins, gaps, scores, self.stack(*evidence))
+        )
 
-    def on_chosen_rows(self, value: str) -> str:
-        return self.node("GatherND", value, self._chosen)
+        def any_of(flags: str, sources: Array) -> str:
+            return self.node("Max", *(self.columns(flags, places) for places in sources))
 
-    def averaged(self, known: str, unknown: str, log_posterior: str, moments: Floats) -> str:
-        """Print `average_softmax`, with tensors of rows by classes by components."""
-        means = self.dot(unknown, moments[:, :-1].reshape(len(moments), -1))
-        means = self.node("Reshape", means, self.tensor(np.array([0, -1, moments.shape[2]])))
-        logits = self.apply("+", means, self.node("Unsqueeze", known, self.axis(2)))
-        spread = self.apply("+", self.dot(unknown, moments[:, -1] * np.pi / 8), self.constant(1))
-        scale = self.node("Unsqueeze", self.apply("sqrt", spread), self.axis(1))
-        by_component = self.node("Softmax", self.apply("/", logits, scale), axis=1)
-        posterior = self.node("Unsqueeze", self.node("Softmax", log_posterior), self.axis(2))
-        return self.node("Squeeze", self.node("MatMul", by_component, posterior), self.axis(2))
+        gaps = any_of(gaps, unknowns.dependencies[0])
+        terms = any_of(gaps, unknowns.dependencies[1])
+        informants, logs, moments = unknowns.components
+        classes, components = len(unknowns.prior_shift), logs.shape[1]
+        by_term = self.reshape(by_term, len(evidence), classes)
+        taken = self.node("MatMul", self.reshape(terms, 1, len(evidence)), by_term)
+        known = self.apply("-", found, self.reshape(taken, classes))
+        known = self.apply("-", known, self.constant(unknowns.prior_shift))
+
+        bins = self.cases(self.node("Cast", gaps, to=_BOOL), self.constant(-1), bins)
+        table, lifts = self.tensor(logs), [self.constant(logs[0])]
+        for variable, rows_by_bin in informants.items():
+            row = self.pick(self.columns(bins, [variable]), rows_by_bin[:, None], True)
+            lifts.append(self.take(table, row))
+
+        # Tensors are rows by classes by components from here on.
+        means = self.dot(terms, moments[:, :-1].reshape(len(moments), -1))
+        logits = self.apply(
+            "+", self.reshape(means, classes, components), self.reshape(known, classes, 1)
+        )
+        spread = self.apply("+", self.dot(terms, moments[:, -1] * np.pi / 8), self.constant(1))
+        logits = self.apply("/", logits, self.reshape(self.apply("sqrt", spread), 1, components))
+        posterior = self.reshape(self.node("Softmax", self.node("Sum", *lifts)), components, 1)
+        averaged = self.node("MatMul", self.node("Softmax", logits, axis=1), posterior)
+        averaged = self.clip(self.reshape(averaged, classes), LEAST_PROBABILITY, math.inf)
+        averaged = self.apply("+", self.apply("ln", averaged), self.constant(unknowns.prior_shift))
+        averaged = self.cases(self.node("IsInf", found), found, averaged)
+        return self.node("ScatterND", scores, rows, averaged)
+
+    def columns(self, matrix: str, positions: Any) -> str:
+        return self.node("Gather", matrix, self.tensor(np.array(positions, np.int64)), axis=1)
+
+    def reshape(self, value: str, *shape_of_a_row: int) -> str:
+        return self.node("Reshape", value, self.tensor(np.array([0, *shape_of_a_row], np.int64)))
 
 
 def _inputs(schema: Schema, array_type: int) -> dict[str, tuple[int, list[Any]]]:

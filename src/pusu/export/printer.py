@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from pusu.core.formula import Formula, apply, numbers, where
 from pusu.core.grids import Levels
 from pusu.core.parsing.dates import MONTHS, WEEKDAYS
 from pusu.core.schema import Column, Schema
-from pusu.kernels.arrays import Array, Floats
 
 Value = TypeVar("Value")
 
@@ -41,53 +39,8 @@ class Printer(ABC, Generic[Value]):
         return self.write(where(days.is_missing(), missing, part))
 
     @abstractmethod
-    def category(self, column: Column, axis: Levels, missing: int) -> Value: ...
-
-    @abstractmethod
-    def numbers(self, columns: Sequence[str]) -> Value: ...
-
-    @abstractmethod
-    def constant(self, value: float | Array) -> Value: ...
-
-    @abstractmethod
-    def apply(self, function: str, *operands: Value) -> Value: ...
-
-    @abstractmethod
-    def unchecked(self, operator: str, left: Value, right: Value) -> Value: ...
-
-    @abstractmethod
-    def clip(self, value: Value, low: float, high: float) -> Value: ...
-
-    @abstractmethod
-    def cases(self, *operands: Value) -> Value:
-        """The operands are a test and its result for each branch, and then the default."""
-
-    @abstractmethod
-    def bin(self, value: Value, edges: Floats) -> Value: ...
-
-    @abstractmethod
-    def match(self, value: Value, bins: Mapping[Any, int], otherwise: int) -> Value: ...
-
-    @abstractmethod
-    def pick(self, position: Value, table: Array, exactly: bool) -> Value: ...
-
-    @abstractmethod
-    def dot(self, vector: Value, matrix: Floats) -> Value: ...
-
-    @abstractmethod
-    def total(self, names: Sequence[str], *parts: Value) -> Value: ...
-
-    @abstractmethod
-    def reduce(self, vector: Value, how: str) -> Value: ...
-
-    @abstractmethod
-    def named(self, value: Value, stem: str, about: str | Sequence[str]) -> Value: ...
-
-    @abstractmethod
-    def refusing(self, value: Value, *conditions: Value) -> Value: ...
-
-    @abstractmethod
-    def unless_refused(self, value: Value) -> Value: ...
+    def category(self, column: Column, axis: Levels, missing: int) -> Value:
+        """Print the bin of a column of categories."""
 
 
 def _date_part(days: Formula, part: str) -> Formula:

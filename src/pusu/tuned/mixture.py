@@ -21,10 +21,11 @@ from pusu.tuned.families import WeightedBins
 from pusu.tuned.sample import TuningSample
 
 _MOST_AXES, _RANGES, _LEVELS = 64, 16, 24
-_MOST_ROWS, _ROUNDS = 3000, 9
+_MOST_ROWS, _ROUNDS = 3000, 5
 _COMPONENTS_A_CLASS, _MOST_COMPONENTS = 16, 64
 _MOST_LOGITS, _MOST_MOMENTS = 1024, 1 << 21  # for each row that is scored, and in all
 _LABEL_WEIGHT = 5  # as so many columns, so that most components are of one class
+_INDEPENDENT_AXES = 28  # more repeat each other, so they count as so many when rows are assigned
 _MOST_COPIES = 3
 _FEWEST_ROWS = 5  # of a component, so that none shows a row
 
@@ -40,8 +41,7 @@ class _Patterns(NamedTuple):
 
 def with_mixture(fitted: Fitted, sample: TuningSample) -> Fitted:
     """Return the model, not yet `estimated`, with a mixture that is fitted on the sample."""
-    family, stats = fitted.parts[0]
-    assert isinstance(family, WeightedBins)
+    family, stats = next((f, stats) for f, stats in fitted.parts if isinstance(f, WeightedBins))
     mixture = fit_mixture(stats, sample, family.unit)
     return replace(fitted, mixture=replace(mixture, silent=tuple(family.monotone)))
 
@@ -129,7 +129,7 @@ def _expectation_maximisation(
             ]
         )
         posterior = np.zeros((len(weights), len(sizes)))
-        loops.add_lookups(bins.T, starts, logs, posterior)
+        loops.add_lookups(bins.T, starts, logs * min(_INDEPENDENT_AXES / len(bins), 1), posterior)
         loops.softmax(posterior)
         counts = np.zeros((starts[-1], len(sizes)))
         for axis_bins, start, stop in zip(bins, starts, starts[1:], strict=False):

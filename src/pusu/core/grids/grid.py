@@ -133,7 +133,7 @@ class GridLayout(Layout):
             strides,
         )
 
-    def _fine_bins(self, batch: Batch) -> Codes:
+    def fine_bins(self, batch: Batch) -> Codes:
         """Return the bins on `axes`, as variables by rows."""
         fine = np.empty((len(self.axes), batch.rows), np.int32)
         for axis, bins in zip(self.axes.values(), fine, strict=True):
@@ -141,14 +141,14 @@ class GridLayout(Layout):
         return fine
 
     def bins(self, batch: Batch) -> Codes:
-        return loops.cross_bins(self._fine_bins(batch), self.crossing).T
+        return loops.cross_bins(self.fine_bins(batch), self.crossing).T
 
     def table_rows(self, batch: Batch) -> Codes:
         bins = self.bins(batch)
         return (bins + self.starts[:-1].astype(np.int32)) | (bins >> 31)  # -1 for no bin
 
     def add_scores(self, batch: Batch, table: Floats, scores: Floats) -> None:
-        loops.add_crossed(self._fine_bins(batch), self.crossing, self.starts, table, scores)
+        loops.add_crossed(self.fine_bins(batch), self.crossing, self.starts, table, scores)
 
     def add_row(self, row: Row, table: Floats, scores: Floats) -> None:
         fine = np.array([axis.bin_of_row(row) for axis in self.axes.values()], np.int32)

@@ -9,6 +9,7 @@ import numpy as np
 
 from pusu.core.grids import Levels
 from pusu.core.schema import Column, Schema
+from pusu.core.unknowns import TotalProbability
 from pusu.export.printer import Printer
 from pusu.export.sql.categories import bins_by_key, read_key
 from pusu.export.sql.dialect import Dialect, chain
@@ -103,10 +104,17 @@ class SqlPrinter(Printer[Sql]):
         abouts = [about] if isinstance(about, str) else list(about)
         return _each(lambda sql, text: self.steps.define(stage, stem, sql, text), value, abouts)
 
-    def refusing(self, value: Sql, *conditions: Sql) -> Sql:
-        for condition in conditions:
-            self._inputs.refuse(*condition)
+    def refusing(self, value: Sql, condition: Sql) -> Sql:
+        self._inputs.refuse(*condition)
         return value
+
+    def with_gaps(self, unknowns: TotalProbability, scores: Sql, *evidence: Sql) -> Sql:
+        """Refuse the rows with a gap: averaging would take thousands of expressions for each."""
+        layout = unknowns.layout
+        for name in unknowns.gaps:
+            blank = layout.bin_formulas[name].equals(layout.axes[name].missing_bin)
+            self._inputs.refuse(*self.write(blank))
+        return scores
 
     def unless_refused(self, value: Sql) -> Sql:
         return self.cases([self._inputs.refused()], ["NULL"], value)

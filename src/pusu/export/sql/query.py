@@ -11,8 +11,7 @@ from pusu.core.schema import Label
 from pusu.core.terms.base import LARGEST_EVIDENCE
 from pusu.core.wording import listed, shown
 from pusu.errors import DataError
-from pusu.export.answer import answer_of
-from pusu.export.gaps import refusing_gaps
+from pusu.export.answer import answer_of, notify_of_gaps
 from pusu.export.sql.dialect import Dialect
 from pusu.export.sql.duckdb import DuckDB
 from pusu.export.sql.layout import case, comment
@@ -40,10 +39,8 @@ def to_sql(
     added = ["prediction", *(f"p_{label}" for label in fitted.classes)]
     added += ["points"] if scale else []
     check_names(schema.names, added, engine)
-    answer, printer = (
-        answer_of(fitted, engine.refusal, refusing_gaps, costs),
-        SqlPrinter(schema, engine),
-    )
+    answer, printer = answer_of(fitted, engine.refusal, costs), SqlPrinter(schema, engine)
+    notify_of_gaps(fitted, "NULL in SQL")
     labels = [(str(at), _literal(label, engine)) for at, label in enumerate(fitted.classes)]
     (winner,) = printer.write(answer.prediction.named("winner"))
     columns = [case(labels, subject=winner), *printer.write(answer.probabilities)]
