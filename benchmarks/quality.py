@@ -27,7 +27,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 
 import pusu
-from pusu.evaluation.comparison.logistic import logistic_regression
+from pusu.evaluation.comparison.baselines import logistic_regression
 from pusu.kernels.arrays import softmax
 
 Forecaster = Callable[[pd.DataFrame, np.ndarray, pd.DataFrame], np.ndarray]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from pusu.cli.compare import compare
+from pusu.cli.judging import compare
 from pusu.evaluation.comparison import rows
 from tests.report.pages import Page
 

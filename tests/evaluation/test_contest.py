@@ -60,7 +60,7 @@ def test_pusu_scores_as_train_says_and_admits_a_loss():
     found = compare(table)
     validation = pusu.train(table, "y", validate=True).validation.to_dict()
     assert found.tuned.scores.brier == pytest.approx(validation["brier"])
-    assert found.headline.startswith("pusu loses")
+    assert found.verdict.headline.startswith("pusu loses")
     assert "Decision tree" in [result.name for result in found.rivals("better")]
 
 
@@ -95,9 +95,9 @@ def test_features_learn_nothing_from_the_rows_that_judge():
         "x": np.r_[table["x"][:10], 1e35, 2, 3, 4],
         "shop": table["shop"][:10] + ["c"] * 4,
     }
-    for design in (features.for_linear, features.for_boosting):
+    for design in (features.for_linear, lambda *given: features.for_boosting(*given)[0]):
         first, second = (
-            design(rows_of(given, note="text"), train).matrix[train] for given in (table, changed)
+            design(rows_of(given, note="text"), train)[train] for given in (table, changed)
         )
         np.testing.assert_array_equal(first, second)
 
@@ -119,6 +119,6 @@ def test_text_peers_get_characters_as_well_as_words():
     """No word occurs twice, so only an ending can tell the class."""
     names = [f"{stem}{'son' if stem % 2 else 'ini'}" for stem in range(100, 160)]
     found = rows_of({"name": names, "y": np.arange(60) % 2}, name="text")
-    matrix = features.for_linear(found, np.arange(40)).matrix
+    matrix = features.for_linear(found, np.arange(40))
     svm = LinearSVC().fit(matrix[:40], found.codes[:40])
     assert svm.score(matrix[40:], found.codes[40:]) == 1

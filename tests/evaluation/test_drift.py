@@ -117,7 +117,7 @@ def test_memory_does_not_grow_with_the_rows(model, monkeypatch):
     with quietly():
         for batch in list(model._batches(model._fitted, loans(900, 1))) * 3:
             tallies.add(batch)
-    assert (tallies.rows, len(tallies.sample)) == (2700, 1000)
+    assert (tallies.rows, len(tallies.sample.result()[0])) == (2700, 1000)
 
 
 @pytest.mark.parametrize("classic", [False, True])

@@ -9,7 +9,7 @@ from pusu import plots
 from pusu.cli.group import pusu as command
 from pusu.core.grids import Levels
 from pusu.explain.profiles import profiles_of
-from pusu.report.terms import Terms
+from pusu.report.model import Terms
 from tests.by_hand import every_shape, loans, with_grids
 
 TABLE = loans()

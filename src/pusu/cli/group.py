@@ -30,6 +30,7 @@ _COMMANDS = {
     "merge": "Merge classic models that were trained on parts.",
     "export": "Write a model as SQL, a scorecard or ONNX.",
 }
+_MODULES = {"evaluate": "judging", "monitor": "judging", "compare": "judging", "merge": "update"}
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as shells report these signals
 
 
@@ -38,7 +39,8 @@ class _Commands(click.Group):
         return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        return getattr(import_module(f"pusu.cli.{name}"), name) if name in _COMMANDS else None
+        module = f"pusu.cli.{_MODULES.get(name, name)}"
+        return getattr(import_module(module), name) if name in _COMMANDS else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):

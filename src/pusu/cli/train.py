@@ -12,13 +12,14 @@ from pusu.classic.planning import kinds_of
 from pusu.cli import options
 from pusu.cli.console import print_json, progress_bars, say, tell
 from pusu.cli.describing import print_overview
-from pusu.cli.figures import print_cautions, print_scores
+from pusu.cli.judging import print_cautions, print_figures
 from pusu.core.settings import check_settings
 from pusu.core.spelling import Typed
 from pusu.errors import PusuError
 from pusu.evaluation.validation import validate
 from pusu.explain.description import describe
 from pusu.io import ReadOptions, open_writer
+from pusu.report import tables
 from pusu.report.results import Evaluation
 from pusu.store import save_fitted
 from pusu.store.archive import check_model_path
@@ -126,14 +127,14 @@ def train(
     else:
         print_overview(describe(fitted))
         if findings:
-            print_scores(findings, details=False)
+            print_figures(tables.of_evaluation(findings, details=False), findings.verdict)
     if target is None:
         tell("Note", "With no --target, all rows are of one class. See `pusu show --column`.")
     elif findings is None or findings.assessment.scores.effective_rows < _ROWS_TO_JUDGE:
         pointer = "" if classic else " For a textbook's example and its answers, use --classic."
         tell("Note", f"There are too few rows to judge the model by with any confidence.{pointer}")
     if findings:
-        print_cautions(findings.verdict.cautions, findings.assessment.caveats)
+        print_cautions(findings.verdict)
     if not as_json:
         say()
         say(f"Saved the model as {output}" + (f", and the report as {report}." if report else "."))

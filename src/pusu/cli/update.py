@@ -1,4 +1,4 @@
-"""`pusu update`."""
+"""`pusu update` and `pusu merge`."""
 
 from __future__ import annotations
 
@@ -39,3 +39,16 @@ def update(
         tell("Note", f"New to the model, beside {listed(before.classes)}: the class {listed(new)}.")
     changed = counted(abs(after.summary.rows - before.summary.rows), "row")
     say(f"{'Forgot' if forget else 'Learned'} {changed}. {output} now has {after.summary.rows:,}.")
+
+
+@click.command()
+@click.argument("models", nargs=-1, required=True, metavar="MODEL...")
+@click.option("-o", "--output", required=True, metavar="MODEL", help="The merged model.")
+def merge(models: Sequence[str], output: str) -> None:
+    """Merge classic models that were trained on parts into the model of the whole."""
+    options.check_outputs([output], [])
+    with locked(output):  # it may be one of the models, which an update is about to change
+        merged = training.merge_fitted([load_fitted(model) for model in models])
+        save_fitted(merged, output)
+    rows = counted(merged.summary.rows, "row")
+    say(f"Merged {counted(len(models), 'model')} into {output}: {rows}.")

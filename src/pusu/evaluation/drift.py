@@ -14,14 +14,15 @@ from pusu.core.fitted import Fitted
 from pusu.core.grids.scale import range_labels
 from pusu.core.priors import prior_shares
 from pusu.core.reference import SCORE_EDGES, ScoreCounts
-from pusu.core.schema import Label
 from pusu.core.unknowns import g_statistic
 from pusu.core.wording import counted, listed, share, shown
 from pusu.errors import DataError
+from pusu.evaluation.verdict import Tone, Verdict
 from pusu.evaluation.watches import Watch, WordWatch, tenths, watches_of
 from pusu.io import Table
 from pusu.kernels import one_blas_thread, row_chunks
 from pusu.kernels.arrays import Floats, divide_or_zero, sums_at
+from pusu.metrics.sample import Reservoir
 from pusu.preprocessing import ParseDiagnostics, read_batch
 
 _FALSE_ALARMS = 0.01  # the chance that any column of unchanged rows passes one kind of test
@@ -42,6 +43,11 @@ class Shift:
     @property
     def shares(self) -> tuple[Floats, Floats]:
         return self.then / self.then.sum(), self.now / self.now.sum()
+
+    @property
+    def bars(self) -> list[tuple[str, float, float]]:
+        """Each group that holds rows, with its share then and now."""
+        return [bar for bar in zip(self.labels, *self.shares, strict=True) if bar[1] or bar[2]]
 
     @property
     def psi(self) -> float:
@@ -89,9 +95,7 @@ class DriftFindings:
     rows: int
     columns: Sequence[ColumnDrift]
     scores: Shift | None  # None where the model has not kept those of training
-    scores_drifted: bool
     classes: Shift  # their estimated shares now, against those of training
-    class_labels: Sequence[Label]
     score_name: str
 
     @property
@@ -100,36 +104,43 @@ class DriftFindings:
         return sorted((c for c in self.columns if c.drifted), key=lambda column: -column.psi)
 
     @property
-    def headline(self) -> str:
-        if drifted := [column.name for column in self.drifted]:
-            verb = "has" if len(drifted) == 1 else "have"
-            return f"{counted(len(drifted), 'column')} {verb} drifted: {listed(drifted)}."
-        if self.scores_drifted:
-            return "The scores have drifted, though no single column has."
-        return "No column has drifted." if self.columns else "The model's columns cannot be judged."
+    def method(self) -> str:
+        return counted(self.rows, "row")
 
     @property
-    def sentences(self) -> list[str]:
+    def verdict(self) -> Verdict:
+        scores, names = self.scores, [column.name for column in self.drifted]
+        moved = scores is not None and scores.psi >= _LARGE_PSI and scores.is_large(_FALSE_ALARMS)
+        tone: Tone = "bad" if names else "doubtful" if moved else "good"
+        if names:
+            verb = "has" if len(names) == 1 else "have"
+            headline = f"{counted(len(names), 'column')} {verb} drifted: {listed(names)}."
+        elif moved:
+            headline = "The scores have drifted, though no single column has."
+        elif self.columns:
+            headline = "No column has drifted."
+        else:
+            headline = "The model's columns cannot be judged."
         found = [f"{shown(column.name)}: {column.change}." for column in self.drifted[:10]]
-        if self.scores is None:
+        if scores is None:
             found.append(
                 "This model has not kept its scores from training, so they are not judged."
             )
         else:
-            verdict = "have drifted" if self.scores_drifted else "are like those of training"
-            found.append(f"The scores {verdict} (PSI {self.scores.psi:.2f}).")
-        if self.drifted:
+            state = "have drifted" if moved else "are like those of training"
+            found.append(f"The scores {state} (PSI {scores.psi:.2f}).")
+        if names:
             found.append(
                 "The classes' estimated shares hold only if each class still looks as it did. "
                 "A changed unit or code makes them wrong."
             )
         if self.rows < _FEW_ROWS:
-            found.append(f"With {counted(self.rows, 'row')}, only a very large change can be told.")
-        return found
+            found.append(f"With {self.method}, only a very large change can be told.")
+        return Verdict(tone, headline, found, [])
 
     def to_dict(self) -> dict[str, Any]:
         keys = "name", "psi", "missing", "missing_then", "unseen", "out_of_range", "drifted"
-        then, now = (dict(zip(self.class_labels, s, strict=True)) for s in self.classes.shares)
+        then, now = (dict(zip(self.classes.labels, s, strict=True)) for s in self.classes.shares)
         return {
             "rows": self.rows,
             "columns": [{key: getattr(column, key) for key in keys} for column in self.columns],
@@ -152,8 +163,8 @@ class _Tallies:
         self.classes = tuple(fitted.classes[at] for at in self.present)
         priors = prior_shares(fitted.settings, fitted.classes, weights)
         self._undo_priors = divide_or_zero(weights, priors)[self.present]
-        self._random, self._keys = np.random.default_rng(0), np.zeros(0)
-        self.sample = np.zeros((0, len(self.classes)))  # of probabilities, under the counted priors
+        # Of the probabilities, under the counted priors.
+        self.sample = Reservoir(max(_MOST_PROBABILITIES // max(len(self.classes), 8), 1000))
 
     def add(self, batch: Batch) -> None:
         found = self.fitted.probabilities(batch)[:, self.present] * self._undo_priors
@@ -164,10 +175,7 @@ class _Tallies:
         ]
         self.outside += self.fitted.fences.count_outside(batch)
         self.scores += ScoreCounts.of(self.classes, found).counts
-        keys = np.append(self._keys, self._random.random(batch.rows))
-        most = max(_MOST_PROBABILITIES // max(len(self.classes), 8), 1000)
-        kept = np.argpartition(keys, most)[:most] if len(keys) > most else slice(None)
-        self._keys, self.sample = keys[kept], np.vstack([self.sample, found])[kept]
+        self.sample.add(found)
 
 
 def monitor(fitted: Fitted, tables: Iterable[Table]) -> DriftFindings:
@@ -190,9 +198,7 @@ def monitor(fitted: Fitted, tables: Iterable[Table]) -> DriftFindings:
         tallies.rows,
         _judge_columns(tallies),
         scores,
-        scores is not None and scores.psi >= _LARGE_PSI and scores.is_large(_FALSE_ALARMS),
         Shift([str(label) for label in fitted.classes], fitted.summary.weights, shares),
-        fitted.classes,
         name,
     )
 
@@ -250,7 +256,7 @@ def _class_shares(tallies: _Tallies) -> Floats:
     counted_alone = watches and not any(isinstance(watch, WordWatch) for watch in watches)
     if tallies.fitted.tuning is None and counted_alone and len(before) <= _FEW_CLASSES:
         return _matching_shares(tallies, before)
-    return _likeliest_shares(tallies.sample, before)
+    return _likeliest_shares(tallies.sample.result()[0], before)
 
 
 def _likeliest_shares(probabilities: Floats, before: Floats) -> Floats:

@@ -26,7 +26,7 @@ _MOST_CLASSES = 1_000  # of a confusion matrix that is written out whole
 _MAX_ERRORS = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2)
 
 
-class Answers(NamedTuple):
+class OutOfFold(NamedTuple):
     """The out-of-fold answer for each validated row."""
 
     sample: Labelled
@@ -65,7 +65,11 @@ class Findings:
     by: str | None = None
     segments: Mapping[str, Scores] = field(default_factory=dict)
     examples: Table | None = None
-    answers: Answers | None = None
+    answers: OutOfFold | None = None
+
+    @property
+    def method(self) -> str:
+        return self.assessment.method
 
     @property
     def verdict(self) -> Verdict:

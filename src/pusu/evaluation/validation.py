@@ -12,7 +12,7 @@ from pusu.core.batch import LabelledBatch
 from pusu.core.fitted import Fitted, ModelSpec
 from pusu.errors import quietly
 from pusu.evaluation.caveats import find_caveats
-from pusu.evaluation.findings import EXAMPLE_ROWS, Answers, Findings, position_of
+from pusu.evaluation.findings import EXAMPLE_ROWS, Findings, OutOfFold, position_of
 from pusu.evaluation.splits import (
     MOST_FORECASTS,
     Fold,
@@ -77,7 +77,7 @@ def _judge(trained: Trained) -> Findings | None:
     return Findings(
         assessment,
         examples=table[np.argsort(sample.rows.keys)[:EXAMPLE_ROWS]],
-        answers=Answers(sample.rows, places[judged], rows.labels.codes[judged], *answers),
+        answers=OutOfFold(sample.rows, places[judged], rows.labels.codes[judged], *answers),
     )
 
 
@@ -95,7 +95,7 @@ def _score(
     units: Keys | None,
     evaluator: Evaluator,
 ) -> list[Array]:
-    """Score each model's test rows. Return those, their losses, and the rest of `Answers`."""
+    """Score each model's test rows. Return those, their losses, and the rest of `OutOfFold`."""
     kept = slice(None if len(rows) * rows.labels.classes <= 4 * MOST_FORECASTS else 0)
     parts: list[tuple[Array, ...]] = []
     with quietly():

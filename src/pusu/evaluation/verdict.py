@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from pusu.core.assessment import Assessment, Caveat, Scores
@@ -31,12 +30,14 @@ _SCOPES = {
 }
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(NamedTuple):
+    """What an evaluation, a comparison or a check for drift comes to, in words."""
+
     tone: Tone
     headline: str
     findings: list[str]
     cautions: list[str]
+    caveats: tuple[Caveat, ...] = ()
 
 
 class _Finding(NamedTuple):
@@ -59,13 +60,13 @@ def is_rare(scores: Scores) -> bool:
 
 
 def verdict_of(assessment: Assessment, segments: Mapping[str, Scores]) -> Verdict:
-    scores, cautions = assessment.scores, _cautions(assessment, segments)
+    scores, notes = assessment.scores, (_cautions(assessment, segments), assessment.caveats)
     if scores.skill is None:
         finding = (
             "Every row has the same class, so nothing shows whether the model can tell classes "
             f"apart. It picks that class for {share(scores.accuracy)} of the rows."
         )
-        return Verdict("doubtful", "These rows cannot judge the model.", [finding], cautions)
+        return Verdict("doubtful", "These rows cannot judge the model.", [finding], *notes)
     skill, calibration = _skill(scores, scores.skill), _calibration(scores)
     tone, headline = skill.tone, f"{skill.claim}."
     if scores.useful and assessment.caveats:
@@ -83,7 +84,7 @@ def verdict_of(assessment: Assessment, segments: Mapping[str, Scores]) -> Verdic
         tone, headline = "doubtful" if tone == "good" else tone, f"Before an update: {headline}"
     findings = [*_decisions(scores), skill.detail, calibration.detail]
     findings.append(f"The verdict speaks for {_SCOPES[assessment.split]}.")
-    return Verdict(tone, headline, findings, cautions)
+    return Verdict(tone, headline, findings, *notes)
 
 
 def _in_brief(caveat: Caveat) -> str:
@@ -141,23 +142,16 @@ def _calibration(scores: Scores) -> _Finding:
     return _Finding("good", "its probabilities can be taken at face value", f"{off}, {why}.")
 
 
-def left_out(scores: Scores) -> list[str]:
-    """Return a sentence for each kind of row that could not be scored."""
-    sentences = []
+def _cautions(assessment: Assessment, segments: Mapping[str, Scores]) -> list[str]:
+    scores, cautions = assessment.scores, []
     if scores.unknown:
         rows = counted(sum(rows for _, rows in scores.unknown), "row")
-        sentences.append(
+        cautions.append(
             f"Not scored: {rows} with a label that the model has never seen, and so cannot get "
             f"right: {listed(label for label, _ in scores.unknown)}."
         )
     if scores.unlabelled:
-        sentences.append(f"Not scored: {counted(scores.unlabelled, 'row')} with no label.")
-    return sentences
-
-
-def _cautions(assessment: Assessment, segments: Mapping[str, Scores]) -> list[str]:
-    scores = assessment.scores
-    cautions = left_out(scores)
+        cautions.append(f"Not scored: {counted(scores.unlabelled, 'row')} with no label.")
     if assessment.outdated:
         cautions.append("The model has been updated since. Evaluate it on new rows, or train anew.")
     if off := [name for name, segment in segments.items() if segment.calibrated is False]:

@@ -1,14 +1,16 @@
 """A user's labels, probabilities and weights, checked once and made into Forecasts."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
+from pusu.core.schema import Label
+from pusu.core.wording import listed
 from pusu.errors import DataError, DataTypeError
 from pusu.kernels import encode_numbers
 from pusu.kernels.arrays import Codes, Floats
-from pusu.metrics.forecasts import Forecasts, Label
+from pusu.metrics.forecasts import Forecasts
 
 _SUM_TOLERANCE = 0.02  # probabilities that were printed to two decimals still pass
 
@@ -25,19 +27,17 @@ def read_forecasts(
     columns = {label: column for column, label in enumerate(classes)}
     for label in seen:
         if label not in columns:
-            raise DataError(
-                f"y holds {label!r}, which is not among the labels {list_labels(classes)}."
-            )
+            raise DataError(f"y holds {label!r}, which is not among the labels {listed(classes)}.")
     if pos_label is not None and pos_label not in classes:
-        raise DataError(f"pos_label is {pos_label!r}, but the classes are {list_labels(classes)}.")
+        raise DataError(f"pos_label is {pos_label!r}, but the classes are {listed(classes)}.")
     positive = None if pos_label is None else classes.index(pos_label)
     codes = np.array([columns[label] for label in seen], np.int32)[codes]
     probabilities = _column_per_class(probabilities, classes, positive)
     if sample_weight is None:
-        return Forecasts(codes, probabilities, None, positive)
+        return Forecasts(codes, probabilities, None, positive, classes=classes)
     weights = _read_weights(sample_weight, len(codes))
     kept = slice(None) if weights.all() else weights > 0
-    return Forecasts(codes[kept], probabilities[kept], weights[kept], positive)
+    return Forecasts(codes[kept], probabilities[kept], weights[kept], positive, classes=classes)
 
 
 def _encode(y: Any) -> tuple[Codes, list[Label]]:
@@ -82,12 +82,12 @@ def _read_labels(labels: Any) -> list[Label]:
     is_plain = isinstance(labels, np.ndarray) and labels.dtype.kind not in "mM"
     classes = labels.tolist() if is_plain else list(labels)
     if len(set(classes)) < len(classes):
-        raise DataError(f"labels names a class twice: {list_labels(classes)}.")
+        raise DataError(f"labels names a class twice: {listed(classes)}.")
     return classes
 
 
 def _column_names(p: Any, seen: list[Label]) -> list[Label]:
-    """The columns of a frame, if they are named for the labels."""
+    """Return the columns of a frame, if they are named for the labels."""
     names = list(getattr(p, "column_names", getattr(p, "columns", ())))
     return names if len(names) == len(seen) > 1 and set(names) == set(seen) else []
 
@@ -109,7 +109,7 @@ def _infer_classes(seen: list[Label], pos_label: Label, probabilities: Floats) -
         return sorted(seen)
     except TypeError:
         raise DataTypeError(
-            f"The labels {list_labels(seen)} cannot be sorted. Give their order in labels."
+            f"The labels {listed(seen)} cannot be sorted. Give their order in labels."
         ) from None
 
 
@@ -140,7 +140,7 @@ def _column_per_class(values: Floats, classes: list[Label], positive: int | None
     if values.shape[1] != len(classes):
         raise DataError(
             f"p has {values.shape[1]} column(s), but the classes are {len(classes)}: "
-            f"{list_labels(classes)}. Give a column for each class, and name them all in labels."
+            f"{listed(classes)}. Give a column for each class, and name them all in labels."
         )
     sums = np.einsum("ij->i", values)
     row = np.abs(sums - 1).argmax()
@@ -162,7 +162,3 @@ def _read_weights(sample_weight: Any, rows: int) -> Floats:
     if not weights.any():
         raise DataError("Every sample_weight is zero: there is nothing to score.")
     return weights
-
-
-def list_labels(labels: Sequence[Label]) -> str:
-    return ", ".join(map(repr, labels[:10])) + (", ..." if len(labels) > 10 else "")

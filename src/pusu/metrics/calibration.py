@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pusu.core.schema import Label
 from pusu.kernels.arrays import Array
 from pusu.metrics.arguments import read_forecasts
-from pusu.metrics.forecasts import Forecasts, Label
+from pusu.metrics.forecasts import Forecasts
 from pusu.metrics.ranking import Ranking
 from pusu.metrics.scores import base_brier, base_log_loss, squared_errors
 
@@ -26,7 +27,13 @@ _MOST_SIMULATIONS = 20
 
 @dataclass(frozen=True)
 class Decomposition:
-    """score = miscalibration - discrimination + uncertainty. No part is negative."""
+    """The parts of a Brier score, as `brier_decomposition` returns them.
+
+    Attributes
+    ----------
+    score, miscalibration, discrimination, uncertainty : float
+        score = miscalibration - discrimination + uncertainty. No part is negative.
+    """
 
     score: float
     miscalibration: float
@@ -47,16 +54,28 @@ def brier_decomposition(
     pos_label: Label = None,
     sample_weight: Any = None,
 ) -> Decomposition:
-    """The CORP decomposition of the Brier score, which needs no bins.
+    """Return the CORP decomposition of the Brier score, which needs no bins.
 
     With S the Brier score, R that of the forecasts after isotonic regression on the outcomes,
     and U that of the base rate: miscalibration is S - R, discrimination is U - R, and uncertainty
     is U. With more than two classes each part is summed over the classes, one against the rest.
-    `pusu.metrics` describes the arguments.
 
-    Source: Dimitriadis, Gneiting and Jordan 2021, Stable reliability diagrams for probabilistic
+    Parameters
+    ----------
+    y, p, labels, pos_label, sample_weight
+        As for `brier_score`.
+
+    Returns
+    -------
+    Decomposition
+
+    References
+    ----------
+    Dimitriadis, Gneiting and Jordan 2021, Stable reliability diagrams for probabilistic
     classifiers.
 
+    Examples
+    --------
     >>> brier_decomposition([0, 0, 1, 1], [0.25, 0.25, 0.75, 0.75])
     Decomposition(score=0.0625, miscalibration=0.0625, discrimination=0.25, uncertainty=0.25)
     """

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from pusu.core.sampling import are_repeats
+from pusu.core.schema import Label
 from pusu.kernels.arrays import Flags, Floats
 from pusu.metrics.arguments import read_forecasts
-from pusu.metrics.forecasts import Forecasts, Label
+from pusu.metrics.forecasts import Forecasts
 from pusu.metrics.ranking import Ranking, isotonic
 
 _MOST_POINTS = 1000
@@ -19,7 +20,15 @@ _MOST_TRIALS = 1e15  # a binomial draw needs its count to fit an integer
 
 @dataclass(frozen=True, eq=False)
 class Reliability:
-    """Arrays of one length. Where `observed` leaves `low` to `high`, chance is a poor excuse."""
+    """A reliability curve, as `reliability` returns it.
+
+    Attributes
+    ----------
+    stated, observed : ndarray of shape (points,)
+        The stated probability, and how often the event happened there.
+    low, high : ndarray of shape (points,)
+        The band that holds 90% of a calibrated forecast's curves at each point.
+    """
 
     stated: Floats
     observed: Floats
@@ -34,7 +43,7 @@ def reliability(
     pos_label: Label = None,
     sample_weight: Any = None,
 ) -> Reliability:
-    """How often the event happened, against the probability that was stated.
+    """Return how often the event happened, against the probability that was stated.
 
     `observed` is the isotonic regression of the outcomes on the forecasts, at each distinct
     forecast. Past 1,000 of those, neighbours are averaged into at most 1,000 points.
@@ -45,11 +54,23 @@ def reliability(
 
     With more than two classes, every probability of every row is one forecast, and all share one
     curve, whose band treats them as independent. `pos_label` gives the curve of that class alone.
-    `pusu.metrics` describes the arguments.
 
-    Source: Dimitriadis, Gneiting and Jordan 2021, Stable reliability diagrams for probabilistic
+    Parameters
+    ----------
+    y, p, labels, pos_label, sample_weight
+        As for `brier_score`.
+
+    Returns
+    -------
+    Reliability
+
+    References
+    ----------
+    Dimitriadis, Gneiting and Jordan 2021, Stable reliability diagrams for probabilistic
     classifiers.
 
+    Examples
+    --------
     >>> curve = reliability([0, 1, 0, 1], [0.2, 0.4, 0.6, 0.8])
     >>> curve.stated.tolist(), curve.observed.tolist()
     ([0.2, 0.4, 0.6, 0.8], [0.0, 0.5, 0.5, 1.0])
@@ -69,7 +90,7 @@ def curve_of(forecasts: Forecasts) -> Reliability:
 
 
 def curve_of_ranking(ranking: Ranking, trials: Floats | None = None) -> Reliability:
-    """`trials` is the effective number of rows at each point, where that is not its weight."""
+    """Return the curve. `trials` is each point's effective rows, where that is not its weight."""
     starts = ranking.bin_starts(_MOST_POINTS)
     stated, weight, _ = ranking.binned(starts)
     observed = ranking._replace(stated=ranking.recalibrated()).binned(starts).stated

@@ -7,16 +7,16 @@ from numbers import Real
 import numpy as np
 
 from pusu.core.fitted import Fitted
+from pusu.core.schema import Label
+from pusu.core.wording import listed
 from pusu.errors import DataError, DataTypeError, notify
 from pusu.kernels.arrays import Array, Floats, Indices
-from pusu.metrics.arguments import list_labels
-from pusu.metrics.forecasts import Label
 
 RARE = 0.1  # the rate under which an event is seldom the likelier class, so accuracy says little
 
 
 def cost_vector(costs: Mapping[Label, float] | None, classes: Sequence[Label]) -> Floats | None:
-    """The cost of getting one row of each class wrong. A class that is left out costs 1."""
+    """Return the cost of getting one row of each class wrong. A class that is left out costs 1."""
     if costs is None:
         return None
     if not hasattr(costs, "items"):
@@ -25,7 +25,7 @@ def cost_vector(costs: Mapping[Label, float] | None, classes: Sequence[Label]) -
     vector = np.ones(len(classes))
     for label, cost in costs.items():
         if label not in columns:
-            raise DataError(f"costs names {label!r}, but the classes are {list_labels(classes)}.")
+            raise DataError(f"costs names {label!r}, but the classes are {listed(classes)}.")
         try:
             usable = math.isfinite(cost) and cost >= 0
         except (TypeError, OverflowError):
@@ -36,17 +36,17 @@ def cost_vector(costs: Mapping[Label, float] | None, classes: Sequence[Label]) -
             )
         vector[columns[label]] = cost
     if not vector.any():
-        raise DataError(f"The costs of {list_labels(classes)} are all zero. Make one above 0.")
+        raise DataError(f"The costs of {listed(classes)} are all zero. Make one above 0.")
     return vector
 
 
 def decide(probabilities: Floats, costs: Floats | None) -> Indices:
-    """The class of least expected cost for each row, and the first of them on a tie."""
+    """Return the class of least expected cost for each row, and the first of them on a tie."""
     return _stakes(probabilities, costs).argmax(axis=1)
 
 
 def threshold(costs: Floats | None) -> float:
-    """Of two classes, the last is chosen where its probability is above this."""
+    """Return the probability above which the last of two classes is chosen."""
     return 0.5 if costs is None else float(costs[0] / (costs[0] + costs[1]))
 
 
@@ -59,7 +59,7 @@ def decision_rule(classes: Sequence[Label], costs: Floats) -> str:
 
 
 def expected_cost(probabilities: Floats, costs: Floats | None) -> Floats:
-    """What each row's best decision costs on average, if its probabilities are right."""
+    """Return what each row's best decision costs on average, if its probabilities are right."""
     stakes = _stakes(probabilities, costs)
     return stakes.sum(axis=1) - stakes.max(axis=1)
 
@@ -122,5 +122,5 @@ def _bounded_errors(coverage: Floats) -> Floats:
 
 
 def _stakes(probabilities: Floats, costs: Floats | None) -> Floats:
-    """A decision saves the stake of the class that it chooses, and pays all the others."""
+    """Return each class's stake: a decision saves that of its class, and pays all the others."""
     return probabilities if costs is None else probabilities * costs

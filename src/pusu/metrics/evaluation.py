@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from pusu.core.assessment import Scores
+from pusu.core.schema import Label
+from pusu.core.wording import listed
 from pusu.errors import DataError
 from pusu.kernels.arrays import Codes, Floats, Keys
 from pusu.metrics import decisions
-from pusu.metrics.arguments import list_labels
 from pusu.metrics.calibration import (
     Decomposition,
     chance_miscalibration,
@@ -20,7 +21,7 @@ from pusu.metrics.calibration import (
     recalibrated_score,
 )
 from pusu.metrics.curves import pooled_ranking
-from pusu.metrics.forecasts import Forecasts, Label
+from pusu.metrics.forecasts import Forecasts
 from pusu.metrics.sample import Reservoir
 from pusu.metrics.scores import base_brier, base_errors, base_log_loss, log_losses, squared_errors
 
@@ -64,12 +65,7 @@ class Evaluator:
         rows = slice(None) if kept.all() else kept
         codes, probabilities = codes[rows], np.asarray(probabilities[rows], np.float64)
         shares = np.ones(len(codes)) if weights is None else np.asarray(weights[rows], np.float64)
-        batch = Forecasts(
-            codes,
-            probabilities,
-            None if weights is None else shares,
-            groups=None if groups is None else groups[rows],
-        )
+        batch = Forecasts(codes, probabilities, shares)
         likeliest = decisions.decide(probabilities, None)
         decided = likeliest if self.costs is None else decisions.decide(probabilities, self.costs)
         pairs, places = np.unique(codes * np.int64(batch.width) + decided, return_inverse=True)
@@ -90,7 +86,8 @@ class Evaluator:
         self._log_loss += float((log_losses(batch) * shares).sum())
         stakes = decisions.expected_cost(probabilities, self.costs)
         self._expected_cost += float((stakes * shares).sum())
-        self._sample.add(batch)
+        keys = np.zeros(len(codes), np.uint64) if groups is None else groups[rows]
+        self._sample.add(codes, probabilities, shares, keys)
 
     def result(self, segments: int = 1) -> Scores:
         """Return the figures. `segments` is how many are judged beside each other."""
@@ -103,7 +100,14 @@ class Evaluator:
         true, decided = np.divmod(pairs, width)
         confused = np.array(list(self._confusion.values()))
         stakes = (true != decided) * (1.0 if self.costs is None else self.costs[true])
-        sample = self._sample.result(self.event)
+        codes, found, shares, keys = self._sample.result()
+        sample = Forecasts(
+            codes,
+            found,
+            None if (shares == 1).all() else shares,
+            self.event,
+            keys if keys.any() else None,
+        )
         filled = np.flatnonzero(self._by_confidence[0])[::-1]
         reached = sample.unit * self._by_confidence[:, filled].cumsum(axis=1)
         return Scores(
@@ -161,8 +165,8 @@ class Evaluator:
     def _why_empty(self) -> str:
         if self.unknown:
             return (
-                f"No row can be scored: the labels are {list_labels(list(self.unknown))}, "
-                f"but the model's classes are {list_labels(self.classes)}."
+                f"No row can be scored: the labels are {listed(self.unknown)}, "
+                f"but the model's classes are {listed(self.classes)}."
             )
         return "No row can be scored: none has both a label and a weight above 0."
 

@@ -1,17 +1,15 @@
 """Forecasts beside what happened, in the one form that every score reads."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
 
 import numpy as np
 
 from pusu.core.sampling import are_repeats
+from pusu.core.schema import Label
 from pusu.kernels.arrays import Codes, Flags, Floats, Indices, Keys
-
-Label: TypeAlias = Any
 
 
 @dataclass(frozen=True)
@@ -21,6 +19,7 @@ class Forecasts:
     weights: Floats | None = None  # all above 0
     positive: int | None = None  # the column that the user singled out
     groups: Keys | None = None  # rows of one group are not independent; 0 is no group
+    classes: Sequence[Label] = ()  # the label of each column, where the user gave labels
 
     @property
     def width(self) -> int:

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from pusu.core.schema import Label
 from pusu.errors import DataError
 from pusu.kernels.arrays import Floats
 from pusu.metrics.arguments import read_forecasts
-from pusu.metrics.forecasts import Forecasts, Label
+from pusu.metrics.forecasts import Forecasts
 
 _LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
 
@@ -20,13 +21,35 @@ def brier_score(
     pos_label: Label = None,
     sample_weight: Any = None,
 ) -> float:
-    """The mean of (p - outcome)², where the outcome is 1 or 0. Lower is better.
+    """Return the mean of (p - outcome)², where the outcome is 1 or 0. Lower is better.
 
     With two classes it is taken for one of them, and runs from 0 to 1. With more it is summed
-    over the classes, and runs from 0 to 2. `pusu.metrics` describes the arguments.
+    over the classes, and runs from 0 to 2.
 
-    Source: Brier 1950, Verification of forecasts expressed in terms of probability.
+    Parameters
+    ----------
+    y : array-like of shape (rows,)
+        The true labels, of any type.
+    p : array-like of shape (rows, classes) or (rows,)
+        Each class's probability or, for two classes, that of `pos_label`.
+    labels : list, optional
+        The classes in the order of `p`'s columns. By default, the sorted labels of `y`. A frame
+        whose columns are named for those labels is matched by name.
+    pos_label : label, optional
+        The class that one column, or a reliability curve, speaks of. By default, the last.
+    sample_weight : array-like of shape (rows,), optional
+        A weight of 0 or more for each row.
 
+    Returns
+    -------
+    float
+
+    References
+    ----------
+    Brier 1950, Verification of forecasts expressed in terms of probability.
+
+    Examples
+    --------
     >>> brier_score(["dry", "rain"], [0.25, 0.5])
     0.15625
     >>> brier_score(["lo"], [[0.5, 0.5, 0.0]], labels=["lo", "mid", "hi"])
@@ -43,13 +66,26 @@ def brier_skill(
     pos_label: Label = None,
     sample_weight: Any = None,
 ) -> float:
-    """1 - Brier score / the Brier score of always stating the base rate of `y`.
+    """Return 1 - Brier score / the Brier score of always stating the base rate of `y`.
 
     1 is perfect, 0 is no better than the base rate, and below 0 is worse. It is undefined, and an
-    error, where `y` holds one class. `pusu.metrics` describes the arguments.
+    error, where `y` holds one class.
 
-    Source: Murphy 1973, Hedging and skill scores for probability forecasts.
+    Parameters
+    ----------
+    y, p, labels, pos_label, sample_weight
+        As for `brier_score`.
 
+    Returns
+    -------
+    float
+
+    References
+    ----------
+    Murphy 1973, Hedging and skill scores for probability forecasts.
+
+    Examples
+    --------
     >>> brier_skill([0, 1], [0.25, 0.75])
     0.75
     """
@@ -67,13 +103,25 @@ def log_loss(
     pos_label: Label = None,
     sample_weight: Any = None,
 ) -> float:
-    """The mean of -ln(the probability given to the true class). Lower is better.
+    """Return the mean of -ln(the probability given to the true class). Lower is better.
 
     As in scikit-learn, a probability counts as at least 2⁻⁵², so one row adds at most 36.04.
-    `pusu.metrics` describes the arguments.
 
-    Source: Good 1952, Rational decisions.
+    Parameters
+    ----------
+    y, p, labels, pos_label, sample_weight
+        As for `brier_score`.
 
+    Returns
+    -------
+    float
+
+    References
+    ----------
+    Good 1952, Rational decisions.
+
+    Examples
+    --------
     >>> round(log_loss(["dry", "rain"], [0.5, 0.5]), 4)
     0.6931
     """
@@ -82,7 +130,7 @@ def log_loss(
 
 
 def squared_errors(forecasts: Forecasts) -> Floats:
-    """Each row's Brier score."""
+    """Return each row's Brier score."""
     if forecasts.width == 2:
         ((stated, happened),) = forecasts.events()
         return np.square(stated - happened)
@@ -92,13 +140,13 @@ def squared_errors(forecasts: Forecasts) -> Floats:
 
 
 def log_losses(forecasts: Forecasts) -> Floats:
-    """Each row's log loss."""
+    """Return each row's log loss."""
     given = forecasts.probabilities[np.arange(len(forecasts.codes)), forecasts.codes]
     return np.abs(np.log(np.maximum(given, _LEAST_PROBABILITY)))  # negation would give -0.0
 
 
 def base_errors(forecasts: Forecasts, shares: Floats) -> Floats:
-    """Each row's Brier score, were every row given these shares."""
+    """Return each row's Brier score, were every row given these shares."""
     return (1 - 2 * shares + shares @ shares)[forecasts.codes] / (2 if len(shares) == 2 else 1)
 
 

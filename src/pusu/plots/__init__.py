@@ -1,7 +1,7 @@
 """The report's plots, on Matplotlib axes.
 
 Each function draws on `ax`, or on a new pyplot figure, and returns the axes. Those that take
-`y` and `p` serve any classifier, and `pusu.metrics` describes their arguments.
+`y` and `p` serve any classifier, and `pusu.metrics.brier_score` describes their arguments.
 """
 
 from pusu.plots.public import (

@@ -1,6 +1,6 @@
 """A column's distribution in each class, beside the evidence that its values give."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,12 +8,14 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 from mpl_toolkits.axes_grid1 import make_axes_locatable  # type: ignore[import-untyped]
 
+from pusu.core.fitted import Fitted
 from pusu.core.grids.scale import range_labels
 from pusu.explain.profiles import Profile
 from pusu.kernels.arrays import Floats, Indices
+from pusu.plots.heat import draw_interaction, interaction_height
 from pusu.plots.labels import label, two_lines
 from pusu.plots.odds import draw_factors, drawable, odds_axis
-from pusu.plots.style import BLUE, COLOURS, MUTED, finish, height_of, legend, percent
+from pusu.plots.style import BLUE, COLOURS, MUTED, ORANGE, PALE, finish, height_of, legend, percent
 from pusu.plots.terms import PlottedTerm, commonest, in_order, show_edges
 
 MOST_BARS = 20
@@ -27,17 +29,43 @@ _ROUND = (1, 2, 5, 10)
 
 
 def draw_importance(ax: Axes, profiles: Sequence[Profile]) -> Axes:
-    shown = profiles[:MOST_BARS]
-    points = [100 * profile.importance for profile in shown]
-    colours = [MUTED if profile.kind == "interaction" else BLUE for profile in shown]
-    bars = ax.barh(range(len(shown)), points, 0.66, color=colours or None)
+    points = [100 * profile.importance for profile in profiles]
+    colours = [MUTED if profile.kind == "interaction" else BLUE for profile in profiles]
+    bars = ax.barh(range(len(profiles)), points, 0.66, color=colours or None)
     ax.bar_label(bars, fmt="%.1f", padding=3, fontsize="small")
-    ax.set_yticks(range(len(shown)), [label(profile.name, 40) for profile in shown])
-    ax.set(xlim=(0, 1.15 * max(points, default=0) or 1), ylim=(max(len(shown), 1) - 0.5, -0.5))
+    ax.set_yticks(range(len(profiles)), [label(profile.name, 40) for profile in profiles])
+    ax.set(xlim=(0, 1.15 * max(points, default=0) or 1), ylim=(max(len(profiles), 1) - 0.5, -0.5))
     ax.set_xticks([])
     ax.spines["bottom"].set_visible(False)
     ax.set_xlabel("Points of probability moved")
     return finish(ax)
+
+
+def draw_then_and_now(ax: Axes, bars: Sequence[tuple[str, float, float]]) -> Axes:
+    """Draw each group's share of the rows in training and now, the first group on top."""
+    (names, then, now), places = zip(*bars, strict=True), np.arange(len(bars))
+    handles = (
+        ax.barh(places - 0.2, then, 0.4, color=PALE),
+        ax.barh(places + 0.2, now, 0.4, color=ORANGE),
+    )
+    ax.set_yticks(places, [label(name) for name in names])
+    ax.set(ylim=(len(names) - 0.4, -0.6), xlabel="Share of rows")
+    percent(ax.xaxis)
+    legend(ax, handles, ["in training", "now"])
+    return finish(ax, "x")
+
+
+def chart_of(
+    fitted: Fitted, profile: Profile
+) -> tuple[float, Callable[[Axes, PlottedTerm], Axes], PlottedTerm]:
+    """Return the height of a term's chart, the function that draws it, and what that draws."""
+    view = PlottedTerm.of(fitted, profile)
+    if profile.kind == "interaction":
+        return interaction_height(view), draw_interaction, view
+    if _is_curve(view):
+        return 3.3, _draw_column, view
+    bars = len(_telling_values(view)) * (1 + 0.08 * len(view.classes))
+    return 0.45 + height_of(bars), _draw_column, view
 
 
 def _is_curve(view: PlottedTerm) -> bool:
@@ -51,15 +79,8 @@ def _telling_values(view: PlottedTerm) -> Indices:
     return in_order(view.scales[0], commonest((view.shares * strength).sum(axis=1), _MOST_VALUES))
 
 
-def column_height(view: PlottedTerm) -> float:
-    if _is_curve(view):
-        return 3.3
-    values = len(_telling_values(view))
-    return 0.45 + height_of(values * (1 + 0.08 * len(view.classes)))
-
-
-def draw_column(ax: Axes, view: PlottedTerm) -> Axes:
-    """The evidence goes on `ax`, and the distribution on a panel that is split from it."""
+def _draw_column(ax: Axes, view: PlottedTerm) -> Axes:
+    """Draw the evidence on `ax`, and the distribution on a panel that is split from it."""
     is_curve = _is_curve(view)
     panel = _draw_number(ax, view) if is_curve else _draw_category(ax, view)
     handles = [Patch(color=colour) for colour in COLOURS[: len(view.classes)]]

@@ -1,15 +1,18 @@
 """How good probabilities are: reliability, the parts of the Brier score, gain, and cost."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from pusu.core.assessment import Scores
 from pusu.kernels.arrays import Floats
 from pusu.metrics import Decomposition, Reliability, decisions
+from pusu.metrics.curves import curve_of_ranking
 from pusu.metrics.ranking import Ranking
 from pusu.plots.labels import label
-from pusu.plots.style import BLUE, GREEN, INK, MUTED, ORANGE, PALE, finish, legend, percent
+from pusu.plots.style import BLUE, COLOURS, GREEN, INK, MUTED, ORANGE, PALE, finish, legend, percent
 
 _BARS = 25
 _TALLEST_BAR = 0.16
@@ -18,9 +21,19 @@ _ROOT_TICKS = np.array(
 )
 
 
-def _frame(ax: Axes, outcome: object, reach: float | None = None) -> Axes:
+def _in_percent(ax: Axes) -> Axes:
+    percent(ax.xaxis)
+    percent(ax.yaxis)
+    return finish(ax, "both")
+
+
+def _diagonal(ax: Axes) -> object:
+    return ax.plot([0, 1], [0, 1], color=MUTED, linewidth=0.9, linestyle="--", zorder=1.5)[0]
+
+
+def _frame(ax: Axes, outcome: object, reach: float | None) -> Axes:
     """Draw the diagonal and the axes. Given a `reach`, they end there, on a square-root scale."""
-    ax.plot([0, 1], [0, 1], color=MUTED, linewidth=0.9, linestyle="--", zorder=1.5)
+    _diagonal(ax)
     of = "" if outcome is None else f" of {label(outcome)}"
     ax.set(xlabel=f"Stated probability{of}", ylabel="How often it came true")
     if reach is None:
@@ -34,9 +47,7 @@ def _frame(ax: Axes, outcome: object, reach: float | None = None) -> Axes:
             if np.sqrt(tick) - np.sqrt(ticks[-1]) > 0.1 * np.sqrt(reach):
                 ticks.append(tick)
         ax.set(xticks=ticks, yticks=ticks, xlim=(0, reach), ylim=(0, reach))
-    percent(ax.xaxis)
-    percent(ax.yaxis)
-    return finish(ax, "both")
+    return _in_percent(ax)
 
 
 def reach_of(ranking: Ranking) -> float | None:
@@ -46,6 +57,13 @@ def reach_of(ranking: Ranking) -> float | None:
         return None
     highest = stated[np.searchsorted(np.cumsum(weight), 0.999 * weight.sum())]
     return float(min(max(1.5 * highest, 3 * rate), 1))
+
+
+def zoom_of(scores: Scores) -> tuple[object, float | None]:
+    """Return the event, if there is one, and where the axes of its reliability chart end."""
+    if scores.event is None:
+        return None, None
+    return scores.classes[scores.event], reach_of(Ranking(*scores.forecasts))
 
 
 def _draw_curve(ax: Axes, curve: Reliability, colour: str, width: float) -> object:
@@ -69,32 +87,38 @@ def draw_reliability(
     return _frame(ax, outcome, reach)
 
 
-def draw_curves(
-    ax: Axes, curves: Sequence[tuple[str, Reliability, str]], outcome: object, reach: float | None
-) -> Axes:
-    """Several classifiers together, each with its name and colour. The first stands out."""
+def draw_scores(ax: Axes, scores: Scores) -> Axes:
+    """Draw the reliability of the forecasts that the scores have kept."""
+    ranking = Ranking(*scores.forecasts)
+    return draw_reliability(ax, curve_of_ranking(ranking), ranking, *zoom_of(scores))
+
+
+def draw_curves(ax: Axes, classifiers: Sequence[tuple[int, str, Scores]]) -> Axes:
+    """Draw the reliability of classifiers, each with its number and name. The first stands out."""
     lines = [
-        _draw_curve(ax, curve, colour, 1.3 if at else 2.6)
-        for at, (_, curve, colour) in enumerate(curves)
+        _draw_curve(
+            ax, curve_of_ranking(Ranking(*scores.forecasts)), COLOURS[at], 1.3 if at else 2.6
+        )
+        for at, _, scores in classifiers
     ]
-    legend(ax, lines, [label(name) for name, _, _ in curves], 2)
-    return _frame(ax, outcome, reach)
+    legend(ax, lines, [label(name) for _, name, _ in classifiers], 2)
+    return _frame(ax, *zoom_of(classifiers[0][2]))
 
 
-def draw_gaps(ax: Axes, gaps: Sequence[tuple[str, float, float]]) -> Axes:
-    """Each classifier's name, its Brier score less pusu's, and the margin of that."""
-    for place, (_, gap, margin) in enumerate(gaps):
-        colour = MUTED if abs(gap) <= margin else GREEN if gap < 0 else ORANGE
-        ax.errorbar(gap, place, xerr=margin, fmt="o", markersize=4, color=colour)
+def draw_gaps(ax: Axes, results: Sequence[Any]) -> Axes:
+    """Draw each classifier's `gap` to pusu's Brier score, with its `margin`, beside its `name`."""
+    for place, result in enumerate(results):
+        colour = MUTED if abs(result.gap) <= result.margin else GREEN if result.gap < 0 else ORANGE
+        ax.errorbar(result.gap, place, xerr=result.margin, fmt="o", markersize=4, color=colour)
     ax.axvline(0, color=BLUE, linewidth=1)
-    ax.set_yticks(range(len(gaps)), [label(name, 32) for name, _, _ in gaps])
-    ax.set(ylim=(len(gaps) - 0.5, -0.5), xlabel="Brier score less pusu's")
+    ax.set_yticks(range(len(results)), [label(result.name, 32) for result in results])
+    ax.set(ylim=(len(results) - 0.5, -0.5), xlabel="Brier score less pusu's")
     ax.locator_params("x", nbins=4)
     return finish(ax, "y")
 
 
 def draw_decomposition(ax: Axes, parts: Decomposition) -> Axes:
-    """From the base rate's Brier score to the model's, as a waterfall."""
+    """Draw a waterfall from the base rate's Brier score to the model's."""
     least = parts.uncertainty - parts.discrimination
     steps = (
         ("Uncertainty", 0, parts.uncertainty, PALE, ""),
@@ -112,34 +136,29 @@ def draw_decomposition(ax: Axes, parts: Decomposition) -> Axes:
     return finish(ax)
 
 
-def draw_gain(ax: Axes, ranking: Ranking, outcome: object) -> Axes:
-    """The share of all events that the likeliest rows hold, against the share of rows taken."""
-    rows, events = (np.r_[0, np.cumsum(values[::-1])] for values in (ranking.weight, ranking.hits))
+def draw_gain(ax: Axes, scores: Scores) -> Axes:
+    """Draw the share of all events that the likeliest rows hold, by the share of rows taken."""
+    rows, events = (np.r_[0, np.cumsum(values[::-1])] for values in scores.forecasts[1:])
     (line,) = ax.plot(rows / rows[-1], events / (events[-1] or 1), color=BLUE, linewidth=2)
-    (blind,) = ax.plot([0, 1], [0, 1], color=MUTED, linewidth=0.9, linestyle="--")
-    legend(ax, [line, blind], ["Model", "Without the model"])
+    legend(ax, [line, _diagonal(ax)], ["Model", "Without the model"])
     ax.set(xlim=(0, 1), ylim=(0, 1.01), xlabel="Rows taken, the likeliest first")
-    ax.set_ylabel(f"Share of {label(outcome, 20)} found")
-    percent(ax.xaxis)
-    percent(ax.yaxis)
-    return finish(ax, "both")
+    ax.set_ylabel(f"Share of {label(zoom_of(scores)[0], 20)} found")
+    return _in_percent(ax)
 
 
 def draw_coverage(ax: Axes, coverage: Floats) -> Axes:
-    """The error among the answered rows, against the share answered, the surest first."""
+    """Draw the error among the answered rows, against the share answered, the surest first."""
     _, answered, wrong = coverage[:, coverage[1] >= 0.02 * coverage[1, -1]]
     marker = "o" if len(answered) < 10 else ""
     ax.plot(answered / answered[-1], wrong / answered, color=BLUE, linewidth=2, marker=marker)
     ax.set(xlim=(0, 1.01), xlabel="Rows answered, the surest first", ylabel="Wrong among them")
     ax.set_ylim(bottom=0)
     ax.locator_params("y", nbins=5)
-    percent(ax.xaxis)
-    percent(ax.yaxis)
-    return finish(ax, "both")
+    return _in_percent(ax)
 
 
-def cost_at(ranking: Ranking, costs: Floats | None, thresholds: Floats) -> Floats:
-    """Per row, of deciding for the event above each threshold. `costs` has the event's last."""
+def _cost_at(ranking: Ranking, costs: Floats | None, thresholds: Floats) -> Floats:
+    """Return the cost per row of deciding for the event above each threshold."""
     passed = np.searchsorted(ranking.stated, thresholds, "right")
     missed = np.r_[0, np.cumsum(ranking.hits)][passed]
     cleared = np.r_[0, np.cumsum(ranking.weight - ranking.hits)]
@@ -147,10 +166,19 @@ def cost_at(ranking: Ranking, costs: Floats | None, thresholds: Floats) -> Float
     return (first * (cleared[-1] - cleared[passed]) + last * missed) / ranking.weight.sum()
 
 
-def draw_cost(ax: Axes, ranking: Ranking, costs: Floats | None, outcome: object) -> Axes:
+def draw_cost(ax: Axes, scores: Scores) -> Axes:
+    """Draw the cost of the forecasts that the scores have kept, at each threshold."""
+    event = scores.event
+    assert event is not None
+    costs = None if scores.costs is None else scores.costs[[1 - event, event]]
+    return draw_thresholds(ax, Ranking(*scores.forecasts), costs, scores.classes[event])
+
+
+def draw_thresholds(ax: Axes, ranking: Ranking, costs: Floats | None, outcome: object) -> Axes:
+    """Draw the cost per row at each threshold. The event's cost is the last of `costs`."""
     thresholds, chosen = np.linspace(0, 1, 201), decisions.threshold(costs)
-    (line,) = ax.plot(thresholds, cost_at(ranking, costs, thresholds), color=BLUE, linewidth=2)
-    (cost,) = cost_at(ranking, costs, np.array([chosen]))
+    (line,) = ax.plot(thresholds, _cost_at(ranking, costs, thresholds), color=BLUE, linewidth=2)
+    (cost,) = _cost_at(ranking, costs, np.array([chosen]))
     (dot,) = ax.plot(chosen, cost, "o", color=INK)
     rate = ranking.hits.sum() / ranking.weight.sum()
     blind_cost = decisions.expected_cost(np.array([[1 - rate, rate]]), costs)[0]

@@ -20,10 +20,8 @@ from pusu.metrics.arguments import read_forecasts
 from pusu.metrics.curves import curve_of, pooled_ranking
 from pusu.metrics.decisions import cost_vector
 from pusu.metrics.evaluation import Evaluator
-from pusu.metrics.forecasts import Forecasts
 from pusu.plots import columns, forecasts, heat, odds
 from pusu.plots.style import WIDTH, height_of
-from pusu.plots.terms import PlottedTerm
 
 
 def _axes(ax: Axes | None, height: float) -> Axes:
@@ -41,19 +39,6 @@ def _model(model: Any) -> Any:
             f"model must be a pusu.Model or a fitted pusu estimator, not {type(model).__name__}."
         )
     return found
-
-
-def _read(
-    y: Any, p: Any, labels: Iterable[Label] | None, sample_weight: Any
-) -> tuple[Forecasts, list[Label]]:
-    """Return the forecasts, and the label of each of their columns."""
-    given = None if labels is None else list(labels)
-    read = read_forecasts(y, p, given, None, sample_weight)
-    if given is not None:
-        return read, given
-    every = read if sample_weight is None else read_forecasts(y, p, None, None, None)
-    named = dict(zip(every.codes.tolist(), np.asarray(y, object).ravel(), strict=True))
-    return read, [named.get(code, "other") for code in range(read.width)]
 
 
 def reliability(
@@ -134,10 +119,10 @@ def confusion(
     -------
     Axes
     """
-    read, classes = _read(y, p, labels, sample_weight)
-    card = Evaluator(classes, cost_vector(costs, classes))
-    card.add(read.codes, read.probabilities, read.weights)
-    return heat.draw_confusion(_axes(ax, 4), card.result())
+    read = read_forecasts(y, p, labels, None, sample_weight)
+    evaluator = Evaluator(read.classes, cost_vector(costs, read.classes))
+    evaluator.add(read.codes, read.probabilities, read.weights)
+    return heat.draw_confusion(_axes(ax, 4), evaluator.result())
 
 
 def cost(
@@ -164,11 +149,11 @@ def cost(
     -------
     Axes
     """
-    read, classes = _read(y, p, labels, sample_weight)
+    read = read_forecasts(y, p, labels, None, sample_weight)
     if read.width != 2:
         raise DataError(f"a threshold parts two classes, but there are {read.width:,}.")
-    stakes = cost_vector(costs, classes)
-    return forecasts.draw_cost(_axes(ax, 3.3), pooled_ranking(read), stakes, classes[1])
+    stakes = cost_vector(costs, read.classes)
+    return forecasts.draw_thresholds(_axes(ax, 3.3), pooled_ranking(read), stakes, read.classes[1])
 
 
 def importance(model: Any, *, ax: Axes | None = None) -> Axes:
@@ -230,10 +215,8 @@ def evidence(model: Any, column: str | Sequence[str], *, ax: Axes | None = None)
     if profile.kind == "words":
         words = telling_words(fitted).get(profile.name, [])
         return odds.draw_words(_axes(ax, 4.5), words, fitted.classes)
-    view = PlottedTerm.of(fitted, profile)
-    if profile.kind == "interaction":
-        return heat.draw_interaction(_axes(ax, heat.interaction_height(view)), view)
-    return columns.draw_column(_axes(ax, columns.column_height(view)), view)
+    height, draw, view = columns.chart_of(fitted, profile)
+    return draw(_axes(ax, height), view)
 
 
 def reasons(model: Any, row: Any, n: int = 8, *, ax: Axes | None = None) -> Axes:

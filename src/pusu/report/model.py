@@ -1,48 +1,170 @@
-"""The report on one model."""
+"""The report on one model: what it has learned, and a few rows that show it."""
+
+from __future__ import annotations
 
 import os
-from typing import Any
+from pathlib import PurePath
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from pusu.core.batch import Batch
 from pusu.core.fitted import Fitted
-from pusu.evaluation.findings import Findings
+from pusu.core.points import PointScale
+from pusu.core.schema import Label
+from pusu.core.wording import listed, share
+from pusu.errors import quietly
+from pusu.evaluation.findings import Findings, OutOfFold
 from pusu.evaluation.verdict import UNJUDGED
-from pusu.report.examples import examples_of
+from pusu.explain.profiles import Profile, profiles_of
+from pusu.explain.scorecard import obstacle, scorecard
+from pusu.explain.telling import TopToken, telling_words
+from pusu.io import Table
+from pusu.kernels.arrays import Floats
+from pusu.plots.terms import commonest
+from pusu.preprocessing import read_batch
+from pusu.report.notebook import explained_rows
 from pusu.report.page import write_page
-from pusu.report.quality import Quality, doubtful_labels
-from pusu.report.reading import readings_of
-from pusu.report.scorecard import card_of
-from pusu.report.tables import segment_table
-from pusu.report.terms import Terms
+from pusu.report.tables import TextTable
+
+_MOST_TEXTS, _MOST_CLASSES = 6, 24  # whose words are listed
+_MOST_READINGS, _MOST_CARD_LINES, _MOST_DOUBTFUL = 500, 250, 10
+_SLIGHT = 0.0005  # an importance that rounds to 0.0 points
 
 
 def write_report(
     path: str | os.PathLike[str], fitted: Fitted, findings: Findings | None, source: str
 ) -> None:
-    """`source` names the data. Without findings, the page says that the model is not judged."""
-    judged: dict[str, Any] = {"quality": None, "verdict": UNJUDGED, "caveats": ()}
-    if findings is not None:
-        assessment, by, answers = findings.assessment, findings.by, findings.answers
-        judged = {
-            "quality": Quality.of(assessment.scores),
-            "verdict": findings.verdict,
-            "caveats": assessment.caveats,
-            "method": assessment.method,
-            "by": by,
-            "segments": by and segment_table(by, findings.segments),
-            "doubtful": answers and doubtful_labels(fitted, answers),
-        }
+    """Write the page about the data `source`. Without findings, it says that nothing is judged."""
+    with quietly():
+        examples = _examples(fitted, findings.examples) if findings and findings.examples else []
+        doubtful = findings and findings.answers and _doubtful_labels(fitted, findings.answers)
     write_page(
         path,
         "model.html",
         source=source,
-        target=fitted.schema.target.name,
-        classes=fitted.classes,
-        classic=fitted.settings.classic,
-        trained_rows=fitted.summary.rows,
-        column_count=len(fitted.schema.names),
-        card=card_of(fitted),
+        fitted=fitted,
+        found=findings,
+        verdict=findings.verdict if findings else UNJUDGED,
         terms=Terms.of(fitted),
-        examples=examples_of(fitted, findings.examples if findings else None),
-        readings=readings_of(fitted),
-        **judged,
+        card=_card(fitted),
+        examples=examples,
+        doubtful=doubtful,
+        readings=_readings(fitted),
     )
+
+
+class Terms(NamedTuple):
+    """The terms that move the probability, the most important first."""
+
+    useful: list[Profile]
+    columns: list[Profile]
+    pairs: list[Profile]  # and triples
+    idle: list[str]  # the columns that move nothing
+    words: dict[str, list[tuple[Label, list[TopToken]]]]
+
+    @classmethod
+    def of(cls, fitted: Fitted) -> Terms:
+        every, words = profiles_of(fitted), telling_words(fitted)
+        useful = [profile for profile in every if profile.importance >= _SLIGHT]
+        used = {feature for profile in useful for feature in profile.features}
+        texts = [profile.name for profile in every if profile.name in words][:_MOST_TEXTS]
+        codes = commonest(fitted.summary.weights, _MOST_CLASSES)
+        return cls(
+            useful,
+            [profile for profile in useful if profile.kind == "column"],
+            [profile for profile in useful if profile.kind == "interaction"],
+            [p.name for p in every if len(p.features) == 1 and used.isdisjoint(p.features)],
+            {name: [(fitted.classes[at], words[name][at]) for at in codes] for name in texts},
+        )
+
+
+def _card(fitted: Fitted) -> dict[str, Any] | None:
+    """Return the scorecard of a model of two classes, if it has one that is short enough."""
+    if len(fitted.classes) != 2 or obstacle(fitted):
+        return None
+    frame = scorecard(fitted, PointScale())
+    if not 1 < frame.height <= _MOST_CARD_LINES:
+        return None
+    terms = sorted(frame[1:].partition_by("term"), key=lambda t: -t["information_value"].sum())
+    return {"scale": PointScale(), "baseline": frame["points"][0], "terms": terms}
+
+
+def _readings(fitted: Fitted) -> TextTable:
+    """Tell how each column was read. Of very many columns, those with a note come first."""
+    schema, rows = fitted.schema, []
+    names = list(schema.names[:_MOST_READINGS])
+    if len(schema.names) > _MOST_READINGS:
+        noted = [name for name, rule in schema.rules.items() if rule.note]
+        names = list(dict.fromkeys(noted + names))[:_MOST_READINGS]
+    labels = {n: getattr(family, "label", None) for family in fitted.families for n in family.names}
+    for column in map(schema.column, names):
+        kind = "ignored" if column.kind == "ignore" else column.kind
+        spellings = f"missing where it says {listed(column.missing)}" if column.missing else ""
+        rows.append(
+            [
+                column.name,
+                f"{kind} ({label})" if (label := labels.get(column.name)) else kind,
+                share(column.missing_share) if column.missing_share else "–",
+                "; ".join(filter(None, [column.note, spellings])),
+            ]
+        )
+    return TextTable("", ["Column", "Read as", "Missing", "Remarks"], rows, "<<><")
+
+
+def _place(batch: Batch, row: int) -> str:
+    return PurePath(batch.locate(row)).name  # the page is for others, who need not see the folders
+
+
+def _texts(fitted: Fitted, batch: Batch, row: int) -> list[str]:
+    names = [rule.name for rule in fitted.schema.rules.values() if rule.kind == "text"]
+    return [(batch.value(name, row) or "")[:1000] for name in names[:2]]
+
+
+def _varied_rows(probabilities: Floats) -> dict[int, str]:
+    """Choose clear cases of the commonest predictions, then a middling row and the least sure."""
+    predicted, order = probabilities.argmax(axis=1), np.argsort(probabilities.max(axis=1))
+    counts = np.bincount(predicted)
+    chosen: dict[int, str] = {}
+    for code in np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), 2)]:
+        rows = order[predicted[order] == code]
+        chosen[int(rows[len(rows) * 9 // 10])] = "A clear case"  # the surest is often a freak
+    chosen.setdefault(int(order[len(order) // 2]), "A middling case")
+    chosen.setdefault(int(order[0]), "The closest call")
+    return chosen
+
+
+def _examples(fitted: Fitted, rows: Table) -> list[tuple[Any, ...]]:
+    """Return a few varied rows: the title, place, texts and explanation of each."""
+    if not rows.rows or len(fitted.classes) < 2:
+        return []
+    batch = read_batch(rows, fitted.schema)
+    titles = _varied_rows(fitted.probabilities(batch))
+    explained = explained_rows(fitted, batch[np.array(list(titles))])
+    return [
+        (title, _place(batch, row), _texts(fitted, batch, row), explanation)
+        for (row, title), explanation in zip(titles.items(), explained, strict=True)
+    ]
+
+
+def _doubtful_labels(fitted: Fitted, answers: OutOfFold) -> TextTable | None:
+    """List the wrongly predicted rows whose labels are least likely for their class's size."""
+    wrong = np.flatnonzero(answers.predicted != answers.codes)
+    # Every row of a rare class has a low probability, which alone casts no doubt on its label.
+    lifts = answers.label_probability / np.bincount(answers.codes)[answers.codes]
+    worst = wrong[np.argsort(lifts[wrong], kind="stable")[:_MOST_DOUBTFUL]]
+    if not len(worst):
+        return None
+    batch = read_batch(answers.sample.table[answers.rows[worst]], fitted.schema)
+    rows = [
+        [
+            _place(batch, at),
+            fitted.classes[answers.codes[row]],
+            share(answers.label_probability[row]),
+            fitted.classes[answers.predicted[row]],
+            *_texts(fitted, batch, at)[:1],
+        ]
+        for at, row in enumerate(worst)
+    ]
+    header = ["Row", "Label", "Its probability", "Predicted", "Text"][: len(rows[0])]
+    return TextTable("", header, rows, "<<><<")

@@ -3,165 +3,143 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from pusu.core.assessment import Caveat
 from pusu.core.fitted import Fitted
 from pusu.core.plain_data import jsonable
 from pusu.core.wording import visible
 from pusu.evaluation.findings import Findings
 from pusu.explain.description import describe
-from pusu.report.tables import TextTable, class_share_table, drift_table, score_table, segment_table
+from pusu.report import tables
+from pusu.report.tables import TextTable
 
 if TYPE_CHECKING:  # importing it would load scikit-learn
     from pusu.evaluation.comparison import Contest
     from pusu.evaluation.drift import DriftFindings
 
+Found = TypeVar("Found", Findings, "Contest", "DriftFindings")
 
-class Evaluation:
+
+class Presented(ABC, Generic[Found]):
+    """Presents what was found as JSON, as a page and in a notebook. `source` names the data."""
+
+    _template: str
+
+    def __init__(self, found: Found, source: str = "") -> None:
+        self._found: Found = found
+        self._source = source
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return every figure as plain data.
+
+        Returns
+        -------
+        dict
+            What the command prints with `--json`.
+        """
+        return jsonable(self._figures())
+
+    def save_report(self, path: str | os.PathLike[str]) -> None:
+        """Write the report as one HTML page that loads nothing.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+        """
+        self._write(path)
+
+    def _figures(self) -> dict[str, Any]:
+        return self._found.to_dict()
+
+    def _write(self, path: str | os.PathLike[str]) -> None:
+        from pusu.report.page import write_page  # Matplotlib is slow to import
+
+        write_page(path, self._template, found=self._found, source=self._source)
+
+    @abstractmethod
+    def _tables(self) -> Iterable[TextTable]: ...
+
+    def __repr__(self) -> str:
+        found = self._found
+        return visible(f"<{type(self).__name__} from {found.method}: {found.verdict.headline}>")
+
+    def _repr_html_(self) -> str:
+        from pusu.report.page import render
+
+        return render("notebook.html", found=self._found, shown=self._tables())
+
+
+class Evaluation(Presented[Findings]):
     """A model's figures and verdict on labelled rows.
 
-    Get one from `Model.evaluate` or `Model.validation`. It shows as HTML in a notebook.
+    `Model.evaluate` and `Model.validation` return one. It shows as HTML in a notebook.
+
+    Methods
+    -------
+    to_dict()
+        Return what `pusu evaluate --json` prints or, for a validation, `pusu train --json`.
+    save_report(path)
+        Write the report as one HTML page.
     """
 
     def __init__(self, fitted: Fitted, findings: Findings, source: str = "") -> None:
-        self._fitted, self._findings, self._source = fitted, findings, source
+        super().__init__(findings, source)
+        self._fitted = fitted
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return every figure as plain data.
+    def _figures(self) -> dict[str, Any]:
+        figures = self._found.to_dict()
+        if self._found.assessment.split is None:
+            return figures
+        return figures | describe(self._fitted) | {"judged_rows": figures["rows"]}
 
-        Returns
-        -------
-        dict
-            What `pusu evaluate --json` prints or, for a validation, `pusu train --json`.
-        """
-        figures = self._findings.to_dict()
-        if self._findings.assessment.split is not None:
-            figures |= describe(self._fitted) | {"judged_rows": figures["rows"]}
-        return jsonable(figures)
+    def _write(self, path: str | os.PathLike[str]) -> None:
+        from pusu.report.model import write_report
 
-    def save_report(self, path: str | os.PathLike[str]) -> None:
-        """Write the report as one HTML page that loads nothing.
+        write_report(path, self._fitted, self._found, self._source)
 
-        Parameters
-        ----------
-        path : str or path
-            The file to write.
-        """
-        from pusu.report.model import write_report  # Matplotlib is slow to import
-
-        write_report(path, self._fitted, self._findings, self._source)
+    def _tables(self) -> Iterable[TextTable]:
+        return tables.of_evaluation(self._found, details=False)
 
     def __repr__(self) -> str:
-        assessment = self._findings.assessment
-        return visible(
-            f"<Evaluation by {assessment.method}: Brier score {assessment.scores.brier:.4f}. "
-            f"{self._findings.verdict.headline}>"
-        )
-
-    def _repr_html_(self) -> str:
-        findings, verdict = self._findings, self._findings.verdict
-        tables = [score_table(findings.assessment.scores)]
-        if findings.by is not None:
-            tables.append(segment_table(findings.by, findings.segments))
-        sentences = [*verdict.findings, *verdict.cautions]
-        sentences.append(f"The figures are from {findings.assessment.method}.")
-        return _fragment(verdict.headline, findings.assessment.caveats, sentences, tables)
+        return f"{super().__repr__()[:-1]} Brier score {self._found.assessment.scores.brier:.4f}.>"
 
 
-class Comparison:
+class Comparison(Presented["Contest"]):
     """How pusu and other classifiers score on the same folds.
 
-    Get one from `pusu.compare`. It shows as HTML in a notebook.
+    `pusu.compare` returns one. It shows as HTML in a notebook.
+
+    Methods
+    -------
+    to_dict()
+        Return what `pusu compare --json` prints. `models` lists the classifiers, the best first.
+    save_report(path)
+        Write the report as one HTML page.
     """
 
-    def __init__(self, contest: Contest, source: str = "") -> None:
-        self._contest, self._source = contest, source
+    _template = "comparison.html"
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return every figure as plain data.
-
-        Returns
-        -------
-        dict
-            What `pusu compare --json` prints. `models` lists the classifiers, the best first.
-        """
-        return jsonable(self._contest.to_dict())
-
-    def save_report(self, path: str | os.PathLike[str]) -> None:
-        """Write the report as one HTML page that loads nothing.
-
-        Parameters
-        ----------
-        path : str or path
-            The file to write.
-        """
-        from pusu.report.comparison import write_comparison  # Matplotlib is slow to import
-
-        write_comparison(path, self._contest, self._source)
-
-    def __repr__(self) -> str:
-        return visible(f"<Comparison by {self._contest.method}: {self._contest.headline}>")
-
-    def _repr_html_(self) -> str:
-        contest = self._contest
-        sentences = [
-            *contest.findings,
-            *contest.cautions,
-            f"The figures are from {contest.method}.",
-        ]
-        return _fragment(
-            contest.headline, contest.caveats, sentences, [TextTable(*contest.table())]
-        )
+    def _tables(self) -> Iterable[TextTable]:
+        return tables.of_comparison(self._found)
 
 
-class Drift:
+class Drift(Presented["DriftFindings"]):
     """How new rows differ from those of training.
 
-    Get one from `Model.monitor`. It shows as HTML in a notebook.
+    `Model.monitor` returns one. It shows as HTML in a notebook.
+
+    Methods
+    -------
+    to_dict()
+        Return what `pusu monitor --json` prints: `columns`, `score_psi` and `class_shares`.
+    save_report(path)
+        Write the report as one HTML page.
     """
 
-    def __init__(self, findings: DriftFindings, source: str = "") -> None:
-        self._findings, self._source = findings, source
+    _template = "drift.html"
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return every figure as plain data.
-
-        Returns
-        -------
-        dict
-            What `pusu monitor --json` prints: `columns`, `score_psi` and `class_shares`.
-        """
-        return jsonable(self._findings.to_dict())
-
-    def save_report(self, path: str | os.PathLike[str]) -> None:
-        """Write the report as one HTML page that loads nothing.
-
-        Parameters
-        ----------
-        path : str or path
-            The file to write.
-        """
-        from pusu.report.drift import write_drift  # Matplotlib is slow to import
-
-        write_drift(path, self._findings, self._source)
-
-    def __repr__(self) -> str:
-        return visible(f"<Drift of {self._findings.rows:,} rows. {self._findings.headline}>")
-
-    def _repr_html_(self) -> str:
-        findings = self._findings
-        tables = [drift_table(findings), class_share_table(findings)]
-        return _fragment(findings.headline, [], findings.sentences, tables)
-
-
-def _fragment(
-    headline: str, caveats: Sequence[Caveat], sentences: list[str], tables: list[TextTable]
-) -> str:
-    from pusu.report.page import render
-
-    warnings = [caveat.message for caveat in caveats]
-    return render(
-        "notebook.html", headline=headline, warnings=warnings, sentences=sentences, tables=tables
-    )
+    def _tables(self) -> Iterable[TextTable]:
+        return tables.of_drift(self._found)

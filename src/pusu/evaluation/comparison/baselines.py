@@ -8,11 +8,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from pusu.evaluation.comparison import features
-from pusu.evaluation.comparison.logistic import logistic_regression
 from pusu.evaluation.comparison.rows import ComparedRows
 from pusu.evaluation.splits import inner_fold_of_each
 from pusu.kernels.arrays import Array, Flags, Floats, Indices, divide_or_zero
@@ -36,6 +36,12 @@ class Baseline:
     # From a fold's training rows: what preprocessing and settings they call for.
     prepare: Callable[[ComparedRows, Indices], Fit]
     calibrated: bool = False  # also appears after calibration
+
+
+def logistic_regression(ridge: float, **options: Any) -> Any:
+    """Return the model with this penalty, which scikit-learn 1.10 takes as alpha in place of C."""
+    has_alpha = "alpha" in LogisticRegression().get_params()
+    return LogisticRegression(**({"alpha": ridge} if has_alpha else {"C": 1 / ridge}), **options)
 
 
 def normalised(scores: Floats) -> Floats:
@@ -103,7 +109,7 @@ def _best_of(
     train: Indices,
     losses: Callable[[Forecasts], Array] = squared_errors,
 ) -> Fit:
-    """The setting with the least loss on a third of the training rows."""
+    """Choose the setting with the least loss on a third of the training rows."""
     fold = inner_fold_of_each(rows.labelled[train], 3)
     aside = fold == (0 if rows.labelled.times is None else fold.max())
     fits = [partial(_fit_peer, make, matrix, rows) for make in makers]
@@ -117,19 +123,19 @@ def _best_of(
 
 def _logistic(rows: ComparedRows, train: Indices) -> Fit:
     makers = [partial(logistic_regression, ridge, max_iter=300) for ridge in (10, 1, 0.1)]
-    return _best_of(makers, features.for_linear(rows, train).matrix, rows, train)
+    return _best_of(makers, features.for_linear(rows, train), rows, train)
 
 
 def _tree(rows: ComparedRows, train: Indices) -> Fit:
     tree = partial(DecisionTreeClassifier, random_state=0)
     makers = [partial(tree, min_samples_leaf=leaf) for leaf in (2, 5, 20, 80)]
-    return _best_of(makers, features.for_tree(rows, train).matrix, rows, train)
+    return _best_of(makers, features.for_linear(rows, train, few_words=True), rows, train)
 
 
 def _svm(rows: ComparedRows, train: Indices) -> Fit:
     makers = [partial(LinearSVC, C=c, random_state=0) for c in (0.01, 0.1, 1)]
     # By its mistakes, as the Brier score of a scaled margin says little of the machine.
-    return _best_of(makers, features.for_linear(rows, train).matrix, rows, train, _mistakes)
+    return _best_of(makers, features.for_linear(rows, train), rows, train, _mistakes)
 
 
 def _boosting(rows: ComparedRows, train: Indices) -> Fit:

@@ -10,15 +10,14 @@ from typing import TypeAlias
 import numpy as np
 from sklearn.isotonic import IsotonicRegression
 
-from pusu.evaluation.comparison.baselines import normalised
-from pusu.evaluation.comparison.logistic import logistic_regression
+from pusu.evaluation.comparison.baselines import logistic_regression, normalised
 from pusu.kernels.arrays import Codes, Flags, Floats
 
-Curve: TypeAlias = Callable[[Floats], Floats]
+Calibrator: TypeAlias = Callable[[Floats], Floats]
 
 
-def _sigmoid(scores: Floats, happened: Flags) -> Curve:
-    """Platt's, whose targets stop short of 0 and 1 so that the slope stays finite."""
+def _sigmoid(scores: Floats, happened: Flags) -> Calibrator:
+    """Fit Platt's sigmoid, whose targets stop short of 0 and 1 so that the slope stays finite."""
     hits, misses = happened.sum(), (~happened).sum()
     targets = np.where(happened, (hits + 1) / (hits + 2), 1 / (misses + 2))
     middle, unit = scores.mean(), scores.std() or 1
@@ -30,7 +29,7 @@ def _sigmoid(scores: Floats, happened: Flags) -> Curve:
     return lambda new: model.predict_proba((new[:, None] - middle) / unit)[:, 1]
 
 
-def _isotonic(scores: Floats, happened: Flags) -> Curve:
+def _isotonic(scores: Floats, happened: Flags) -> Calibrator:
     model = IsotonicRegression(y_min=0, y_max=1, out_of_bounds="clip")
     return model.fit(scores, happened.astype(float)).predict
 
@@ -38,8 +37,8 @@ def _isotonic(scores: Floats, happened: Flags) -> Curve:
 METHODS = {"sigmoid": _sigmoid, "isotonic": _isotonic}
 
 
-def calibrator(method: str, scores: Floats, codes: Codes) -> Curve:
-    """From scores to probabilities, learned from scores of rows that the classifier never saw."""
+def calibrator(method: str, scores: Floats, codes: Codes) -> Calibrator:
+    """Learn to turn scores into probabilities, from rows that the classifier never saw."""
     if scores.shape[1] == 2:
         curve = METHODS[method](scores[:, 1], codes == 1)
         return lambda new: np.array([1, 0]) + np.outer(curve(new[:, 1]).clip(0, 1), [-1, 1])

@@ -9,14 +9,19 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from pusu.errors import quietly
+from pusu.evaluation.caveats import find_caveats
 from pusu.evaluation.comparison.baselines import BASELINES, Baseline
 from pusu.evaluation.comparison.calibrating import METHODS, calibrator
-from pusu.evaluation.comparison.results import Contest, OutOfFold
+from pusu.evaluation.comparison.results import BaselineScores, Contest
 from pusu.evaluation.comparison.rows import ComparedRows, draw_rows
-from pusu.evaluation.splits import inner_fold_of_each
+from pusu.evaluation.findings import position_of
+from pusu.evaluation.splits import dependent_rows, inner_fold_of_each, method_of, split_of
 from pusu.kernels import use_threads
 from pusu.kernels.arrays import Floats, Indices
 from pusu.kernels.progress import report
+from pusu.metrics.evaluation import Evaluator
+from pusu.metrics.forecasts import Forecasts
+from pusu.metrics.scores import squared_errors
 from pusu.training.data import Data
 from pusu.training.fitting import Request
 
@@ -24,30 +29,46 @@ _INNER_FOLDS = 3
 
 
 def run_contest(data: Data, request: Request) -> Contest:
-    rows, runs = draw_rows(data, request), []
+    rows = draw_rows(data, request)
     # One thread each: times then compare, and boosting does not stall on cores that are busy.
     with quietly(), warnings.catch_warnings(), threadpool_limits(1), use_threads(1):
         # What the peers say of rare classes or slow convergence, the user cannot act on.
         warnings.simplefilter("ignore")
-        for baseline in BASELINES:
-            runs += _cross_validate(baseline, rows)
-    return Contest.of(rows, runs)
+        runs = [(baseline, *run) for baseline in BASELINES for run in _validate(baseline, rows)]
+    spec, tested = rows.spec, np.concatenate([fold.test for fold in rows.folds])
+    codes, units = rows.codes[tested], dependent_rows(rows.labelled[tested])
+    event = position_of(spec.event(rows.labelled.labels.totals), spec.classes)
+    reference, results = squared_errors(Forecasts(codes, runs[0][2])), []
+    for baseline, calibration, probabilities, seconds in runs:
+        forecasts = Forecasts(codes, probabilities, groups=units)
+        evaluator = Evaluator(spec.classes, event=event)
+        evaluator.add(codes, probabilities, groups=units)
+        gaps = squared_errors(forecasts) - reference  # paired, as the same rows are hard for all
+        gap = float(gaps.mean()), forecasts.margin(gaps)
+        results.append(BaselineScores(baseline, calibration, evaluator.result(), seconds, *gap))
+    out_of_fold = reference[np.argsort(tested)] if len(tested) == len(rows.codes) else None
+    return Contest(
+        spec.schema.target.name,
+        len(rows.codes),
+        rows.total,
+        split_of(spec.settings),
+        method_of(spec.settings, len(rows.folds)),
+        find_caveats(spec, rows.labelled, rows.table, out_of_fold),
+        results,
+    )
 
 
-def _cross_validate(baseline: Baseline, rows: ComparedRows) -> list[OutOfFold]:
+def _validate(baseline: Baseline, rows: ComparedRows) -> Iterator[tuple[str, Floats, float]]:
+    """Yield each calibration, its probabilities for all test rows, and its time to fit a fold."""
     found, times = defaultdict(list), defaultdict(list)
     for done, fold in enumerate(rows.folds, 1):
         for calibration, probabilities, seconds in _one_fold(baseline, rows, *fold):
             found[calibration].append(probabilities)
             times[calibration].append(seconds)
         report(baseline.name, done / len(rows.folds))
-    # The median, as the first fold also pays for imports.
-    return [
-        OutOfFold(
-            baseline, calibration, np.concatenate(parts), float(np.median(times[calibration]))
-        )
-        for calibration, parts in found.items()
-    ]
+    for calibration, parts in found.items():
+        # The median, as the first fold also pays for imports.
+        yield calibration, np.concatenate(parts), float(np.median(times[calibration]))
 
 
 def _one_fold(

@@ -4,7 +4,7 @@ Each has every row of the batch, but learns its scales and vocabularies from the
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -23,11 +23,6 @@ _MOST_NATIVE_CATEGORIES = 250  # boosting takes no more than it has bins
 _MOST_TREE_WORDS = 400
 _MOST_CHARACTERS = 200  # of a text, cut into n-grams: in a long text the words do as well
 _FARTHEST = 10  # standard deviations: one wild value must not stall a solver
-
-
-class FeatureMatrices(NamedTuple):
-    matrix: Any
-    categorical: list[bool] | None = None
 
 
 def _columns(rows: ComparedRows) -> Iterator[Floats | Coded | sparse.csr_array]:
@@ -57,7 +52,7 @@ def _count_tokens(texts: Strings) -> sparse.csr_array:
 
 
 def _scaled(values: Floats, train: Indices) -> Floats:
-    """Missing stays NaN."""
+    """Standardise a number. Missing stays NaN."""
     known = values[train][~np.isnan(values[train])]
     if not len(known):
         return np.zeros(len(values))
@@ -66,14 +61,14 @@ def _scaled(values: Floats, train: Indices) -> Floats:
 
 
 def _imputed(values: Floats, train: Indices) -> Any:
-    """The mean for missing, and beside it a column that flags those rows."""
+    """Put the mean for missing values, beside a column that flags them."""
     missing, scaled = np.isnan(values), np.nan_to_num(_scaled(values, train))
     flags = [missing] if missing[train].any() else []
     return sparse.csr_array(np.column_stack([scaled.clip(-_FARTHEST, _FARTHEST), *flags]))
 
 
 def _ranks(column: Coded, train: Indices, most: int) -> Indices:
-    """From the commonest category down. Missing is one too, and the rarest share the last rank."""
+    """Rank categories by frequency. Missing is one too, and the rarest share the last rank."""
     counts = np.bincount(column.codes[train] + 1, minlength=len(column.values) + 1)
     ranks = np.argsort(np.argsort(-counts, kind="stable"))
     return np.minimum(ranks, min(most, int(np.count_nonzero(counts))))[column.codes + 1]
@@ -93,13 +88,14 @@ def _tf_idf(counts: sparse.csr_array, train: Indices) -> Any:
 
 
 def _best_words(counts: sparse.csr_array, rows: ComparedRows, train: Indices) -> Any:
-    """Trees split on one word at a time, and are slow to search them all."""
+    """Keep the most telling words, as trees are slow to search them all."""
     words = _tf_idf(counts, train)
     merit = np.nan_to_num(chi2(words[train], rows.codes[train])[0])
     return words[:, np.argsort(-merit, kind="stable")[:_MOST_TREE_WORDS]]
 
 
-def _sparse_design(rows: ComparedRows, train: Indices, few_words: bool) -> FeatureMatrices:
+def for_linear(rows: ComparedRows, train: Indices, few_words: bool = False) -> Any:
+    """Return imputed numbers, one-hot categories and tf-idf. A tree needs `few_words`."""
     parts = []
     for column in _columns(rows):
         if isinstance(column, sparse.csr_array):
@@ -110,22 +106,14 @@ def _sparse_design(rows: ComparedRows, train: Indices, few_words: bool) -> Featu
             )
     matrix = sparse.hstack(parts, format="csr")
     if matrix.nnz > np.prod(matrix.shape) / 5:
-        return FeatureMatrices(matrix.toarray())
+        return matrix.toarray()
     # Neither liblinear nor the trees take 64-bit indices.
     matrix.indices, matrix.indptr = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
-    return FeatureMatrices(matrix)
+    return matrix
 
 
-def for_linear(rows: ComparedRows, train: Indices) -> FeatureMatrices:
-    return _sparse_design(rows, train, few_words=False)
-
-
-def for_tree(rows: ComparedRows, train: Indices) -> FeatureMatrices:
-    return _sparse_design(rows, train, few_words=True)
-
-
-def for_boosting(rows: ComparedRows, train: Indices) -> FeatureMatrices:
-    """It handles missing values and categories by itself."""
+def for_boosting(rows: ComparedRows, train: Indices) -> tuple[Floats, list[bool]]:
+    """Return a matrix with its missing values, and which of its columns are categories."""
     parts, categorical = [], []
     for column in _columns(rows):
         if isinstance(column, sparse.csr_array):
@@ -136,4 +124,4 @@ def for_boosting(rows: ComparedRows, train: Indices) -> FeatureMatrices:
             part = _scaled(column, train)[:, None]
         parts.append(part)
         categorical += [isinstance(column, Coded)] * part.shape[1]
-    return FeatureMatrices(np.hstack(parts, dtype=np.float64), categorical)
+    return np.hstack(parts, dtype=np.float64), categorical

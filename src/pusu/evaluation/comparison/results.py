@@ -2,42 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, Literal, NamedTuple
-
-import numpy as np
+from typing import Any, Literal
 
 from pusu.core.assessment import Caveat, Scores, Split
 from pusu.core.wording import listed, some
-from pusu.evaluation.caveats import find_caveats
-from pusu.evaluation.comparison.baselines import Baseline
-from pusu.evaluation.comparison.rows import ComparedRows
-from pusu.evaluation.findings import plain_label, position_of
-from pusu.evaluation.splits import FOLDS, dependent_rows, method_of, split_of
-from pusu.kernels.arrays import Floats
-from pusu.metrics.evaluation import Evaluator, decomposition_of
-from pusu.metrics.forecasts import Forecasts
-from pusu.metrics.scores import squared_errors
+from pusu.evaluation.comparison.baselines import BASELINES, Baseline
+from pusu.evaluation.findings import plain_label
+from pusu.evaluation.splits import FOLDS
+from pusu.evaluation.verdict import Tone, Verdict
+from pusu.metrics.evaluation import decomposition_of
 
 Standing = Literal["better", "worse", "within the noise"]
 
 _NO_GAP = 5e-5  # rounds to 0.0000
 
 
-class OutOfFold(NamedTuple):
+@dataclass(frozen=True)
+class BaselineScores:
     baseline: Baseline
     calibration: str  # empty for none
-    probabilities: Floats  # of each fold's test rows in turn
-    seconds: float  # to fit one fold
-
-
-@dataclass(frozen=True)
-class Result:
-    baseline: Baseline
-    calibration: str
     scores: Scores
-    seconds: float
+    seconds: float  # to fit one fold
     gap: float  # its Brier score less that of pusu's tuned model
     margin: float  # half the width of the gap's 95% interval
 
@@ -60,44 +46,24 @@ class Contest:
     split: Split
     validation: str  # how the rows were split, in words
     caveats: tuple[Caveat, ...]
-    results: list[Result]  # pusu's tuned model first
-
-    @classmethod
-    def of(cls, rows: ComparedRows, runs: Sequence[OutOfFold]) -> Contest:
-        spec, tested = rows.spec, np.concatenate([fold.test for fold in rows.folds])
-        codes, units = rows.codes[tested], dependent_rows(rows.labelled[tested])
-        event = position_of(spec.event(rows.labelled.labels.totals), spec.classes)
-        reference, results = squared_errors(Forecasts(codes, runs[0].probabilities)), []
-        for run in runs:
-            evaluator = Evaluator(spec.classes, event=event)
-            evaluator.add(codes, run.probabilities, groups=units)
-            # Row by row, as the same rows are hard for all.
-            forecasts = Forecasts(codes, run.probabilities, groups=units)
-            gaps = squared_errors(forecasts) - reference
-            gap = float(gaps.mean()), forecasts.margin(gaps)
-            results.append(Result(*run[:2], evaluator.result(), run.seconds, *gap))
-        out_of_fold = reference[np.argsort(tested)] if len(tested) == len(rows.codes) else None
-        return cls(
-            spec.schema.target.name,
-            len(rows.codes),
-            rows.total,
-            split_of(spec.settings),
-            method_of(spec.settings, len(rows.folds)),
-            find_caveats(spec, rows.labelled, rows.table, out_of_fold),
-            results,
-        )
+    results: list[BaselineScores]  # pusu's tuned model first
 
     @property
-    def tuned(self) -> Result:
+    def tuned(self) -> BaselineScores:
         return self.results[0]
 
     @property
-    def ranked(self) -> list[Result]:
+    def ranked(self) -> list[BaselineScores]:
         return sorted(self.results, key=lambda result: result.scores.brier)
 
-    def rivals(self, standing: Standing) -> list[Result]:
-        """The best first."""
+    def rivals(self, standing: Standing) -> list[BaselineScores]:
+        """Return the other classifiers of this standing, the best first."""
         return [r for r in self.ranked if r is not self.tuned and r.standing == standing]
+
+    def beside_pusu(self, calibration: str) -> list[tuple[int, str, Scores]]:
+        """Return pusu and the classifiers of one calibration, each with its number and name."""
+        chosen = [r for r in self.results if r is self.tuned or r.calibration == calibration]
+        return [(BASELINES.index(r.baseline), r.baseline.name, r.scores) for r in chosen]
 
     @property
     def method(self) -> str:
@@ -106,42 +72,29 @@ class Contest:
         return f"{self.validation} on {which} rows"
 
     @property
-    def headline(self) -> str:
+    def verdict(self) -> Verdict:
+        better, tied = self.rivals("better"), self.rivals("within the noise")
+        scores, best, cautions = self.tuned.scores, self.ranked[0], self.cautions
+        if better:
+            headline = f"pusu loses on this table: {better[0].name} gives better probabilities."
+        elif not tied:
+            headline = "pusu gives the best probabilities on this table, by more than the noise."
+        elif best is self.tuned:
+            headline = "pusu has the best score on this table, but its lead is within the noise."
+        else:
+            headline = f"{best.name} scores best, but its lead over pusu is within the noise."
         if self.caveats:
-            return f"{self._standing} The order may not hold on new rows: see the warning."
-        return self._standing
-
-    @property
-    def _standing(self) -> str:
-        if better := self.rivals("better"):
-            return f"pusu loses on this table: {better[0].name} gives better probabilities."
-        if not self.rivals("within the noise"):
-            return "pusu gives the best probabilities on this table, by more than the noise."
-        if self.ranked[0] is self.tuned:
-            return "pusu has the best score on this table, but its lead is within the noise."
-        return f"{self.ranked[0].name} scores best, but its lead over pusu is within the noise."
-
-    @property
-    def findings(self) -> list[str]:
-        scores, best = self.tuned.scores, self.ranked[0]
-        first = (
+            headline += " The order may not hold on new rows: see the warning."
+        leader = "" if best is self.tuned else f" and {best.scores.brier:.4f} for {best.name}"
+        findings = [
             f"pusu's Brier score is {scores.brier:.4f}, against {scores.base_brier:.4f} for the "
-            "base rate"
-        )
-        if best is not self.tuned:
-            first += f" and {best.scores.brier:.4f} for {best.name}"
-        groups: dict[str, Standing] = {
-            "Better than pusu": "better",
-            "Within the noise of pusu": "within the noise",
-        }
-        return [
-            f"{first}. Lower is better.",
-            *(
-                f"{title}: {some([rival.name for rival in self.rivals(standing)])}."
-                for title, standing in groups.items()
-                if self.rivals(standing)
-            ),
+            f"base rate{leader}. Lower is better."
         ]
+        for title, rivals in ("Better than pusu", better), ("Within the noise of pusu", tied):
+            if rivals:
+                findings.append(f"{title}: {some([rival.name for rival in rivals])}.")
+        tone: Tone = "bad" if better else "doubtful" if tied or cautions or self.caveats else "good"
+        return Verdict(tone, headline, findings, cautions, self.caveats)
 
     @property
     def cautions(self) -> list[str]:
@@ -172,7 +125,7 @@ class Contest:
             "warnings": [asdict(caveat) for caveat in self.caveats],
             "method": self.method,
             "best": self.ranked[0].name,
-            "verdict": self.headline,
+            "verdict": self.verdict.headline,
             "cautions": self.cautions,
             "models": [
                 {
@@ -190,27 +143,3 @@ class Contest:
                 for result in self.ranked
             ],
         }
-
-    def table(self) -> tuple[list[str], list[list[str]]]:
-        """A header and rows, the best first, for the terminal and the page alike."""
-        header = [
-            "Classifier",
-            "Brier",
-            "Miscal.",
-            "Log loss",
-            "Accuracy",
-            "Fit",
-            "Brier against pusu",
-        ]
-        return header, [
-            [
-                result.name,
-                f"{result.scores.brier:.4f}",
-                f"{decomposition_of(result.scores).miscalibration:.4f}",
-                f"{result.scores.log_loss:.4f}",
-                f"{result.scores.accuracy:.1%}",
-                f"{result.seconds:.2f} s" if result.seconds >= 0.01 else "<0.01 s",
-                "" if result is self.tuned else f"{result.gap:+.4f} {result.standing}",
-            ]
-            for result in self.ranked
-        ]

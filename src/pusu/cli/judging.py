@@ -1,0 +1,142 @@
+"""`pusu evaluate`, `pusu monitor` and `pusu compare`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any
+
+import click
+
+from pusu.api import run_comparison
+from pusu.cli import options
+from pusu.cli.console import heading, print_json, progress_bars, say, table, tell
+from pusu.core.wording import counted
+from pusu.evaluation import drift, scoring
+from pusu.evaluation.verdict import Verdict
+from pusu.io import ReadOptions, open_source
+from pusu.kernels import progress
+from pusu.report import tables
+from pusu.report.results import Comparison, Drift, Evaluation, Presented
+from pusu.store import load_fitted
+from pusu.training import LocalData
+
+
+@click.command()
+@options.model_argument
+@options.data_argument
+@options.report_option
+@options.cost_option
+@options.event_option
+@click.option("--by", metavar="COL", help="Also judge each value of this column apart.")
+@options.json_option
+@options.reading_options
+def evaluate(
+    model: str,
+    data: Sequence[str],
+    report: str | None,
+    costs: dict[str, float],
+    event: str | None,
+    by: str | None,
+    as_json: bool,
+    reading: ReadOptions,
+) -> None:
+    """Judge MODEL on DATA, which must hold the target column."""
+    options.check_outputs([report], [model, *data])
+    fitted, name = load_fitted(model), options.name_of(data)
+    stakes = options.costs_by_class(costs, fitted.classes)
+    source = open_source(options.paths_of(data), reading)
+    with progress_bars():
+        found = scoring.evaluate(fitted, LocalData.of(source, fitted.schema), stakes, event, by)
+    opening = f"{model} on {name}: {counted(found.assessment.scores.rows, 'row')} scored."
+    shown = tables.of_evaluation(found, details=True)
+    _present(Evaluation(fitted, found, name), opening, shown, found.verdict, report, as_json)
+
+
+@click.command()
+@options.model_argument
+@options.data_argument
+@options.report_option
+@options.json_option
+@options.reading_options
+def monitor(
+    model: str, data: Sequence[str], report: str | None, as_json: bool, reading: ReadOptions
+) -> None:
+    """Tell whether DATA is like the rows that MODEL was trained on. It needs no labels."""
+    options.check_outputs([report], [model, *data])
+    fitted, name = load_fitted(model), options.name_of(data)
+    source = open_source(options.paths_of(data), reading)
+    with progress_bars():
+        parts = source.tables(fitted.schema, (), partial(progress.report, "Monitoring"))
+        found = drift.monitor(fitted, parts)
+    opening = f"{model} on {name}: {found.method}."
+    _present(Drift(found, name), opening, tables.of_drift(found), found.verdict, report, as_json)
+
+
+@click.command()
+@options.data_argument
+@options.target_option
+@options.report_option
+@options.column_option
+@options.group_option
+@options.time_option
+@options.event_option
+@options.json_option
+@options.reading_options
+def compare(
+    data: Sequence[str],
+    target: str,
+    report: str | None,
+    as_json: bool,
+    reading: ReadOptions,
+    **settings: Any,
+) -> None:
+    """Compare pusu's probabilities with those of other classifiers, on the same folds of DATA.
+
+    A large table is sampled.
+    """
+    options.check_outputs([report], data)
+    with progress_bars():
+        found = run_comparison(options.paths_of(data), target, settings | vars(reading))
+    name, shown = options.name_of(data), tables.of_comparison(found)
+    opening = f"Predicting {found.target} in {name}, by {found.method}."
+    _present(Comparison(found, name), opening, shown, found.verdict, report, as_json)
+
+
+def _present(
+    result: Presented[Any],
+    opening: str,
+    shown: Iterable[tables.TextTable],
+    verdict: Verdict,
+    report: str | None,
+    as_json: bool,
+) -> None:
+    if report:
+        with progress_bars():
+            result.save_report(report)
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        say(opening)
+        print_figures(shown, verdict)
+    print_cautions(verdict)
+    if report and not as_json:
+        say()
+        say(f"Saved the report as {report}.")
+
+
+def print_figures(shown: Iterable[tables.TextTable], verdict: Verdict) -> None:
+    for figures in shown:
+        if figures.rows:
+            heading(figures.title)
+            table(figures.rows, figures.align, figures.header)
+    heading(verdict.headline)
+    for sentence in verdict.findings:
+        say(f"  {sentence}")
+
+
+def print_cautions(verdict: Verdict) -> None:
+    for caution in verdict.cautions:
+        tell("Note", caution)
+    for caveat in verdict.caveats:
+        tell("Warning", caveat.message)
