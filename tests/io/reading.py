@@ -12,7 +12,7 @@ from pusu.kernels import Strings
 from pusu.preprocessing import (
     ParseDiagnostics,
     check_labels,
-    infer_schema,
+    infer,
     raw_labels,
     read_batch,
     settle_labels,
@@ -69,7 +69,7 @@ def learn(data, target=None, kinds=None, **options):
             [],
         )
         sample = Table.concat(source.tables())
-        schema = infer_schema(sample, target=target, kinds=kinds or {})
+        schema = infer(sample, target=target, kinds=kinds or {}).schema
         features = features_of(source.tables(schema), schema, diagnostics)
         diagnostics.report_training(schema)
         if target:

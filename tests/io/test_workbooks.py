@@ -1,3 +1,5 @@
+import struct
+import sys
 import zipfile
 
 import openpyxl
@@ -87,3 +89,58 @@ def test_the_limit_on_cells(workbook, monkeypatch):
     assert learn(workbook(Rows=TABLE)).features["x"] == SIZES
     with pytest.raises(DataError, match=r"66 cells\. The limit is 63"):
         learn(workbook(Rows=[*TABLE, ROWS[0]]))
+
+
+def ods_members(rows):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    lines, before = [], -1
+    for at, (column, values) in rows.items():
+        gap = f'<table:table-row table:number-rows-repeated="{at - before - 1}"></table:table-row>'
+        indent = f'<table:table-cell table:number-columns-repeated="{column}"/>' * bool(column)
+        cells = indent + "".join(map(cell.format, values))
+        lines.append(gap * (at > before + 1) + f"<table:table-row>{cells}</table:table-row>")
+        before = at
+    return {
+        "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+        "META-INF/manifest.xml": "<manifest:manifest/>",
+        "content.xml": f'<table:table table:name="S">{"".join(lines)}</table:table>',
+    }
+
+
+def xlsb_members(rows):
+    def record(kind, data=b""):
+        return bytes([kind, len(data)] if kind < 128 else [kind, 1, len(data)]) + data
+
+    def string(value):
+        return struct.pack("<I", len(str(value))) + str(value).encode("utf-16-le")
+
+    sheet = record(0x81) + record(0x94, bytes(16)) + record(0x91)
+    for at, (first, values) in rows.items():
+        sheet += record(0, struct.pack("<I13x", at))
+        for column, value in enumerate(values, first):
+            sheet += record(6, struct.pack("<I4x", column) + string(value))
+    links = '<Relationships><Relationship Id="r" Type="{}" Target="{}"/></Relationships>'
+    main = "http://schemas.openxmlformats.org/officeDocument/2006/relationships/officeDocument"
+    index = record(0x9C, bytes(8) + string("r") + string("S")) + record(0x90) + record(0x9D)
+    return {
+        "_rels/.rels": links.format(main, "xl/workbook.bin"),
+        "xl/_rels/workbook.bin.rels": links.format("", "worksheets/sheet1.bin"),
+        "xl/workbook.bin": index + record(0x84),
+        "xl/worksheets/sheet1.bin": sheet + record(0x92),
+    }
+
+
+@pytest.mark.parametrize("members", [ods_members, xlsb_members])
+def test_a_far_cell_is_refused_in_other_workbooks_too(members, tmp_path, monkeypatch):
+    def written(rows):
+        with zipfile.ZipFile(tmp_path / "book", "w") as archive:
+            for name, content in members(rows).items():
+                archive.writestr(name, content)
+        return tmp_path / "book"
+
+    monkeypatch.setattr("pusu.io.files.excel.MAX_SHEET_CELLS", 1000)
+    rows = {at: (0, row) for at, row in enumerate(TABLE)}
+    far = (20_000, 16_000) if members is xlsb_members and sys.platform == "linux" else (99, 99)
+    with pytest.raises(DataError, match=r"past the limit of 1,000 cells\. Delete any stray cell"):
+        learn(written(rows | {far[0]: (far[1], ["stray"])}))
+    assert learn(written(rows), "y").features["x"] == SIZES

@@ -6,6 +6,8 @@ import io
 import logging
 import posixpath
 import re
+import subprocess
+import sys
 import zipfile
 from collections.abc import Iterator
 from dataclasses import replace
@@ -34,11 +36,26 @@ from pusu.io.files.header import (
 from pusu.io.names import match_names
 from pusu.io.series import as_cells
 from pusu.io.table import Origin, Places, Table
+from pusu.kernels.progress import report
 
 _HEAD_ROWS = 200
+_STAGE = "Opening the workbook"
 _INDEX = "xl/workbook.xml"
 _LAST_FILLED_CELL = re.compile(rb'(?s).* r="([A-Z]{1,9})([0-9]{1,12})"[^>/]*>(?!</)')
 _NEW_ERROR = re.compile(rb">#(?!VALUE|REF|NUM|NULL)[A-Z_]+!</v>")
+_STRAY_CELL_REMEDY = "Delete any stray cell far from the table, or save the table as CSV."
+_TRIAL = """
+import sys, fastexcel
+if sys.platform == "linux":
+    import resource
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
+book = fastexcel.read_excel(sys.stdin.buffer.read())
+for name in book.sheet_names:
+    sheet = book.load_sheet(name, header_row=None, skip_rows=0, n_rows=1, dtypes="string")
+    if sheet.total_height * sheet.width > int(sys.argv[1]):
+        sys.exit(3)
+"""
 # zipfile raises the last three for a member that is absent, encrypted or misplaced.
 _DAMAGE = (
     *(fastexcel.FastExcelError, zipfile.BadZipFile, ElementTree.ParseError),
@@ -54,10 +71,15 @@ class Workbook:
 
     def __init__(self, file: File) -> None:
         self._file, self._too_far = file, dict[str, str]()
-        content = file.path.read_bytes()
+        content, is_xlsx = file.path.read_bytes(), False
         if content.startswith(b"PK"):
             with zipfile.ZipFile(io.BytesIO(content)) as archive:
-                content = self._checked(archive) or content
+                content, is_xlsx = self._checked(archive) or content, _INDEX in archive.namelist()
+        if not is_xlsx and _exhausts_memory(content):
+            raise DataError(
+                f"{file.name} has a sheet past the limit of {MAX_SHEET_CELLS:,} cells. "
+                f"{_STRAY_CELL_REMEDY}"
+            )
         self._book = fastexcel.read_excel(content)
         self.names: list[str] = self._book.sheet_names
         if not self.names:
@@ -93,6 +115,13 @@ class Workbook:
         return copy.getvalue()
 
 
+def _exhausts_memory(content: bytes) -> bool:
+    """Load an .xls, .xlsb or .ods workbook in another process, which a far cell may abort."""
+    line = [sys.executable, "-P", "-c", _TRIAL, str(MAX_SHEET_CELLS)]
+    # Status 1 is an exception, which this process will meet too, and report.
+    return subprocess.run(line, input=content, capture_output=True).returncode not in (0, 1)
+
+
 def _sheet_members(archive: zipfile.ZipFile) -> dict[str, str]:
     """Map each sheet's name to its file in the archive."""
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
@@ -118,8 +147,8 @@ def _sprawl(xml: bytes) -> str:
         return ""
     return (
         f"reaches to row {height:,} and column {last.decode()}, which makes {area:,} cells. The "
-        f"limit is {MAX_SHEET_CELLS:,}, or a quarter of that if most are empty. Delete any stray "
-        "cell out there, or save the table as CSV."
+        f"limit is {MAX_SHEET_CELLS:,}, or a quarter of that if most are empty. "
+        f"{_STRAY_CELL_REMEDY}"
     )
 
 
@@ -133,12 +162,14 @@ class ExcelReader(Reader):
         return self.__dict__ | {"_table": None}
 
     def read(self, request: ReadRequest) -> Iterator[Piece]:
-        table, self._table = self._loaded(), None  # or many workbooks would stay in memory
+        table = self._loaded()
+        self._table = table if self.file.alone else None
         if table.rows:
             yield table.select(request.names), 1.0
 
     def _loaded(self) -> Table:
         if self._table is None:
+            report(_STAGE, 0)
             try:
                 with self.file.guard():
                     self._table = self._load(Workbook(self.file))
@@ -146,6 +177,7 @@ class ExcelReader(Reader):
                 raise
             except _DAMAGE as error:
                 raise self.file.damaged("an Excel workbook", error) from None
+            report(_STAGE, 1)
         return self._table
 
     def _choose_sheet(self, book: Workbook) -> str:
@@ -182,6 +214,7 @@ class ExcelReader(Reader):
     def _load(self, book: Workbook) -> Table:
         file, sheet, skipped = self.file, self._choose_sheet(book), self._skipped
         texts = book.load(sheet, skipped, dtypes="string").to_polars()
+        report(_STAGE, 0.3)
         rows = _texts(texts.head(_HEAD_ROWS))
         at, first = split_header(rows, file, lambda at: skipped + at + 1)
         header = rows[at] if at >= 0 else [""] * texts.width
@@ -194,6 +227,7 @@ class ExcelReader(Reader):
             return book.load(sheet, skipped, n_rows=height, **settings).to_polars()
 
         typed = load(schema_sample_rows=None) if height else texts
+        report(_STAGE, 0.6)
         cells = list(map(_cells, typed, texts))
         if mixed := np.flatnonzero(list(map(_may_hold_numbers, typed, texts))).tolist():
             numbers, truths = load(dtypes="float"), load(dtypes="boolean")

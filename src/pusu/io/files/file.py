@@ -27,6 +27,7 @@ class File:
     name: str  # as the user gave it
     options: ReadOptions
     members: tuple[Path, ...] = ()  # the texts, where `path` is a folder of classes
+    alone: bool = False  # it is the only input, so its rows may stay in memory
     target: str = "label"
     needed: tuple[str, ...] = ()  # the columns that the caller looks for
     trained: Schema | None = None  # of the model that is to read it, whose layout it may share

@@ -45,7 +45,7 @@ def find_files(given: Sequence[str | os.PathLike[str]], options: ReadOptions) ->
             files.append(_spool(sys.stdin.buffer, "standard input", options))
         else:
             files += [file for found in _expand(name) for file in _find(found, options)]
-    return files
+    return [replace(file, alone=len(files) == 1) for file in files]
 
 
 def _natural(name: object) -> str:
