@@ -12,7 +12,7 @@ from pusu.core.parsing.numerals import parse_numeral
 from pusu.core.schema import Column, Schema
 from pusu.errors import PusuError, quietly
 from pusu.io import as_table
-from pusu.preprocessing import RowReader, infer, read_batch
+from pusu.preprocessing import RowReader, infer_columns, read_batch
 
 SEEDS = [
     *("1,234.5", "1.234,5", "1.234", "1,234", "(12.50)", "$40", "7%", "1e308", "-inf", "<0.15"),
@@ -89,7 +89,7 @@ def test_inference_gives_a_schema_or_an_error_of_its_own():
     for seed in range(300):
         try:
             table = as_table({"x": list(mutants(1 + seed % 3, seed))})
-            kinds.add(infer(table, target=None, quiet=True).schema.columns[0].kind)
+            kinds.add(next(iter(infer_columns(table).values())).kind)
         except PusuError:
             kinds.add("refused")
     assert kinds >= {"number", "date", "category", "refused"}

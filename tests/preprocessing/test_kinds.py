@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from pusu.errors import DataError
+from pusu.errors import DataError, quietly
 from pusu.io import as_table
 from pusu.preprocessing import infer, read_batch
 from tests.io.customers import TARGET, frame
@@ -106,12 +106,14 @@ def test_a_counter_that_restarts_is_ignored_or_announced():
 def test_a_small_sample_of_many_merchants_is_no_id(spell, repeats, kind):
     drawn = CHANCE.choice(100_000, 2000, replace=False) // repeats
     table = as_table({"merchant_id": [spell(n) for n in drawn]})
-    assert infer(table, target=None, share=0.02, quiet=True).schema.columns[0].kind == kind
+    with quietly():
+        assert infer(table, target=None, share=0.02).schema.columns[0].kind == kind
 
 
 def test_inference_hands_back_the_sample_as_its_schema_reads_it():
     table = as_table(frame().with_columns(at=pl.lit("2026-01-05 13:00")))
-    schema, batch, _ = infer(table, target=TARGET, quiet=True)
+    with quietly():
+        schema, batch, _ = infer(table, target=TARGET)
     found, expected = (
         {name: as_list(values) for name, values in read.features.items()}
         for read in (batch, read_batch(table, schema))

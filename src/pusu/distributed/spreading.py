@@ -5,24 +5,70 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic
 
+import numpy as np
 from dask.delayed import delayed
-from distributed import Client
+from distributed import Client, get_worker
 
 from pusu.core.schema import Schema
 from pusu.distributed.cluster import connect, run, shipped
-from pusu.distributed.parts import Outcome, Pass
-from pusu.errors import DataError, notify
+from pusu.distributed.partitions import row_hashes, table_of
+from pusu.errors import DataError, FileError, notify, quietly
 from pusu.io import ReadOptions, Source, is_dask_frame, open_source
+from pusu.kernels import use_threads
 from pusu.kernels.progress import report
-from pusu.training.data import Data, Gathered
+from pusu.training.data import Data, Gathered, Labelled, LocalData
 
 _PARTS_PER_THREAD = 4  # so that a slow or lost worker holds up little
 _FAN_IN = 4
+_ROW_BITS = 40  # each part numbers its rows within a range of its own, so that their keys differ
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[Gathered]):
+    gathered: Gathered
+    rows: int
+    notices: tuple[str, ...]  # for the client to give: nobody reads a worker's warnings
+
+
+@dataclass(frozen=True)
+class Pass(Generic[Gathered]):
+    empty: Gathered
+    schema: Schema | None
+    reading: ReadOptions
+    fields: dict[str, Any]  # of each part's `Data`
+
+    def over(self, part: Any, number: int) -> Outcome[Gathered]:
+        """`part` is a source, or a partition of a Dask frame."""
+        is_source = isinstance(part, Source)
+        source = part if is_source else open_source(table_of(part, number), self.reading)
+        data = LocalData(source=source, first=number << _ROW_BITS, **self.fields)
+        gathered, count = self.empty, 0
+        try:
+            # One thread, because Dask runs as many parts at once as there are cores.
+            with quietly() as notices, use_threads(1):
+                for rows in data.chunks(self.schema, "") if is_source or len(part) else ():
+                    gathered = gathered.add(rows if is_source else _keyed_by_content(rows, part))
+                    count += len(rows)
+        except FileError as error:
+            raise type(error)(
+                f"on the worker at {get_worker().address}, {error} Every worker needs the "
+                "files at the same absolute paths. Share them, or leave out --scheduler."
+            ) from None
+        return Outcome(gathered, count, tuple(notices))
+
+
+def _keyed_by_content(rows: Labelled, partition: Any) -> Labelled:
+    """Give a row the same key in each pass, though a shuffle or a join orders rows anew."""
+    if (hashes := row_hashes(partition)) is None:
+        return rows
+    keys = np.empty_like(rows.keys)
+    keys[np.argsort(hashes)] = rows.keys
+    return replace(rows, keys=keys)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +101,9 @@ class SpreadData(Data):
 
 
 def _merged(*outcomes: Outcome[Gathered]) -> Outcome[Gathered]:
-    return reduce(Outcome.merge, outcomes)
+    gathered = reduce(lambda one, other: one.merge(other), (o.gathered for o in outcomes))
+    notices = dict.fromkeys(notice for outcome in outcomes for notice in outcome.notices)
+    return Outcome(gathered, sum(outcome.rows for outcome in outcomes), tuple(notices))
 
 
 def _tree(level: list[Any]) -> Any:

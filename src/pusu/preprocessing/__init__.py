@@ -2,7 +2,7 @@
 
 from pusu.preprocessing.batches import read_batch
 from pusu.preprocessing.diagnostics import ParseDiagnostics
-from pusu.preprocessing.inference import Inferred, infer, infer_schema
+from pusu.preprocessing.inference import Inferred, infer, infer_columns
 from pusu.preprocessing.labels import as_labels, check_labels, raw_labels, settle_labels
 from pusu.preprocessing.rows import RowReader
 from pusu.preprocessing.weights import as_weights, read_weights
@@ -15,7 +15,7 @@ __all__ = [
     "as_weights",
     "check_labels",
     "infer",
-    "infer_schema",
+    "infer_columns",
     "raw_labels",
     "read_batch",
     "read_weights",

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
+
+import numpy as np
 
 from pusu.core.batch import Batch
 from pusu.core.schema import Column, Schema
@@ -34,7 +37,7 @@ def read_batch(
         columns = [rule for rule in columns if rule.kind != "number" or rule.missing]
         names = dict(zip(schema.names, table.names, strict=True)) if columns else {}
     else:
-        names = dict(names_in_table(table, schema, diagnostics))
+        names = dict(_names_in_table(table, schema, diagnostics))
         columns = [column for column in schema.columns if column.kind != "ignore"]
 
     def read(column: Column) -> Features:
@@ -49,6 +52,19 @@ def read_batch(
     return Batch(table.rows, features, block, block_names, table.places.locate)
 
 
+def conform(table: Table, schema: Schema) -> Table:
+    """Return just the schema's columns. An ignored column may be absent, and is then empty."""
+    if table.matrix is not None and len(table.names) == len(schema.names):
+        return replace(table, names=schema.names)
+    names = match_names(schema.names, table.names)
+    names.update(_names_in_table(table, schema, ParseDiagnostics()))
+    columns = {
+        name: table.cells(names[name]) if name in names else np.full(table.rows, np.nan)
+        for name in schema.names
+    }
+    return Table(schema.names, columns, table.places, table.origin)
+
+
 def map_columns(
     work: Callable[[Any], Result], columns: Sequence[Any], rows: int, stage: str = ""
 ) -> list[Result]:
@@ -57,18 +73,16 @@ def map_columns(
         return map_threads(work, columns, stage)
 
 
-def names_in_table(
+def _names_in_table(
     table: Table, schema: Schema, diagnostics: ParseDiagnostics
 ) -> Mapping[str, str]:
     """Return this table's name for each column that the model reads."""
     roles = [schema.target.name, *([schema.weight] if schema.weight else [])]
-    if table.origin.bare_text:
-        used = [column for column in schema.columns if column.kind != "ignore"]
-        if len(used) == 1 and used[0].kind == "text":
-            return {used[0].name: table.names[0]}
+    wanted = [column.name for column in schema.columns if column.kind != "ignore"]
+    if table.origin.bare_text and len(wanted) == 1 and schema.column(wanted[0]).kind == "text":
+        return {wanted[0]: table.names[0]}
     if not (table.named and schema.named):
         return _by_position(table, schema, roles)
-    wanted = [column.name for column in schema.columns if column.kind != "ignore"]
     if all(name in table.columns for name in wanted):
         return {name: name for name in wanted}
     keep_case = schema.target.keep_case or table.origin.options.keep_case

@@ -94,12 +94,9 @@ class ParseDiagnostics:
                 )
         for column in self._columns(schema, self.unreadable):
             notify(f"Read as missing: {self._unreadable_phrase(column)}.")
-        merged = [
-            f"{shown(self.merged[c.name][0])} as {shown(self.merged[c.name][1])} in {c.name!r}"
-            for c in self._columns(schema, self.merged)
-        ]
-        if merged:
-            one, other = self.merged[self._columns(schema, self.merged)[0].name]
+        if pairs := {c.name: self.merged[c.name] for c in self._columns(schema, self.merged)}:
+            merged = [f"{shown(a)} as {shown(b)} in {name!r}" for name, (a, b) in pairs.items()]
+            one, other = next(iter(pairs.values()))
             differ = {one.lower(), other.lower()}.isdisjoint(TRUTH_AND_DIGIT)
             advice = parting_advice(differ and category_key(one, True) != category_key(other, True))
             notify(f"Read spellings of one value alike, such as {some(merged)}. {advice}")

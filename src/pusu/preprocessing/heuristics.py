@@ -10,18 +10,7 @@ import numpy as np
 from pusu.kernels.arrays import Array, Floats
 
 _KEY_WORDS = frozenset(["id", "uid", "uuid", "guid", "key", "code"])
-_ID_WORDS = _KEY_WORDS | {
-    "index",
-    "idx",
-    "row",
-    "rowid",
-    "no",
-    "nr",
-    "num",
-    "number",
-    "ref",
-    "serial",
-}
+_SERIAL_WORDS = {"index", "idx", "row", "rowid", "no", "nr", "num", "number", "ref", "serial"}
 _ID_NAME = re.compile(r"编号|序号|[单学工账卡]号|号码|^#$|^column 1$|^Unnamed: 0$|^__index_level_")
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")  # Thai, kana, Chinese
 _LETTER = re.compile(r"[^\W\d_]")
@@ -45,7 +34,7 @@ def is_named_like_id(name: str) -> bool:
     # A "price index" is a measurement.
     if len(words) > 1 and words[-1] == "index":
         return words[0] == "row"
-    return bool(words) and (words[-1] in _ID_WORDS or words[0] == "id")
+    return is_named_like_key(name) or (bool(words) and words[-1] in _SERIAL_WORDS)
 
 
 def are_distinct(counts: Array, share: float, least: float = 0.9) -> bool:

@@ -3,33 +3,27 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from types import MappingProxyType
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 from pusu.core.batch import Batch
-from pusu.core.parsing.dates import part_of_dates
-from pusu.core.parsing.numerals import Numeral
 from pusu.core.parsing.values import missing_numbers
 from pusu.core.schema import KINDS, Column, Schema
 from pusu.core.wording import listed, shown
-from pusu.errors import DataError, notify
+from pusu.errors import DataError, notify, quietly
 from pusu.io.conventions import NA_NOTE, agreed, na_notice, vote
 from pusu.io.names import absent_error, find_name, match_names
-from pusu.io.options import GUESS, ReadOptions
-from pusu.io.table import Table
+from pusu.io.table import Origin, Table
 from pusu.preprocessing import profile as notes
 from pusu.preprocessing.batches import map_columns
-from pusu.preprocessing.columns import Features
 from pusu.preprocessing.diagnostics import ParseDiagnostics, kind_flag
 from pusu.preprocessing.profile import ColumnProfile
 
 # Neither "-" nor "None", which are common names of classes.
 _NO_LABEL = ("#N/A", "?", "N/A", "NA", "NULL", "NaN", "n/a", "nan", "null")
-
+_NO_KINDS: Mapping[str, str] = MappingProxyType({})
 
 # By a column's kind and note: how it is read, and the kind that may have been meant.
 _DOUBTS = {
@@ -54,18 +48,14 @@ def infer(
     *,
     target: str | None,
     weight: str | None = None,
-    kinds: Mapping[str, str] = MappingProxyType({}),
-    options: ReadOptions = GUESS,
+    kinds: Mapping[str, str] = _NO_KINDS,
     share: float = 1.0,
-    quiet: bool = False,
 ) -> Inferred:
     """Decide how each column is read, and read the sample so.
 
     `target` is None where the labels come separately. `share` is the sample's part of all rows.
     """
-    if options == GUESS:
-        options = sample.origin.options
-    sample = replace(sample, origin=replace(sample.origin, options=options))
+    options = sample.origin.options
     target, weight = (
         None
         if name is None
@@ -84,40 +74,32 @@ def infer(
     base = Column("", missing=options.markers, keep_case=options.keep_case)
     diagnostics = ParseDiagnostics(rows=sample.rows)
     profiles = [ColumnProfile(replace(base, name=n), sample, share, diagnostics) for n in profiled]
-    columns = map_columns(
-        lambda p: p.decide(wanted.get(p.base.name)), profiles, sample.rows, "Inferring kinds"
-    )
-    notices = _kind_notices(columns) + [profile.doubt for profile in profiles if profile.doubt]
-    if options.missing is None:
-        columns = _read_na_as_r_does(columns, profiles, notices)
-    columns = list(map(_note_na, columns, profiles))
-    columns = _settle_decimals(columns, profiles, sample, notices)
-    columns = _settle_date_orders(columns, profiles, options)
-    read = map_columns(
-        lambda at: _read(columns[at], profiles[at]), range(len(columns)), sample.rows
-    )
-    columns = [column for column, _ in read]
-    features = {name: values for _, parts in read for name, values in parts.items()}
+    map_columns(lambda p: p.decide(wanted.get(p.name)), profiles, sample.rows, "Inferring kinds")
+    notices = _kind_notices([p.column for p in profiles]) + [p.doubt for p in profiles if p.doubt]
+    notices += _settle_na(profiles, guess=options.missing is None)
+    notices += _settle_decimals([p for p in profiles if p.column.form == "number"], sample.origin)
+    _settle_date_orders([p for p in profiles if p.column.kind == "date"], options.date_order)
+    read = map_columns(ColumnProfile.read, profiles, sample.rows)
+    features = {name: values for parts in read for name, values in parts.items()}
+    rules = {profile.name: profile.column for profile in profiles}
 
     no_label = _NO_LABEL if options.missing is None and sample.from_text else options.markers
     label = replace(base, name=target or "target", kind="category", missing=no_label)
-    _check_feature_names(columns)
-    for notice in [] if quiet or not sample.rows else notices:
+    _check_feature_names(rules.values())
+    for notice in notices if sample.rows else ():
         notify(notice)
-    rules = {column.name: column for column in columns}
-    schema = Schema(names, rules, sample.named, label, weight, sample.from_text)
     sheet = None if options.sheet is None else str(options.sheet)
-    schema = replace(
-        schema, header_row=options.header_row, no_quotes=options.no_quotes, sheet=sheet
-    )
+    layout = options.header_row, options.no_quotes, sheet
+    schema = Schema(names, rules, sample.named, label, weight, sample.from_text, *layout)
     block_names = () if sample.matrix is None else sample.names
     batch = Batch(sample.rows, features, sample.matrix, block_names, sample.places.locate)
     return Inferred(schema, batch, diagnostics)
 
 
-def infer_schema(sample: Table, **settings: Any) -> Schema:
-    """Return just the schema that `infer` decides."""
-    return infer(sample, **settings).schema
+def infer_columns(sample: Table, kinds: Mapping[str, str] = _NO_KINDS) -> Mapping[str, Column]:
+    """Decide how each column is read, and give no notices."""
+    with quietly():
+        return infer(sample, target=None, kinds=kinds).schema.rules
 
 
 def _feature_names(sample: Table, target: str | None, weight: str | None) -> Sequence[str]:
@@ -152,98 +134,54 @@ def _wanted_kinds(kinds: Mapping[str, str], sample: Table, names: Sequence[str])
     return wanted
 
 
-def _read_na_as_r_does(
-    columns: list[Column], profiles: list[ColumnProfile], notices: list[str]
-) -> list[Column]:
-    """Make NA missing among categories and texts, if it marks missing numbers in this table."""
-    holders = [
-        c for c, s in zip(columns, profiles, strict=True) if c.features and "NA" in s.strings
-    ]
-    if not any(column.kind in ("number", "date") for column in holders):
-        return columns
-    if worded := [column.name for column in holders if column.kind in ("category", "text")]:
-        notices.append(na_notice(worded))
-    return [replace(c, missing=("NA",)) if c.kind in ("category", "text") else c for c in columns]
+def _settle_na(profiles: list[ColumnProfile], guess: bool) -> list[str]:
+    """Make NA missing among categories and texts if it marks missing numbers, as R writes."""
+    holders = [p for p in profiles if p.column.features and "NA" in p.strings]
+    if guess and any(p.column.kind in ("number", "date") for p in holders):
+        worded = [p for p in profiles if p.column.kind in ("category", "text")]
+        for profile in worded:
+            profile.amend(missing=("NA",))
+        names = [profile.name for profile in worded if "NA" in profile.strings]
+        return [na_notice(names)] if names else []
+    for profile in holders:
+        if profile.column.kind == "category" and "NA" not in profile.column.missing:
+            profile.amend(NA_NOTE)  # so that NA stays a category in a later file from R
+    return []
 
 
-def _note_na(column: Column, profile: ColumnProfile) -> Column:
-    """Note that NA is a category, so that it stays one in a later file from R."""
-    if column.kind != "category" or "NA" in column.missing or "NA" not in profile.strings:
-        return column
-    return replace(column, note="; ".join(filter(None, [column.note, NA_NOTE])))
-
-
-def _settle_decimals(
-    columns: list[Column], profiles: list[ColumnProfile], sample: Table, notices: list[str]
-) -> list[Column]:
-    numerals = {
-        at: profile.numerals()
-        for at, profile in enumerate(profiles)
-        if columns[at].form == "number"
-    }
-    votes = {at: vote(found) for at, found in numerals.items()}
-    given, elsewhere = sample.origin.options.decimal, agreed(votes.values())
-    settled = list(columns)
-    for at, found in numerals.items():
-        decimal = given or votes[at] or elsewhere
+def _settle_decimals(profiles: list[ColumnProfile], origin: Origin) -> list[str]:
+    numerals = [profile.numerals() for profile in profiles]
+    given, elsewhere, notices = origin.options.decimal, agreed(map(vote, numerals)), []
+    for profile, found in zip(profiles, numerals, strict=True):
+        decimal = given or vote(found) or elsewhere
         # 1.234 counts as grouped only once the comma is known to be the decimal mark.
-        grouped = any(n.grouped and n.value(decimal) == _as_grouped(n) for n in found)
-        percent = any(numeral.percent for numeral in found)
-        notes = ["decimal comma"] * (decimal == "," and bool(found))
-        notes += ["percentages, read as fractions"] * percent
-        settled[at] = replace(
-            columns[at],
-            decimal=decimal or ".",
-            thousands=bool(given or (decimal and grouped)),
-            percent=percent,
-            note="; ".join(filter(None, [columns[at].note, *notes])),
+        grouped = any(
+            n.grouped and n.value(decimal) == max(n.value("."), n.value(","), key=abs)
+            for n in found
         )
-        if not decimal and sample.origin.separator == ";" and any(n.unsure for n in found):
+        profile.amend(decimal=decimal or ".", thousands=bool(given or (decimal and grouped)))
+        if decimal == "," and found:
+            profile.amend("decimal comma")
+        if any(numeral.percent for numeral in found):
+            profile.amend("percentages, read as fractions", percent=True)
+        if not decimal and origin.separator == ";" and any(n.unsure for n in found):
             notices.append(
-                f"Column {columns[at].name!r} is read with a decimal point. If its points mark "
+                f"Column {profile.name!r} is read with a decimal point. If its points mark "
                 "thousands, give --decimal ,"
             )
-    return settled
+    return notices
 
 
-def _as_grouped(numeral: Numeral) -> float:
-    return max(numeral.value("."), numeral.value(","), key=abs)
+def _settle_date_orders(profiles: list[ColumnProfile], given: str | None) -> None:
+    # A date that starts with its year proves nothing, and Polars may read it for us.
+    votes = [vote(p.parse(t, "date") for t in p.strings if not t[:4].isdigit()) for p in profiles]
+    elsewhere = agreed(votes)
+    for profile, proven in zip(profiles, votes, strict=True):
+        if order := given or proven or elsewhere:
+            profile.amend("day first" if order == "dmy" else "month first", date_order=order)
 
 
-def _settle_date_orders(
-    columns: list[Column], profiles: list[ColumnProfile], options: ReadOptions
-) -> list[Column]:
-    votes = {
-        # A date that starts with its year proves nothing, and Polars may read it for us.
-        at: vote(profile.parse(text, "date") for text in profile.strings if not text[:4].isdigit())
-        for at, profile in enumerate(profiles)
-        if columns[at].kind == "date"
-    }
-    elsewhere, settled = agreed(votes.values()), list(columns)
-    for at, proven in votes.items():
-        order = options.date_order or proven or elsewhere
-        note = {"dmy": "day first", "mdy": "month first", "": ""}[order]
-        settled[at] = replace(columns[at], date_order=order, note=note)
-    return settled
-
-
-def _read(column: Column, profile: ColumnProfile) -> tuple[Column, Features]:
-    """Read the sample as decided. Return the column with what that shows, and its features."""
-    if column.kind == "ignore":
-        return column, {}
-    reader = profile.reader
-    reader.column = column
-    features = reader.features()
-    if column.kind == "date" and (np.asarray(features[column.name]) % 1 > 0).any():
-        column = replace(column, has_time=True)
-        features[column.features[-1].name] = part_of_dates(
-            "hour", np.asarray(features[column.name])
-        )
-    missing_share = reader.diagnostics.missing[column.name] / max(profile.table.rows, 1)
-    return replace(column, missing_share=missing_share), features
-
-
-def _check_feature_names(columns: Sequence[Column]) -> None:
+def _check_feature_names(columns: Iterable[Column]) -> None:
     counts = Counter(feature.name for column in columns for feature in column.features)
     if clashes := [name for name, count in counts.items() if count > 1]:
         raise DataError(

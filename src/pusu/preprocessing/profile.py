@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from pusu.core.batch import Coded
-from pusu.core.parsing.dates import Dated
+from pusu.core.parsing.dates import Dated, part_of_dates
 from pusu.core.parsing.numerals import Numeral, is_marker
 from pusu.core.parsing.values import Reading, moment_of, reading_of, text_of
 from pusu.core.schema import Column
@@ -21,14 +21,12 @@ from pusu.io.cells import Declared, encode, is_array, is_polars, recode, take
 from pusu.io.table import Table
 from pusu.kernels.arrays import Array
 from pusu.preprocessing import heuristics
-from pusu.preprocessing.columns import ColumnReader, cast_numbers
+from pusu.preprocessing.columns import ColumnReader, Features, cast_numbers
 from pusu.preprocessing.diagnostics import ParseDiagnostics, are_many
 
 _GLANCE = 1000  # distinct values that are parsed to see what a column holds
 _FEW_NUMBERS = 12  # so few distinct numbers beside a word, as in 2, 3, 4, "more", are a scale
-_FEW_CODES = (
-    100  # so few distinct whole numbers beside letters, as in 1 to 16 and A to D, are codes
-)
+_FEW_CODES = 100  # so few whole numbers beside letters, as in 1 to 16 and A to D, are codes
 _WHOLE = re.compile(r"[0-9]+(?:\.0)?")  # pandas writes 7.0 once a column has a gap
 
 ID_NOTE = "an ID: nearly every row has a value of its own"
@@ -40,24 +38,25 @@ _UNIT_NOTES = {"": "", "hours": "a time of day, in hours", "seconds": "a duratio
 
 
 class ColumnProfile:
-    """What a column's sample holds. `base` carries its name and the user's settings.
+    """What a column's sample holds, and in `column` what has been decided about it so far.
 
     `share` is the part of all rows that the sample has. What the profile encodes and parses stays
-    with its `reader`, which therefore reads the sample without doing either again.
+    with its reader, which therefore reads the sample without doing either again.
     """
 
     def __init__(
         self, base: Column, table: Table, share: float, diagnostics: ParseDiagnostics
     ) -> None:
-        self.base, self.table, self.share = base, table, share
+        self.column, self.name, self.table, self.share = base, base.name, table, share
+        self._base = base  # with just the user's settings
         self.cells = table.cells(base.name)
-        self.reader = ColumnReader(base, self.cells, table, diagnostics, cache(reading_of))
+        self._reader = ColumnReader(base, self.cells, table, diagnostics, cache(reading_of))
         self.doubt = ""  # a notice, where the decision was a close one
 
     @cached_property
     def coded(self) -> Coded:
         """The cells that are not empty, with strings stripped."""
-        coded, gaps = self.reader.coded, {"", *self.base.missing}
+        coded, gaps = self._reader.coded, {"", *self._base.missing}
         values = [text_of(v).strip() if isinstance(v, str | bytes) else v for v in coded.values]
         return recode(coded, [None if value in gaps else value for value in values])
 
@@ -75,7 +74,7 @@ class ColumnProfile:
         return [value for value in values if isinstance(value, str) and value]
 
     def parse(self, value: Any, form: str = "number") -> Reading:
-        return self.reader.parse(value, form, self.base.missing)
+        return self._reader.parse(value, form, self._base.missing)
 
     def numerals(self) -> list[Numeral]:
         """Return the strings that are numbers, but for bare digits, which prove nothing."""
@@ -142,20 +141,39 @@ class ColumnProfile:
     def _as(self, kind: Any, note: str = "", **settings: Any) -> Column:
         if kind == "number" and (unit := self._unit()):
             note, settings = _UNIT_NOTES[unit], {"unit": unit}
-        if kind == "category" and (values := self.reader.coded.values):
+        if kind == "category" and (values := self._reader.coded.values):
             settings["moments"] = isinstance(moment_of(values[0]), datetime)
-        return replace(self.base, kind=kind, note=note, **settings)
+        return replace(self._base, kind=kind, note=note, **settings)
 
     def _empty(self) -> Column:
         return self._as("ignore", "it holds no values", undecided=True)
 
-    def decide(self, wanted: str | None) -> Column:
-        """Return the column with the kind that is wanted, or else with the one that it seems."""
+    def decide(self, wanted: str | None) -> None:
+        """Give the column the kind that is wanted, or else the one that it seems to have."""
         if wanted == "words":
-            return self._words()
-        if wanted == "category":
-            return self._as("category", digits=self._digits())
-        return self._as(wanted) if wanted else self._guess()
+            self.column = self._words()
+        elif wanted == "category":
+            self.column = self._as("category", digits=self._digits())
+        else:
+            self.column = self._as(wanted) if wanted else self._guess()
+
+    def amend(self, note: str = "", **settings: Any) -> None:
+        """Change the column's settings, and add to its note."""
+        notes = "; ".join(filter(None, [self.column.note, note]))
+        self.column = replace(self.column, note=notes, **settings)
+
+    def read(self) -> Features:
+        """Read the sample as decided, and amend the column with what that shows."""
+        if self.column.kind == "ignore":
+            return {}
+        self._reader.column = self.column
+        features = self._reader.features()
+        missing = self._reader.diagnostics.missing[self.name]
+        self.amend(missing_share=missing / max(self.table.rows, 1))
+        if self.column.kind == "date" and ((days := np.asarray(features[self.name])) % 1 > 0).any():
+            self.amend(has_time=True)
+            features[self.column.features[-1].name] = part_of_dates("hour", days)
+        return features
 
     def _words(self) -> Column:
         if not self.strings or self._guess().kind == "number":
@@ -182,7 +200,7 @@ class ColumnProfile:
         return self._of_mixed()
 
     def _of_numbers(self, values: Array, typed_float: bool = False) -> Column:
-        name = self.base.name
+        name = self.name
         if not self.table.named or (typed_float and not heuristics.is_named_like_id(name)):
             return self._as("number")
         if values.dtype.kind == "f":
@@ -227,7 +245,7 @@ class ColumnProfile:
         codes = (letters and few) or len(with_digits) > max(_FEW_NUMBERS, len(words) / 2)
         if codes and are_many(others, filled):
             self.doubt = (
-                f"Column {self.base.name!r} mixes numbers with codes such as "
+                f"Column {self.name!r} mixes numbers with codes such as "
                 f"{shown((with_digits or words)[0])}, so it is not read as numbers."
             )
             return False
@@ -249,7 +267,7 @@ class ColumnProfile:
             return self._as("number", PADDED_NOTE)
         if padded < 0.01 * len(texts) or (not self._digits() and padded < 0.2 * len(texts)):
             return column  # a stray 07 among numbers of any width
-        named = heuristics.is_named_like_id(self.base.name) and len(texts) >= 3
+        named = heuristics.is_named_like_id(self.name) and len(texts) >= 3
         # Over six digits are too many for postcodes.
         if (named or self._digits() > 6) and heuristics.are_distinct(
             self.coded.counts(), self.share
@@ -271,10 +289,10 @@ class ColumnProfile:
             units = {re.sub(r"^[-+]?[0-9][0-9.,]* ?", "#", text_of(v)) for _, v, _ in self._sorted}
             if len(units) == 1 and units.pop().startswith("#"):
                 self.doubt = (
-                    f"Column {self.base.name!r} holds numbers with a unit, such as "
+                    f"Column {self.name!r} holds numbers with a unit, such as "
                     f"{shown(texts[0])}. Remove the unit to have them read as numbers."
                 )
-        if heuristics.is_string_id(self.base.name, texts, counts, self.share):
+        if heuristics.is_string_id(self.name, texts, counts, self.share):
             return self._as("ignore", ID_NOTE)
         return self._as("category")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from difflib import get_close_matches
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +27,6 @@ from pusu.io.conventions import ambiguity_error, assumed_convention
 from pusu.io.names import match_names
 from pusu.io.table import Origin
 
-Row: TypeAlias = dict[str, float | str | None]
 _PLACE, _NO_FILE = "the row", Origin()
 
 # Python remembers every distinct warning, so only so many keys are ever named in one.
@@ -48,7 +47,7 @@ class RowReader:
         self._names = [*schema.names, schema.target.name, *filter(None, [schema.weight])]
         self._nearest: dict[str, str] = {}  # for an unknown key as it is shown, a column or ""
 
-    def __call__(self, row: Mapping[Any, Any]) -> Row:
+    def __call__(self, row: Mapping[Any, Any]) -> dict[str, Any]:
         if type(row) is dict:
             try:
                 return self._read(row)
@@ -83,8 +82,8 @@ class RowReader:
             f"and what the row lacks is read as missing. {hint}"
         )
 
-    def _read(self, row: Mapping[str, Any]) -> Row:
-        features: Row = {}
+    def _read(self, row: Mapping[str, Any]) -> dict[str, Any]:
+        features: dict[str, Any] = {}
         for name in self._numbers:
             value = row[name]
             if type(value) is float:
@@ -104,7 +103,7 @@ class RowReader:
         return features
 
 
-def _read_cell(value: Any, column: Column) -> Row:
+def _read_cell(value: Any, column: Column) -> dict[str, Any]:
     name = column.name
     if column.kind != "number" and isinstance(value, np.float32 | np.float16):
         value = float(str(value))

@@ -119,20 +119,17 @@ class LocalData(Data):
             raise DataError("the table's columns have no names, so pass the labels as y.")
         if in_table and schema.target.name in schema.rules:
             raise DataError(f"{schema.target.name!r} is a feature here, so pass the labels as y.")
-        return cls(
-            source=source,
-            target=schema.target.name if in_table else None,
-            labels=None if y is None else as_labels(y)[0],
-            weight=weight,
-            weights=None
-            if weights is None
-            else as_weights(weights, np.size(weights if y is None else y)),
-        )
+        if weights is not None:
+            weights = as_weights(weights, np.size(weights if y is None else y))
+        target = schema.target.name if in_table else None
+        labels = None if y is None else as_labels(y)[0]
+        return cls(source=source, target=target, labels=labels, weight=weight, weights=weights)
 
     def chunks(
         self, schema: Schema | None, stage: str, keep: Iterable[str] = ()
     ) -> Iterator[Labelled]:
         done = 0
+        report(stage, 0)
         given = ("y", self.labels), ("sample_weight", self.weights)
         apart = {name: values for name, values in given if values is not None}
         for table in self.source.tables(schema, keep, partial(report, stage)):

@@ -75,22 +75,22 @@ def settle_classes(
     sample: Sample, schema: Schema, known: Sequence[Label]
 ) -> tuple[tuple[Label, ...], Mapping[Any, Label | None]]:
     """Return all the classes, and the one that each raw label stands for."""
-    label_counts = sample.label_counts
-    settled = settle_labels(
-        label_counts.rows, schema, from_text=label_counts.from_text, known=known
-    )
+    counts, target = sample.label_counts, schema.target
+    missing = target.missing + sample.rows.table.origin.options.markers  # an update may add some
+    schema = replace(schema, target=replace(target, missing=missing))
+    settled = settle_labels(counts.rows, schema, from_text=counts.from_text, known=known)
     classes = dict.fromkeys([*known, *(label for label in settled.values() if label is not None)])
     words = [label for label in classes if isinstance(label, str)]
-    if label_counts.from_text and known and words and not isinstance(known[0], str):
+    if counts.from_text and known and words and not isinstance(known[0], str):
         raise DataError(
             f"{schema.target.name!r} holds {words[0]!r}, but the model's classes are not words. If "
             f"it means no label, give --missing {words[0]!r}. If it is a class, train anew."
         )
     check_labels(classes, schema.target.name)
-    unlabelled = label_counts.unlabelled + sum(
-        n for raw, n in label_counts.rows.items() if settled[raw] is None
+    unlabelled = counts.unlabelled + sum(
+        n for raw, n in counts.rows.items() if settled[raw] is None
     )
-    if unlabelled == label_counts.read:
+    if unlabelled == counts.read:
         raise DataError(f"no row has a label: {schema.target.name!r} is empty or NaN throughout.")
     if unlabelled:
         notify(f"Left out {counted(unlabelled, 'row')} with no label in {schema.target.name!r}.")
@@ -166,24 +166,18 @@ def _type_of(classes: Sequence[Label]) -> str:
 
 
 def _notices(trained: Trained) -> list[str]:
-    fitted, label_counts = trained.fitted, trained.sample.label_counts
+    fitted, counts = trained.fitted, trained.sample.label_counts
     notices = fitted.notices
     if not any(family.names for family in fitted.families):
         notices.append("No column is usable, so every row gets the base rate.")
-    numbered = all(type(label) in (int, float) for label in fitted.classes)
-    if (
-        numbered
-        and label_counts.from_text
-        and len(fitted.classes) > max(30, fitted.summary.rows / 10)
-    ):
+    numbered = counts.from_text and all(type(label) in (int, float) for label in fitted.classes)
+    if numbered and len(fitted.classes) > max(30, fitted.summary.rows / 10):
         notices.append(
             f"The target has {len(fitted.classes):,} different numbers, each taken for a class. "
             "If it is an amount, cut it into ranges."
         )
-    as_repeats = label_counts.whole and any(
-        getattr(family, "unit", 0) == 1 for family in fitted.families
-    )
-    if as_repeats and label_counts.weight > _LARGE_WEIGHT * label_counts.rows.total():
+    as_repeats = counts.whole and any(getattr(f, "unit", 0) == 1 for f in fitted.families)
+    if as_repeats and counts.weight > _LARGE_WEIGHT * counts.rows.total():
         notices.append(
             "Whole-number weights count as repeated rows. If these are survey weights, divide "
             "them by their mean, or the model will be too sure of itself."
@@ -234,6 +228,5 @@ def fit_sample(
 
 
 def _holds_many_copies(rows: LabelledBatch) -> bool:
-    return bool(
-        np.count_nonzero(find_copies(rows.batch, rows.labels).keys) > _MANY_COPIES * len(rows)
-    )
+    copies = int(np.count_nonzero(find_copies(rows.batch, rows.labels).keys))
+    return copies > _MANY_COPIES * len(rows)

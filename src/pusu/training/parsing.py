@@ -14,7 +14,8 @@ from pusu.core.schema import Column, Label, Schema
 from pusu.core.wording import counted
 from pusu.errors import DataError, notify
 from pusu.io import Table
-from pusu.preprocessing import ParseDiagnostics, infer_schema, read_batch
+from pusu.preprocessing import ParseDiagnostics, infer_columns, read_batch
+from pusu.preprocessing.diagnostics import kind_flag
 from pusu.training.data import Labelled, positions_of
 from pusu.tuned.copies import row_fingerprints
 
@@ -71,11 +72,11 @@ class RowParser:
 
 def _time_rule(column: Table, name: str) -> Column:
     """Decide how to read a time that is no predictor, such as an ignored date or a row counter."""
-    rule = infer_schema(column, target=None, quiet=True).column(name)
+    rule = infer_columns(column)[name]
     if rule.kind in ("category", "text"):
         raise DataError(
             f"column {name!r} cannot be the time: it holds neither dates nor numbers. Name "
-            f"another, or give its kind, as in --column {name}=date or =number."
+            f"another, or give its kind, as in {kind_flag(name, 'date')} or =number."
         )
     return replace(rule, kind="number") if rule.kind == "ignore" else rule
 

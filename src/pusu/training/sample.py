@@ -24,7 +24,7 @@ from pusu.errors import DataError
 from pusu.io.cells import recode
 from pusu.kernels.arrays import Flags, Keys
 from pusu.preprocessing import check_labels
-from pusu.preprocessing.conforming import conform
+from pusu.preprocessing.batches import conform
 from pusu.training.data import Labelled
 
 _FEWEST_ROWS = 100
@@ -48,9 +48,8 @@ class LabelCounts:
         counts = rows.labels.counts().tolist()
         by_label = Counter({raw: n for raw, n in zip(rows.labels.values, counts, strict=True) if n})
         labelled = by_label.total()
-        label_counts = cls(
-            by_label, len(rows) - labelled, labelled, labelled, True, rows.table.from_text
-        )
+        unlabelled = len(rows) - labelled
+        label_counts = cls(by_label, unlabelled, labelled, labelled, True, rows.table.from_text)
         if rows.weights is None:
             return label_counts
         weights = rows.weights[rows.labels.codes >= 0]
@@ -98,8 +97,7 @@ class Sample:
 
     def add(self, rows: Labelled) -> Sample:
         label_counts = self.label_counts.merge(LabelCounts.of(rows))
-        size = min(self.size, max(_MOST_BYTES * len(rows) // (rows.table.nbytes + 1), _FEWEST_ROWS))
-        size = self.size if len(rows) < _FEWEST_ROWS else size
+        size = self.size if len(rows) < _FEWEST_ROWS else self._size_for(rows)
         usable = rows.labels.codes >= 0
         if rows.weights is not None:
             usable &= rows.weights > 0
@@ -107,6 +105,10 @@ class Sample:
         return replace(self, label_counts=LabelCounts()).merge(
             Sample(label_counts, (piece,), bound, size)
         )
+
+    def _size_for(self, rows: Labelled) -> int:
+        """Return how many rows as wide as these the sample may hold."""
+        return min(self.size, max(_MOST_BYTES * len(rows) // (rows.table.nbytes + 1), _FEWEST_ROWS))
 
     def _chosen(self, rows: Labelled, usable: Flags | None = None) -> tuple[Labelled, int]:
         places = None if usable is None or usable.all() else np.flatnonzero(usable)
@@ -137,8 +139,7 @@ class Sample:
         if len(self.pieces) < 2:
             return self
         rows = Labelled.concat(self.pieces)
-        fits = _MOST_BYTES * len(rows) // (rows.table.nbytes + 1)
-        size = min(self.size, max(fits, _FEWEST_ROWS)) if len(rows) else self.size
+        size = self._size_for(rows) if len(rows) else self.size
         if self.bound == EVERY_KEY and len(rows) <= size:
             return replace(self, pieces=(rows,))
         rows, bound = replace(self, size=size, plentiful=frozenset())._chosen(rows)
@@ -165,16 +166,10 @@ class Sample:
         for raw, count in self.label_counts.rows.items():
             by_class[classes[raw]] += count
         unlabelled = self.label_counts.unlabelled + by_class.pop(None, 0)
-        return replace(
-            self,
-            label_counts=replace(self.label_counts, rows=by_class, unlabelled=unlabelled),
-            pieces=(
-                rows[np.flatnonzero(labels.codes >= 0)]
-                if labels.codes.min(initial=0) < 0
-                else rows,
-            ),
-            plentiful=frozenset(),
-        )
+        if (labels.codes < 0).any():
+            rows = rows[np.flatnonzero(labels.codes >= 0)]
+        label_counts = replace(self.label_counts, rows=by_class, unlabelled=unlabelled)
+        return Sample(label_counts, (rows,), self.bound, self.size)
 
 
 def held_out(keys: Keys, bound: int) -> Flags:

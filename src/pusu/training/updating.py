@@ -15,7 +15,7 @@ from pusu.core.schema import Label, Schema
 from pusu.core.summary import Summary
 from pusu.core.wording import listed
 from pusu.errors import DataError, notify
-from pusu.preprocessing import infer_schema
+from pusu.preprocessing import infer_columns
 from pusu.training.counting import Count
 from pusu.training.data import Data, positions_of
 from pusu.training.fitting import (
@@ -46,9 +46,8 @@ class _Change(NamedTuple):
 
     def parser(self, fitted: Fitted) -> RowParser:
         spec = fitted.spec._replace(schema=fitted.schema)
-        return RowParser(
-            spec, spec.schema, positions_of(spec.classes, self.settled)
-        ).without_roles()
+        positions = positions_of(spec.classes, self.settled)
+        return RowParser(spec, spec.schema, positions).without_roles()
 
     def summarize(self, fitted: Fitted) -> Summary:
         count = Count(self.parser(fitted), fitted.families)
@@ -106,8 +105,7 @@ def _retrained(fitted: Fitted, held: Sample, change: _Change) -> Trained | None:
 
     def infer() -> Schema:
         table, kinds = held.merge(new).settled().rows.table, kinds_of(fitted.settings)
-        rules = infer_schema(table, target=None, kinds=kinds, quiet=True).rules
-        return replace(fitted.schema, rules=rules)
+        return replace(fitted.schema, rules=infer_columns(table, kinds))
 
     rows = _rows_by_class(new, fitted)
     added = Summary(int(rows.sum()), rows * (new.label_counts.weight / rows.sum()), ())
@@ -132,7 +130,7 @@ def _with_filled_columns(schema: Schema, new: Sample) -> Schema:
     waiting = [name for name, rule in schema.rules.items() if rule.undecided]
     if not waiting:
         return schema
-    found = infer_schema(new.rows.table.select(waiting), target=None, quiet=True).rules
+    found = infer_columns(new.rows.table.select(waiting))
     filled = [rule for rule in found.values() if rule.kind != "ignore"]
     return schema.with_rules(filled) if filled else schema
 
