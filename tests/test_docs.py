@@ -15,7 +15,13 @@ from pusu.store.codec import RECORDS  # with every built-in record registered
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "examples" / "README.md"]
-BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^```(python|pycon|sh|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+COMMAND = {  # its arguments, and the output that is shown
+    "sh": re.compile(r"^pusu (.*)()", re.MULTILINE),
+    "console": re.compile(r"^\$ pusu (.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE),
+}
+TUTORIALS = [ROOT / "docs" / "tutorial.md", ROOT / "docs" / "tutorial.zh.md"]
+DECIMAL = re.compile(r"\d+\.\d+")
 
 
 @pytest.fixture
@@ -37,14 +43,46 @@ def test_the_examples_run(page, folder):
     for language, code in BLOCK.findall(page.read_text("utf-8")):
         if language == "python":
             exec(compile(code, page.name, "exec", dont_inherit=True), names)
-        for line in re.findall(r"^pusu (.*)", code, re.MULTILINE) if language == "sh" else ():
-            done = CliRunner().invoke(pusu, shlex.split(line), catch_exceptions=False)
-            assert done.exit_code == 0, done.output
+        elif language == "pycon":
+            session = doctest.DocTestParser().get_doctest(code, names, page.name, page.name, 0)
+            assert not doctest.DocTestRunner().run(session, clear_globs=False).failed
+            names = session.globs
+        else:
+            for line, shown in COMMAND[language].findall(code):
+                check_command(line, shown)
+
+
+def check_command(line, shown):
+    """Run a command. If the page shows its output, it must match, with ... for any text."""
+    done = CliRunner().invoke(pusu, shlex.split(line), catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    assert not shown or doctest.OutputChecker().check_output(shown, done.stdout, flags), done.stdout
+
+
+def test_both_tutorials_have_the_same_examples():
+    english, chinese = (
+        [re.sub(r"  # .*", "", code) for _, code in BLOCK.findall(page.read_text("utf-8"))]
+        for page in TUTORIALS
+    )
+    assert english == chinese
+
+
+@pytest.mark.parametrize("page", TUTORIALS, ids=lambda page: page.name)
+def test_each_step_of_a_tutorial_quotes_figures_that_its_examples_print(page):
+    # These are suppositions, or come from an earlier step.
+    given = {"100.003", "99.998", "4.5", "0.667"}
+    for step in page.read_text("utf-8").split("\n## ")[1:]:
+        printed = DECIMAL.findall("".join(code for _, code in BLOCK.findall(step)))
+        assert printed
+        for quoted in set(DECIMAL.findall(BLOCK.sub("", step))) - given:
+            digits = len(quoted.partition(".")[2])
+            assert quoted in {f"{float(figure):.{digits}f}" for figure in printed}
 
 
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
-    return {re.sub(r"[^\w -]", "", own).lower().replace(" ", "-") for own in headings}
+    return {re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

@@ -108,13 +108,12 @@ class KernelDensity(Ordered):
         return None if stats.dropped else stats.counts[inside].sum(axis=0)
 
     def tails(self, stats: Histogram, part: int, values: Floats) -> tuple[Floats, Floats]:
-        below, above = np.transpose(
-            [
-                [tail @ shares for tail in normal_tails(centres, np.array(width), values[:, None])]
-                for centres, shares, width in self._mixtures(stats)
-            ],
-            (1, 2, 0),
-        )
+        # A matrix product rounds each row differently, and so would give one point a probability.
+        by_class = [
+            np.multiply(normal_tails(centres, np.array(width), values[:, None]), shares).sum(2)
+            for centres, shares, width in self._mixtures(stats)
+        ]
+        below, above = np.stack(by_class, axis=2)
         return below, above
 
     def cuts(self, stats: Histogram, part: int) -> Floats:

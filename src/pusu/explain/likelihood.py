@@ -107,7 +107,7 @@ class ColumnLikelihood:
             return family.between(stats, part, np.array([np.ceil(low) - 0.5, high]))[0]
         cuts = np.array([np.nextafter(low, -np.inf), low, high])
         at_low, above_low = family.between(stats, part, cuts)
-        return np.where(at_low == 1, 1, above_low)  # a constant has all its mass at one point
+        return np.where(at_low > 0.5, 1, above_low)  # a constant has all its mass at one point
 
     def count_between(self, between: Any) -> Floats:
         """Count each class's training rows in an interval, with its ends."""
