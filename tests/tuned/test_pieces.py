@@ -8,9 +8,8 @@ from pusu.core.grids import Bins, Grid
 from pusu.tuned.binning import choose_bins
 from pusu.tuned.encoding import EncodedSample
 from pusu.tuned.examples import Examples
-from pusu.tuned.lbfgs import lbfgs
 from pusu.tuned.left_out import bin_evidence
-from pusu.tuned.nonnegative import solve_nonnegative
+from pusu.tuned.solvers import lbfgs, solve_nonnegative
 from pusu.tuned.views import View, smoothed_counts
 
 
@@ -51,7 +50,9 @@ def test_neighbouring_floats_can_be_told_apart():
 def test_left_out_evidence_is_that_of_counts_without_the_row(features, way):
     rng, rows = np.random.default_rng(0), np.arange(400)
     axes = tuple(Bins(name, np.array([-0.5, 0.5])) for name in features)
-    sample = EncodedSample(Batch.of_matrix(rng.normal(size=(400, 3)), tuple("abc")), axes)
+    sample = EncodedSample(Batch.of_matrix(rng.normal(size=(400, 3)), tuple("abc")))
+    for axis in axes:
+        sample.add(axis)
     labels, grid, view = (
         Labels(rng.integers(0, 3, 400).astype(np.int32), 3),
         Grid(axes),
@@ -69,3 +70,8 @@ def test_left_out_evidence_is_that_of_counts_without_the_row(features, way):
         shares = rest.totals[:, None] / (400 if folds is None else rest.totals.sum())
         expected = view.evidence(shares, *counts)[:, sample.bins(grid)[row]]
         assert_allclose(found[:, row], expected[1:] - expected[0], atol=1e-5)
+
+
+def test_edges_have_few_digits_and_keep_clear_of_the_values():
+    values = np.array([-1234.5678, 3, 4, 75.8371, 75.8395, 1_000_003, 3_000_041])
+    assert equal_bins(values).edges.tolist() == [-600, 3.5, 40, 75.838, 500_000, 2_000_000]

@@ -19,6 +19,7 @@ from pusu.core.reference import Fences, ScoreCounts
 from pusu.core.row_scoring import RowScorer, compile_row_scorer
 from pusu.core.schema import Column, Label, Schema
 from pusu.core.settings import Settings
+from pusu.core.stats import BinCounts
 from pusu.core.summary import Summary
 from pusu.core.terms import Lookup, Term
 from pusu.core.unknowns import TotalProbability, unlearned_gaps
@@ -134,10 +135,10 @@ class Fitted:
     @cached_property
     def total_probability(self) -> TotalProbability | None:
         """What averages over unknown columns. In a classic model their factors just drop out."""
-        lookup = self.terms[0] if self.tuning else None
-        if not (isinstance(lookup, Lookup) and lookup.parts):
+        lookup = next((term for term in self.terms if isinstance(term, Lookup)), None)
+        if self.tuning is None or lookup is None or not lookup.parts:
             return None
-        stats: Any = self.summary.stats[0]
+        (stats,) = (stats for stats in self.summary.stats if isinstance(stats, BinCounts))
         weights = self.summary.weights
         prior = log_prior(self.settings, self.classes, weights)
         possible, shift = np.isfinite(prior), np.zeros(len(weights))
@@ -153,17 +154,27 @@ class Fitted:
             additive=not self.settings.pairs,
         )
 
+    @cached_property
+    def _direct_terms(self) -> list[Term]:
+        """The terms that score by themselves. `total_probability` is added after them."""
+        total = self.total_probability
+        return [term for term in self.terms if total is None or term is not total.lookup]
+
     def evidence(self, batch: Batch) -> Floats:
         """Return rows by the terms' parts by classes. With the baseline, it sums to the scores."""
         total, nothing = self.total_probability, np.zeros((batch.rows, 0, len(self.classes)))
-        by_term = [term.evidence(batch) for term in self.terms[bool(total) :]]
+        by_term = {term: term.evidence(batch) for term in self._direct_terms}
         if total:
-            before = self.baseline + np.hstack([nothing, *by_term]).sum(axis=1)
-            by_term.insert(0, total.evidence_after(batch, before))
-        return by_term[0] if len(by_term) == 1 else np.hstack([nothing, *by_term])
+            before = self.baseline + np.hstack([nothing, *by_term.values()]).sum(axis=1)
+            by_term[total.lookup] = total.evidence_after(batch, before)
+        ordered = [by_term[term] for term in self.terms]
+        return ordered[0] if len(ordered) == 1 else np.hstack([nothing, *ordered])
 
     def _scores(self, batch: Batch, exact: bool, finish: Callable[[Floats], int]) -> Floats:
-        """Rows go through every term and `finish` a chunk at a time, while they are in cache."""
+        """Return the rows' scores, each chunk passed through `finish` while it is in the cache.
+
+        `finish` works in place, and returns the number of rows that rule out every class.
+        """
         scores = np.empty((batch.rows, len(self.classes)))
         size = min(
             [(1 << 18) // len(self.classes) + 64, *(t.chunk_rows(batch) for t in self.terms)]
@@ -176,7 +187,7 @@ class Fitted:
         def score(rows: slice) -> int:
             block, chunk = scores[rows], batch[rows]
             loops.spread_row(self.baseline, False, block)
-            for term in self.terms[bool(total) :]:
+            for term in self._direct_terms:
                 term.add_scores(chunk, block, exact)
             if total:
                 total.add_scores(chunk, block)
@@ -223,7 +234,7 @@ class Fitted:
 
     def row_probabilities(self, row: Row, unknown: frozenset[str] = frozenset()) -> list[float]:
         scores, total = self.baseline[None].copy(), self.total_probability
-        for term in self.terms[bool(total) :]:
+        for term in self._direct_terms:
             term.add_row(row, scores)
         if total:
             total.add_row(row, scores, unknown)

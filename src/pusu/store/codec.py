@@ -45,9 +45,8 @@ _SCALARS: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
 class Encoder:
     def __init__(self) -> None:
         self.arrays: list[Array] = []
-        self._seen: dict[
-            int, tuple[int, object]
-        ] = {}  # holds each record, so that its id is not reused
+        # Holds each record too, so that Python does not reuse its id.
+        self._seen: dict[int, tuple[int, object]] = {}
         self._tags = {cls: tag for tag, cls in RECORDS.items()}
 
     def encode(self, value: Any) -> Any:

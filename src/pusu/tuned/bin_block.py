@@ -11,14 +11,7 @@ import numpy as np
 
 from pusu.core.grids import Axis, Bins, Grid, GridLayout
 from pusu.core.terms import Lookup
-from pusu.kernels.arrays import (
-    Flags,
-    Floats,
-    Indices,
-    divide_or_zero,
-    starts_of,
-    sums_at,
-)
+from pusu.kernels.arrays import Flags, Floats, Indices, divide_or_zero, starts_of, sums_at
 from pusu.tuned.correction import Prior, sparse_rows
 from pusu.tuned.design import Design
 from pusu.tuned.views import marginals, smoother
@@ -78,10 +71,8 @@ class BinBlock:
         columns = np.array(
             [np.append(to, np.int32(-1)).take(b) for to, b in zip(places, bins, strict=True)]
         ).T
-        starts, width = (
-            starts_of((columns >= 0).sum(axis=1)),
-            sum(s.sizes()[0] for s in self._stacks),
-        )
+        starts = starts_of((columns >= 0).sum(axis=1))
+        width = sum(stack.sizes()[0] for stack in self._stacks)
         self.matrix = sparse_rows(np.ones(starts[-1]), columns[columns >= 0], starts, width)
 
     def prior(self, training: Flags, width: int) -> Prior:
@@ -99,14 +90,10 @@ class BinBlock:
 
     def centred(self, table: Floats) -> Floats:
         """Give each term a mean of zero, so that a value with no bin is like the average one."""
-        starts, totals, values = (
-            self._layout.starts[:-1],
-            self._totals[:, None],
-            table[self._places],
-        )
-        means = divide_or_zero(
-            *(np.add.reduceat(sums, starts) for sums in (values * totals, totals))
-        )
+        starts, totals = self._layout.starts[:-1], self._totals[:, None]
+        values = table[self._places]
+        sums = np.add.reduceat(values * totals, starts)
+        means = divide_or_zero(sums, np.add.reduceat(totals, starts))
         table[self._places] = np.where(values != 0, values - means[self._layout.part_of_each], 0.0)
         return table
 
@@ -157,9 +144,7 @@ def _stacked(
         for term in terms:
             shape = tuple(basis.shape[1] for basis in padded) or grids[term].shape
             bins = start + np.arange(math.prod(shape), dtype=np.int32).reshape(shape)
-            places[term], start = (
-                bins[tuple(map(slice, grids[term].shape))].ravel(),
-                start + bins.size,
-            )
+            places[term] = bins[tuple(map(slice, grids[term].shape))].ravel()
+            start += bins.size
         stacks.append(_Stack(len(terms) if padded else start - first, padded))
     return stacks, [places[term] for term in range(len(grids))]

@@ -88,9 +88,7 @@ def choose_bins(axis: Bins, values: Floats, labels: Labels, unit: float, most: i
         breaks = scanned[np.array(find_breaks(counts.reshape(-1, labels.classes)), np.int64) - 1]
 
     def edges(after: Indices) -> Floats:
-        below, above = distinct[~special][after], distinct[~special][after + 1]
-        middle = below / 2 + above / 2
-        return np.where(middle > below, middle, above)
+        return _round_middle(distinct[~special][after], distinct[~special][after + 1])
 
     return replace(
         axis,
@@ -101,6 +99,17 @@ def choose_bins(axis: Bins, values: Floats, labels: Labels, unit: float, most: i
     )
 
 
+@np.errstate(all="ignore")
+def _round_middle(below: Floats, above: Floats) -> Floats:
+    """Return a number of few digits in the middle half of each gap, to be printed as an edge."""
+    middle, digits = below / 2 + above / 2, np.ceil(-np.log10(above / 2 - below / 2))
+    # Dividing by an exact power of ten gives the float that is nearest to the decimal.
+    up, down = 10.0 ** digits.clip(0, 22), 10.0 ** (-digits).clip(0, 22)
+    rounded = np.round(middle * up / down) * down / up
+    inside = (below < rounded) & (rounded < above)
+    return np.where(inside, rounded, np.where(middle > below, middle, above))
+
+
 def _codes(distinct: Floats, totals: Floats) -> Flags:
     """Flag the few repeated values, such as -999, that lie far beyond all the others."""
     special = np.zeros(len(distinct), bool)
@@ -109,10 +118,8 @@ def _codes(distinct: Floats, totals: Floats) -> Flags:
     for order in (slice(None), slice(None, None, -1)):
         values = distinct[order] / 2  # so that no difference overflows
         for count in range(1, _MOST_CODES + 1):
-            gap, spread = (
-                abs(values[count] - values[count - 1]),
-                abs(values[-_MOST_CODES - 1] - values[count]),
-            )
+            gap = abs(values[count] - values[count - 1])
+            spread = abs(values[-_MOST_CODES - 1] - values[count])
             if gap > spread and totals[order][:count].min() >= _CODE_ROWS:
                 special[order][:count] = True
     return special

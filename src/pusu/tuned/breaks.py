@@ -38,11 +38,8 @@ def find_breaks(counts: Floats) -> list[int]:
         breaks.append(edge)
         excess[below[edge] : above[edge] + 1] = 0
     tied = np.flatnonzero((np.diff(ranks) >= 3) & (np.diff(ranks) < window))
-    value, left, right = (
-        counts[tied].T,
-        between(below[tied], tied),
-        between(tied + 1, above[tied + 1]),
-    )
+    value = counts[tied].T
+    left, right = between(below[tied], tied), between(tied + 1, above[tied + 1])
     spikes = np.minimum.reduce([_g_statistic(value, side) for side in (left, right, left + right)])
     for at in np.argsort(-spikes, kind="stable")[: np.count_nonzero(spikes > bar)]:
         breaks += [int(tied[at]), int(tied[at]) + 1]
@@ -55,8 +52,7 @@ def _g_statistic(one: Floats, other: Floats) -> Floats:
 
 
 def log_likelihood(counts: Floats) -> Floats:
-    """Return that of counts under their own shares. Classes are the first axis."""
+    """Return the log-likelihood of counts, classes by cases, under each case's own shares."""
     totals = counts.sum(axis=0)
-    return (counts * np.log(np.maximum(counts, 1e-300))).sum(axis=0) - totals * np.log(
-        totals + 1e-300
-    )
+    by_class = counts * np.log(np.maximum(counts, 1e-300))
+    return by_class.sum(axis=0) - totals * np.log(totals + 1e-300)

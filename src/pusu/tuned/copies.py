@@ -16,16 +16,7 @@ from pusu.core.batch import Batch, Coded, Labels
 from pusu.core.sampling import are_repeats
 from pusu.core.text import PHRASES, Bag, Columns, Text, units_of
 from pusu.kernels import Strings
-from pusu.kernels.arrays import (
-    Array,
-    Flags,
-    Floats,
-    Indices,
-    Keys,
-    is_sparse,
-    scramble,
-    sums_at,
-)
+from pusu.kernels.arrays import Array, Flags, Floats, Indices, Keys, is_sparse, scramble, sums_at
 
 _FEWEST_DISTINCT = 100  # with fewer, too little would be left to learn from
 _UNLIKELY = 0.1  # equal rows expected by chance, below which a repeat is a copy
@@ -62,9 +53,8 @@ def fingerprints(columns: Sequence[Array], rows: int) -> Keys:
 
 def bag_fingerprints(bag: Bag) -> Keys:
     tokens = scramble(bag.keys[bag.ids] + bag.amounts.astype(np.float64).view(np.uint64))
-    return np.diff(np.append(np.uint64(0), tokens.cumsum())[bag.starts]) + bag.lengths.astype(
-        np.uint64
-    )
+    sums = np.diff(np.append(np.uint64(0), tokens.cumsum())[bag.starts])
+    return sums + bag.lengths.astype(np.uint64)
 
 
 def row_fingerprints(batch: Batch) -> Keys:

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from pusu.kernels import NO_THRESHOLD, add_sparse, loops, map_threads, row_chunks
 from pusu.kernels.arrays import Array, Flags, Floats, Indices, Matrix, starts_of
 from pusu.tuned.examples import FOLDS, Examples
-from pusu.tuned.lbfgs import lbfgs
+from pusu.tuned.solvers import lbfgs
 
 _OPPOSITE = np.array([[-1, 1]]) / np.sqrt(2)
 _STEPS = 22

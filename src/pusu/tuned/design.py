@@ -55,7 +55,10 @@ class Design:
         singles = [term for term in terms if not term.grid.is_interaction]
         # In a wide table, only the strongest, and those first.
         self.strongest = [term for term in singles if len(term.grid.features) == 1]
-        self._add_wide(singles) if len(singles) > MOST_FEATURES else self.add_terms(singles)
+        if len(singles) > MOST_FEATURES:
+            self._add_wide(singles)
+        else:
+            self.add_terms(singles)
         self.add_terms([term for term in terms if term.grid.is_interaction])
 
     def bins(self, grid: Grid) -> Array:
@@ -106,9 +109,8 @@ class Design:
         }
         columns: dict[Hashable, list[TermView]] = {}
         for term, view in views:
-            columns.setdefault(view if term.grid.key in clear else view.kind, []).append(
-                (term, view)
-            )
+            key = (term.grid.key, view) if term.grid.key in clear else view.kind
+            columns.setdefault(key, []).append((term, view))
         self._add_columns(list(columns.values()))
 
     def _z_score(self, term: CountedGrid) -> float:

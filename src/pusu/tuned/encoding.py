@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
@@ -24,12 +24,10 @@ class CountedGrid(NamedTuple):
 class EncodedSample:
     """Each variable's bins. Those of any coarser axis, and of any grid, follow from these."""
 
-    def __init__(self, batch: Batch, axes: Iterable[Axis]) -> None:
+    def __init__(self, batch: Batch) -> None:
         self.batch = batch
         self._finest: dict[Hashable, tuple[Axis, Codes]] = {}
         self._coarse: dict[Axis, Codes] = {}
-        for axis in axes:
-            self.add(axis)
 
     def add(self, axis: Axis) -> None:
         bins = np.empty(self.batch.rows, np.int32)

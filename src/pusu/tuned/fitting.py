@@ -25,11 +25,7 @@ from pusu.tuned.left_out import relative
 from pusu.tuned.mixture import with_mixture
 from pusu.tuned.planning import plan_terms
 from pusu.tuned.sample import TuningSample
-from pusu.tuned.tokens import (
-    CountedText,
-    WeightedTokens,
-    token_sources,
-)
+from pusu.tuned.tokens import CountedText, WeightedTokens, token_sources
 from pusu.tuned.weights import shrunk
 
 _WORTH_A_CORRECTION = 2.5  # in log loss, summed over the rows: more than chance would gain
@@ -45,7 +41,7 @@ def fit_tuned(spec: ModelSpec, rows: LabelledBatch, full_pass: FullPass | None) 
     labels = rows.labels.among(present)
     with one_blas_thread():
         bins, terms, texts, design = plan_terms(spec, sample, labels, total, unit)
-        families = _flat(bins, [text.family for text in texts])
+        families: tuple[Family, ...] = bins, *(text.family for text in texts)
         if complete and design is not None:
             families = _fit_weights(design)
     counts = _packed(terms, labels), *(text.counts for text in texts)
@@ -123,7 +119,8 @@ def _fit_weights(design: Design) -> tuple[Family, ...]:
     gain = plain.loss - design.refit().loss
     if gain <= _WORTH_A_CORRECTION:
         design.fit = shrunk(design.fit.towards(plain, 1), examples)
-        return _flat(*design.families(shrunk(plain, examples)))
+        bins, texts = design.families(shrunk(plain, examples))
+        return bins, *texts
     fit = design.fit = shrunk(design.fit.towards(plain, _WORTH_A_CORRECTION / gain), examples)
     (bins, texts), scaled = design.families(fit), (table * fit.weights[column] for table in tables)
     texts = [
@@ -132,19 +129,17 @@ def _fit_weights(design: Design) -> tuple[Family, ...]:
     ]
     for bin_block in bin_blocks:
         bins = replace(bins, correction=bin_block.correction(next(scaled)))
-    return _flat(bins, texts)
-
-
-def _flat(bins: WeightedBins, texts: Sequence[WeightedTokens]) -> tuple[Family, ...]:
     return bins, *texts
 
 
 def _packed(terms: Sequence[CountedGrid], labels: Labels) -> BinCounts:
+    """Return the terms' counts as one table."""
     counts = np.vstack([*(term.counts.T for term in terms), np.zeros(labels.classes)])
     return BinCounts(GridLayout(tuple(term.grid for term in terms)), counts).compact().bounded()
 
 
 def _unpacked(stats: BinCounts, folds: Sequence[BinCounts]) -> list[CountedGrid]:
+    """Return each term's counts, from the table of all rows and those of the folds."""
     layout = stats.layout
     by_fold = np.array([fold.on(layout) for fold in folds]).transpose(2, 0, 1) if folds else None
     return [

@@ -10,7 +10,7 @@ import numpy as np
 
 from pusu.core.batch import Labels
 from pusu.core.fitted import ModelSpec
-from pusu.core.grids import Axis, Grid
+from pusu.core.grids import Grid
 from pusu.tuned.binning import bin_count, choose_axes, choose_bins
 from pusu.tuned.char_grams import count_texts
 from pusu.tuned.constraints import constrained_axis, directions_of
@@ -40,32 +40,31 @@ class Plan(NamedTuple):
 def plan_terms(
     spec: ModelSpec, sample: TuningSample, labels: Labels, total: float, unit: float
 ) -> Plan:
-    """`total` is the weight of all rows, and `unit` what a row of weight 1 counts as."""
-    settings = spec.settings
+    """Choose the terms, in the order of docs/method.md.
 
-    def counted(axis: Axis) -> CountedGrid:
-        return sample.encoded.count(Grid((axis,)), labels, sample.folds)
-
-    def encoded(axis: Axis) -> CountedGrid:
-        sample.encoded.add(axis)
-        return counted(axis)
+    `total` is the weight of all rows, and `unit` what a row of weight 1 counts as.
+    """
+    settings, axes = spec.settings, choose_axes(spec, sample.rows, total, unit)
+    terms = [sample.count_new_axis(axis, labels) for axis in axes]
+    directions = directions_of(spec, terms)
+    times = {settings.time, *(n for n, rule in spec.schema.rules.items() if rule.kind == "date")}
 
     def constrained(term: CountedGrid) -> CountedGrid:
+        """Return the term with its order, its limit on bins and, for a time, its horizon."""
         (fine,) = term.grid.axes
         direction, most = directions.get(fine.feature, 0), settings.max_bins
         if fine.key in times and not direction:
             axis = constrained_axis(term, unit, 0, most and most - 1)
-            return counted(with_horizon(axis, sample.rows.batch))
-        axis = constrained_axis(term, unit, direction, most)
-        return term if axis is fine else counted(axis)
+            axis = with_horizon(axis, sample.rows.batch)
+        else:
+            axis = constrained_axis(term, unit, direction, most)
+        return term if axis is fine else sample.count_grid(Grid((axis,)), labels)
 
-    times = {settings.time, *(n for n, rule in spec.schema.rules.items() if rule.kind == "date")}
-    terms = [encoded(axis) for axis in choose_axes(spec, sample.rows, total, unit)]
-    directions = directions_of(spec, terms)
     terms = list(map(constrained, terms))
     texts = count_texts(sample, labels, unit)
     bins = WeightedBins((), (), unit, np.zeros(labels.classes), bool(texts), monotone=directions)
-    if labels.classes < 2 or not (terms or texts):
+    varies = any(np.count_nonzero(term.counts.any(axis=0)) > 1 for term in terms)
+    if labels.classes < 2 or not (varies or texts):
         return Plan(bins.with_terms([WeightedGrid(term.grid) for term in terms]), terms, texts)
     if settings.max_columns is not None:
         terms, texts = _strongest_columns(spec, sample, labels, Plan(bins, terms, texts))
@@ -76,7 +75,7 @@ def plan_terms(
         contrasts = find_contrasts(design, ResidualTest(design, _ROUGH), most)
         batch, size = sample.rows.batch, bin_count(total * unit)
         axes = [choose_bins(axis, axis.values(batch), labels, unit, size) for axis in contrasts]
-        design.add_terms([constrained(encoded(axis)) for axis in axes])
+        design.add_terms([constrained(sample.count_new_axis(axis, labels)) for axis in axes])
         _add_interactions(design, sample, labels, most - len(axes))
     terms = list(design.terms.values())
     return Plan(bins.with_terms([WeightedGrid(term.grid) for term in terms]), terms, texts, design)
@@ -106,5 +105,5 @@ def _add_interactions(design: Design, sample: TuningSample, labels: Labels, most
         found = search.find(ResidualTest(design, _ROUGH), min(a_round, most)) if most else []
         if not found:
             break
-        design.add_terms([sample.encoded.count(grid, labels, sample.folds) for grid in found])
+        design.add_terms([sample.count_grid(grid, labels) for grid in found])
         most -= len(found)

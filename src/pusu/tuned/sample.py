@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pusu.core.batch import LabelledBatch, Labels
+from pusu.core.grids import Axis, Grid
 from pusu.core.learner import LEFT_OUT_FOLDS
 from pusu.core.sampling import lowest_rows
 from pusu.core.terms.weighted_words import GROUPS
@@ -18,12 +19,7 @@ from pusu.tuned.design import MOST_FEATURES, Design
 from pusu.tuned.encoding import CountedGrid, EncodedSample
 from pusu.tuned.examples import choose_examples
 from pusu.tuned.families import WeightedBins
-from pusu.tuned.tokens import (
-    CountedText,
-    WeightedTokens,
-    affordable_share,
-    tokenized,
-)
+from pusu.tuned.tokens import CountedText, WeightedTokens, affordable_share, tokenized
 
 
 class TuningSample:
@@ -38,7 +34,7 @@ class TuningSample:
         self.folds: Codes | None = None if self.fold_rule is None else self.fold_rule(rows)
         grouped = rows.groups is not None
         self.copies = Copies.none(rows.labels) if grouped else find_copies(batch, rows.labels)
-        self.encoded = EncodedSample(batch, ())
+        self.encoded = EncodedSample(batch)
 
     def independent_share(self, total: float) -> float:
         """Return what a row is worth, given that copies and a group's rows repeat each other."""
@@ -46,6 +42,14 @@ class TuningSample:
         if self.rows.groups is None:
             return self.copies.share_of_originals(labels)
         return 1 / design_effect(self.rows, float(labels.totals.sum()) / total)
+
+    def count_grid(self, grid: Grid, labels: Labels) -> CountedGrid:
+        return self.encoded.count(grid, labels, self.folds)
+
+    def count_new_axis(self, axis: Axis, labels: Labels) -> CountedGrid:
+        """Bin a variable for the first time, and count it."""
+        self.encoded.add(axis)
+        return self.count_grid(Grid((axis,)), labels)
 
     def count_text(self, family: WeightedTokens, labels: Labels) -> CountedText:
         batch, folds = self.rows.batch, range(0 if self.folds is None else LEFT_OUT_FOLDS)

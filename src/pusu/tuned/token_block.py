@@ -8,10 +8,7 @@ from pusu.core.terms import WordCorrection
 from pusu.core.terms.weighted_words import count_evidence, damping, pseudo_counts
 from pusu.core.text import Bag
 from pusu.kernels import sum_by_class
-from pusu.kernels.arrays import (
-    Flags,
-    Floats,
-)
+from pusu.kernels.arrays import Flags, Floats
 from pusu.tuned.correction import Prior, sparse_rows
 from pusu.tuned.examples import Examples
 from pusu.tuned.tokens import SMOOTHING

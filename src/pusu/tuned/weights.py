@@ -10,7 +10,7 @@ import numpy as np
 from pusu.kernels import fold_threads, row_chunks
 from pusu.kernels.arrays import Array, Floats, Indices
 from pusu.tuned.examples import Examples
-from pusu.tuned.nonnegative import solve_nonnegative
+from pusu.tuned.solvers import solve_nonnegative
 
 # A column's group says what its weight is drawn towards: 0 for these, else its group's mean.
 ALONE = "alone"
