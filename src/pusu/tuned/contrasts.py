@@ -21,7 +21,7 @@ _MOST_CANDIDATES = 40
 _MOST_ROWS = 2000  # from which correlations and scales are estimated
 _SCREEN_BINS = 8
 _FEWEST_RANGES = 6
-_MOST = 12
+MOST_CONTRASTS = 12
 
 
 def find_contrasts(design: Design, test: ResidualTest, most: int) -> list[Contrast]:
@@ -52,7 +52,7 @@ def find_contrasts(design: Design, test: ResidualTest, most: int) -> list[Contra
     best: dict[tuple[str, ...], Contrast] = {}
     for at in test.discoveries(*test(screened)):
         best.setdefault(candidates[at].features, candidates[at])
-    return list(best.values())[: min(most, _MOST)]
+    return list(best.values())[: min(most, MOST_CONTRASTS)]
 
 
 def _ranks(axis: Bins, design: Design) -> Floats:

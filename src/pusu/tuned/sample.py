@@ -13,6 +13,7 @@ from pusu.core.sampling import lowest_rows
 from pusu.core.terms.weighted_words import GROUPS
 from pusu.core.text import TokenSource
 from pusu.kernels.arrays import Array, Codes, Floats, scramble
+from pusu.tuned.contrasts import MOST_CONTRASTS
 from pusu.tuned.copies import Copies, bag_fingerprints, find_copies
 from pusu.tuned.dependence import FoldRule, design_effect
 from pusu.tuned.design import MOST_FEATURES, Design
@@ -20,6 +21,8 @@ from pusu.tuned.encoding import CountedGrid, EncodedSample
 from pusu.tuned.examples import choose_examples
 from pusu.tuned.families import WeightedBins
 from pusu.tuned.tokens import CountedText, WeightedTokens, affordable_share, tokenized
+
+_DESIGN_SIZE = 75_000_000  # in 32-bit numbers
 
 
 class TuningSample:
@@ -66,13 +69,13 @@ class TuningSample:
         texts: Sequence[CountedText],
         spare_terms: int = 0,
     ) -> Design:
-        """Return the design on as many examples as keep it within 200 MB."""
+        """Return the design on as many examples as keep it within 300 MB."""
         singles = [term.grid for term in terms if not term.grid.is_interaction]
-        interactions = len(terms) - len(singles) + spare_terms
-        columns = (
-            3 * min(len(singles), MOST_FEATURES + 2) + 3 * interactions + GROUPS * len(texts) + 1
-        )
-        most = min(50_000_000 // columns, 1_000_000) // labels.classes + 1
+        # A variable has up to three views, and an interaction two. The correction comes last.
+        variables = min(len(singles), MOST_FEATURES + 2) + min(spare_terms, MOST_CONTRASTS)
+        interactions = len(terms) - len(singles) + max(spare_terms - MOST_CONTRASTS, 0)
+        columns = 3 * variables + 2 * interactions + GROUPS * len(texts) + 1
+        most = min(_DESIGN_SIZE // columns, 1_000_000) // labels.classes + 1
         encoded: list[Array] = [self.encoded.bins(grid) for grid in singles]
         encoded += [bag_fingerprints(source.bag(self.rows.batch)) for source in self.sources]
         examples = choose_examples(
