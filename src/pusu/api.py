@@ -150,14 +150,34 @@ def _opened(
 
 
 def load(path: str | os.PathLike[str]) -> Model:
-    """Open a model file. No code in it is ever run."""
+    """Open a model file. No code in it is ever run.
+
+    Parameters
+    ----------
+    path : str or path
+        A file that `Model.save` or `pusu train` wrote, in this release or an earlier one.
+
+    Returns
+    -------
+    Model
+    """
     from pusu.store import load_fitted
 
     return Model(Trained(load_fitted(path)))
 
 
 def merge(*models: Model) -> Model:
-    """Classic models that were trained on parts of the data, as one trained on the whole."""
+    """Join classic models of parts of the data into the model of the whole.
+
+    Parameters
+    ----------
+    *models : Model
+        Classic models with the same target, columns and options. They do not change.
+
+    Returns
+    -------
+    Model
+    """
     if not models:
         raise DataError("merge needs at least one model.")
     if strangers := [model for model in models if not isinstance(model, Model)]:

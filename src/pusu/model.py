@@ -102,11 +102,12 @@ class Model:
 
     @property
     def classes(self) -> list[Label]:
-        """Sorted. Probabilities come in this order."""
+        """The sorted labels. Probabilities come in this order."""
         return list(self._fitted.classes)
 
     @property
     def target(self) -> str:
+        """The name of the column of labels."""
         return self._fitted.schema.target.name
 
     @property
@@ -411,11 +412,37 @@ class Model:
         return ColumnLikelihood(self._fitted, str(column)).by_class(value, between, empirical)
 
     def update(self, table: Any, y: Any = None, sample_weight: Any = None) -> Model:
-        """Learn more rows, labelled by `y` or by the target column. On an error nothing changes."""
+        """Learn more rows, in place. On an error nothing changes.
+
+        Parameters
+        ----------
+        table : table
+            The rows.
+        y : array-like, optional
+            The labels, unless the table holds the target column. A new label is a new class.
+        sample_weight : array-like, optional
+            How many times each row counts.
+
+        Returns
+        -------
+        Model
+            This model.
+        """
         return self._learn(update, self._data(table, y, sample_weight))
 
     def forget(self, table: Any, y: Any = None, sample_weight: Any = None) -> Model:
-        """Un-learn rows that were learned. On an error nothing changes."""
+        """Un-learn rows that were learned, in place. On an error nothing changes.
+
+        Parameters
+        ----------
+        table, y, sample_weight
+            As they were given to training or to `update`.
+
+        Returns
+        -------
+        Model
+            This model.
+        """
         return self._learn(forget, self._data(table, y, sample_weight))
 
     def _data(self, table: Any, y: Any, sample_weight: Any) -> LocalData:
@@ -468,6 +495,7 @@ class Model:
         table : str
             The name of a table or a view, such as ``"sales.customers"``.
         dialect : {"duckdb", "sqlite", "postgres"}
+            The database that runs the query.
         costs : dict, optional
             As for `predict`: the prediction is then the class of least expected cost.
         points : bool
@@ -502,7 +530,13 @@ class Model:
         return to_onnx(self._fitted)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a model file. Whatever happens, the path holds the old file or the new, whole."""
+        """Write a model file. Whatever happens, the path holds the old file or the new, whole.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write, by custom ending in ``.pusu``.
+        """
         from pusu.store import save_fitted
 
         save_fitted(self._fitted, path)

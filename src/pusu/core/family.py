@@ -14,7 +14,7 @@ from pusu.core.schema import Label
 from pusu.core.stats import BinCounts, Stats, TokenCounts
 from pusu.core.stats.vocabulary import row_totals
 from pusu.core.terms import Tabulation, Term, TokenTable
-from pusu.core.text import Text, TokenSource, show_token, units_of
+from pusu.core.text import TokenSource, units_of
 from pusu.kernels.arrays import Floats, Indices, divide_or_zero
 
 _MOST_TABULATED = 400_000  # tokens times classes
@@ -65,18 +65,13 @@ class Tokens(Family):
             common = common[totals[common] >= _ENOUGH]
         known = words.take(common)
         tokens = TokenTable(
-            lambda at: self._spelling(known.spellings[at]),
+            lambda at: self.source.spelling(known.spellings[at]),
             divide_or_zero(known.counts, weights),
             term.word_evidence(known),
-            isinstance(self.source, Text),
+            self.source.is_text,
             term.decisive,
         )
         yield Tabulation.of_tokens(self.source.name, self.names, tokens)
-
-    def _spelling(self, token: bytes) -> str:
-        """Return a word, or the column of counts that a token such as x12 stands for."""
-        source = self.source
-        return show_token(token) if isinstance(source, Text) else source.names[int(token[1:])]
 
     def notices(self, stats: TokenCounts, classes: Sequence[Label]) -> list[str]:
         if not stats.floor:

@@ -1,10 +1,10 @@
-"""What all seven estimators share."""
+"""What all seven estimators share. Each is a dataclass whose fields are its parameters."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -42,6 +42,54 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _score(self, X: Any, scorer: Scorer) -> Array:
         raise NotImplementedError
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
+        raise NotImplementedError
+
+    def _partial_fit(self, X: Any, y: Any, classes: Any, sample_weight: Any) -> None:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from these rows, in place of any that were learnt before.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or table of shape (rows, features)
+            The rows. `NaiveBayes` and `ClassicNB` take columns of any kind in a pandas, Polars,
+            Arrow or Dask frame, or a list of texts.
+        y : array of shape (rows,)
+            The labels. `NaiveBayes` and `ClassicNB` leave out a row that has none, with a notice.
+        sample_weight : array of shape (rows,), optional
+            How many times each row counts.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        with self._all_or_nothing():
+            self._fit(X, y, sample_weight)
+        return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Add these rows to those already learnt, in bounded memory.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
+        classes : array of shape (classes,), optional
+            Every label that may occur. The classes of `pusu.naive_bayes` need it in the first
+            call. Without it, `NaiveBayes` and `ClassicNB` take a new label for a new class.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        with self._all_or_nothing():
+            self._partial_fit(X, y, classes, sample_weight)
+        return self
 
     def predict(self, X: Any) -> Array:
         """Return the most probable class of each row.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -27,21 +27,14 @@ def _check_switch(name: str, value: Any) -> bool:
     return bool(value)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Discrete(DropIn):
     _positive_only: ClassVar[bool] = True
 
-    def __init__(
-        self,
-        *,
-        alpha: Any = 1.0,
-        force_alpha: bool = True,
-        fit_prior: bool = True,
-        class_prior: Any = None,
-    ) -> None:
-        self.alpha = alpha
-        self.force_alpha = force_alpha
-        self.fit_prior = fit_prior
-        self.class_prior = class_prior
+    alpha: Any = 1.0
+    force_alpha: bool = True
+    fit_prior: bool = True
+    class_prior: Any = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -97,6 +90,7 @@ class Summed(Discrete):
         return frozen(self._stats.sums)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class MultinomialNB(Summed):
     """Naive Bayes for counts, such as of words.
 
@@ -136,6 +130,7 @@ class MultinomialNB(Summed):
         return frozen(self._family.log_shares(self._stats.sums) if term.veto else term.slope.values)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class ComplementNB(Summed):
     """Naive Bayes for counts with uneven classes: a class is scored by how badly the others fit.
 
@@ -169,19 +164,7 @@ class ComplementNB(Summed):
     _preset = "ComplementNB"
     _allows_nan = False
 
-    def __init__(
-        self,
-        *,
-        alpha: Any = 1.0,
-        force_alpha: bool = True,
-        fit_prior: bool = True,
-        class_prior: Any = None,
-        norm: bool = False,
-    ) -> None:
-        super().__init__(
-            alpha=alpha, force_alpha=force_alpha, fit_prior=fit_prior, class_prior=class_prior
-        )
-        self.norm = norm
+    norm: bool = False
 
     def _settings(self, classes: Sequence[Label]) -> Settings:
         settings = super()._settings(classes)
@@ -204,6 +187,7 @@ class ComplementNB(Summed):
         return frozen(self._term.slope.values)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class BernoulliNB(Summed):
     """Naive Bayes for features that are present or absent. NaN is missing.
 
@@ -235,19 +219,7 @@ class BernoulliNB(Summed):
     _preset = "BernoulliNB"
     _positive_only = False
 
-    def __init__(
-        self,
-        *,
-        alpha: Any = 1.0,
-        force_alpha: bool = True,
-        binarize: float | None = 0.0,
-        fit_prior: bool = True,
-        class_prior: Any = None,
-    ) -> None:
-        super().__init__(
-            alpha=alpha, force_alpha=force_alpha, fit_prior=fit_prior, class_prior=class_prior
-        )
-        self.binarize = binarize
+    binarize: float | None = 0.0
 
     def _distribution(self, names: Sequence[str], alpha: float | Floats) -> Family:
         threshold = None if self.binarize is None else check_amount("binarize", self.binarize)
@@ -263,6 +235,7 @@ class BernoulliNB(Summed):
         return frozen(self._family.log_share(self._stats, self._stats.sums))
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class CategoricalNB(Discrete):
     """Naive Bayes for categories that are numbered from 0. NaN or an unseen code is left out.
 
@@ -296,19 +269,7 @@ class CategoricalNB(Discrete):
     _preset = "CategoricalNB"
     _densifies = True
 
-    def __init__(
-        self,
-        *,
-        alpha: Any = 1.0,
-        force_alpha: bool = True,
-        fit_prior: bool = True,
-        class_prior: Any = None,
-        min_categories: Any = None,
-    ) -> None:
-        super().__init__(
-            alpha=alpha, force_alpha=force_alpha, fit_prior=fit_prior, class_prior=class_prior
-        )
-        self.min_categories = min_categories
+    min_categories: Any = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from copy import deepcopy
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 import sklearn.naive_bayes
@@ -47,54 +47,16 @@ class DropIn(Classic):
         """Check the parameters, and return the family and the settings that they ask for."""
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from these rows, in place of any that were learnt before.
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
+        self._learn(X, y, sample_weight, None, None)
 
-        Parameters
-        ----------
-        X : array or sparse matrix of shape (rows, features)
-            The features.
-        y : array of shape (rows,)
-            The labels.
-        sample_weight : array of shape (rows,), optional
-            How many times each row counts.
-
-        Returns
-        -------
-        self
-            The fitted estimator.
-        """
-        with self._all_or_nothing():
-            self._learn(X, y, sample_weight, None, None)
-        return self
-
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Add these rows to those already learnt.
-
-        Parameters
-        ----------
-        X : array or sparse matrix of shape (rows, features)
-            The features.
-        y : array of shape (rows,)
-            The labels.
-        classes : array of shape (classes,), optional
-            Every label that will occur. The first call needs it.
-        sample_weight : array of shape (rows,), optional
-            How many times each row counts.
-
-        Returns
-        -------
-        self
-            The fitted estimator.
-        """
+    def _partial_fit(self, X: Any, y: Any, classes: Any, sample_weight: Any) -> None:
         earlier = self._fitted if self.__sklearn_is_fitted__() else None
         if earlier is None and classes is None:
             raise DataError("classes must be passed on the first call to partial_fit.")
         known = None if earlier is None else earlier.classes
         declared = known if classes is None else read_classes(classes, known)
-        with self._all_or_nothing():
-            self._learn(X, y, sample_weight, declared, earlier)
-        return self
+        self._learn(X, y, sample_weight, declared, earlier)
 
     def to_sklearn(self) -> Any:
         """Return a fitted copy as scikit-learn's class, for converters that insist on that.

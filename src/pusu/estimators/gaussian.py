@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from pusu.estimators.drop_in import DropIn, frozen
 from pusu.kernels.arrays import Array, Floats
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class GaussianNB(DropIn):
     """A normal distribution for each feature in each class. NaN is missing.
 
@@ -49,9 +51,8 @@ class GaussianNB(DropIn):
     _preset = "GaussianNB"
     _densifies = True
 
-    def __init__(self, *, priors: Any = None, var_smoothing: float = 1e-9) -> None:
-        self.priors = priors
-        self.var_smoothing = var_smoothing
+    priors: Any = None
+    var_smoothing: float = 1e-9
 
     def _plan(self, names: Sequence[str], classes: Sequence[Label]) -> tuple[Family, Settings]:
         family = Gaussian(names, var_smoothing=check_amount("var_smoothing", self.var_smoothing))

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Self
+from dataclasses import KW_ONLY, dataclass, fields
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -29,7 +30,6 @@ from pusu.training import LocalData, Request, train_on, update
 
 class Mixed(Estimator):
     _classic: ClassVar[bool]
-    _settings: ClassVar[tuple[str, ...]]
     priors: Any
     n_jobs: int | None
 
@@ -43,54 +43,19 @@ class Mixed(Estimator):
         """Each input column's share of the terms' importance. They sum to 1, unless all are 0."""
         return column_importances(self._fitted)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from these rows, in place of any that were learnt before.
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
+        self._start(X, y, sample_weight, None)
 
-        Parameters
-        ----------
-        X : table, array, sparse matrix or list of str
-            A pandas, Polars, Arrow or Dask frame, a matrix of numbers or counts, or texts.
-        y : array of shape (rows,)
-            The labels. A row with none is left out, with a notice.
-        sample_weight : array of shape (rows,), optional
-            How many times each row counts.
-
-        Returns
-        -------
-        self
-            The fitted estimator.
-        """
-        return self._start(X, y, sample_weight, None, ())
-
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Add these rows to those already learnt, in bounded memory.
-
-        Parameters
-        ----------
-        X : table, array, sparse matrix or list of str
-            A pandas, Polars, Arrow or Dask frame, a matrix of numbers or counts, or texts.
-        y : array of shape (rows,)
-            The labels. A row with none is left out, with a notice.
-        classes : array of shape (classes,), optional
-            Every label that may occur. Without it, a new label becomes a new class.
-        sample_weight : array of shape (rows,), optional
-            How many times each row counts.
-
-        Returns
-        -------
-        self
-            The fitted estimator.
-        """
+    def _partial_fit(self, X: Any, y: Any, classes: Any, sample_weight: Any) -> None:
         declared = getattr(self, "_declared", None)
         if classes is not None:
             declared = read_classes(classes, declared)
-        if not self.__sklearn_is_fitted__():
+        if self.__sklearn_is_fitted__():
+            self.model_._learn(update, self._data(X, y, sample_weight, declared)[0])
+        else:
             named = tuple(self.priors) if isinstance(self.priors, Mapping) else ()
-            return self._start(X, y, sample_weight, declared, declared or named)
-        data = self._data(X, y, sample_weight, declared)[0]
-        self.model_._learn(update, data)
+            self._start(X, y, sample_weight, declared, declared or named)
         self._declared = declared
-        return self
 
     def _data(
         self, X: Any, y: Any, sample_weight: Any, declared: tuple[Label, ...] | None, seed: int = 0
@@ -109,9 +74,11 @@ class Mixed(Estimator):
         y: Any,
         sample_weight: Any,
         declared: tuple[Label, ...] | None,
-        classes: tuple[Label, ...],
-    ) -> Self:
-        options = {name: getattr(self, name) for name in self._settings}
+        classes: tuple[Label, ...] = (),
+    ) -> None:
+        parameters = fields(ClassicNB if self._classic else NaiveBayes)
+        options = {parameter.name: getattr(self, parameter.name) for parameter in parameters}
+        del options["priors"], options["n_jobs"]
         settings = check_settings(self._classic, options)
         data, dtype, name = self._data(X, y, sample_weight, declared, settings.seed)
         with use_threads(self.n_jobs), interactive_bar():
@@ -123,13 +90,13 @@ class Mixed(Estimator):
         names = getattr(X, "columns", None) if names is None else names
         if names is not None and all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(list(names), object)
-        return self
 
     def _score(self, X: Any, scorer: Scorer) -> Array:
         fitted = self._fitted
         return Model(self.model_._state, self.n_jobs)._score(fitted, as_table(X), scorer)
 
 
+@dataclass(eq=False, repr=False)
 class NaiveBayes(Mixed):
     """Naive Bayes with weighted evidence and pairs, whose probabilities are calibrated.
 
@@ -179,49 +146,23 @@ class NaiveBayes(Mixed):
     """
 
     _classic = False
-    _settings = (
-        "columns",
-        "pairs",
-        "random_state",
-        "group",
-        "time",
-        "event",
-        "monotone",
-        "special",
-        "max_bins",
-        "max_columns",
-    )
 
-    def __init__(
-        self,
-        columns: Mapping[Any, str] | None = None,
-        pairs: int | str = "auto",
-        priors: Mapping[Label, float] | None = None,
-        n_jobs: int | None = None,
-        random_state: Any = 0,
-        *,
-        group: Any = None,
-        time: Any = None,
-        event: Label | None = None,
-        monotone: Mapping[Any, int | str] | None = None,
-        special: Mapping[Any, Sequence[float]] | None = None,
-        max_bins: int | None = None,
-        max_columns: int | None = None,
-    ) -> None:
-        self.columns = columns
-        self.pairs = pairs
-        self.priors = priors
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.group = group
-        self.time = time
-        self.event = event
-        self.monotone = monotone
-        self.special = special
-        self.max_bins = max_bins
-        self.max_columns = max_columns
+    columns: Mapping[Any, str] | None = None
+    pairs: int | str = "auto"
+    priors: Mapping[Label, float] | None = None
+    n_jobs: int | None = None
+    random_state: Any = 0
+    _: KW_ONLY
+    group: Any = None
+    time: Any = None
+    event: Label | None = None
+    monotone: Mapping[Any, int | str] | None = None
+    special: Mapping[Any, Sequence[float]] | None = None
+    max_bins: int | None = None
+    max_columns: int | None = None
 
 
+@dataclass(eq=False, repr=False)
 class ClassicNB(Mixed, Classic):
     """Textbook naive Bayes over mixed columns: no weights and no pairs.
 
@@ -255,20 +196,10 @@ class ClassicNB(Mixed, Classic):
     """
 
     _classic = True
-    _settings = ("columns", "alpha", "prior_alpha", "ddof")
 
-    def __init__(
-        self,
-        columns: Mapping[Any, str] | None = None,
-        alpha: Any = 1.0,
-        prior_alpha: float = 0.0,
-        ddof: int = 0,
-        priors: Mapping[Label, float] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.columns = columns
-        self.alpha = alpha
-        self.prior_alpha = prior_alpha
-        self.ddof = ddof
-        self.priors = priors
-        self.n_jobs = n_jobs
+    columns: Mapping[Any, str] | None = None
+    alpha: Any = 1.0
+    prior_alpha: float = 0.0
+    ddof: int = 0
+    priors: Mapping[Label, float] | None = None
+    n_jobs: int | None = None

@@ -13,7 +13,7 @@ from pusu.core.grids import Variable
 from pusu.core.schema import Feature, Label, Schema
 from pusu.core.terms import Words
 from pusu.core.terms.description import RULED_OUT
-from pusu.core.text import Bag, Text, show_token
+from pusu.core.text import Bag, TokenSource
 from pusu.core.wording import listed, shown
 from pusu.errors import DataError
 from pusu.explain.evidence import (
@@ -68,7 +68,7 @@ class Reasoner:
         for term, reasons in zip(self._texts.values(), by_text, strict=True):
             distinct, places = np.unique(words[reasons], return_inverse=True)
             ids[reasons] = len(subjects) + places
-            subjects += [_word_subject(term, show_token(word)) for word in distinct.tolist()]
+            subjects += [_word_subject(term.source, word) for word in distinct.tolist()]
         with np.errstate(over="ignore"):
             return RankedReasons(fitted.schema, batch, subjects, ids, np.exp(log_odds))
 
@@ -96,7 +96,7 @@ class Reasoner:
         evidence, totals = self._evidence(batch, baseline)
         bags = {at: term.source.bag(batch, spell=True) for at, term in self._texts.items()}
         for at, term in self._texts.items():
-            evidence[:, at] = term.length_evidence(bags[at]) * isinstance(term.source, Text)
+            evidence[:, at] = term.length_evidence(bags[at]) * term.source.is_text
         if self._shares is not None:
             by_part = evidence.swapaxes(0, 1).reshape(self._parts, totals.size)
             evidence = (self._shares @ by_part).reshape(-1, *totals.shape).swapaxes(0, 1)
@@ -145,11 +145,9 @@ class Reasoner:
         return found, words
 
 
-def _word_subject(term: Words, word: str) -> Subject:
-    if isinstance(term.source, Text):
-        return Subject(term.source.name, word=word)
-    name = term.source.names[int(word[1:])]
-    return Subject(name, (Variable(name),))
+def _word_subject(source: TokenSource, token: bytes) -> Subject:
+    word = source.spelling(token)
+    return Subject(source.name, word=word) if source.is_text else Subject(word, (Variable(word),))
 
 
 def _position(label: Label, classes: Sequence[Label]) -> int:

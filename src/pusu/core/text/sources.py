@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import TypeAlias
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 
 from pusu.core.batch import Batch, Row
 from pusu.core.records import record
-from pusu.core.text.bags import Bag, bag_of_matrix, bag_of_texts, units_of
+from pusu.core.text.bags import Bag, bag_of_matrix, bag_of_texts, show_token, units_of
 from pusu.core.text.tokenizer import Tokenizer
 from pusu.kernels import Strings
 from pusu.kernels.arrays import Indices, Matrix
@@ -19,8 +19,13 @@ from pusu.kernels.arrays import Indices, Matrix
 
 @record("text_source")
 class Text:
+    is_text: ClassVar[bool] = True
+
     name: str
     tokenizer: Tokenizer
+
+    def spelling(self, token: bytes) -> str:
+        return show_token(token)
 
     def bag(self, batch: Batch, spell: bool = False) -> Bag:
         bag = batch.bags.get((self.name, self.tokenizer))
@@ -48,8 +53,14 @@ class Text:
 
 @record("matrix_source")
 class Columns:
+    is_text: ClassVar[bool] = False
+
     names: Sequence[str]
     name: str = "counts"
+
+    def spelling(self, token: bytes) -> str:
+        """Return the column that a token such as x12 stands for."""
+        return self.names[int(token[1:])]
 
     def _matrix(self, batch: Batch) -> Matrix:
         from scipy.sparse import csr_array

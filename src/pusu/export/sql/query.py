@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
+
 import numpy as np
 
 from pusu.core.fitted import Fitted
@@ -15,13 +18,13 @@ from pusu.export.answer import answer_of, notify_of_gaps
 from pusu.export.sql.dialect import Dialect
 from pusu.export.sql.duckdb import DuckDB
 from pusu.export.sql.layout import case, comment
-from pusu.export.sql.names import check_names, table_name
 from pusu.export.sql.postgres import Postgres
 from pusu.export.sql.printer import SqlPrinter
 from pusu.export.sql.sqlite import SQLite
 from pusu.kernels.arrays import Floats
 
 DIALECTS: dict[str, Dialect] = {engine.name: engine for engine in (DuckDB(), SQLite(), Postgres())}
+_NAME = r'"(?:[^"]|"")+"(?=\.|\Z)|[^.]+'
 
 
 def to_sql(
@@ -35,10 +38,10 @@ def to_sql(
     if not isinstance(dialect, str) or dialect not in DIALECTS:
         raise DataError(f"dialect must be one of {listed(DIALECTS)}, not {shown(dialect)}.")
     engine, schema = DIALECTS[dialect], fitted.schema
-    source = table_name(table, engine)
+    source = _table_name(table, engine)
     added = ["prediction", *(f"p_{label}" for label in fitted.classes)]
     added += ["points"] if scale else []
-    check_names(schema.names, added, engine)
+    _check_names(schema.names, added, engine)
     answer, printer = answer_of(fitted, engine.refusal, costs), SqlPrinter(schema, engine)
     notify_of_gaps(fitted, "NULL in SQL")
     labels = [(str(at), _literal(label, engine)) for at, label in enumerate(fitted.classes)]
@@ -50,6 +53,46 @@ def to_sql(
     names = [engine.identifier(name) for name in added]
     title = comment(f"Predicts {schema.target.name} with a pusu model.")
     return title + engine.select(source, printer.steps.leading_to(results), names)
+
+
+def _table_name(table: str, dialect: Dialect) -> str:
+    """Quote a table's name. A dot follows a schema's name, unless it is within double quotes."""
+    parts = re.findall(_NAME, table) if isinstance(table, str) else []
+    if not parts or ".".join(parts) != table:
+        raise DataError(
+            f"table must be a name such as customers or sales.customers, not {shown(table)}. "
+            "Put double quotes around a name that holds a dot."
+        )
+    bare = [
+        part[1:-1].replace('""', '"') if re.fullmatch(r'"(?:[^"]|"")+"', part) else part
+        for part in parts
+    ]
+    return ".".join(map(dialect.identifier, bare))
+
+
+def _check_names(given: Sequence[str], added: Sequence[str], dialect: Dialect) -> None:
+    """Refuse columns that the engine could not hold, or could not tell apart."""
+    if (count := len(given) + len(added)) > dialect.most_columns:
+        raise dialect.refusal(
+            f"the result has {count:,} columns, but the limit is {dialect.most_columns:,}. "
+            "Use fewer columns or classes, or duckdb."
+        )
+    longest = dialect.longest_name
+    for name in added:
+        if longest and len(name.encode()) > longest:
+            raise dialect.refusal(
+                f"the name {shown(name)} would be cut at {longest} bytes. Shorten the label."
+            )
+    seen: dict[bytes, str] = {}
+    for name in [*given, *added]:
+        kept = name.encode()[:longest].decode(errors="ignore").encode()
+        key = kept.lower() if dialect.ignores_case else kept
+        if key in seen:
+            raise dialect.refusal(
+                f"it takes the columns {shown(seen[key])} and {shown(name)} for one. "
+                "Rename the column or the class."
+            )
+        seen[key] = name
 
 
 def _points(fitted: Fitted, log_odds: Formula, scale: PointScale) -> Formula:
