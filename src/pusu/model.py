@@ -20,7 +20,7 @@ from pusu.kernels import use_threads
 from pusu.kernels.arrays import Array, Floats
 from pusu.preprocessing import ParseDiagnostics, RowReader
 from pusu.training import Data, LocalData, Trained, Without, forget, read_for_prediction, update
-from pusu.training.without import Columns, names_of
+from pusu.training.reading import ColumnNames, names_of
 
 if TYPE_CHECKING:
     import polars as pl
@@ -128,7 +128,7 @@ class Model:
             findings = Findings(fitted.validation)
         return Evaluation(fitted, findings)
 
-    def _batches(self, fitted: Fitted, table: Any, without: Columns = None) -> Iterator[Batch]:
+    def _batches(self, fitted: Fitted, table: Any, without: ColumnNames = None) -> Iterator[Batch]:
         diagnostics, unknown = ParseDiagnostics(), Without.of(fitted.schema, without)
         for part in source_of(table).tables(unknown.schema):
             yield read_for_prediction(fitted, part, diagnostics, unknown)
@@ -139,13 +139,13 @@ class Model:
         fitted: Fitted,
         table: Any,
         score: Callable[[Fitted, Batch], Array],
-        without: Columns = None,
+        without: ColumnNames = None,
     ) -> Array:
         with use_threads(self._n_jobs):
             parts = [score(fitted, batch) for batch in self._batches(fitted, table, without)]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-    def predict_proba(self, table: Any, *, without: Columns = None) -> Floats:
+    def predict_proba(self, table: Any, *, without: ColumnNames = None) -> Floats:
         """Return each row's probability of each class.
 
         Parameters
@@ -172,7 +172,7 @@ class Model:
         costs: Mapping[Label, float] | None = None,
         *,
         max_error: float | None = None,
-        without: Columns = None,
+        without: ColumnNames = None,
     ) -> Array:
         """Return the most probable class of each row, or the one of least expected cost.
 
@@ -219,7 +219,7 @@ class Model:
         top: int | None = None,
         costs: Mapping[Label, float] | None = None,
         max_error: float | None = None,
-        without: Columns = None,
+        without: ColumnNames = None,
     ) -> Any:
         """Return the columns of `pusu predict` as a data frame.
 
@@ -325,7 +325,9 @@ class Model:
         with use_threads(self._n_jobs):
             return Drift(monitor(fitted, source_of(table).tables(fitted.schema)))
 
-    def predict_one(self, row: Mapping[Any, Any], *, without: Columns = None) -> dict[Label, float]:
+    def predict_one(
+        self, row: Mapping[Any, Any], *, without: ColumnNames = None
+    ) -> dict[Label, float]:
         """Return each class's probability for one row, quickly.
 
         Parameters
@@ -359,7 +361,7 @@ class Model:
             readers[without] = unknown, RowReader(unknown.schema)
         return readers[without]
 
-    def explain(self, table: Any, *, without: Columns = None) -> Explanation:
+    def explain(self, table: Any, *, without: ColumnNames = None) -> Explanation:
         """Return the evidence behind each row's probabilities.
 
         Parameters

@@ -12,6 +12,7 @@ import xlsxwriter
 from pusu.core import limits
 from pusu.errors import DataError, FileError, MissingFileError
 from pusu.io import ReadOptions, Table, as_table, open_source
+from pusu.kernels.progress import displaying
 from tests.io import forms
 from tests.io.customers import ROWS, TARGET, frame, text
 from tests.io.reading import features_of, learn, reread
@@ -44,7 +45,8 @@ def test_parts_hold_every_row_once(write, parts, tmp_path):
 @pytest.mark.usefixtures("small_blocks")
 def test_progress_rises_to_one(tmp_path):
     shares = []
-    tables = list(open_source(forms.several_files(tmp_path)).tables(progress=shares.append))
+    with displaying(lambda _, share: shares.append(share)):
+        tables = list(open_source(forms.several_files(tmp_path)).tables(stage="Reading"))
     assert sum(table.rows for table in tables) == ROWS
     assert shares == sorted(shares)
     assert shares[0] < 0.5 < shares[-1] == 1

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import partial
 from typing import Any
 
 import click
@@ -15,7 +14,6 @@ from pusu.core.wording import counted
 from pusu.evaluation import drift, scoring
 from pusu.evaluation.verdict import Verdict
 from pusu.io import ReadOptions, open_source
-from pusu.kernels import progress
 from pusu.report import tables
 from pusu.report.results import Comparison, Drift, Evaluation, Presented
 from pusu.store import load_fitted
@@ -67,7 +65,7 @@ def monitor(
     fitted, name = load_fitted(model), options.name_of(data)
     source = open_source(options.paths_of(data), reading)
     with progress_bars():
-        parts = source.tables(fitted.schema, (), partial(progress.report, "Monitoring"))
+        parts = source.tables(fitted.schema, (), "Monitoring")
         found = drift.monitor(fitted, parts)
     opening = f"{model} on {name}: {found.method}."
     _present(Drift(found, name), opening, tables.of_drift(found), found.verdict, report, as_json)

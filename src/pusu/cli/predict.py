@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from functools import partial
 
 import click
 
@@ -14,7 +13,6 @@ from pusu.cli.lines import answer_lines
 from pusu.core.spelling import Typed, match_labels
 from pusu.explain.answers import Answers
 from pusu.io import ReadOptions, open_source, open_writer
-from pusu.kernels import progress
 from pusu.metrics.decisions import decision_rule
 from pusu.preprocessing import ParseDiagnostics
 from pusu.store import load_fitted
@@ -100,9 +98,7 @@ def predict(
         # Rows that go to a terminal or a pipe would be mixed up with the bar.
         to_file = output is not None or (sys.stdout.seekable() and not sys.stdout.isatty())
         with progress_bars(to_file), open_writer(output, not no_escape) as writer:
-            for table in source.tables(
-                unknown.schema, keep, partial(progress.report, "Predicting")
-            ):
+            for table in source.tables(unknown.schema, keep, "Predicting"):
                 batch = read_for_prediction(fitted, table, diagnostics, unknown)
                 answers.write(batch, table.select(keep) if keep else None, writer)
         diagnostics.report_prediction(fitted.schema)

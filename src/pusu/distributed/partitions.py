@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -18,7 +18,7 @@ from pusu.core.schema import Schema
 from pusu.distributed.cluster import connect, shipped
 from pusu.errors import DataError
 from pusu.io import Source, Table, as_table
-from pusu.io.source import Progress
+from pusu.io.files.file import Piece
 from pusu.io.table import Places
 from pusu.kernels import use_threads
 from pusu.kernels.arrays import Array
@@ -41,28 +41,17 @@ class PartitionSource(Source):
     """A Dask frame, brought to this process one partition at a time."""
 
     def __init__(self, frame: Any) -> None:
-        self._partitions, self._empty = frame.to_delayed(), as_table(frame._meta)
+        self._partitions, self.names = frame.to_delayed(), as_table(frame._meta).names
         self._digests: dict[int, int] = {}
 
-    @property
-    def names(self) -> Sequence[str]:
-        return self._empty.names
-
-    def tables(
-        self,
-        schema: Schema | None = None,
-        keep: Iterable[str] = (),
-        progress: Progress | None = None,
-    ) -> Iterator[Table]:
+    def _tables(self, schema: Schema | None, keep: tuple[str, ...]) -> Iterator[Piece]:
         for at, lazy in enumerate(self._partitions):
             partition = lazy.compute()
             digest = len(partition) if (found := row_hashes(partition)) is None else crc32(found)
             if self._digests.setdefault(at, digest) != digest:
                 raise DataError(f"partition {at} changed between two passes. Persist the frame.")
             if len(partition) or not at:  # so that a frame without rows gives an empty table
-                yield table_of(partition, at)
-            if progress:
-                progress((at + 1) / len(self._partitions))
+                yield table_of(partition, at), (at + 1) / len(self._partitions)
 
 
 def _score(work: tuple[Any, str, dict[str, Any]], partition: Any, number: int) -> Array:

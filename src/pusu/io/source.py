@@ -6,9 +6,10 @@ import math
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -24,20 +25,15 @@ from pusu.io.names import absent_error, find_name, match_names
 from pusu.io.options import GUESS, ReadOptions
 from pusu.io.table import Table
 from pusu.kernels import one_ahead
-
-Progress: TypeAlias = Callable[[float], object]
+from pusu.kernels.progress import report
 
 SPLIT_BYTES = 32 << 20  # a smaller part of a file is not worth a worker's while
 _EXTENSIONS = (*TABLE_EXTENSIONS, ".txt", ".gz")
 
 
 class Source(ABC):
+    names: Sequence[str]
     named: bool = True
-
-    @property
-    @abstractmethod
-    def names(self) -> Sequence[str]:
-        """The names of the columns."""
 
     def expect(self, schema: Schema, keep: Iterable[str] = ()) -> None:  # noqa: B027
         """Look for a model's columns, and those to `keep`, in files that are not yet open."""
@@ -45,14 +41,21 @@ class Source(ABC):
     def check_unchanged(self) -> None:  # noqa: B027
         """Refuse files that have changed since this was first called."""
 
-    @abstractmethod
     def tables(
-        self,
-        schema: Schema | None = None,
-        keep: Iterable[str] = (),
-        progress: Progress | None = None,
+        self, schema: Schema | None = None, keep: Iterable[str] = (), stage: str = ""
     ) -> Iterator[Table]:
-        """Yield every row. Given a schema, only what it reads and the columns to `keep`."""
+        """Yield every row. Given a schema, only what it reads and the columns to `keep`.
+
+        Progress is reported under the name of the `stage`.
+        """
+        report(stage, 0.0)
+        for table, done in self._tables(schema, tuple(keep)):
+            yield table
+            report(stage, min(done, 1.0))
+        report(stage, 1.0)
+
+    @abstractmethod
+    def _tables(self, schema: Schema | None, keep: tuple[str, ...]) -> Iterator[Piece]: ...
 
     def split(self, parts: int) -> list[Source]:
         """Return at most so many sources, which hold these rows in order, and can be pickled."""
@@ -89,21 +92,10 @@ def _are_paths(data: Any) -> bool:
 
 class TableSource(Source):
     def __init__(self, table: Table) -> None:
-        self.table, self.named = table, table.named
+        self.table, self.names, self.named = table, table.names, table.named
 
-    @property
-    def names(self) -> Sequence[str]:
-        return self.table.names
-
-    def tables(
-        self,
-        schema: Schema | None = None,
-        keep: Iterable[str] = (),
-        progress: Progress | None = None,
-    ) -> Iterator[Table]:
-        yield self.table
-        if progress:
-            progress(1.0)
+    def _tables(self, schema: Schema | None, keep: tuple[str, ...]) -> Iterator[Piece]:
+        yield self.table, 1.0
 
     def split(self, parts: int) -> list[Source]:
         rows = self.table.rows
@@ -144,13 +136,14 @@ class FileSource(Source):
     """Files with the columns of the first, in any order."""
 
     def __init__(self, parts: list[FilePart], names: Sequence[str] | None = None) -> None:
-        self.parts, self._names = parts, names
-        self.whole = names is None  # a share of a source may well hold no rows
+        self.parts, self._whole = parts, names is None  # a share of a source may hold no rows
+        if names is not None:
+            self.names = names
         self._stamps: list[object] | None = None
 
-    @property
-    def names(self) -> Sequence[str]:
-        return self.parts[0].reader.names if self._names is None else self._names
+    @cached_property
+    def names(self) -> Sequence[str]:  # type: ignore[override]
+        return self.parts[0].reader.names
 
     def expect(self, schema: Schema, keep: Iterable[str] = ()) -> None:
         columns = schema.columns if schema.named else ()
@@ -170,13 +163,8 @@ class FileSource(Source):
                     "nothing is writing to it, or use a copy."
                 )
 
-    def tables(
-        self,
-        schema: Schema | None = None,
-        keep: Iterable[str] = (),
-        progress: Progress | None = None,
-    ) -> Iterator[Table]:
-        again, keep = self._stamps is not None, tuple(keep)
+    def _tables(self, schema: Schema | None, keep: tuple[str, ...]) -> Iterator[Piece]:
+        again = self._stamps is not None
         self.check_unchanged()
         if schema is not None:
             self.expect(schema, keep)
@@ -187,16 +175,12 @@ class FileSource(Source):
             low, high = part.share
             for table, done in self._read(part, request):
                 rows += table.rows
-                yield table
-                if progress:
-                    progress(min((before + size * min((done - low) / (high - low), 1)) / total, 1))
+                yield table, (before + size * min((done - low) / (high - low), 1)) / total
             before += size
         if again:
             self.check_unchanged()
-        if self.whole and not rows:
+        if self._whole and not rows:
             raise DataError(f"{self.parts[0].file.name} has a header, but no rows.")
-        if progress:
-            progress(1.0)
 
     def _request(self, schema: Schema | None, keep: Iterable[str]) -> ReadRequest:
         file = self.parts[0].file

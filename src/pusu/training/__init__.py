@@ -3,10 +3,9 @@
 from pusu.classic.merging import merge_fitted
 from pusu.training.data import Data, LocalData
 from pusu.training.fitting import Request, Trained, train_on
-from pusu.training.reading import read_for_prediction
+from pusu.training.reading import Without, read_for_prediction
 from pusu.training.sample import Sample
 from pusu.training.updating import forget, update
-from pusu.training.without import Without
 
 __all__ = [
     "Data",

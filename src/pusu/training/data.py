@@ -5,7 +5,6 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
@@ -17,7 +16,6 @@ from pusu.io import Source, Table
 from pusu.io.cells import concat
 from pusu.io.names import match_names
 from pusu.kernels.arrays import Floats, Keys, scramble
-from pusu.kernels.progress import report
 from pusu.preprocessing import as_labels, as_weights, raw_labels, read_weights
 
 
@@ -129,10 +127,9 @@ class LocalData(Data):
         self, schema: Schema | None, stage: str, keep: Iterable[str] = ()
     ) -> Iterator[Labelled]:
         done = 0
-        report(stage, 0)
         given = ("y", self.labels), ("sample_weight", self.weights)
         apart = {name: values for name, values in given if values is not None}
-        for table in self.source.tables(schema, keep, partial(report, stage)):
+        for table in self.source.tables(schema, keep, stage):
             rows = slice(done, done + table.rows)
             done += table.rows
             if any(done > len(values) for values in apart.values()):

@@ -1,16 +1,92 @@
-"""Reading rows to be scored."""
+"""Reading rows to be scored, without the columns that the user declares unknown."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from pusu.core.batch import Batch
+from pusu.core.batch import Batch, Coded
 from pusu.core.fitted import Fitted
 from pusu.core.grids import GridLayout, Levels
+from pusu.core.schema import Column, Feature, Schema
 from pusu.core.terms import Lookup
+from pusu.core.wording import shown
+from pusu.errors import DataTypeError
 from pusu.io import Table
+from pusu.io.names import find_name
+from pusu.kernels import Strings
+from pusu.kernels.arrays import Matrix, is_sparse
 from pusu.preprocessing import ParseDiagnostics, read_batch
-from pusu.training.without import Without
 
 _FEWEST_CHECKED, _MOST_CHECKED = 5, 256  # rows of a batch, for values far outside
+
+
+ColumnNames: TypeAlias = Iterable[str] | str | None
+
+_BLANKS: dict[str, Any] = {"number": float("nan"), "category": None, "text": ""}
+
+
+def names_of(columns: ColumnNames) -> tuple[str, ...]:
+    if columns is None:
+        return ()
+    if not isinstance(columns, Iterable):
+        raise DataTypeError(f"without must be a list of columns' names, not {shown(columns)}.")
+    return (columns,) if isinstance(columns, str) else tuple(map(str, columns))
+
+
+class Without(NamedTuple):
+    """Unknown columns are not read, and their features are left blank."""
+
+    schema: Schema  # to read by, which ignores the unknown columns
+    features: tuple[Feature, ...] = ()
+
+    @classmethod
+    def of(cls, schema: Schema, columns: ColumnNames = None) -> Without:
+        keep_case = schema.target.keep_case
+        names = {find_name(n, schema.names, keep_case, "the model") for n in names_of(columns)}
+        if not names:
+            return cls(schema)
+        rules = {**schema.rules, **{name: Column(name, "ignore") for name in names}}
+        features = (feature for name in names for feature in schema.column(name).features)
+        return cls(replace(schema, rules=rules), tuple(features))
+
+    @property
+    def blanks(self) -> dict[str, Any]:
+        """The features as a `Row` holds them."""
+        return {feature.name: _BLANKS[feature.kind] for feature in self.features}
+
+    def blanked(self, batch: Batch) -> Batch:
+        """Return a batch that was read by `schema`, with the unknown features added."""
+        if not self.features:
+            return batch
+        blank: dict[str, Any] = {
+            "number": np.full(batch.rows, np.nan),
+            "category": Coded(np.full(batch.rows, -1, np.int32), ()),
+            "text": Strings.of([""] * batch.rows * any(f.kind == "text" for f in self.features)),
+        }
+        features, block = {f.name: blank[f.kind] for f in self.features}, batch.block
+        unknown = frozenset(features)
+        if block is not None:
+            numbers = {f.name for f in self.features if f.kind == "number" and not f.part}
+            block = _with_gaps(block, [batch.block_names.index(name) for name in numbers])
+            features = {name: values for name, values in features.items() if name not in numbers}
+        return replace(batch, features={**batch.features, **features}, block=block, unknown=unknown)
+
+
+def _with_gaps(matrix: Matrix, columns: list[int]) -> Matrix:
+    """Return a copy with NaN in these columns."""
+    if not is_sparse(matrix):
+        matrix = matrix.astype(np.float64)
+        matrix[:, columns] = np.nan
+        return matrix
+    from scipy.sparse import csr_array
+
+    rows = matrix.shape[0]
+    gaps = np.full(rows * len(columns), np.nan), np.tile(columns, rows)
+    return matrix + csr_array((*gaps, np.arange(rows + 1) * len(columns)), matrix.shape)
 
 
 def read_for_prediction(

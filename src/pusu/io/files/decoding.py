@@ -5,8 +5,9 @@ from __future__ import annotations
 import codecs
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import IO
 
 from pusu.core.limits import MAX_CELL_BYTES
@@ -39,27 +40,63 @@ def read_blocks(file: File, size: int | None = None) -> Iterator[tuple[bytes, fl
         marked = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         if encoding is None and (marked or head.count(0) > len(head) / 20):
             encoding = _guess(head.translate(_NO_SURROGATES), _WIDE, most_mess=10)  # rules none out
-        pieces = _pieces(stream, size or BLOCK_BYTES)
         if encoding is None or encoding.startswith("utf-8"):
             _refuse_binary(head, file)
-        else:
-            pieces = _transcode(pieces, encoding, file)
-        offset = 0
-        for block, last in _whole_lines(pieces, file):
-            text = _to_utf8(block, offset, file, sure=encoding is not None)
+        pieces = _as_utf8(_pieces(stream, size or BLOCK_BYTES), encoding, file)
+        for at, (block, last) in enumerate(_whole_lines(pieces, file)):
             share = 1.0 if last else min(done(), 0.999)
-            yield text if offset else text.removeprefix(codecs.BOM_UTF8), share
-            offset += len(block)
+            yield block if at else block.removeprefix(codecs.BOM_UTF8), share
+
+
+def _as_utf8(pieces: Iterator[bytes], encoding: str | None, file: File) -> Iterator[bytes]:
+    """Without an encoding, one is chosen at the first byte that is not ASCII, which may be late."""
+    decoder, end = None, 0
+    for piece in chain(pieces, [b""]):
+        end += len(piece)
+        if encoding or not piece.isascii():
+            encoding = encoding or file.settled.get("encoding") or _choose_encoding(file)
+            decoder = decoder or codecs.getincrementaldecoder(encoding)()
+            try:
+                text = decoder.decode(piece, final=not piece)
+                piece = piece if encoding == "utf-8" else text.encode()
+            except UnicodeError as error:
+                unread = error.object[error.start :] if type(error) is UnicodeDecodeError else piece
+                raise _undecodable(file, end - len(unread), encoding) from None
+        if piece:
+            yield piece
+
+
+def _choose_encoding(file: File) -> str:
+    """Settle on UTF-8 if it fits, and else on the library's guess, for every pass over the file."""
+    encoding = "utf-8"
+    with file.open() as (stream, _):
+        whole = _whole_lines(_pieces(stream, BLOCK_BYTES), file)
+        blocks = (block for block, _ in whole if not block.isascii())
+        if not _is_utf8(first := next(blocks, b"")):
+            found = (word[0] for block in chain([first], blocks) for word in _words(block))
+            words = list(islice(found, _SAMPLE_WORDS))
+            # The library expects prose of some length: other cells would drown these words, and
+            # alone, 20°C is a mess. If no encoding fits, UTF-8 will refuse them.
+            sample = _FILLER.join([*words, b""])
+            encoding = _guess(sample * (1 + 512 // len(sample)), [*_LEGACY], _MOST_MESS) or encoding
+    if encoding in _LEGACY:
+        example = words[0].decode(encoding, "replace")[:30]
+        message = f"not UTF-8, so read as {_LEGACY[encoding]}, which gives {example!r}."
+        file.tell(encoding, f"{message} If that is wrong, give --encoding.")
+    return file.settled.setdefault("encoding", encoding)
+
+
+def _words(block: bytes) -> Iterator[re.Match[bytes]]:
+    lines = (line for line in block.splitlines() if not line.isascii())  # far quicker to skip
+    return chain.from_iterable(map(_WORD.finditer, lines))
 
 
 def _guess(sample: bytes, candidates: list[str], most_mess: float) -> str | None:
     from charset_normalizer import from_bytes
 
+    # Not preemptive, because a cell that names an encoding declares nothing.
     found = from_bytes(
-        sample,
-        cp_isolation=candidates,
-        threshold=most_mess,
-        preemptive_behaviour=False,  # a cell that names an encoding declares nothing
+        sample, cp_isolation=candidates, threshold=most_mess, preemptive_behaviour=False
     )
     return best.encoding if (best := found.best()) else None
 
@@ -78,24 +115,15 @@ def _pieces(stream: IO[bytes], size: int) -> Iterator[bytes]:
     return iter(partial(stream.read, size), b"")
 
 
-def _transcode(pieces: Iterator[bytes], encoding: str, file: File) -> Iterator[bytes]:
-    decoder, lines = codecs.getincrementaldecoder(encoding)(), 0
-    try:
-        for piece in pieces:
-            text = decoder.decode(piece)
-            lines += text.count("\n")
-            yield text.encode()
-        yield decoder.decode(b"", final=True).encode()
-    except UnicodeError as error:
-        if isinstance(error, UnicodeDecodeError):
-            lines += error.object[: error.start].decode(encoding, "replace").count("\n")
-        raise _undecodable(file, lines + 1, encoding) from None
-
-
-def _undecodable(file: File, line: int, encoding: str) -> DataError:
+def _undecodable(file: File, offset: int, encoding: str) -> DataError:
+    # Lines are counted only now, since counting every block would slow the files that are sound.
+    line, decoder = 1, codecs.getincrementaldecoder(encoding)("replace")
+    with file.open() as (stream, _), suppress(UnicodeError):
+        while offset > 0 and (piece := stream.read(min(offset, BLOCK_BYTES))):
+            line, offset = line + decoder.decode(piece).count("\n"), offset - len(piece)
     return DataError(
-        f"{file.name}, line {line}: the text is not valid {encoding}. Name the file's encoding "
-        "with --encoding, or save it again as UTF-8."
+        f"{file.name}, line {line}: the text is not valid {_LEGACY.get(encoding, encoding.upper())}"
+        ". Name the file's encoding with --encoding, or save it again as UTF-8."
     )
 
 
@@ -119,52 +147,8 @@ def _whole_lines(pieces: Iterator[bytes], file: File) -> Iterator[tuple[bytes, b
         yield block, True
 
 
-def _to_utf8(block: bytes, offset: int, file: File, sure: bool) -> bytes:
-    """Decode a block. The first that is not ASCII, which may come late, settles the encoding."""
-    if block.isascii():
-        return block
-    if not (sure or "encoding" in file.settled):
-        file.settled["encoding"] = "utf-8" if _is_utf8(block) else _legacy_encoding(file)
-    encoding = file.settled.get("encoding", "utf-8")
-    try:
-        text = block.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = _line_at(offset + error.start, file)
-        raise _undecodable(file, line, _LEGACY.get(encoding, "UTF-8")) from None
-    if encoding == "utf-8":
-        return block
-    if encoding not in file.said and (example := re.search(r"\w{0,8}[^\x00-\x7f]\w{0,8}", text)):
-        file.tell(
-            encoding,
-            f"not UTF-8, so read as {_LEGACY[encoding]}, which gives {example[0]!r}. "
-            "If that is wrong, give --encoding.",
-        )
-    return text.encode()
-
-
 def _is_utf8(block: bytes) -> bool:
     """Whether text is UTF-8 but for damaged spots, which another encoding would only hide."""
     text = block.decode(errors="replace")
     faults = text.count("\ufffd") and text.count("\ufffd") - block.count("\ufffd".encode())
     return not faults or len(text) - len(text.encode("ascii", "ignore")) > 3 * faults
-
-
-def _legacy_encoding(file: File) -> str:
-    """Guess from the first words that are not ASCII. If none fits, UTF-8 will refuse them."""
-    with file.open() as (stream, _):
-        blocks = _whole_lines(_pieces(stream, BLOCK_BYTES), file)
-        lines = (line for block, _ in blocks if not block.isascii() for line in block.splitlines())
-        words = (word[0] for line in lines if not line.isascii() for word in _WORD.finditer(line))
-        # The library expects prose: other cells would drown these words, and alone, 20°C is a mess.
-        sample = b"".join(word + _FILLER for word in islice(words, _SAMPLE_WORDS))
-    # It also judges a few bytes poorly, so a short sample is repeated.
-    return _guess(sample * (1 + 512 // len(sample)), list(_LEGACY), _MOST_MESS) or "utf-8"
-
-
-def _line_at(offset: int, file: File) -> int:
-    # Counted only now, since counting every block would slow the files that are sound.
-    line = 1
-    with file.open() as (stream, _):
-        while offset and (piece := stream.read(min(offset, BLOCK_BYTES))):
-            line, offset = line + piece.count(b"\n"), offset - len(piece)
-    return line
