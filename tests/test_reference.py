@@ -64,7 +64,9 @@ def test_the_docstring_describes_the_parameters_and_the_result(public):
 )
 def test_the_reference_lists_the_parameters(public):
     name = getattr(public, "fget", public).__name__
-    found = re.search(rf"`(?:pusu\.)?{name}" + (r"(\(.*?\))`" if callable(public) else "`"), REFERENCE)
+    found = re.search(
+        rf"`(?:pusu\.)?{name}" + (r"(\(.*?\))`" if callable(public) else "`"), REFERENCE
+    )
     assert found
     if callable(public):
         parameters = [name for name in inspect.signature(public).parameters if name != "self"]

@@ -56,6 +56,8 @@ def train(
     -------
     Model
     """
+    if validate and target is None:
+        raise DataTypeError("validate=True needs a target: the column that holds the classes.")
     trained, n_jobs = run_training(source, target, classic, weight, options), options.get("n_jobs")
     if not validate:
         return Model(trained, n_jobs)

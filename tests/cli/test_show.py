@@ -79,3 +79,10 @@ def test_a_column_called_target_is_an_ordinary_one():
 def test_a_tuned_model_needs_a_target():
     with pytest.raises(pusu.PusuError, match="target must name"):
         pusu.train(TENNIS)
+
+
+def test_a_model_with_no_target_gets_no_perfect_score(run, weights):
+    run("train weights.csv --classic")
+    assert "nothing to judge" in run("evaluate model.pusu weights.csv", status=1).stderr
+    with pytest.raises(pusu.PusuError, match="needs a target"):
+        pusu.train("weights.csv", classic=True, validate=True)

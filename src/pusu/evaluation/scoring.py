@@ -10,7 +10,7 @@ import numpy as np
 from pusu.core.assessment import Assessment, Caveat, Scores
 from pusu.core.batch import Batch, Coded, LabelledBatch
 from pusu.core.fitted import Fitted
-from pusu.core.schema import Label
+from pusu.core.schema import NO_TARGET, Label
 from pusu.core.spelling import spell
 from pusu.core.wording import counted, shown
 from pusu.errors import DataError, quietly
@@ -50,6 +50,8 @@ def evaluate(
     by: str | None = None,
 ) -> Findings:
     """Score every row in one pass. `by` names the column of segments."""
+    if fitted.schema.target.name == NO_TARGET:
+        raise DataError("the model was trained with no target, so there is nothing to judge.")
     classes, group = fitted.classes, fitted.settings.group
     position = position_of(
         fitted.event if event is None else checked_event(event, classes), classes
