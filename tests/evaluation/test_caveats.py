@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 
 import pusu
 from pusu import PusuWarning
@@ -56,6 +57,20 @@ def test_a_table_larger_than_the_sample_is_checked_too():
     assert warnings_of(table, pairs=0) == [("time", "day")]
 
 
+def test_days_that_only_all_rows_can_tell_apart_are_warned_of():
+    rng = RNG(0)
+    day = rng.integers(0, 400, 200_000)
+    for shock, expected in (0.7, [("time", "day")]), (0, []):
+        late = rng.random(len(day)) < expit(shock * rng.normal(size=400)[day] - 1)
+        assert warnings_of({"day": np.datetime64("2025-01-01") + day, "y": late}) == expected
+
+
+def test_a_date_of_birth_orders_no_rows():
+    table = loans()
+    table["born"] = np.datetime64("1980-01-01") + (2000 * table.pop("score")).to_numpy(int)
+    assert warnings_of(table, pairs=0) == []
+
+
 WORDS = ["the", "debt", "was", "sold", "after", "no", "reply", "came", "from", "them"]
 LEAKS = {
     "status": lambda bad, rng: np.where(bad, rng.choice(["lost", "late"], len(bad)), "paid"),
@@ -74,6 +89,7 @@ LEAKS = {
     "remark": lambda bad, rng: np.where(
         bad, [" ".join(rng.choice(WORDS, 8)) for _ in bad], np.array(None)
     ),
+    "repaid": lambda bad, rng: ~bad * (rng.random(len(bad)) < 0.9) * rng.lognormal(size=len(bad)),
     "overdue": lambda bad, rng: 90 * bad + rng.uniform(0, 90, len(bad)),
 }
 
@@ -87,6 +103,13 @@ def test_a_leak_is_named_and_ignoring_it_ends_the_warning(name):
     with pytest.warns(PusuWarning, match=f"'{name}' may give the answer away"):
         figures = pusu.train(table[:300], "y").evaluate(table[300:]).to_dict()
     assert not figures["verdict"]["trusted"]
+
+
+@pytest.mark.parametrize("sites", [8, 40])
+def test_a_leak_is_found_in_a_few_large_groups(sites):
+    table = loans(600).assign(site=np.arange(600) % sites)
+    table["amount"] = LEAKS["amount"]((table["y"] == "bad").to_numpy(), RNG(1))
+    assert warnings_of(table, group="site", pairs=0) == [("leak", "amount")]
 
 
 def test_strong_rounded_and_many_valued_columns_raise_nothing():

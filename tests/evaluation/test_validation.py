@@ -91,6 +91,19 @@ def test_too_few_groups_get_a_notice():
     assert model.validation.to_dict()["method"] == "3-fold cross-validation by 'site'"
 
 
+def test_one_group_is_enough_to_learn_from():
+    table = loans(1000).assign(site=np.arange(1000) % 2)
+    assert validated(table, group="site", pairs=0).validation.to_dict()["auc"] > 0.7
+
+
+def test_the_interval_by_time_allows_for_days_that_stand_out():
+    steady, stormy = (
+        np.ptp(validated(table, time="day", pairs=0).validation.to_dict()["brier_interval"])
+        for table in (days(10_000, shock=0), days(10_000))
+    )
+    assert stormy > 3 * steady
+
+
 def test_a_large_table_with_groups_is_validated_on_its_sample():
     table = visits(15_000, 3)[["score", "customer", "y"]]
     method = validated(table, group="customer", classic=True).validation.to_dict()["method"]

@@ -8,14 +8,16 @@ import numpy as np
 
 from pusu.core.assessment import Split
 from pusu.core.batch import LabelledBatch
-from pusu.core.fitted import Fitted
+from pusu.core.fitted import Fitted, ModelSpec
 from pusu.core.sampling import are_repeats
 from pusu.core.settings import Settings
 from pusu.core.wording import counted, shown
-from pusu.errors import DataError, notify
+from pusu.errors import DataError, notify, quietly
 from pusu.kernels import row_chunks
 from pusu.kernels.arrays import Floats, Indices, Keys
 from pusu.metrics.forecasts import Forecasts
+from pusu.metrics.scores import squared_errors
+from pusu.training.fitting import fit_rows
 from pusu.tuned.copies import find_copies
 
 FOLDS = 5
@@ -138,6 +140,14 @@ def in_folds(given: LabelledBatch, settings: Settings) -> tuple[LabelledBatch, I
     return rows, places, folds
 
 
+def fit_fold(spec: ModelSpec, rows: LabelledBatch) -> Fitted:
+    """Train on a fold's rows. A single group is no group, as leaving it out would leave nothing."""
+    if rows.groups is not None and not np.ptp(rows.groups):
+        rows = replace(rows, groups=None)
+    with quietly():
+        return fit_rows(spec, rows)
+
+
 def score_rows(
     fitted: Fitted, rows: LabelledBatch, test: Indices
 ) -> Iterator[tuple[Indices, Forecasts]]:
@@ -146,6 +156,12 @@ def score_rows(
         part = rows[test[chunk]]
         probabilities = fitted.probabilities(part.batch)
         yield test[chunk], Forecasts(part.labels.codes, probabilities, part.labels.weights)
+
+
+def losses_of(fitted: Fitted, rows: LabelledBatch, test: Indices) -> Floats:
+    """Return the Brier score of each test row."""
+    with quietly():
+        return np.concatenate([squared_errors(part) for _, part in score_rows(fitted, rows, test)])
 
 
 def method_of(settings: Settings, folds: int) -> str:

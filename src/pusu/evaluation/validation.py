@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pusu.core.assessment import Assessment
+from pusu.core.assessment import Assessment, Scores
 from pusu.core.batch import LabelledBatch
 from pusu.core.fitted import Fitted, ModelSpec
 from pusu.errors import quietly
@@ -17,17 +17,22 @@ from pusu.evaluation.splits import (
     MOST_FORECASTS,
     Fold,
     dependent_rows,
+    fit_fold,
     in_folds,
     method_of,
     score_rows,
     split_of,
+    stretch_of_each,
 )
 from pusu.kernels.arrays import Array, Floats, Indices, Keys
 from pusu.kernels.progress import report
 from pusu.metrics.evaluation import Evaluator
+from pusu.metrics.forecasts import Forecasts
 from pusu.metrics.scores import squared_errors
-from pusu.training.fitting import Trained, fit_rows
+from pusu.training.fitting import Trained
 from pusu.training.sample import held_out
+
+_STRETCHES = 10
 
 
 def validate(trained: Trained) -> tuple[Fitted, Findings | None]:
@@ -67,12 +72,13 @@ def _judge(trained: Trained) -> Findings | None:
     evaluator.unlabelled = sample.label_counts.unlabelled
     judged, losses, *answers = _score(models, rows, units, evaluator)
     out_of_fold = losses[np.argsort(judged)] if len(judged) == len(rows) else None
-    table = sample.rows.table
+    table, scores = sample.rows.table, evaluator.result()
+    holdout = None if holdout_model is None else (holdout_model, rows[judged])
     assessment = Assessment(
-        evaluator.result(),
+        scores if rows.times is None else _allowing_for_time(scores, rows[judged], losses),
         method + (", without the priors" if has_priors else ""),
         split_of(spec.settings),
-        find_caveats(spec, rows, table[places], out_of_fold),
+        find_caveats(spec, rows, table[places], out_of_fold, holdout),
     )
     return Findings(
         assessment,
@@ -81,11 +87,22 @@ def _judge(trained: Trained) -> Findings | None:
     )
 
 
+def _allowing_for_time(scores: Scores, rows: LabelledBatch, losses: Floats) -> Scores:
+    """Widen the Brier score's interval to its variation between stretches of time."""
+    assert rows.times is not None
+    stretches = stretch_of_each(rows.times, np.arange(1, _STRETCHES) / _STRETCHES)
+    if len(np.unique(stretches)) < _STRETCHES / 2:
+        return scores
+    labels, groups = rows.labels, stretches.astype(np.uint64) + np.uint64(1)
+    margin = Forecasts(labels.codes, losses, labels.weights, groups=groups).margin(losses)
+    return replace(scores, brier_margin=max(scores.brier_margin, margin))
+
+
 def _fit_folds(
     spec: ModelSpec, rows: LabelledBatch, folds: list[Fold]
 ) -> Iterator[tuple[Fitted, Indices]]:
     for done, fold in enumerate(folds, 1):
-        yield fit_rows(spec, rows[fold.train]), fold.test
+        yield fit_fold(spec, rows[fold.train]), fold.test
         report("Cross-validating", done / len(folds))
 
 

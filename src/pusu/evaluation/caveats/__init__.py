@@ -4,47 +4,46 @@ import numpy as np
 
 from pusu.core.assessment import Caveat
 from pusu.core.batch import LabelledBatch
-from pusu.core.fitted import ModelSpec
-from pusu.errors import quietly
+from pusu.core.fitted import Fitted, ModelSpec
 from pusu.evaluation.caveats.columns import CheckedColumn, columns_of
+from pusu.evaluation.caveats.decay import find_decay
 from pusu.evaluation.caveats.groups import find_near_copies, find_repeating_id
 from pusu.evaluation.caveats.leaks import find_leaks
-from pusu.evaluation.caveats.refitting import find_decay
-from pusu.evaluation.splits import Fold, score_rows
+from pusu.evaluation.splits import Fold, fit_fold, losses_of
 from pusu.io import Table
 from pusu.kernels.arrays import Array, Codes, Floats, Indices
-from pusu.metrics.scores import squared_errors
-from pusu.training.fitting import fit_rows
 
 
 def find_caveats(
-    spec: ModelSpec, rows: LabelledBatch, table: Table, out_of_fold: Floats | None
+    spec: ModelSpec,
+    rows: LabelledBatch,
+    table: Table,
+    out_of_fold: Floats | None,
+    holdout: tuple[Fitted, LabelledBatch] | None = None,
 ) -> tuple[Caveat, ...]:
     """Check the rows of a validation, whose raw cells are `table`.
 
     `out_of_fold` is each row's Brier score in cross-validation, if every row has one.
+    `holdout` is a large table's model, with rows that it has not seen.
     """
     if table.sparse:
         return ()
     chosen = _one_of_each(rows.keys)
     columns = [column[chosen] for column in columns_of(spec.schema, rows.batch, table)]
     codes, found = rows.labels.codes[chosen], []
+    out_of_fold = None if out_of_fold is None else out_of_fold[chosen]
 
     def losses(fold: Fold) -> Floats:
-        with quietly():
-            scored = score_rows(fit_rows(spec, rows[chosen[fold.train]]), rows, chosen[fold.test])
-            return np.concatenate([squared_errors(forecasts) for _, forecasts in scored])
+        return losses_of(fit_fold(spec, rows[chosen[fold.train]]), rows, chosen[fold.test])
 
     groups: Array | None = None if rows.groups is None else rows.groups[chosen]
     if spec.settings.group is None:
         if repeating := find_repeating_id(columns, codes):
             found.append(repeating[0])
             groups = repeating[1].levels
-        elif near := find_near_copies(columns, codes, losses):
+        elif near := find_near_copies(columns, codes, losses, out_of_fold):
             found.append(near)
-    if spec.settings.time is None and (
-        decay := find_decay(columns, losses, None if out_of_fold is None else out_of_fold[chosen])
-    ):
+    if spec.settings.time is None and (decay := find_decay(columns, losses, out_of_fold, holdout)):
         found.append(decay)
     return *found, *_leaks(spec, columns, codes, groups)
 
@@ -63,11 +62,23 @@ def _one_of_each(keys: Array) -> Indices:
     return np.unique(keys, return_index=True)[1]
 
 
+def _independent_rows(groups: Array, codes: Codes) -> Indices:
+    """Return the first 1 / ρ rows of each group, where ρ is the labels' correlation within groups.
+
+    A group is worth no more rows than that (Kish 1965). Among the rows of a customer who has one
+    label, any constant column would seem to give it away. A hospital's rows can all be kept.
+    """
+    order, shares = np.argsort(groups, kind="stable"), np.bincount(codes) / len(codes)
+    ranks = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    differs = (codes[order] != np.roll(codes[order], 1))[ranks > 0]
+    correlation = 1 - differs.mean() / (1 - shares @ shares) if differs.any() else 1
+    return np.sort(order[(ranks + 0.5) * correlation < 1])
+
+
 def _leaks(
     spec: ModelSpec, columns: list[CheckedColumn], codes: Codes, groups: Array | None
 ) -> list[Caveat]:
-    # Among one customer's rows, any constant column would seem to give the label away.
     if groups is not None:
-        chosen = np.sort(_one_of_each(groups))
+        chosen = _independent_rows(groups, codes)
         columns, codes = [column[chosen] for column in columns], codes[chosen]
     return find_leaks(columns, codes, spec.classes)

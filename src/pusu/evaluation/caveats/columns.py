@@ -14,7 +14,7 @@ from pusu.io.cells import encode
 from pusu.kernels.arrays import Flags, Floats, Indices
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class CheckedColumn:
     name: str
     kind: Kind

@@ -11,9 +11,9 @@ import numpy as np
 from pusu.core.assessment import Caveat
 from pusu.core.wording import listed, shown
 from pusu.evaluation.caveats.columns import CheckedColumn
-from pusu.evaluation.caveats.refitting import MOST_ROWS, FoldLosses, is_worse
+from pusu.evaluation.caveats.decay import MOST_ROWS, FoldLosses, is_worse
 from pusu.evaluation.splits import Fold
-from pusu.kernels.arrays import Array, Codes, Indices
+from pusu.kernels.arrays import Array, Codes, Floats, Indices
 from pusu.preprocessing.heuristics import is_named_like_id
 
 _FEWEST_GROUPS = 20
@@ -24,14 +24,8 @@ _MOST_CANDIDATES = 8
 
 _FEWEST_COLUMNS, _MOST_COLUMNS = 3, 60  # over which near copies are sought
 _PROBES, _MOST_PROBES = 40, 400
-_RADII = (
-    0.4,
-    0.2,
-    0.1,
-    0.05,
-    0.02,
-    0.005,
-)  # of the distance that a fiftieth of the rows lie within
+# Of the distance that a fiftieth of the rows lie within.
+_RADII = (0.4, 0.2, 0.1, 0.05, 0.02, 0.005)
 _NOTABLE_LOSS = 0.1
 
 _CONSEQUENCE = "Validation then tests the model on what it has learned, and flatters it."
@@ -123,12 +117,16 @@ def _near_copies_caveat(how: str) -> Caveat:
 
 
 def find_near_copies(
-    columns: Sequence[CheckedColumn], codes: Codes, losses: FoldLosses
+    columns: Sequence[CheckedColumn], codes: Codes, losses: FoldLosses, out_of_fold: Floats | None
 ) -> Caveat | None:
     """Warn where rows have near copies, and the model does worse without them."""
     if (folds := _near_copy_folds(columns, codes)) is None:
         return None
-    if not is_worse(losses(folds[1]), losses(folds[0]), _NOTABLE_LOSS):
+    without = losses(folds[1])
+    # Cross-validation has learned the copies and more rows too, so it can only clear the table.
+    if out_of_fold is not None and not is_worse(without, out_of_fold[folds[1].test], _NOTABLE_LOSS):
+        return None
+    if not is_worse(without, losses(folds[0]), _NOTABLE_LOSS):
         return None
     return _near_copies_caveat("differ in hardly any column")
 

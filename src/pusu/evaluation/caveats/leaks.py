@@ -15,6 +15,7 @@ _FEW_LEVELS = 20  # a number with no more is checked as a category
 _DECISIVE_CATEGORY = 0.87  # Brier skill
 _DECISIVE_NUMBER = 0.95  # higher, as an honest measurement often separates classes well
 _PURITY = 0.98
+_MANY_DUE = 50
 _MOST_WARNINGS = 5
 
 
@@ -41,9 +42,11 @@ def _finding(column: CheckedColumn, codes: Codes, classes: Sequence[Label]) -> s
     for description, rows, least_share in _telltale_rows(column, codes):
         counts = np.bincount(codes[rows], minlength=len(totals))
         code, held = int(counts.argmax()), counts.max()
-        # Most rows are of a class that dominates, so a pure set of those is no surprise.
         enough = max(_FEWEST_ROWS, _PURITY * counts.sum(), least_share * totals[code])
-        if held >= enough and totals[code] <= 0.55 * len(codes):
+        # A nearly pure set of a class that dominates is no surprise, unless many others were due.
+        due = counts.sum() * (1 - totals[code] / len(codes))
+        striking = held == counts.sum() and due >= _MANY_DUE and held >= totals[code] / 2
+        if held >= enough and (totals[code] <= 0.55 * len(codes) or striking):
             return (
                 f"where it {description}, {share(held / counts.sum())} of the rows are "
                 f"{shown(classes[code])}, and they are {share(held / totals[code])} of that class"
@@ -73,8 +76,7 @@ def _telltale_rows(column: CheckedColumn, codes: Codes) -> Iterator[tuple[str, F
         is_filler = column.values == filler
         if not _is_categorical(column):  # a grade of a short scale can well be of one class
             yield f"is {name}", is_filler, 0.5
-        if np.mean(blank | is_filler) > 0.4:
-            yield f"is not {name}", ~blank & ~is_filler, 0.25
+        yield f"is not {name}", ~blank & ~is_filler, 0.25
     elif codes.max() == 1:
         rates = np.bincount(column.levels, codes) / column.counts
         for rate in (rates, 1 - rates):

@@ -14,11 +14,10 @@ from sklearn.tree import DecisionTreeClassifier
 
 from pusu.evaluation.comparison import features
 from pusu.evaluation.comparison.rows import ComparedRows
-from pusu.evaluation.splits import inner_fold_of_each
+from pusu.evaluation.splits import fit_fold, inner_fold_of_each
 from pusu.kernels.arrays import Array, Flags, Floats, Indices, divide_or_zero
 from pusu.metrics.forecasts import Forecasts
 from pusu.metrics.scores import squared_errors
-from pusu.training.fitting import fit_rows
 
 # Rows by classes: the probabilities, and the scores that a calibrator should read.
 Predict: TypeAlias = Callable[[Indices], tuple[Floats, Floats]]
@@ -53,7 +52,7 @@ def _pusu(classic: bool, rows: ComparedRows, _: Indices) -> Fit:
     spec = rows.spec._replace(settings=replace(rows.spec.settings, classic=classic))
 
     def fit(train: Indices) -> Predict:
-        fitted = fit_rows(spec, rows.labelled[train])
+        fitted = fit_fold(spec, rows.labelled[train])
 
         def predict(test: Indices) -> tuple[Floats, Floats]:
             logs = fitted.log_probabilities(rows.batch[test])
