@@ -34,11 +34,8 @@ def folder(tmp_path, monkeypatch):
         del RECORDS[name]
 
 
-@pytest.mark.filterwarnings("ignore::pusu.PusuWarning")
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name
-)
-def test_the_examples_run(page, folder):
+def run_examples(page):
+    """Run a page's examples, and return the names that they define."""
     names = {"__name__": "__main__"}
     for language, code in BLOCK.findall(page.read_text("utf-8")):
         if language == "python":
@@ -50,6 +47,15 @@ def test_the_examples_run(page, folder):
         else:
             for line, shown in COMMAND[language].findall(code):
                 check_command(line, shown)
+    return names
+
+
+@pytest.mark.filterwarnings("ignore::pusu.PusuWarning")
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name
+)
+def test_the_examples_run(page, folder):
+    run_examples(page)
 
 
 def check_command(line, shown):
@@ -96,3 +102,15 @@ def test_the_links_lead_somewhere(page):
 def test_the_estimators_docstrings():
     failed, tried = doctest.testmod(importlib.import_module("pusu.estimators.mixed"))
     assert (failed, tried > 0) == (0, True)
+
+
+@pytest.mark.filterwarnings("ignore::pusu.PusuWarning")
+def test_the_applicant_who_is_scored_by_hand_has_the_points_of_the_card(folder):
+    page = ROOT / "docs" / "scorecard.md"
+    names = run_examples(page)
+    score = f"{names['score']:.1f}"
+    lines = [f"| {x['term']} | `{x['bin']}` | {x['points']:.1f} |" for x in names["lines"]]
+    lines += [f"| **Score** | | **{score}** |", "", "The probability of default is "]
+    formula = f"1 / (1 + 50 × 2 ^ (({score} − 600) / 20)) = {names['probability']:.2f}."
+    expected = "\n".join(lines).replace("| -", "| −") + formula
+    assert expected in page.read_text("utf-8"), f"The guide should say:\n{expected}"
