@@ -144,3 +144,16 @@ def test_a_far_cell_is_refused_in_other_workbooks_too(members, tmp_path, monkeyp
     with pytest.raises(DataError, match=r"past the limit of 1,000 cells\. Delete any stray cell"):
         learn(written(rows | {far[0]: (far[1], ["stray"])}))
     assert learn(written(rows), "y").features["x"] == SIZES
+
+
+def test_types_stay_with_their_columns_wherever_the_table_begins(workbook):
+    rows = [
+        [None, None, "long " * 99, None, size, "?" if at else 1e-12]
+        for at, size in enumerate(SIZES)
+    ]
+    found = learn(
+        workbook(Rows=[[None, None, "note " * 99, None, "x", "tiny"], *rows]),
+        kinds={"tiny": "number"},
+    )
+    assert found.features["x"] == SIZES
+    assert found.features["tiny"][:2] == [1e-12, None]

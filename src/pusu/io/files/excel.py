@@ -9,8 +9,9 @@ import re
 import subprocess
 import sys
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import chain, pairwise
 from typing import Any
 from xml.etree import ElementTree
@@ -33,12 +34,14 @@ from pusu.io.files.header import (
     find_header,
     split_header,
 )
+from pusu.io.files.parquet import SLICE_BYTES
 from pusu.io.names import match_names
 from pusu.io.series import as_cells
 from pusu.io.table import Origin, Places, Table
 from pusu.kernels.progress import report
 
 _HEAD_ROWS = 200
+_LONGEST_TYPED = 400  # bytes, of a number or a date as text
 _STAGE = "Opening the workbook"
 _INDEX = "xl/workbook.xml"
 _LAST_FILLED_CELL = re.compile(rb'(?s).* r="([A-Z]{1,9})([0-9]{1,12})"[^>/]*>(?!</)')
@@ -164,8 +167,11 @@ class ExcelReader(Reader):
     def read(self, request: ReadRequest) -> Iterator[Piece]:
         table = self._loaded()
         self._table = table if self.file.alone else None
-        if table.rows:
-            yield table.select(request.names), 1.0
+        table = table.select(request.names)
+        # In equal slices, so that parsing a large sheet takes little more memory.
+        step = table.rows // (table.nbytes // SLICE_BYTES + 1) + 1
+        for start in range(0, table.rows, step):
+            yield table[start : start + step], (start + step) / table.rows
 
     def _loaded(self) -> Table:
         if self._table is None:
@@ -223,18 +229,8 @@ class ExcelReader(Reader):
         height = texts.height - count_footer(_texts(texts.tail(MOST_NOTES)), [texts.width], file)
         texts = texts[:height]
 
-        def load(**settings: Any) -> pl.DataFrame:
-            return book.load(sheet, skipped, n_rows=height, **settings).to_polars()
-
-        typed = load(schema_sample_rows=None) if height else texts
-        report(_STAGE, 0.6)
-        cells = list(map(_cells, typed, texts))
-        if mixed := np.flatnonzero(list(map(_may_hold_numbers, typed, texts))).tolist():
-            numbers, truths = load(dtypes="float"), load(dtypes="boolean")
-            for position in mixed:
-                loads = (frame.to_series(position) for frame in (texts, numbers, truths))
-                cells[position] = _mixed_cells(*loads)
-        filled = [(column.str.strip_chars() != "").fill_null(False).to_numpy() for column in texts]
+        cells = _typed_columns(texts, partial(book.load, sheet, skipped, n_rows=height))
+        filled = [column.str.contains(r"\S").fill_null(False).to_numpy() for column in texts]
         empty = [n for n, h, f in zip(names, header, filled, strict=True) if not (h or f.any())]
         conventions = proven_conventions(map(_first_texts, cells))
         origin = Origin(file.name, replace(file.options, sheet=sheet), True, "", *conventions)
@@ -250,6 +246,22 @@ class ExcelReader(Reader):
 
 def _texts(frame: pl.DataFrame) -> list[list[str]]:
     return [[(cell or "").strip() for cell in row] for row in frame.rows()]
+
+
+def _typed_columns(texts: pl.DataFrame, load: Callable[..., Any]) -> list[Cells]:
+    """Load again, with their types, the columns that hold any cell short enough to be no text."""
+    # By name, because releases of fastexcel count positions from different columns.
+    cells: dict[str, Cells] = texts.to_dict()
+    short = [column.name for column in texts if (column.str.len_bytes() <= _LONGEST_TYPED).any()]
+    typed = load(schema_sample_rows=None, use_columns=short).to_polars() if short else ()
+    cells |= {column.name: _cells(column, texts[column.name]) for column in typed}
+    if mixed := [c.name for c in typed if _may_hold_numbers(c, texts[c.name])]:
+        report(_STAGE, 0.6)
+        numbers, truths = (
+            load(dtypes=t, use_columns=mixed).to_polars() for t in ("float", "boolean")
+        )
+        cells |= {name: _mixed_cells(texts[name], numbers[name], truths[name]) for name in mixed}
+    return list(cells.values())
 
 
 def _may_hold_numbers(typed: pl.Series, texts: pl.Series) -> bool:
