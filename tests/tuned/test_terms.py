@@ -147,3 +147,10 @@ def test_a_tiny_table_with_a_weak_signal_is_hardly_ever_sure(rows):
         y[:2] = True, False
         sure.append(NaiveBayes().fit(X[:rows], y[:rows]).predict_proba(X[rows:]).max(axis=1) >= 0.9)
     assert np.mean(sure) < 0.02
+
+
+def test_a_column_whose_effect_changes_sign_is_not_paired_with_noise():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(30_000, 8))).add_prefix("x")
+    X["x0"] += 0.8 * X.x1
+    table = labelled(X, 2 * X.x1 - 0.5 * X.x0, 0)
+    assert set(pusu.train(table, "y").explain(table[:1]).names) <= {*X, "x0 × x1"}

@@ -25,6 +25,7 @@ _MOST_COUNTS = 8_000_000  # bins times classes, in all interactions
 _WORTHWHILE = 0.003  # of the log loss: every term costs time in each row that is counted or scored
 _WORK = 400_000_000  # additions in one round; wide tables screen only their strongest features
 _CALL = 10_000  # what one candidate costs before any row is added
+_MANY_ROWS = 30_000
 _PARENTS = 8  # pairs from which triples are grown
 
 
@@ -115,12 +116,14 @@ class InteractionSearch:
         variables = [key[0] for key in singles if np.ptp(self._screened(key, 2)[1][0])]
         pairs = [pair for pair in combinations(variables, 2) if pair not in design.terms]
         gains, p_values = test([self._screened(pair, 2) for pair in pairs])
-        found: dict[GridKey, float] = {
-            pairs[at]: gains[at] for at in test.discoveries(gains, p_values)
-        }
-        found |= self._triples(
-            test, variables, dict(zip(map(frozenset, pairs), gains, strict=True))
-        )
+        found = self._triples(test, variables, dict(zip(map(frozenset, pairs), gains, strict=True)))
+        # What one column's residuals would gain is the correction's to take, given rows enough.
+        # On few rows a pair that takes it still pays, since it widens the correction's prior.
+        single_gains, _ = test([self._screened((variable,), 2) for variable in variables])
+        share = min(design.examples.weights.sum() / _MANY_ROWS, 1)
+        inherited = dict(zip(variables, share * single_gains.clip(0), strict=True))
+        gains -= [inherited[one] + inherited[other] for one, other in pairs]
+        found |= {pairs[at]: gains[at] for at in test.discoveries(gains, p_values)}
         grids = []
         for key in sorted(found, key=lambda key: -found[key])[:most]:
             size = self._term_bins[len(key)]
