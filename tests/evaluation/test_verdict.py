@@ -96,6 +96,12 @@ def test_a_weak_signal_is_useful_though_its_interval_holds_the_base_rate():
     assert scores.useful
 
 
+def test_a_rare_event_that_is_ranked_well_clearly_beats_the_base_rate():
+    scores = scores_of(0.005, 30_000, spread=1.2)
+    assert scores.skill < 0.05
+    assert "clearly beats" in Findings(Assessment(scores, "simulated rows")).verdict.headline
+
+
 def test_miscalibration_of_many_classes_is_what_chance_gives():
     scores = evaluator_of(classes=77, spread=0.02).result()
     assert scores.miscalibration > 0.03

@@ -88,6 +88,11 @@ def test_a_tiny_table_gets_a_pointer_to_the_textbook_model(run):
     assert "use --classic" not in run("train t.csv --target y --classic").stderr
 
 
+def test_predictions_that_cannot_be_made_are_told_of(run):
+    pd.DataFrame({"x": [1.5], "y": ["a"]}).to_csv("t.csv", index=False)
+    assert "p.csv is not written" in run("train t.csv --target y --predictions p.csv").stderr
+
+
 def test_a_total_that_is_a_density_is_called_one(run):
     loans(60).to_csv("t.csv", index=False)
     run("train t.csv --target y --classic")

@@ -32,13 +32,13 @@ def heading(text: str) -> None:
 
 
 def tell(kind: str, message: str) -> None:
-    """A notice or an error, on standard error."""
+    """Print a notice or an error on standard error."""
     colour = "red" if kind == "Error" else "yellow"
     click.echo(f"{click.style(kind + ':', fg=colour)} {plain(message)}", file=sys.stderr)
 
 
 def table(rows: Iterable[Sequence[object]], align: str, header: Sequence[object] = ()) -> None:
-    """`align` has < or > for each column. Widths are those on screen, where Chinese takes two."""
+    """Print rows in columns, with < or > for each in `align`. A Chinese letter is two wide."""
     from rich.cells import cell_len, set_cell_size
 
     def fitted(cell: object) -> str:

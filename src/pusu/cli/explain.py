@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import asdict, replace
-from typing import Any
 
 import click
 import numpy as np
@@ -12,8 +11,7 @@ from pusu.cli import options
 from pusu.cli.console import heading, print_json, say, table
 from pusu.cli.steps import print_steps, steps_as_json
 from pusu.core.fitted import Fitted
-from pusu.core.schema import Label, Schema
-from pusu.core.spelling import Typed, match_labels
+from pusu.core.schema import Schema
 from pusu.core.wording import counted
 from pusu.errors import DataError
 from pusu.explain import Explanation, Reason
@@ -84,12 +82,20 @@ def explain(
     batch = read_for_prediction(fitted, given, diagnostics, unknown)
     diagnostics.report_prediction(fitted.schema)
     found, explanation = fitted.probabilities(batch)[0], Explanation(fitted, [batch])
-    stakes = match_labels(Typed(costs), fitted.classes, "costs") or None
+    stakes = options.costs_by_class(costs, fitted.classes)
     raised = options.class_named(toward, fitted.classes)
     (reasons,) = explanation.reasons(_MOST_REASONS, toward=raised, costs=stakes)
     decided = fitted.classes[decide(found[None], cost_vector(stakes, fitted.classes))[0]]
     if as_json:
-        facts = _as_json(explanation, found, decided, reasons)
+        facts = {
+            "classes": explanation.classes,
+            "prediction": decided,
+            "probabilities": dict(zip(explanation.classes, found, strict=True)),
+            "baseline": explanation.baseline,
+            "names": explanation.names,
+            "evidence": explanation.evidence[0],
+            "reasons": [asdict(reason) for reason in reasons],
+        }
         print_json(facts | (steps_as_json(steps_of(fitted, batch)) if steps else {}))
     elif steps:
         print_steps(steps_of(fitted, batch), found)
@@ -101,20 +107,6 @@ def explain(
         _print_reasons(reasons)
 
 
-def _as_json(
-    explanation: Explanation, found: Floats, decided: Label, reasons: list[Reason]
-) -> dict[str, Any]:
-    return {
-        "classes": explanation.classes,
-        "prediction": decided,
-        "probabilities": dict(zip(explanation.classes, found, strict=True)),
-        "baseline": explanation.baseline,
-        "names": explanation.names,
-        "evidence": explanation.evidence[0],
-        "reasons": [asdict(reason) for reason in reasons],
-    }
-
-
 def _print_probabilities(explanation: Explanation, found: Floats) -> None:
     classes, typical = explanation.classes, np.exp(explanation.baseline)
     likeliest = np.argsort(-found, kind="stable")[:_MOST_CLASSES]
@@ -123,12 +115,10 @@ def _print_probabilities(explanation: Explanation, found: Floats) -> None:
 
 
 def _print_reasons(reasons: list[Reason]) -> None:
-    table(
-        [
-            [f"{r.fact}:", f"odds x {show_odds(r.odds)}", "for" if r.odds > 1 else "against"]
-            for r in reasons
-        ],
-        "<<<",
-    )
+    rows = [
+        [f"{r.fact}:", f"odds x {show_odds(r.odds)}", "for" if r.odds > 1 else "against"]
+        for r in reasons
+    ]
+    table(rows, "<<<")
     if not reasons:
         say("  Nothing in this row.")

@@ -12,6 +12,7 @@ from pusu.export import DIALECTS, to_sql
 from pusu.export.answer import notify_of_gaps
 from pusu.io import open_writer
 from pusu.io.atomic import atomic_write
+from pusu.metrics.decisions import cost_vector
 from pusu.store import load_fitted
 
 
@@ -61,7 +62,7 @@ def export(
         with atomic_write(onnx) as stream:
             stream.write(to_onnx(fitted).SerializeToString())
     if dialect and table is not None:
-        stakes = options.costs_by_class(costs, fitted.classes)
+        stakes = cost_vector(options.costs_by_class(costs, fitted.classes), fitted.classes)
         _print(to_sql(fitted, table, dialect, stakes, scale if points else None))
 
 

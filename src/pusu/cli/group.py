@@ -67,7 +67,7 @@ class _Commands(click.Group):
 
 
 def _drop_output() -> None:
-    """Or Python would try to write the rest at exit, and complain."""
+    """Discard unwritten output, or Python would try again at exit, and complain."""
     if sys.stdout is sys.__stdout__:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 

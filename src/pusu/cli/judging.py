@@ -14,6 +14,7 @@ from pusu.core.wording import counted
 from pusu.evaluation import drift, scoring
 from pusu.evaluation.verdict import Verdict
 from pusu.io import ReadOptions, open_source
+from pusu.metrics.decisions import cost_vector
 from pusu.report import tables
 from pusu.report.results import Comparison, Drift, Evaluation, Presented
 from pusu.store import load_fitted
@@ -42,7 +43,7 @@ def evaluate(
     """Judge MODEL on DATA, which must hold the target column."""
     options.check_outputs([report], [model, *data])
     fitted, name = load_fitted(model), options.name_of(data)
-    stakes = options.costs_by_class(costs, fitted.classes)
+    stakes = cost_vector(options.costs_by_class(costs, fitted.classes), fitted.classes)
     source = open_source(options.paths_of(data), reading)
     with progress_bars():
         found = scoring.evaluate(fitted, LocalData.of(source, fitted.schema), stakes, event, by)

@@ -17,13 +17,12 @@ from pusu.core.schema import Label
 from pusu.core.spelling import Typed, match_labels
 from pusu.errors import DataError, FileError, PusuError
 from pusu.io import ReadOptions
-from pusu.kernels.arrays import Floats
 
 Command = Callable[..., Any]
 
 
 def _assignments(convert: Callable[[str], Any], last: bool = True) -> Command:
-    """NAME=VALUE, cut at the last = or at the first: labels such as <=50K hold one too."""
+    """Return a parser of NAME=VALUE. It cuts at the last = or the first, as <=50K holds one too."""
 
     def parse(_: click.Context, option: click.Parameter, given: Sequence[str]) -> dict[str, Any]:
         found: dict[str, Any] = {}
@@ -119,7 +118,7 @@ _READING = {
 
 
 def reading_options(command: Command) -> Command:
-    """Adds the reader's flags, and hands them to the command as one argument, `reading`."""
+    """Add the reader's flags, and hand them to the command as one argument, `reading`."""
 
     @functools.wraps(command)
     def with_reading(**arguments: Any) -> Any:
@@ -138,7 +137,7 @@ def reading_options(command: Command) -> Command:
 
 
 def paths_of(data: Sequence[str]) -> list[Path | str]:
-    """As the readers take them: a string alone might be a text to score."""
+    """Return the inputs as paths, since a reader might take a string for a text to score."""
     return [name if name == "-" else Path(name) for name in data]
 
 
@@ -180,12 +179,8 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str]) -> None:
         taken.add(_identity(name))
 
 
-def costs_by_class(costs: dict[str, float], classes: Sequence[Label]) -> Floats | None:
-    if not costs:
-        return None
-    from pusu.metrics.decisions import cost_vector
-
-    return cost_vector(match_labels(Typed(costs), classes, "costs"), classes)
+def costs_by_class(costs: dict[str, float], classes: Sequence[Label]) -> dict[Label, float] | None:
+    return match_labels(Typed(costs), classes, "costs") or None
 
 
 def class_named(text: str | None, classes: Sequence[Label]) -> Label | None:

@@ -10,7 +10,6 @@ import click
 from pusu.cli import options
 from pusu.cli.console import progress_bars, tell
 from pusu.cli.lines import answer_lines
-from pusu.core.spelling import Typed, match_labels
 from pusu.explain.answers import Answers
 from pusu.io import ReadOptions, open_source, open_writer
 from pusu.metrics.decisions import decision_rule
@@ -87,7 +86,7 @@ def predict(
         fitted,
         reasons=reasons,
         toward=options.class_named(toward, fitted.classes),
-        costs=match_labels(Typed(costs), fitted.classes, "costs") or None,
+        costs=options.costs_by_class(costs, fitted.classes),
         top=top,
         max_error=max_error,
     )

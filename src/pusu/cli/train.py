@@ -115,6 +115,8 @@ def train(
         with writing as writer:
             read = trained.sample.label_counts.read
             writer.write(None, findings.answers.columns(fitted, read))
+    elif writing:
+        tell("Note", f"No row could be validated, so {predictions} is not written.")
     if report:
         from pusu.report.model import write_report
 

@@ -114,7 +114,9 @@ def _skill(scores: Scores, skill: float) -> _Finding:
         "base rate's, which gives every row each class's overall share."
     )
     if scores.useful:
-        how = "clearly beats" if skill >= _SLIGHT_SKILL else "has a small but real edge on"
+        # The Brier score of a rare event moves little, even where the model ranks well.
+        gain = max(skill, 1 - scores.log_loss / scores.base_log_loss)
+        how = "clearly beats" if gain >= _SLIGHT_SKILL else "has a small but real edge on"
         return _Finding("good", f"The model {how} the base rate", detail)
     if scores.brier - scores.base_brier > scores.skill_margin and skill < -0.005:
         return _Finding("bad", "The model does worse than the base rate", detail)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pusu.core.batch import Batch
+from pusu.core.batch import Batch, Coded
 from pusu.core.family import Family, Tokens
 from pusu.core.fitted import Fitted
 from pusu.core.grids import Axis, Bins, GridLayout, Levels
@@ -21,6 +21,7 @@ from pusu.kernels import clean_counts
 from pusu.kernels.arrays import Floats, Indices, divide_or_zero, sums_at
 
 _UNSEEN, _RANGES, _LEVELS = "(unseen)", 10, 20
+_PRESENT_OR_BLANK = ["a value", _UNSEEN, MISSING]
 _ONCE = 1.5  # the count below which a category or a word has been met just once
 
 
@@ -120,6 +121,17 @@ class MeanWatch(Watch):
         return np.vstack([by_class, means]), np.append(now, shift * now[0] * scale)
 
 
+class BlankWatch(Watch):
+    """New rows are bound to be later, so only the blanks of a date or a time are judged."""
+
+    def tally(self, batch: Batch) -> Floats:
+        read = batch.features.get(self.feature)
+        blanks = np.sum(
+            read.codes < 0 if isinstance(read, Coded) else np.isnan(batch.number(self.feature))
+        )
+        return np.array([batch.rows - blanks, 0, blanks])
+
+
 @dataclass(frozen=True, eq=False)
 class WordWatch(Watch):
     """A text's rows are shared out between its groups as their tokens are."""
@@ -151,14 +163,15 @@ def watches_of(fitted: Fitted) -> dict[str, Watch]:
         for watch in _watches(family, stats, summary.weights * unit, unit):
             feature = schema.features[watch.feature]
             if schema.column(feature.column).kind == "date" or feature.name == fitted.settings.time:
-                watch = _blanks_alone(watch)
+                then = _present_or_blank(watch.then[:-1].sum(axis=0), watch.then.sum(axis=0))
+                watch = BlankWatch(feature.column, _PRESENT_OR_BLANK, then)
             if feature.part != "length":
                 watches.setdefault(feature.column, watch)
     return {name: watches[name] for name in schema.names if name in watches}
 
 
 def _watches(family: Family, stats: Any, rows: Floats, unit: float) -> Iterator[Watch]:
-    """`rows` is the effective number of each class, and `unit` what a weight of 1 counts as."""
+    """Yield a family's watches. Each class has `rows`, and a weight of 1 counts as `unit`."""
     if isinstance(stats, BinCounts) and isinstance(stats.layout, GridLayout):
         for key, axis in stats.layout.axes.items():
             counts = stats.counts[stats.layout.spans[key,]] * unit
@@ -181,8 +194,7 @@ def _watches(family: Family, stats: Any, rows: Floats, unit: float) -> Iterator[
             )
         for at, name in enumerate(family.names):
             then = _present_or_blank(present[:, at] * unit, rows)
-            labels = ["a value", _UNSEEN, MISSING]
-            yield MeanWatch(name, labels, then, family, means[:, at], variances[at])
+            yield MeanWatch(name, _PRESENT_OR_BLANK, then, family, means[:, at], variances[at])
     elif isinstance(family, Tokens) and isinstance(family.source, Text):
         totals = stats.vocabulary.counts.sum(axis=1) * unit
         # Of a pruned vocabulary, the rarest words that are left must stand in for those that went.
@@ -227,19 +239,3 @@ def _level_watch(axis: Levels, counts: Floats, rows: Floats, pruned: bool) -> Bi
     then = _grouped(counts, np.where(as_if_new, size - 2, groups[:-1]), size)
     then[-2 if pruned else -1] += np.maximum(rows - counts.sum(axis=0), 0).round(6)
     return BinWatch(axis.feature, labels, then, axis, groups)
-
-
-def _blanks_alone(watch: Watch) -> Watch:
-    then = _present_or_blank(watch.then[:-1].sum(axis=0), watch.then.sum(axis=0))
-    return _BlankWatch(watch.feature, ["a value", _UNSEEN, MISSING], then, watch)
-
-
-@dataclass(frozen=True, eq=False)
-class _BlankWatch(Watch):
-    """New rows are bound to be later, so only the blanks of a date or a time are judged."""
-
-    whole: Watch
-
-    def tally(self, batch: Batch) -> Floats:
-        blanks = self.whole.now(self.whole.tally(batch))[-1]
-        return np.array([batch.rows - blanks, 0, blanks])

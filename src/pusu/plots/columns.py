@@ -13,9 +13,20 @@ from pusu.core.grids.scale import range_labels
 from pusu.explain.profiles import Profile
 from pusu.kernels.arrays import Floats, Indices
 from pusu.plots.heat import draw_interaction, interaction_height
-from pusu.plots.labels import label, two_lines
 from pusu.plots.odds import draw_factors, drawable, odds_axis
-from pusu.plots.style import BLUE, COLOURS, MUTED, ORANGE, PALE, finish, height_of, legend, percent
+from pusu.plots.style import (
+    BLUE,
+    COLOURS,
+    MUTED,
+    ORANGE,
+    PALE,
+    finish,
+    height_of,
+    label,
+    legend,
+    percent,
+    two_lines,
+)
 from pusu.plots.terms import PlottedTerm, commonest, in_order, show_edges
 
 MOST_BARS = 20

@@ -11,8 +11,19 @@ from pusu.kernels.arrays import Floats
 from pusu.metrics import Decomposition, Reliability, decisions
 from pusu.metrics.curves import curve_of_ranking
 from pusu.metrics.ranking import Ranking
-from pusu.plots.labels import label
-from pusu.plots.style import BLUE, COLOURS, GREEN, INK, MUTED, ORANGE, PALE, finish, legend, percent
+from pusu.plots.style import (
+    BLUE,
+    COLOURS,
+    GREEN,
+    INK,
+    MUTED,
+    ORANGE,
+    PALE,
+    finish,
+    label,
+    legend,
+    percent,
+)
 
 _BARS = 25
 _TALLEST_BAR = 0.16
@@ -119,7 +130,7 @@ def draw_gaps(ax: Axes, results: Sequence[Any]) -> Axes:
 
 def draw_decomposition(ax: Axes, parts: Decomposition) -> Axes:
     """Draw a waterfall from the base rate's Brier score to the model's."""
-    least = parts.uncertainty - parts.discrimination
+    least, digits = parts.uncertainty - parts.discrimination, 5 if parts.uncertainty < 0.05 else 4
     steps = (
         ("Uncertainty", 0, parts.uncertainty, PALE, ""),
         ("Discrimination", least, parts.discrimination, GREEN, "−"),
@@ -128,7 +139,7 @@ def draw_decomposition(ax: Axes, parts: Decomposition) -> Axes:
     )
     for place, (_, start, size, colour, sign) in enumerate(steps):
         bars = ax.barh(place, size, 0.62, left=start, color=colour)
-        ax.bar_label(bars, [f"{sign}{size:.4f}"], padding=4, fontsize="small")
+        ax.bar_label(bars, [f"{sign}{size:.{digits}f}"], padding=4, fontsize="small")
     ax.set_yticks(range(len(steps)), [step[0] for step in steps])
     ax.set(xlim=(0, 1.25 * max(parts.uncertainty, parts.score) or 1), ylim=(3.5, -0.5))
     ax.set_xticks([])

@@ -11,9 +11,8 @@ from matplotlib.colors import LinearSegmentedColormap
 from pusu.core.assessment import Scores
 from pusu.core.grids.scale import Scale, range_labels
 from pusu.kernels.arrays import Floats, divide_or_zero
-from pusu.plots.labels import label, width_of
 from pusu.plots.odds import drawable, factor, odds_ticks
-from pusu.plots.style import BLUE, INK, ORANGE, finish
+from pusu.plots.style import BLUE, INK, ORANGE, finish, label, width_of
 from pusu.plots.terms import PlottedTerm, commonest, in_order, show_edges
 
 MOST_CLASSES = 30
@@ -84,7 +83,7 @@ def interaction_height(view: PlottedTerm) -> float:
 
 
 def draw_interaction(ax: Axes, view: PlottedTerm) -> Axes:
-    """A triple's first two axes share the rows. A square is blank where no training row fell."""
+    """Draw the odds of each crossing that training met. A triple's first two axes share rows."""
     mass, moved, (*stacked, columns) = _coarsened(view)
     rows = [" · ".join(names) for names in product(*stacked)]
     log_odds = divide_or_zero(moved, mass)
@@ -109,7 +108,7 @@ def draw_interaction(ax: Axes, view: PlottedTerm) -> Axes:
 
 
 def draw_confusion(ax: Axes, scores: Scores) -> Axes:
-    """Shaded by the share of each true class. Of very many classes, the commonest."""
+    """Draw the confusion matrix of the commonest classes, shaded by share of the true class."""
     totals, classes = scores.class_weights, scores.classes
     kept = commonest(totals, MOST_CLASSES) if len(totals) > MOST_CLASSES else np.arange(len(totals))
     counts = scores.confusion_matrix(kept)

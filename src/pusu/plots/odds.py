@@ -10,8 +10,7 @@ from pusu.explain.reasons import Reason
 from pusu.explain.telling import TopToken
 from pusu.explain.values import show_odds, show_value
 from pusu.kernels.arrays import Floats, log_or_minus_infinity
-from pusu.plots.labels import label
-from pusu.plots.style import BLUE, COLOURS, MUTED, ORANGE, finish, legend
+from pusu.plots.style import BLUE, COLOURS, MUTED, ORANGE, finish, label, legend
 
 _FARTHEST = np.log(1000)
 _STEPS = (1.1, 1.25, 1.5, 2, 3, 5, 10, 30, 100, 1000)
@@ -19,7 +18,7 @@ _MOST_WORDS = 18
 
 
 def drawable(log_odds: Floats) -> Floats:
-    """Infinite or huge evidence would flatten all the rest."""
+    """Clip infinite or huge evidence, which would flatten all the rest."""
     return np.clip(log_odds, -_FARTHEST, _FARTHEST)
 
 
@@ -28,7 +27,7 @@ def factor(odds: float) -> str:
 
 
 def odds_ticks(low: float, high: float, most: int) -> tuple[Floats, list[str]]:
-    """About `most` round factors within a range of log odds that holds 0."""
+    """Return about `most` round factors within a range of log odds that holds 0."""
     steps = [1.0]
     for step in _STEPS:
         if np.log(step / steps[-1]) >= (high - low) / most:
@@ -48,7 +47,7 @@ def odds_axis(axis: Any, log_odds: Floats, most: int = 6) -> tuple[float, float]
 
 
 def draw_factors(ax: Axes, odds: Floats, colours: Sequence[str], room: float = 0.3) -> Any:
-    """Bars from ×1, each with its figure, for which `room` is a share of their span."""
+    """Draw bars from ×1, each with its figure, for which `room` is a share of their span."""
     lengths = drawable(log_or_minus_infinity(odds))
     bars = ax.barh(range(len(odds)), lengths, 0.66, color=colours or None)
     # Always to the right, where a figure cannot run into the names.
@@ -82,7 +81,7 @@ def draw_reasons(ax: Axes, reasons: Sequence[Reason], outcome: object) -> Axes:
 
 
 def draw_words(ax: Axes, words: Sequence[Sequence[TopToken]], classes: Sequence[object]) -> Axes:
-    """The most telling words of the first few classes that have any."""
+    """Draw the most telling words of the first few classes that have any."""
     shown = [code for code, telling in enumerate(words) if telling][: len(COLOURS)]
     found = [
         (place, word)

@@ -1,5 +1,6 @@
-"""The look that all plots share. It is set on each axes, so a user's settings stay as they are."""
+"""The look and the labels of all plots. They are set on each axes, and leave rcParams alone."""
 
+import unicodedata
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -9,6 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.font_manager import fontManager
 from matplotlib.legend import Legend
 from matplotlib.text import Text
+
+from pusu.core.wording import visible
 
 WIDTH = 4.8  # inches: still legible when a phone shrinks it
 INK, MUTED, PALE, GRID = "#1f2933", "#66727f", "#c3ccd5", "#e9edf1"
@@ -32,13 +35,13 @@ _CJK_FONTS = (
 
 @cache
 def _cjk_font() -> list[str]:
-    """Only one that is installed: Matplotlib complains of each font that it cannot find."""
+    """Return one installed font, as Matplotlib complains of each that it cannot find."""
     installed = set(fontManager.get_font_names())
     return [name for name in _CJK_FONTS if name in installed][:1]
 
 
 def height_of(bars: float) -> float:
-    """In inches, for a chart of this many horizontal bars."""
+    """Return the inches for a chart of this many horizontal bars."""
     return 0.85 + 0.25 * max(bars, 2)
 
 
@@ -47,7 +50,7 @@ def percent(axis: Any) -> None:
 
 
 def legend(ax: Axes, handles: Sequence[Any], names: Sequence[str], columns: int = 3) -> Legend:
-    """Above the axes. Names are set afterwards, as a legend drops any with a leading underscore."""
+    """Put a legend above the axes. Names are set last, or those that begin with _ would go."""
     box = ax.legend(
         handles,
         ["-"] * len(names),
@@ -67,7 +70,7 @@ def legend(ax: Axes, handles: Sequence[Any], names: Sequence[str], columns: int 
 
 
 def finish(ax: Axes, grid: Any = None) -> Axes:
-    """`grid` is "x", "y" or "both"."""
+    """Apply the shared look, with a `grid` along "x", "y" or "both"."""
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(PALE)
     ax.set_axisbelow(True)
@@ -78,3 +81,32 @@ def finish(ax: Axes, grid: Any = None) -> Axes:
     for text in ax.findobj(Text):
         text.set_fontfamily(fonts)
     return ax
+
+
+def width_of(text: str) -> int:
+    """Count Latin letters. A Chinese character takes the room of two, and so nearly does a W."""
+    return sum(1 + (c in "MW@%" or unicodedata.east_asian_width(c) in "WF") for c in text)
+
+
+def short(value: object, most: int = 60) -> str:
+    """Return one line. A long text loses its middle, as names often differ only at the end."""
+    text = " ".join(visible(str(value)).split())
+    cut, kept = text, min(len(text), most)
+    while len(cut) > most or width_of(cut) > most:
+        kept -= 1
+        cut = f"{text[: kept - kept // 3]}…{text[len(text) - kept // 3 :]}"
+    return cut
+
+
+def two_lines(value: object, most: int) -> str:
+    """Return a label that is broken at a space rather than cut, where it can be."""
+    text = short(value, 1000)
+    first, _, rest = text[: most + 1].rpartition(" ")
+    if width_of(text) <= most or not first:
+        return label(value, most)
+    return f"{label(first, most)}\n{label(rest + text[most + 1 :], most)}"
+
+
+def label(value: object, most: int = 24) -> str:
+    """Escape it for Matplotlib, which reads text between dollar signs as mathematics."""
+    return short(value, most).replace("$", r"\$")

@@ -22,8 +22,7 @@ from pusu.io.atomic import atomic_write
 from pusu.kernels.progress import report
 from pusu.metrics.evaluation import decomposition_of
 from pusu.plots import columns, forecasts, heat, odds
-from pusu.plots.labels import short
-from pusu.plots.style import INK, WIDTH, height_of
+from pusu.plots.style import INK, WIDTH, height_of, short
 from pusu.report import tables
 
 _SETTINGS: Any = {
