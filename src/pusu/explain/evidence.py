@@ -30,21 +30,24 @@ def distinct_names(terms: Sequence[tuple[str, Sequence[str]]], schema: Schema) -
     return names
 
 
-class Part(NamedTuple):
-    """One of the pieces that a row's evidence is split into."""
+class Subject(NamedTuple):
+    """What a piece of evidence is about, in any row: some variables, or one word."""
 
     name: str
-    variables: tuple[Variable, ...]
+    variables: tuple[Variable, ...] = ()
+    word: str | None = None
+    unit: str = ""  # follows the value
 
     @property
     def features(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name for one in self.variables for name in one.features))
 
 
-def parts_of(fitted: Fitted) -> list[Part]:
-    parts = [Part(name, t.variables(at)) for t in fitted.terms for at, name in enumerate(t.parts)]
+def parts_of(fitted: Fitted) -> list[Subject]:
+    """Return the pieces that a row's evidence is split into, each under a name of its own."""
+    parts = [Subject(n, t.variables(at)) for t in fitted.terms for at, n in enumerate(t.parts)]
     names = distinct_names([(part.name, part.features) for part in parts], fitted.schema)
-    return [Part(name, part.variables) for name, part in zip(names, parts, strict=True)]
+    return [Subject(name, part.variables) for name, part in zip(names, parts, strict=True)]
 
 
 def log_baseline(fitted: Fitted) -> Floats:

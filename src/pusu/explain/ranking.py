@@ -17,14 +17,14 @@ from pusu.core.text import Bag, TokenSource
 from pusu.core.wording import listed, shown
 from pusu.errors import DataError
 from pusu.explain.evidence import (
-    Part,
+    Subject,
     against_typical,
     evidence_chunks,
     log_baseline,
     parts_of,
     raw_evidence,
 )
-from pusu.explain.reasons import RankedReasons, Subject
+from pusu.explain.reasons import RankedReasons
 from pusu.kernels import map_threads, row_chunks
 from pusu.kernels.arrays import Array, Floats, Indices, log_sum_exp, softmax, starts_of
 
@@ -48,9 +48,9 @@ class Reasoner:
         # A text's words are reasons by themselves, and its part is left with its length.
         for at in self._texts:
             length = Feature(parts[at].name, "number", "length").name
-            parts[at] = Part(length, (Variable(length),) * (length in fitted.schema.features))
+            parts[at] = Subject(length, (Variable(length),) * (length in fitted.schema.features))
         self._parts = len(parts)
-        self._subjects, self._shares = [Subject(*part) for part in parts], None
+        self._subjects, self._shares = parts, None
         if toward is not None:
             self._subjects, self._shares = _by_column(parts, fitted.schema)
 
@@ -156,7 +156,7 @@ def _position(label: Label, classes: Sequence[Label]) -> int:
     return classes.index(label)
 
 
-def _by_column(parts: Sequence[Part], schema: Schema) -> tuple[list[Subject], Any]:
+def _by_column(parts: Sequence[Subject], schema: Schema) -> tuple[list[Subject], Any]:
     """Return the columns, and as columns by parts their even shares in the parts that read them."""
     from scipy.sparse import csr_array
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pusu.core.batch import Batch
 from pusu.core.grids import Variable
 from pusu.core.schema import Schema
+from pusu.explain.evidence import Subject
 from pusu.explain.values import (
     odds_series,
     show_odds,
@@ -55,15 +56,6 @@ class Reason:
 
     def __str__(self) -> str:
         return f"{self.fact}: odds x {show_odds(self.odds)}"
-
-
-class Subject(NamedTuple):
-    """What a reason can be about, in any row: some variables, or one word."""
-
-    name: str
-    variables: tuple[Variable, ...] = ()
-    word: str | None = None
-    unit: str = ""  # follows the value
 
 
 @dataclass(frozen=True)
