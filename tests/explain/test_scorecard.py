@@ -114,7 +114,8 @@ def test_values_on_the_printed_edges():
     for name, read in (("u", float), ("when", datetime.fromisoformat)):
         labels = card.filter(pl.col("term") == name, pl.col("bin").str.starts_with("["))["bin"]
         edges = [read(label[1:].split(",")[0]) for label in labels[:6]]
-        below = [np.nextafter(e, -9) if name == "u" else e - timedelta.resolution for e in edges]
+        step = timedelta(milliseconds=1)  # any closer to an hour counts as that hour
+        below = [np.nextafter(e, -9) if name == "u" else e - step for e in edges]
         rows[name] = pl.Series(((edges + below) * 12)[:12])
     check_by_hand(model, loans()[:12].with_columns(**rows))
 

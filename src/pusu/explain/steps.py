@@ -65,7 +65,7 @@ def _weighted(fitted: Fitted, row: Batch) -> Iterator[Factor]:
     """Yield each term's evidence against the typical row. An idle interaction is not listed."""
     evidence, first = evidence_of(fitted, row)[0], np.zeros(1, np.int64)
     sources = {term.source.name: term.source for term in fitted.terms if hasattr(term, "source")}
-    for (name, variables), logs in zip(parts_of(fitted), evidence, strict=True):
+    for (name, variables, *_), logs in zip(parts_of(fitted), evidence, strict=True):
         if name in sources:
             value: Any = "its words" if isinstance(sources[name], Text) else "all columns"
             yield Factor(name, value, logs, relation="by")
