@@ -30,6 +30,7 @@ X = (chance.normal(size=120) + Y).round(2)
 TABLE = pd.DataFrame({"x": X, "c": chance.choice(["p", "q", "r"], 120), "y": Y})
 CSV = TABLE.to_csv(index=False)
 INDEXED = TABLE.set_index("c")
+LONG = CSV + f"1,{'p' * 40_000},0"
 COUNTS = chance.poisson(1 + Y[:, None], (120, 3))
 TEXTS = [f"see you at {at} on the {('left', 'right')[y]} side" for at, y in enumerate(Y)]
 MONTHS = pd.period_range("2020", periods=120, freq="Q-MAR")
@@ -129,6 +130,9 @@ ADVICE = {
     ),
     "Remove the unit": lambda ok: train(added={"x": X if ok else [f"{x} kg" for x in X]}),
     "give --missing 'unsure'": lambda ok: updated(missing="unsure") if ok else updated(),
+    "name the --encoding": lambda ok: train(
+        CSV.replace(",", "\1"), separator="\1", encoding="ascii" if ok else None
+    ),
     # Tables in Python
     "Put one text in a list": lambda ok: (
         pusu.NaiveBayes().fit(TEXTS, Y).predict(TEXTS[:1] if ok else TEXTS[0])
@@ -168,6 +172,7 @@ ADVICE = {
     "Use strings or numbers as labels": lambda ok: saved_as(
         "a.pusu", train(added={"y": [(int if ok else Fraction)(int(y)) for y in Y]})
     ),
+    "divide them by their mean": lambda ok: tuned({"x": Y, "w": 1 if ok else 1000}, weight="w"),
     # Kinds of model
     "Use --classic": lambda ok: train(columns={"x": "gaussian"}, classic=ok),
     "Train the parts with --classic": lambda ok: pusu.merge(train(classic=ok), train(classic=ok)),
@@ -210,6 +215,12 @@ ADVICE = {
     "End it in .csv": lambda ok: run(f"predict m.pusu t.csv -o p.{'csv' if ok else 'doc'}"),
     "a name that ends in .pusu": lambda ok: saved_as(
         written("a.pusu" if ok else "a", CSV), train()
+    ),
+    "or do not keep it": lambda ok: tuned().predict_frame(
+        TABLE.assign(p_1=0), keep=["x" if ok else "p_1"]
+    ),
+    "Write .csv or .parquet": lambda ok: run(
+        f"predict m.pusu {written('a', LONG)} --keep c -o p.{'csv' if ok else 'xlsx'}"
     ),
     "--table NAME": lambda ok: run("export m.pusu --sql sqlite" + " --table t" * ok),
     "--scorecard FILE or --onnx": lambda ok: run("export m.pusu" + " --onnx m.onnx" * ok),
