@@ -1,17 +1,18 @@
-"""Brier scores of pusu and of scikit-learn's classifiers over a folder of CSV files.
+"""Brier scores of pusu and of scikit-learn's classifiers over a folder of tables.
 
-    python benchmarks/quality.py DIR [--peers SCORES.csv] [--only NAME ...]
+    python benchmarks/quality.py DIR [--peers SCORES.csv] [--only NAME ...] [--holdout]
 
-Each file is UTF-8 with a header, an empty cell is missing, and the last column is the label. A
-file with one other column is text. Folds are StratifiedKFold(5, shuffle=True, random_state=0),
-and the score is that of the out-of-fold probabilities, summed over classes. The summary against
-a peer is the geometric mean of (ours + 0.001) / (peer + 0.001).
+Each file is Parquet, or CSV in UTF-8 with a header and empty cells for missing. The last column is
+the label, and a file with one other column is text. Folds are StratifiedKFold(5, shuffle=True,
+random_state=0), or with --holdout one stratified quarter. The score is that of the out-of-fold
+probabilities, summed over classes. The summary against a peer is the geometric mean of
+(ours + 0.001) / (peer + 0.001).
 """
 
 import argparse
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.impute import SimpleImputer
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import StratifiedKFold, train_test_split
 from sklearn.naive_bayes import CategoricalNB, GaussianNB, MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
@@ -31,6 +32,7 @@ from pusu.evaluation.comparison.baselines import logistic_regression
 from pusu.kernels.arrays import softmax
 
 Forecaster = Callable[[pd.DataFrame, np.ndarray, pd.DataFrame], np.ndarray]
+Folds = Sequence[Sequence[np.ndarray]]  # the training rows and the test rows of each
 
 
 def numbers_and_categories(table: pd.DataFrame) -> tuple[list[str], list[str]]:
@@ -61,7 +63,7 @@ def mixed_nb(train: pd.DataFrame, y: np.ndarray, test: pd.DataFrame) -> np.ndarr
         scores += gaussian.predict_joint_log_proba(imputer.transform(test[numbers])) - prior
     if categories:
         encoder = OrdinalEncoder().fit(pd.concat([train, test])[categories])
-        categorical = CategoricalNB(min_categories=[len(own) for own in encoder.categories_])
+        categorical = CategoricalNB(min_categories=list(map(len, encoder.categories_)))
         categorical.fit(encoder.transform(train[categories]), y)
         scores += categorical.predict_joint_log_proba(encoder.transform(test[categories])) - prior
     return softmax(scores)
@@ -90,7 +92,7 @@ def boosting(train: pd.DataFrame, y: np.ndarray, test: pd.DataFrame) -> np.ndarr
 
 def on_text(vectorizer: type, longest: int, classifier: Any, **options: Any) -> Forecaster:
     def forecast(train: pd.DataFrame, y: np.ndarray, test: pd.DataFrame) -> np.ndarray:
-        texts, later = (own.iloc[:, 0].fillna("") for own in (train, test))
+        texts, later = (rows.iloc[:, 0].fillna("") for rows in (train, test))
         chinese = texts.str.contains("[\u4e00-\u9fff]").mean() > 0.5
         tokens = vectorizer(
             analyzer="char" if chinese else "word", ngram_range=(1, longest), **options
@@ -109,13 +111,29 @@ TEXT_PEERS = {
 }
 
 
-def out_of_fold(forecast: Forecaster, table: pd.DataFrame, y: np.ndarray) -> np.ndarray:
-    classes = np.unique(y)
-    found = np.zeros((len(y), len(classes)))
-    for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(table, y):
+def read_table(path: Path) -> pd.DataFrame:
+    if path.suffix == ".parquet":
+        return pd.read_parquet(path)
+    return pd.read_csv(path, keep_default_na=False, na_values=[""])
+
+
+def folds_of(y: np.ndarray, holdout: bool) -> Folds:
+    rows = np.arange(len(y))
+    if holdout:
+        return [train_test_split(rows, test_size=0.25, stratify=y, random_state=0)]
+    return list(StratifiedKFold(5, shuffle=True, random_state=0).split(rows, y))
+
+
+def out_of_fold(
+    forecast: Forecaster, table: pd.DataFrame, y: np.ndarray, folds: Folds
+) -> np.ndarray:
+    """Return the probabilities of each fold's test rows, one fold after another."""
+    classes, by_fold = np.unique(y), []
+    for train, test in folds:
+        by_fold.append(np.zeros((len(test), len(classes))))
         seen = np.isin(classes, y[train])
-        found[np.ix_(test, seen)] = forecast(table.iloc[train], y[train], table.iloc[test])
-    return found
+        by_fold[-1][:, seen] = forecast(table.iloc[train], y[train], table.iloc[test])
+    return np.vstack(by_fold)
 
 
 def print_calibration(stated: np.ndarray, happened: np.ndarray) -> None:
@@ -137,35 +155,35 @@ def main() -> None:
         "--peers", type=Path, help="scores by name and peer, in place of running them"
     )
     parser.add_argument("--only", nargs="+", metavar="NAME", help="these data sets alone")
+    parser.add_argument("--holdout", action="store_true", help="one split, for large tables")
     arguments = parser.parse_args()
-    paths = [
-        p for p in sorted(arguments.folder.glob("*.csv")) if p.stem in (arguments.only or [p.stem])
-    ]
+    paths = sorted([*arguments.folder.glob("*.csv"), *arguments.folder.glob("*.parquet")])
+    paths = [path for path in paths if path.stem in (arguments.only or [path.stem])]
     if not paths:
-        parser.error(f"{arguments.folder} holds no such CSV file")
+        parser.error(f"{arguments.folder} holds no such CSV or Parquet file")
     warnings.simplefilter("ignore")
     scores: dict[str, dict[str, float]] = {}
     stated, happened = [], []
     for path in paths:
-        table = pd.read_csv(path, keep_default_na=False, na_values=[""])
+        table = read_table(path)
         table, y = table.iloc[:, :-1], table.iloc[:, -1].to_numpy()
-        outcomes, is_text = (
-            y[:, None] == np.unique(y),
-            table.shape[1] == 1 and table.select_dtypes("number").empty,
-        )
+        folds = folds_of(y, arguments.holdout)
+        outcomes = np.concatenate([y[test] for _, test in folds])[:, None] == np.unique(y)
+        is_text = table.shape[1] == 1 and table.select_dtypes("number").empty
         peers = {} if arguments.peers else TEXT_PEERS if is_text else TABLE_PEERS
-        own, line = scores.setdefault(path.stem, {}), f"{path.stem:16}"
+        briers, line = scores.setdefault(path.stem, {}), f"{path.stem:16}"
         for name, forecast in {"pusu": ours, **peers}.items():
-            start, found = time.perf_counter(), out_of_fold(forecast, table, y)
-            own[name] = ((found - outcomes) ** 2).sum(axis=1).mean()
-            line += f"  {name} {own[name]:.5f} ({(time.perf_counter() - start) / 5:5.2f} s a fold)"
+            start, found = time.perf_counter(), out_of_fold(forecast, table, y, folds)
+            seconds = (time.perf_counter() - start) / len(folds)
+            briers[name] = ((found - outcomes) ** 2).sum(axis=1).mean()
+            line += f"  {name} {briers[name]:.5f} ({seconds:5.2f} s a fold)"
             if name == "pusu":
                 stated.append(found.ravel())
                 happened.append(outcomes.ravel())
         print(line, flush=True)
     summary = pd.DataFrame(scores).T
     if arguments.peers:
-        summary = summary.join(pd.read_csv(arguments.peers, index_col=0))
+        summary = summary.join(pd.read_csv(arguments.peers, index_col=0)).dropna(axis=1, how="all")
     print()
     for peer in summary.columns[1:]:
         ratios = ((summary["pusu"] + 0.001) / (summary[peer] + 0.001)).dropna()
