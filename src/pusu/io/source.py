@@ -8,7 +8,6 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -136,14 +135,12 @@ class FileSource(Source):
     """Files with the columns of the first, in any order."""
 
     def __init__(self, parts: list[FilePart], names: Sequence[str] | None = None) -> None:
-        self.parts, self._whole = parts, names is None  # a share of a source may hold no rows
-        if names is not None:
-            self.names = names
+        self.parts, self._names = parts, names  # known only to a share of another source
         self._stamps: list[object] | None = None
 
-    @cached_property
+    @property
     def names(self) -> Sequence[str]:  # type: ignore[override]
-        return self.parts[0].reader.names
+        return self._names or self.parts[0].reader.names
 
     def expect(self, schema: Schema, keep: Iterable[str] = ()) -> None:
         columns = schema.columns if schema.named else ()
@@ -179,7 +176,7 @@ class FileSource(Source):
             before += size
         if again:
             self.check_unchanged()
-        if self._whole and not rows:
+        if not (rows or self._names):  # a share may well hold no rows
             raise DataError(f"{self.parts[0].file.name} has a header, but no rows.")
 
     def _request(self, schema: Schema | None, keep: Iterable[str]) -> ReadRequest:
