@@ -64,12 +64,18 @@ def measure(path: Path) -> list[float]:
     ]
 
 
+def show(name: str, figures: list[float]) -> None:
+    print(f"{name:12}" + "".join(f"{figure:12.3f}" for figure in figures), flush=True)
+
+
 def main() -> None:
     warnings.simplefilter("ignore", pusu.PusuWarning)
     print(f"{'':12}{'Brier ratio':>12}{'calibration':>12}{'retrained':>12}{'time ratio':>12}")
-    found = {path.stem: measure(path) for path in map(Path, sys.argv[1:])}
-    for name, figures in [*found.items(), ("mean", np.mean(list(found.values()), axis=0))]:
-        print(f"{name:12}" + "".join(f"{figure:12.3f}" for figure in figures))
+    found = []
+    for path in map(Path, sys.argv[1:]):
+        found.append(measure(path))
+        show(path.stem, found[-1])
+    show("mean", np.mean(found, axis=0).tolist())
 
 
 if __name__ == "__main__":

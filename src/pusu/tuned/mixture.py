@@ -57,7 +57,7 @@ def fit_mixture(stats: BinCounts, sample: TuningSample, unit: float) -> Mixture:
     bins = np.where(bins < 0, np.array([[axis.size] for axis in axes], np.int32), bins)
     patterns = _draw_patterns(bins, labels, sample.copies, unit)
     most = min(most, max(_COMPONENTS_A_CLASS * classes, 3 * len(axes) // 2), _MOST_COMPONENTS)
-    size = int(min(most, np.sqrt(patterns.weights.sum()), len(patterns.codes)))
+    size = int(min(most, np.sqrt(2 * patterns.weights.sum()), len(patterns.codes)))
     totals = mixture.totals(stats.layout, stats.counts.sum(axis=1))
     counts = _expectation_maximisation(mixture, patterns, totals, size, classes).astype(np.float32)
     if counts.shape[1] < 2:
