@@ -85,7 +85,7 @@ def test_the_fine_view_follows_waves():
 
 
 def test_the_broad_view_keeps_a_gentle_slope_smooth():
-    assert distance(lambda X: expit(3 * (X[:, 0] - 0.5)), 150, seeds=6) < 0.094
+    assert distance(lambda X: expit(2 * (X - 0.5).sum(axis=1)), 200, columns=8, seeds=4) < 0.112
 
 
 def test_the_raw_view_keeps_few_values_apart():

@@ -109,6 +109,14 @@ def test_a_few_useful_columns_are_found_among_many():
     assert NaiveBayes().fit(X[:600], y[:600]).score(X[600:], y[600:]) > 0.9
 
 
+def test_the_noise_of_a_wide_table_gets_no_weights_of_its_own():
+    rng = np.random.default_rng(0)
+    y, X = rng.random(1200) < 0.5, rng.normal(size=(1200, 600))
+    X[:, :3] += 1.2 * y[:, None]
+    stated = NaiveBayes(pairs=0).fit(X[:200], y[:200]).predict_proba(X[200:])[:, 1]
+    assert np.mean((stated - y[200:]) ** 2) < 0.135
+
+
 def test_many_classes():
     y = np.arange(3000) % 150
     X = np.column_stack([y // 15, y % 15]) + np.random.default_rng(0).normal(0, 0.1, (3000, 2))
