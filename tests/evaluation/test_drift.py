@@ -194,3 +194,9 @@ def test_the_zeros_of_an_amount_are_not_far_outside():
     rows = loans(2000).with_columns(pl.col("income") * (pl.int_range(2000) % 20 > 0))
     found = pusu.train(rows.select("income", "y"), "y").monitor(rows).to_dict()
     assert found["columns"][0]["out_of_range"] < 0.005
+
+
+def test_the_ranges_of_years_are_told_apart():
+    rows = pl.DataFrame({"year": 2007 + np.arange(900) % 3, "y": np.arange(900) % 6 < 2})
+    found = pusu.train(rows, "y").monitor(rows.filter(pl.col("year") != 2008))
+    assert "2007.5 to 2008.5" in found._repr_html_()

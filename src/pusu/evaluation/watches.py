@@ -217,10 +217,8 @@ def _grouped(counts: Floats, groups: Indices, size: int) -> Floats:
 
 def _range_watch(axis: Any, counts: Floats) -> BinWatch:
     ranges = tenths(counts[: axis.ranges].sum(axis=1))
-    ends = [
-        f"{edge:.4g}" if abs(edge) < 1e3 else f"{edge:,.0f}"
-        for edge in axis.edges[np.flatnonzero(np.diff(ranges))]
-    ]
+    edges = axis.edges[np.flatnonzero(np.diff(ranges))]
+    ends = [f"{edge:.6g}" if abs(edge) < 1e5 else f"{edge:,.0f}" for edge in edges]
     labels = [*range_labels(ends), *(f"{code:.15g}" for code in axis.special), _UNSEEN, MISSING]
     special, size = range(len(ends) + 1, len(labels) - 2), len(labels)
     groups = np.array([*ranges, size - 1, *special, size - 2])
