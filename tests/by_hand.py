@@ -7,8 +7,8 @@ import pandas as pd
 
 import pusu
 from pusu.core.batch import Labels
+from pusu.core.family import Summary
 from pusu.core.grids import Bins, Contrast, Grid, Levels
-from pusu.core.summary import Summary
 from pusu.io import as_table
 from pusu.preprocessing import read_batch
 from pusu.training import Trained

@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from pusu.core.batch import Batch, Coded
+from pusu.core.fitted.row_scoring import compile_row_scorer
 from pusu.core.grids import Bins, Contrast, Grid, GridLayout, Levels
-from pusu.core.row_scoring import compile_row_scorer
 from pusu.core.schema import Column, Schema
 from pusu.core.terms import Lookup
 from pusu.kernels.arrays import softmax

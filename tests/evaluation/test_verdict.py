@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pusu.core.assessment import Assessment
+from pusu.core.fitted.assessment import Assessment
 from pusu.core.wording import share
 from pusu.evaluation.findings import Findings
 from pusu.metrics.evaluation import Evaluator

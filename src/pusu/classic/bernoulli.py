@@ -9,10 +9,10 @@ import numpy as np
 from pusu.classic.counted import Counted
 from pusu.classic.distribution import DerivationStep, Estimates, Ordered, alpha_at, fractions
 from pusu.core.records import record
-from pusu.core.smoothing import log_smoothed
 from pusu.core.stats import Sums
 from pusu.core.stats.base import ROUNDING
 from pusu.core.terms import Linear
+from pusu.core.terms.base import log_smoothed
 from pusu.errors import DataError
 from pusu.kernels.arrays import Floats
 

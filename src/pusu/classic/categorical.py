@@ -22,9 +22,9 @@ from pusu.core.grids import CodeLayout, GridLayout, Layout, Levels
 from pusu.core.records import record
 from pusu.core.schema import Label, Schema
 from pusu.core.settings import Settings
-from pusu.core.smoothing import log_smoothed
 from pusu.core.stats import BinCounts
 from pusu.core.terms import Lookup
+from pusu.core.terms.base import log_smoothed
 from pusu.errors import DataError
 from pusu.kernels import Flag
 from pusu.kernels.arrays import Array, Floats, Indices

@@ -11,10 +11,10 @@ import numpy as np
 from pusu.classic.merging import merge_summaries
 from pusu.classic.planning import plan_classic
 from pusu.core.batch import LabelledBatch
+from pusu.core.family import Summary
 from pusu.core.fitted import Fitted, ModelSpec
 from pusu.core.learner import FullPass, InMemoryPass, Learner
 from pusu.core.schema import Schema
-from pusu.core.summary import Summary
 from pusu.kernels.arrays import Indices, is_sparse
 
 _GROWTH = 1.25  # at each such step, a model that holds all its rows infers its kinds anew

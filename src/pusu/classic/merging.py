@@ -11,10 +11,9 @@ from typing import Any, NoReturn
 import numpy as np
 
 from pusu.classic.planning import plan_classic, rearranged
-from pusu.core.family import Family
+from pusu.core.family import Family, Summary
 from pusu.core.fitted import Fitted
 from pusu.core.schema import Column, Schema
-from pusu.core.summary import Summary
 from pusu.core.wording import listed
 from pusu.errors import DataError
 from pusu.preprocessing import check_labels, settle_labels

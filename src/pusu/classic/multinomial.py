@@ -10,9 +10,9 @@ import numpy as np
 from pusu.classic.counted import Counted
 from pusu.classic.distribution import DerivationStep, Estimates, alpha_at, figure, fractions
 from pusu.core.records import record
-from pusu.core.smoothing import log_smoothed
 from pusu.core.stats import Sums
 from pusu.core.terms import Linear, Tabulation, TokenTable
+from pusu.core.terms.base import log_smoothed
 from pusu.kernels.arrays import Floats, divide_or_zero
 
 

@@ -11,8 +11,7 @@ from typing import Any
 
 import click
 
-from pusu.core.plain_data import jsonable
-from pusu.core.wording import visible
+from pusu.core.wording import jsonable, visible
 from pusu.kernels.progress import displaying
 
 _WIDEST_CELL = 72

@@ -12,8 +12,7 @@ from typing import Any
 import click
 
 from pusu.core.fitted import Fitted
-from pusu.core.plain_data import jsonable
-from pusu.core.wording import shown
+from pusu.core.wording import jsonable, shown
 from pusu.errors import DataError, notify, quietly
 from pusu.explain.answers import Answers
 from pusu.io import ReadOptions, as_table

@@ -10,11 +10,10 @@ from typing import Protocol, TypeAlias
 import numpy as np
 
 from pusu.core.batch import LabelledBatch
-from pusu.core.family import Family
+from pusu.core.family import Family, Summary
 from pusu.core.fitted import Fitted, ModelSpec
 from pusu.core.sampling import row_unit
 from pusu.core.schema import Schema
-from pusu.core.summary import Summary
 from pusu.core.wording import listed
 from pusu.errors import notify
 from pusu.kernels.arrays import Codes, Indices

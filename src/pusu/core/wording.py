@@ -1,7 +1,9 @@
-"""The phrases that messages share, and users' text made safe to show."""
+"""What users are shown: the phrases that messages share, their text made safe, and JSON."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 # Controls but for tab and line feed; marks that reorder text; and what UTF-8 or XML cannot hold.
 HIDDEN = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]"
@@ -39,3 +41,16 @@ def some(phrases: Sequence[str], most: int = 5, joint: str = ", ") -> str:
 
 def listed(values: Iterable[object], most: int = 5) -> str:
     return some([shown(value) for value in values], most)
+
+
+def jsonable(value: Any) -> Any:
+    """Return lists, dicts, strings and numbers. JSON has no infinity, so that is None."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(jsonable, value))
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, int | str) else str(value)

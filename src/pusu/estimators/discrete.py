@@ -10,7 +10,7 @@ import numpy as np
 
 from pusu.classic import Bernoulli, CodedCategorical, Complement, Multinomial
 from pusu.core.family import Family
-from pusu.core.priors import check_priors, prior_shares
+from pusu.core.fitted.priors import check_priors, prior_shares
 from pusu.core.schema import Label
 from pusu.core.settings import Settings, check_alpha, check_amount
 from pusu.core.terms import Counting

@@ -11,11 +11,10 @@ import sklearn.naive_bayes
 from sklearn.utils.validation import check_array, validate_data
 
 from pusu.core.batch import Batch, Coded, Labels
-from pusu.core.family import Family
+from pusu.core.family import Family, Summary
 from pusu.core.fitted import Fitted
 from pusu.core.schema import Column, Label, Positions, Schema
 from pusu.core.settings import Settings
-from pusu.core.summary import Summary
 from pusu.errors import DataError, DataTypeError
 from pusu.estimators.base import Classic, Scorer, check_declared, read_classes, read_labels
 from pusu.kernels import as_csr

@@ -10,7 +10,7 @@ import numpy as np
 
 from pusu.classic import Gaussian
 from pusu.core.family import Family
-from pusu.core.priors import check_priors, prior_shares
+from pusu.core.fitted.priors import check_priors, prior_shares
 from pusu.core.schema import Label
 from pusu.core.settings import Settings, check_amount
 from pusu.estimators.base import Scorer

@@ -11,9 +11,9 @@ from scipy.special import betainc, chdtrc, expit, ndtr
 
 from pusu.core.batch import Batch
 from pusu.core.fitted import Fitted
+from pusu.core.fitted.priors import prior_shares
+from pusu.core.fitted.reference import SCORE_EDGES, ScoreCounts
 from pusu.core.grids.scale import range_labels
-from pusu.core.priors import prior_shares
-from pusu.core.reference import SCORE_EDGES, ScoreCounts
 from pusu.core.unknowns import g_statistic
 from pusu.core.wording import counted, listed, share, shown
 from pusu.errors import DataError

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pusu.core.assessment import Assessment, Scores
 from pusu.core.fitted import Fitted
+from pusu.core.fitted.assessment import Assessment, Scores
 from pusu.core.sampling import are_repeats
 from pusu.core.schema import Label
 from pusu.evaluation.verdict import Verdict, verdict_of

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from pusu.core.assessment import Assessment, Caveat, Scores
 from pusu.core.batch import Batch, Coded, LabelledBatch
 from pusu.core.fitted import Fitted
+from pusu.core.fitted.assessment import Assessment, Caveat, Scores
 from pusu.core.schema import NO_TARGET, Label
 from pusu.core.spelling import spell
 from pusu.core.wording import counted, shown

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pusu.core.assessment import Split
 from pusu.core.batch import LabelledBatch
 from pusu.core.fitted import Fitted, ModelSpec
+from pusu.core.fitted.assessment import Split
 from pusu.core.sampling import are_repeats
 from pusu.core.settings import Settings
 from pusu.core.wording import counted, shown

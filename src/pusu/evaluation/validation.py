@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from pusu.core.assessment import Assessment, Scores
 from pusu.core.batch import LabelledBatch
 from pusu.core.fitted import Fitted, ModelSpec
+from pusu.core.fitted.assessment import Assessment, Scores
 from pusu.errors import quietly
 from pusu.evaluation.caveats import find_caveats
 from pusu.evaluation.findings import EXAMPLE_ROWS, Findings, OutOfFold, position_of

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from pusu.core.assessment import Assessment, Caveat, Scores
+from pusu.core.fitted.assessment import Assessment, Caveat, Scores
 from pusu.core.wording import counted, listed, share, shown
 from pusu.metrics.decisions import RARE
 

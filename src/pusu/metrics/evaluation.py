@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pusu.core.assessment import Scores
+from pusu.core.fitted.assessment import Scores
 from pusu.core.schema import Label
 from pusu.core.wording import listed
 from pusu.errors import DataError

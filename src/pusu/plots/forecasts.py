@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from pusu.core.assessment import Scores
+from pusu.core.fitted.assessment import Scores
 from pusu.kernels.arrays import Floats
 from pusu.metrics import Decomposition, Reliability, decisions
 from pusu.metrics.curves import curve_of_ranking

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
-from pusu.core.assessment import Scores
+from pusu.core.fitted.assessment import Scores
 from pusu.core.grids.scale import Scale, range_labels
 from pusu.kernels.arrays import Floats, divide_or_zero
 from pusu.plots.odds import drawable, factor, odds_ticks

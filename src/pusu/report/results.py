@@ -8,8 +8,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from pusu.core.fitted import Fitted
-from pusu.core.plain_data import jsonable
-from pusu.core.wording import visible
+from pusu.core.wording import jsonable, visible
 from pusu.evaluation.findings import Findings
 from pusu.explain.description import describe
 from pusu.report import tables

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from pusu.core.assessment import Scores
+from pusu.core.fitted.assessment import Scores
 from pusu.core.wording import share
 from pusu.evaluation.findings import Findings, coverage_of, deciles_of
 from pusu.evaluation.verdict import is_rare

@@ -11,9 +11,9 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 import numpy as np
 
 from pusu.core.batch import Batch, Coded, Labels
+from pusu.core.family import Summary
 from pusu.core.fitted import Fitted
 from pusu.core.schema import Positions, Schema
-from pusu.core.summary import Summary
 from pusu.core.terms import Term, Words
 from pusu.core.text import Columns
 from pusu.errors import quietly

@@ -7,9 +7,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from pusu.core.family import Family
+from pusu.core.family import Family, Summary
 from pusu.core.learner import FoldOf, InMemoryPass
-from pusu.core.summary import Summary
 from pusu.preprocessing import ParseDiagnostics
 from pusu.training.data import Labelled
 from pusu.training.parsing import RowParser

@@ -14,8 +14,8 @@ from pusu.classic.learner import ClassicLearner
 from pusu.classic.planning import kinds_of
 from pusu.core.batch import LabelledBatch
 from pusu.core.fitted import Fitted, ModelSpec
+from pusu.core.fitted.priors import check_priors
 from pusu.core.learner import InMemoryPass, Learner
-from pusu.core.priors import check_priors
 from pusu.core.schema import Label, Schema
 from pusu.core.settings import Settings
 from pusu.core.spelling import Typed, match_labels, spell

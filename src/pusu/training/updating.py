@@ -10,9 +10,9 @@ import numpy as np
 
 from pusu.classic.planning import kinds_of
 from pusu.core.batch import LabelledBatch
+from pusu.core.family import Summary
 from pusu.core.fitted import Fitted
 from pusu.core.schema import Label, Schema
-from pusu.core.summary import Summary
 from pusu.core.wording import listed
 from pusu.errors import DataError, notify
 from pusu.preprocessing import infer_columns

@@ -8,13 +8,12 @@ from dataclasses import replace
 import numpy as np
 
 from pusu.core.batch import LabelledBatch, Labels
-from pusu.core.family import Family
+from pusu.core.family import Family, Summary
 from pusu.core.fitted import Fitted, ModelSpec, Tuning
+from pusu.core.fitted.reference import ScoreCounts
 from pusu.core.grids import Axis, GridLayout
 from pusu.core.learner import FullPass, InMemoryPass
-from pusu.core.reference import ScoreCounts
 from pusu.core.stats import BinCounts, Stats, TokenCounts
-from pusu.core.summary import Summary
 from pusu.kernels import one_blas_thread
 from pusu.kernels.arrays import softmax
 from pusu.tuned.constraints import check_constraints

@@ -8,11 +8,11 @@ from dataclasses import replace
 import numpy as np
 
 from pusu.core.batch import LabelledBatch
+from pusu.core.family import Summary
 from pusu.core.fitted import Fitted, ModelSpec
 from pusu.core.learner import FullPass, Learner
 from pusu.core.sampling import MOST_ROWS
 from pusu.core.schema import Schema
-from pusu.core.summary import Summary
 from pusu.errors import notify, quietly
 from pusu.kernels.arrays import Indices
 from pusu.tuned.constraints import check_two_classes

@@ -10,9 +10,8 @@ import numpy as np
 from pusu.core.batch import Labels
 from pusu.core.fitted import Fitted
 from pusu.core.grids import Axis, Bins
-from pusu.core.mixture import Mixture
 from pusu.core.stats import BinCounts
-from pusu.core.unknowns import g_statistic
+from pusu.core.unknowns import Mixture, g_statistic
 from pusu.kernels import NO_THRESHOLD, loops
 from pusu.kernels.arrays import Codes, Floats, divide_or_zero, sums_at
 from pusu.tuned.binning import coarsen

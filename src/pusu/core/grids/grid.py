@@ -58,11 +58,11 @@ class Grid:
     def size(self) -> int:
         return math.prod(self.shape)
 
-    def cross(self, bins: Sequence[Codes], out: Codes | None = None) -> Codes:
+    def cross(self, bins: Sequence[Codes]) -> Codes:
         """Return each row's bin, from its bin on each axis, where `NO_BIN` stands for none."""
         crossed = bins[0]
         for size, next_bins in zip(self.shape[1:], bins[1:], strict=True):
-            crossed = np.multiply(crossed, size, out=out)
+            crossed = crossed * size
             crossed += next_bins
         return crossed
 

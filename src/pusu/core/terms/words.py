@@ -15,10 +15,9 @@ import numpy as np
 
 from pusu.core.batch import Batch, Row
 from pusu.core.records import record
-from pusu.core.smoothing import log_smoothed
 from pusu.core.stats import TokenCounts
 from pusu.core.stats.vocabulary import Vocabulary, row_totals
-from pusu.core.terms.base import Term, finite_or_zero
+from pusu.core.terms.base import Term, finite_or_zero, log_smoothed
 from pusu.core.text import Bag, TokenSource, token_chunks, units_of
 from pusu.kernels.arrays import Array, Floats, Indices, Keys
 

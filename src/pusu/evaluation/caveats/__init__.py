@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pusu.core.assessment import Caveat
 from pusu.core.batch import LabelledBatch
 from pusu.core.fitted import Fitted, ModelSpec
+from pusu.core.fitted.assessment import Caveat
 from pusu.evaluation.caveats.columns import CheckedColumn, columns_of
 from pusu.evaluation.caveats.decay import find_decay
 from pusu.evaluation.caveats.groups import find_near_copies, find_repeating_id

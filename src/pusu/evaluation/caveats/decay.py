@@ -7,9 +7,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from pusu.core.assessment import Caveat
 from pusu.core.batch import LabelledBatch
 from pusu.core.fitted import Fitted
+from pusu.core.fitted.assessment import Caveat
 from pusu.core.wording import shown
 from pusu.evaluation.caveats.columns import CheckedColumn
 from pusu.evaluation.splits import Fold, losses_of, stretch_of_each

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pusu.core.assessment import Caveat
+from pusu.core.fitted.assessment import Caveat
 from pusu.core.wording import listed, shown
 from pusu.evaluation.caveats.columns import CheckedColumn
 from pusu.evaluation.caveats.decay import MOST_ROWS, FoldLosses, is_worse

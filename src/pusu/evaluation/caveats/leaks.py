@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from pusu.core.assessment import Caveat
+from pusu.core.fitted.assessment import Caveat
 from pusu.core.schema import Label
 from pusu.core.wording import share, shown
 from pusu.evaluation.caveats.columns import CheckedColumn

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from pusu.core.assessment import Caveat, Scores, Split
+from pusu.core.fitted.assessment import Caveat, Scores, Split
 from pusu.core.wording import listed, some
 from pusu.evaluation.comparison.baselines import BASELINES, Baseline
 from pusu.evaluation.findings import plain_label

@@ -9,20 +9,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pusu.core.assessment import Assessment
 from pusu.core.batch import Batch, Row
-from pusu.core.family import Family
-from pusu.core.mixture import Mixture
-from pusu.core.priors import log_prior
+from pusu.core.family import Family, Summary
+from pusu.core.fitted.assessment import Assessment
+from pusu.core.fitted.priors import log_prior
+from pusu.core.fitted.reference import Fences, ScoreCounts
+from pusu.core.fitted.row_scoring import RowScorer, compile_row_scorer
 from pusu.core.records import record
-from pusu.core.reference import Fences, ScoreCounts
-from pusu.core.row_scoring import RowScorer, compile_row_scorer
 from pusu.core.schema import Column, Label, Schema
 from pusu.core.settings import Settings
 from pusu.core.stats import BinCounts
-from pusu.core.summary import Summary
 from pusu.core.terms import Lookup, Term
-from pusu.core.unknowns import TotalProbability, unlearned_gaps
+from pusu.core.unknowns import Mixture, TotalProbability, unlearned_gaps
 from pusu.errors import notify
 from pusu.kernels import loops, map_threads, row_chunks
 from pusu.kernels.arrays import Array, Floats, Indices, log_sum_exp, softmax, take_or_zero

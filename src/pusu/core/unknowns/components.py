@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pusu.core.grids import Axis, Grid, GridLayout
-from pusu.core.mixture import Mixture, mixture_bins
 from pusu.core.stats import BinCounts
-from pusu.kernels import loops
+from pusu.core.unknowns.mixture import Mixture, mixture_bins
+from pusu.kernels import loops, transpose_aligned
 from pusu.kernels.arrays import Codes, Floats, divide_or_zero, softmax
 
 _CALIBRATION_ROUNDS = 20
@@ -83,7 +83,7 @@ def components_of(
         moments[:, :-1] += shift[:, None] * divide_or_zero(variances, overall[:, -1].sum(axis=0))
     lifts = mixture.lifts(mixture.blurred(counts, coarse_totals), coarse_totals)
     return Components(
-        *_informants(mixture, layout, lifts, coarse_totals, shares), _aligned(moments)
+        *_informants(mixture, layout, lifts, coarse_totals, shares), transpose_aligned(moments.T)
     )
 
 
@@ -164,12 +164,4 @@ def _informants(
             bins = np.append(mixture_bins(layout.axes[axis.key], axis), np.int32(axis.size + 1))
             informants[places[axis.key]] = bins + np.int32(len(table))
             table += [*lifts[span], unknown]
-    return informants, _aligned(np.log(table))
-
-
-def _aligned(values: Floats) -> Floats:
-    """Return a copy that starts on a line of the cache, from which the kernel reads faster."""
-    room = np.empty(values.size + 8)
-    copy = room[-room.ctypes.data % 64 // 8 :][: values.size].reshape(values.shape)
-    copy[:] = values
-    return copy
+    return informants, transpose_aligned(np.log(table).T)

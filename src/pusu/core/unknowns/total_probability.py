@@ -18,12 +18,12 @@ from functools import cached_property
 import numpy as np
 
 from pusu.core.batch import Batch, Row
-from pusu.core.components import Components, components_of
 from pusu.core.grids import GridLayout
-from pusu.core.mixture import Mixture
 from pusu.core.schema import Schema
 from pusu.core.stats import BinCounts
 from pusu.core.terms import Lookup
+from pusu.core.unknowns.components import Components, components_of
+from pusu.core.unknowns.mixture import Mixture
 from pusu.kernels import loops, one_blas_thread
 from pusu.kernels.arrays import Codes, Flags, Floats, Indices, divide_or_zero, sums_at
 
