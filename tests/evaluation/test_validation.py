@@ -163,3 +163,17 @@ def test_a_max_error_that_cannot_serve_is_refused(model, arguments, message):
 def test_max_error_needs_a_validation():
     with pytest.raises(PusuError, match="validate=True"):
         pusu.train(loans(50), "y").predict(loans(5), max_error=0.1)
+
+
+@pytest.mark.parametrize("kind", ["category", "text"])
+def test_a_time_that_is_given_another_kind_is_refused(kind):
+    table = loans(100).assign(year=2020 + np.arange(100) % 4)
+    with pytest.raises(PusuError, match=f"cannot be the time: it is read as {kind}"):
+        pusu.train(table, "y", time="year", columns={"year": kind})
+
+
+def test_whole_number_classes_keep_their_digits_beside_unanswered_rows():
+    table = loans(600)
+    table["y"] = 2**60 + (table["y"] == "bad")
+    answers = validated(table, pairs=0).predict_frame(table, max_error=0.2)["prediction"]
+    assert set(answers) == {None, 2**60, 2**60 + 1}

@@ -75,6 +75,7 @@ def match_labels(given: Mapping[Any, Any], classes: Sequence[Any], what: str) ->
         found = category_key(key) if isinstance(given, Typed) and key not in known else key
         if found not in known:
             shown = ", ".join(map(repr, classes[:10])) + ", ..." * (len(classes) > 10)
-            raise DataError(f"the {what} name {key!r}, but the classes are {shown}.")
+            verb = "name" if what.endswith("s") else "is"
+            raise DataError(f"the {what} {verb} {key!r}, but the classes are {shown}.")
         matched[known[found]] = value
     return matched

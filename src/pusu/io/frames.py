@@ -108,6 +108,9 @@ def in_library_of(table: Any, frame: Any, kept: Mapping[str, str]) -> Any:
     if given.implementation.is_pyarrow():
         return frame.to_arrow()
     columns = {cells.name: cells.to_numpy() for cells in frame}
+    # NumPy would turn whole numbers with gaps into floats, which alters long ones.
+    gapped = (cells for cells in frame if cells.dtype.is_integer() and cells.has_nulls())
+    columns |= {cells.name: np.array(cells.to_list(), object) for cells in gapped}
     if isinstance(given, nw.DataFrame):
         labels = {str(label): label for label in given.columns}
         columns |= {name: table[labels[spelling]].array for name, spelling in kept.items()}

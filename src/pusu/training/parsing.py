@@ -37,7 +37,7 @@ class RowParser:
         if group is not None:
             rules[group] = replace(schema.column(group), kind="category")
         if time is not None and schema.column(time).kind not in ("number", "date"):
-            rules[time] = _time_rule(sample.select([time]), time)
+            rules[time] = _time_rule(sample.select([time]), schema.column(time))
         readable = replace(schema, rules={**schema.rules, **rules}) if rules else schema
         return cls(spec, readable, positions_of(spec.classes, settled or {}))
 
@@ -70,13 +70,14 @@ class RowParser:
         return RowParser(self.spec._replace(settings=settings), self.spec.schema, self.positions)
 
 
-def _time_rule(column: Table, name: str) -> Column:
+def _time_rule(cells: Table, column: Column) -> Column:
     """Decide how to read a time that is no predictor, such as an ignored date or a row counter."""
-    rule = infer_columns(column)[name]
+    name = column.name
+    rule = infer_columns(cells)[name] if column.kind == "ignore" else column
     if rule.kind in ("category", "text"):
         raise DataError(
-            f"column {name!r} cannot be the time: it holds neither dates nor numbers. Name "
-            f"another, or give its kind, as in {kind_flag(name, 'date')} or =number."
+            f"column {name!r} cannot be the time: it is read as {rule.kind}, not as dates or "
+            f"numbers. Name another, or give its kind, as in {kind_flag(name, 'date')} or =number."
         )
     return replace(rule, kind="number") if rule.kind == "ignore" else rule
 
