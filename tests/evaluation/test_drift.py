@@ -92,6 +92,25 @@ def test_the_classes_shares_are_estimated_without_labels(model, rate):
     assert list(shares.values()) == pytest.approx([1 - new["y"].mean(), new["y"].mean()], abs=0.03)
 
 
+def test_the_shares_interval_holds_the_truth_and_chance_is_not_called_a_change():
+    def weak(rows, seed, rate):
+        rng = np.random.default_rng(seed)
+        bad = rng.random(rows) < rate
+        return pl.DataFrame({"x": rng.normal(bad), "y": bad})
+
+    missed = alarms = 0
+    for seed in range(20):
+        model = pusu.train(weak(1500, seed, 0.2), "y", pairs=0)
+        same = model.monitor(weak(1500, 100 + seed, 0.2))
+        low, high = same.to_dict()["class_share_intervals"]["True"]
+        assert high - low < 0.25
+        missed += not low < 0.2 < high
+        alarms += "no change beyond chance" not in same._repr_html_()
+    assert missed <= 3
+    assert alarms <= 1
+    assert "which is beyond chance" in model.monitor(weak(1500, 0, 0.42))._repr_html_()
+
+
 def test_scores_and_shares_are_judged_whatever_the_priors():
     with quietly():
         model = pusu.train(loans(3000), "y", priors={False: 0.5, True: 0.5})

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import betainc, chdtrc, expit, ndtr
+from scipy.special import betainc, chdtrc, expit, ndtr, ndtri
 
 from pusu.core.batch import Batch
 from pusu.core.fitted import Fitted
@@ -30,6 +30,7 @@ _LARGE_PSI = 0.1  # the usual line between a stable population and one to look i
 _LARGE_FACTOR, _LARGE_STEP = 3, 0.01  # for the share of one group
 _MOST_PROBABILITIES = 1 << 19  # that are kept for the classes' shares
 _FEW_ROWS, _FEW_CLASSES = 100, 50
+_MOST_CLASSES = 500  # whose shares get an interval, which takes a matrix of classes by classes
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,16 @@ class DriftFindings:
     columns: Sequence[ColumnDrift]
     scores: Shift | None  # None where the model has not kept those of training
     classes: Shift  # their estimated shares now, against those of training
+    share_errors: Floats | None  # the standard errors of those estimates, where they are known
     score_name: str
+
+    @property
+    def share_intervals(self) -> Floats | None:
+        """The 95% interval of each class's estimated share, as classes by ends."""
+        if self.share_errors is None:
+            return None
+        margins = np.outer(self.share_errors, ndtri([0.025, 0.975]))
+        return (self.classes.shares[1][:, None] + margins).clip(0, 1)
 
     @property
     def drifted(self) -> list[ColumnDrift]:
@@ -129,23 +139,42 @@ class DriftFindings:
         else:
             state = "have drifted" if moved else "are like those of training"
             found.append(f"The scores {state} (PSI {scores.psi:.2f}).")
-        if names:
-            found.append(
-                "The classes' estimated shares hold only if each class still looks as it did. "
-                "A changed unit or code makes them wrong."
-            )
+        found.append(self._about_shares())
         if self.rows < _FEW_ROWS:
             found.append(f"With {self.method}, only a very large change can be told.")
         return Verdict(tone, headline, found, [])
 
+    def _about_shares(self) -> str:
+        if self.drifted:
+            return (
+                "The classes' estimated shares hold only if each class still looks as it did. "
+                "A changed unit or code makes them wrong."
+            )
+        if self.share_errors is None:
+            return "The classes' estimated shares have no interval, so a change may be chance."
+        then, now = self.classes.shares
+        surprises = divide_or_zero(abs(now - then), self.share_errors)
+        at = int(surprises.argmax() if len(now) > 2 else then.argmin())
+        tests = len(now) if len(now) > 2 else 1
+        if 2 * ndtr(-surprises[at]) >= _FALSE_ALARMS / tests:
+            return "The classes' estimated shares show no change beyond chance."
+        return (
+            f"The estimated share of {shown(self.classes.labels[at])} has gone from "
+            f"{share(then[at])} to {share(now[at])}, which is beyond chance."
+        )
+
     def to_dict(self) -> dict[str, Any]:
         keys = "name", "psi", "missing", "missing_then", "unseen", "out_of_range", "drifted"
-        then, now = (dict(zip(self.classes.labels, s, strict=True)) for s in self.classes.shares)
+        then, now, intervals = (
+            None if by_class is None else dict(zip(self.classes.labels, by_class, strict=True))
+            for by_class in (*self.classes.shares, self.share_intervals)
+        )
         return {
             "rows": self.rows,
             "columns": [{key: getattr(column, key) for key in keys} for column in self.columns],
             "score_psi": self.scores and self.scores.psi,
             "class_shares": now,
+            "class_share_intervals": intervals,
             "class_shares_then": then,
         }
 
@@ -161,6 +190,7 @@ class _Tallies:
         weights = fitted.summary.weights
         self.present = np.flatnonzero(weights)
         self.classes = tuple(fitted.classes[at] for at in self.present)
+        self.before = weights[self.present] / weights.sum()  # the classes' shares in training
         priors = prior_shares(fitted.settings, fitted.classes, weights)
         self._undo_priors = divide_or_zero(weights, priors)[self.present]
         # Of the probabilities, under the counted priors.
@@ -190,15 +220,19 @@ def monitor(fitted: Fitted, tables: Iterable[Table]) -> DriftFindings:
         raise DataError("there are no rows to monitor.")
     diagnostics.missing.clear()  # the findings tell of those
     diagnostics.report_prediction(fitted.schema)
-    shares, scores = np.zeros(len(fitted.classes)), _score_shift(tallies)
+    shares, errors = np.zeros(len(fitted.classes)), None
     with one_blas_thread():
         shares[tallies.present] = _class_shares(tallies)
+        if fitted.tuning is not None and len(tallies.classes) <= _MOST_CLASSES:
+            errors = np.zeros(len(shares))
+            errors[tallies.present] = _share_errors(tallies, shares[tallies.present])
     name = f"P({tallies.classes[1]})" if len(tallies.classes) == 2 else "the highest probability"
     return DriftFindings(
         tallies.rows,
         _judge_columns(tallies),
-        scores,
+        _score_shift(tallies),
         Shift([str(label) for label in fitted.classes], fitted.summary.weights, shares),
+        errors,
         name,
     )
 
@@ -251,8 +285,7 @@ def _score_shift(tallies: _Tallies) -> Shift | None:
 
 def _class_shares(tallies: _Tallies) -> Floats:
     """Estimate the shares on the assumption that each class looks as it did."""
-    weights = tallies.fitted.summary.weights[tallies.present]
-    before, watches = weights / weights.sum(), tallies.watches.values()
+    before, watches = tallies.before, tallies.watches.values()
     counted_alone = watches and not any(isinstance(watch, WordWatch) for watch in watches)
     if tallies.fitted.tuning is None and counted_alone and len(before) <= _FEW_CLASSES:
         return _matching_shares(tallies, before)
@@ -271,6 +304,19 @@ def _likeliest_shares(probabilities: Floats, before: Floats) -> Floats:
         if np.abs(shares - last).max() < 1e-6:
             break
     return shares
+
+
+def _share_errors(tallies: _Tallies, shares: Floats) -> Floats:
+    """Return the standard errors of the likeliest shares, from their Fisher information.
+
+    The model's probabilities have an error of their own, which is that of as many rows as it
+    learned from. A classic model's are too sure to give the information.
+    """
+    ratios = tallies.sample.result()[0] / tallies.before
+    gradients = ratios / (ratios @ shares)[:, None]
+    inverse = np.linalg.inv(gradients.T @ gradients + np.diag(1 / tallies.before))
+    variances = inverse.diagonal() - inverse.sum(axis=1) ** 2 / inverse.sum()  # the shares sum to 1
+    return np.sqrt(variances.clip(0) * (1 + len(ratios) / tallies.fitted.summary.rows))
 
 
 def _matching_shares(tallies: _Tallies, before: Floats) -> Floats:

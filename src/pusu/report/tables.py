@@ -207,6 +207,10 @@ def of_drift(findings: DriftFindings) -> list[TextTable]:
     classes = [[findings.classes.labels[at], share(then[at]), share(now[at])] for at in order]
     header = ["Column", "PSI", "Missing then", "Missing now", "Unseen", "Far outside", "Drifted"]
     by_class = ["Class", "In training", "Now, estimated"]
+    if (intervals := findings.share_intervals) is not None:
+        by_class.append("95% interval")
+        for row, at in zip(classes, order, strict=True):
+            row.append(" to ".join(map(share, intervals[at])))
     return [
         TextTable("Columns", header, _at_most(columns, _MOST_COLUMNS)),
         TextTable("The classes' shares", by_class, _at_most(classes, _MOST_CLASSES)),
