@@ -7,7 +7,7 @@ from scipy import stats
 import pusu
 from pusu import PusuError, PusuWarning
 from pusu.metrics import brier_score
-from tests.evaluation.simulated import loans
+from tests.evaluation.simulated import loans, visits
 
 TRAINING, NEW = loans(2000), loans(4000, seed=1)
 
@@ -69,3 +69,24 @@ def test_copies_of_rows_change_neither_the_interval_nor_the_verdict(model):
     once, copied = (model.evaluate(t).to_dict() for t in (rows, rows.loc[rows.index.repeat(12)]))
     assert copied["brier_interval"] == pytest.approx(once["brier_interval"])
     assert copied["verdict"] == once["verdict"]
+
+
+@pytest.mark.parametrize("with_id", [True, False])
+def test_customers_who_repeat_count_once_without_a_group(model, with_id):
+    table = visits(300, each=10, seed=3)
+    rng = np.random.default_rng(0)
+    table = table.assign(age=rng.normal(size=len(table)))  # so that no row is a copy of another
+    once = model.evaluate(table[::10]).to_dict()
+    figures = model.evaluate(table if with_id else table.drop(columns="customer")).to_dict()
+    assert "grouped by" in figures["method"]
+    assert "grouped by" not in once["method"]
+    assert np.ptp(figures["brier_interval"]) == pytest.approx(np.ptp(once["brier_interval"]), 0.1)
+    assert figures["verdict"]["calibrated"] is not False
+
+
+def test_columns_that_the_model_does_not_read_cannot_fail_an_evaluation(model, tmp_path):
+    rows = NEW[:200]
+    assert model.evaluate(rows.assign(tags=[[1, 2]] * 200)).to_dict()["rows"] == 200
+    rows.assign(id=1).to_csv(tmp_path / "a.csv", index=False)
+    rows.to_csv(tmp_path / "b.csv", index=False)
+    assert model.evaluate(tmp_path / "*.csv").to_dict()["rows"] == 400

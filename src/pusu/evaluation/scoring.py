@@ -14,16 +14,18 @@ from pusu.core.schema import NO_TARGET, Label
 from pusu.core.spelling import spell
 from pusu.core.wording import counted, shown
 from pusu.errors import DataError, quietly
-from pusu.evaluation.caveats import find_leaks_in
+from pusu.evaluation.caveats import find_leaks_in, name_of_groups
 from pusu.evaluation.findings import EXAMPLE_ROWS, Findings, position_of
 from pusu.evaluation.splits import MOST_FORECASTS, dependent_rows, with_copies_joined
 from pusu.io import Table
 from pusu.io.cells import recode
 from pusu.io.names import match_names
+from pusu.io.source import FileSource
 from pusu.kernels import row_chunks
 from pusu.kernels.arrays import Floats, Indices
 from pusu.metrics.evaluation import Evaluator
 from pusu.preprocessing import ParseDiagnostics, raw_labels, read_batch, settle_labels
+from pusu.preprocessing.heuristics import is_named_like_id
 from pusu.training.counting import Count
 from pusu.training.data import Labelled, LocalData, positions_of
 from pusu.training.fitting import checked_event, count_all
@@ -33,6 +35,7 @@ from pusu.training.sample import LabelCounts, Sample
 
 _MOST_SEGMENTS = 100
 _CHECKED_ROWS = 10_000
+_MOST_IDS = 5  # columns that are read only to look for a customer's ID
 _BLANK = "(blank)"
 _TRAINING_ROWS = Caveat(
     "leak",
@@ -61,17 +64,20 @@ def evaluate(
     whole, segments = Evaluator(classes, costs, position), dict[str, Evaluator]()
     diagnostics, sample, settled = ParseDiagnostics(), Sample(size=_CHECKED_ROWS), dict[Any, Any]()
     has_copies: bool | None = None
-    for rows in data.chunks(fitted.schema, "Scoring", [n for n in (by, group) if n is not None]):
+    ids = _possible_ids(fitted, data) if group is None else [group]
+    for rows in data.chunks(fitted.schema, "Scoring", ids if by is None else [by, *ids]):
         _settle_labels(fitted, rows, settled, whole)
         labels = rows.coded(positions_of(classes, settled), len(classes))
         batch, sample = read_for_prediction(fitted, rows.table, diagnostics), sample.add(rows)
-        groups = None
+        labelled, groups = LabelledBatch(batch, labels, rows.keys), None
+        # The first rows decide, so that a table of independent rows is not searched throughout.
+        if group is None and has_copies is None and not rows.table.sparse:
+            first = slice(_CHECKED_ROWS)
+            group = name_of_groups(fitted.schema, labelled[first], rows.table[first], ids)
         if group is not None:
             names = _spelled(rows.table, batch, group)
             groups = np.where(names.codes < 0, rows.keys, names.hashes())
         elif has_copies is not False:
-            labelled = LabelledBatch(batch, labels, rows.keys)
-            # The first rows decide, so that a table without copies is not searched throughout.
             has_copies = has_copies or dependent_rows(labelled[:_CHECKED_ROWS]) is not None
             groups = dependent_rows(labelled) if has_copies else None
         segment_names = None if by is None else _spelled(rows.table, batch, by)
@@ -89,12 +95,28 @@ def evaluate(
     checked = checked[np.argsort(checked.keys)]
     with quietly():
         caveats = _caveats(fitted, data, checked, scores, positions_of(classes, settled))
+    method = counted(scores.rows, "labelled row")
+    method += "" if group is None else f", grouped by {shown(group)}"
+    method += ", with the model's priors" if isinstance(fitted.settings.priors, tuple) else ""
     return Findings(
-        Assessment(scores, counted(scores.rows, "labelled row"), caveats=caveats),
+        Assessment(scores, method, caveats=caveats),
         by,
         _results_of(segments),
         checked.table[:EXAMPLE_ROWS],
     )
+
+
+def _possible_ids(fitted: Fitted, data: LocalData) -> list[str]:
+    """Return the table's columns that the model does not read, and that may name a customer."""
+    source = data.source
+    if not source.named or (isinstance(source, FileSource) and len(source.parts) > 1):
+        return []  # a later file may lack them
+    kinds = {column.name: column.kind for column in fitted.schema.columns}
+    known = match_names([*kinds, fitted.schema.target.name], source.names)
+    ignored = [known[name] for name, kind in kinds.items() if kind == "ignore" and name in known]
+    taken = {*known.values(), data.weight}
+    others = [name for name in source.names if name not in taken]
+    return sorted(ignored + others, key=lambda name: not is_named_like_id(name))[:_MOST_IDS]
 
 
 def _settle_labels(

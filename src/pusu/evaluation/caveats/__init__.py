@@ -1,11 +1,16 @@
 """Checks that need no option: reasons why a model's figures may not hold on new rows."""
 
+from collections.abc import Sequence
+from contextlib import suppress
+
 import numpy as np
 
 from pusu.core.batch import LabelledBatch
 from pusu.core.fitted import Fitted, ModelSpec
 from pusu.core.fitted.assessment import Caveat
-from pusu.evaluation.caveats.columns import CheckedColumn, columns_of
+from pusu.core.schema import Schema
+from pusu.errors import PusuError
+from pusu.evaluation.caveats.columns import CheckedColumn, columns_of, raw_column
 from pusu.evaluation.caveats.decay import find_decay
 from pusu.evaluation.caveats.groups import find_near_copies, find_repeating_id
 from pusu.evaluation.caveats.leaks import find_leaks
@@ -55,6 +60,23 @@ def find_leaks_in(spec: ModelSpec, rows: LabelledBatch) -> tuple[Caveat, ...]:
     codes = rows.labels.codes[chosen]
     repeating = find_repeating_id(columns, codes)
     return tuple(_leaks(spec, columns, codes, repeating[1].levels if repeating else None))
+
+
+def name_of_groups(
+    schema: Schema, rows: LabelledBatch, table: Table, others: Sequence[str]
+) -> str | None:
+    """Return the column whose equal values mark rows that belong together, if there is one.
+
+    The candidates are the model's columns, and the `others` of the raw `table`.
+    """
+    chosen = _one_of_each(rows.keys)
+    chosen = chosen[rows.labels.codes[chosen] >= 0]
+    columns = columns_of(schema, rows.batch)
+    for name in others:
+        with suppress(PusuError):  # a column of lists, say, names no customer
+            columns.append(raw_column(table, name))
+    repeating = find_repeating_id([column[chosen] for column in columns], rows.labels.codes[chosen])
+    return repeating[1].name if repeating else None
 
 
 def _one_of_each(keys: Array) -> Indices:

@@ -59,12 +59,16 @@ def columns_of(schema: Schema, batch: Batch, table: Table | None = None) -> list
         elif column.kind == "text":
             texts = batch.text(column.name).tolist()
             values = _codes(encode(np.array([text or None for text in texts], object)))
-        elif table is not None:
-            values = _codes(encode(table.cells(column.name)))
         else:
+            columns += [] if table is None else [raw_column(table, column.name)]
             continue
         columns.append(CheckedColumn(column.name, column.kind, values))
     return columns
+
+
+def raw_column(table: Table, name: str) -> CheckedColumn:
+    """Return a column that the model does not read, by its cells as they are."""
+    return CheckedColumn(name, "ignore", _codes(encode(table.cells(table.find(name)))))
 
 
 def _codes(coded: Coded) -> Floats:
