@@ -60,6 +60,7 @@ def test_an_edited_file_gives_a_result_or_a_clear_error(source, tmp_path):
                 lambda model: describe(model._fitted),
                 lambda model: model.to_sql("t", "sqlite"),
                 lambda model: model.update(rows, model.classes[:1] * len(rows)).save(path),
+                lambda model: model.monitor(rows),
             ):
                 with suppress(PusuError):
                     use(model)

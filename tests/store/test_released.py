@@ -9,6 +9,7 @@ import zipfile
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
@@ -65,6 +66,20 @@ def test_it_is_exported(path):
 def test_a_pickled_estimator_predicts_alike(path):
     clf, rows, probabilities = pickle.loads(path.read_bytes())
     assert_allclose(clf.predict_proba(rows), probabilities, rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("name", "constant", "value"),
+    [
+        ("classic", "classic.kernel._KNOTS_PER_BANDWIDTH", 2),
+        ("classic", "classic.kernel._TAIL", np.array([5.0, 50.0])),
+        ("tuned-text", "core.terms.ceiling._ONE_ROW", 0.5),
+    ],
+)
+def test_it_opens_in_a_release_that_would_estimate_other_terms(name, constant, value, monkeypatch):
+    monkeypatch.setattr(f"pusu.{constant}", value)
+    model, kept = opened(RELEASED / "format-2" / f"{name}.pusu")
+    assert_allclose(model.predict_proba(kept["rows"]), kept["probabilities"], rtol=0, atol=1e-12)
 
 
 def built_in_records():

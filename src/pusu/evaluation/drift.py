@@ -12,7 +12,6 @@ from scipy.special import betainc, chdtrc, expit, ndtr, ndtri
 from pusu.core.batch import Batch
 from pusu.core.fitted import Fitted
 from pusu.core.fitted.priors import prior_shares
-from pusu.core.fitted.reference import SCORE_EDGES, ScoreCounts
 from pusu.core.grids.scale import range_labels
 from pusu.core.unknowns import g_statistic
 from pusu.core.wording import counted, listed, share, shown
@@ -186,7 +185,7 @@ class _Tallies:
         self.fitted, self.watches, self.rows = fitted, watches_of(fitted), 0
         self.by_watch: list[Any] = [0] * len(self.watches)
         self.outside = np.zeros(fitted.fences.bounds.shape)
-        self.scores = np.zeros(len(SCORE_EDGES) + 1)
+        self.scores: Any = 0
         weights = fitted.summary.weights
         self.present = np.flatnonzero(weights)
         self.classes = tuple(fitted.classes[at] for at in self.present)
@@ -204,7 +203,8 @@ class _Tallies:
             t + w.tally(batch) for t, w in zip(self.by_watch, self.watches.values(), strict=True)
         ]
         self.outside += self.fitted.fences.count_outside(batch)
-        self.scores += ScoreCounts.of(self.classes, found).counts
+        if reference := self.fitted.score_counts:
+            self.scores += reference.count(found)
         self.sample.add(found)
 
 
@@ -279,7 +279,7 @@ def _score_shift(tallies: _Tallies) -> Shift | None:
     kernel = np.exp(-0.5 * ((steps[:, None] - steps) / 2) ** 2)
     then, now = (kernel / kernel.sum(axis=0) @ c for c in (reference.counts, tallies.scores))
     groups = tenths(then)
-    ends = [share(end) for end in expit(SCORE_EDGES[np.flatnonzero(np.diff(groups))])]
+    ends = [share(end) for end in expit(reference.edges[np.flatnonzero(np.diff(groups))])]
     return Shift(range_labels(ends), *(sums_at(groups, c, len(ends) + 1) for c in (then, now)))
 
 

@@ -14,7 +14,8 @@ from pusu.core.batch import Batch, Coded, Labels
 from pusu.core.family import Summary
 from pusu.core.fitted import Fitted
 from pusu.core.schema import Positions, Schema
-from pusu.core.terms import Term, Words
+from pusu.core.terms import Curve, Term, Words
+from pusu.core.terms.ceiling import Ceiling
 from pusu.core.text import Columns
 from pusu.errors import quietly
 from pusu.kernels import Strings
@@ -92,7 +93,11 @@ def _has_its_columns(term: Term) -> bool:
 
 
 def _shapes(value: Any) -> Iterator[object]:
-    """Yield the type of each record in a value, and the size of each array and list of names."""
+    """Yield the type of each record in a value, and the size of each array and list of names.
+
+    How many knots a curve has, and which classes have a ceiling, is left out: another release may
+    estimate those differently, and must still open the file.
+    """
     if isinstance(value, np.ndarray):
         yield value.shape
     elif isinstance(value, Positions | tuple) and value and isinstance(value[0], str):
@@ -100,7 +105,10 @@ def _shapes(value: Any) -> Iterator[object]:
     elif isinstance(value, tuple | list):
         for item in value:
             yield from _shapes(item)
-    elif is_dataclass(value):
+    elif isinstance(value, Curve):
+        knots, heights = value.knots, value.heights
+        yield heights.shape[1:], heights.shape[:1] == knots.shape, len(knots) > 1
+    elif is_dataclass(value) and not isinstance(value, Ceiling):
         yield type(value)
         yield from _shapes([getattr(value, field.name) for field in fields(value)])
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -17,29 +18,37 @@ from pusu.kernels.arrays import Floats, Indices, is_sparse, log_or_minus_infinit
 
 _Fence: TypeAlias = tuple[str, tuple[float, float], tuple[float, float], tuple[float, ...]]
 
-SCORE_EDGES = np.linspace(-5, 5, 81)  # in log odds; beyond these, a change alters no decision
+_SCORE_BINS = 82
 _DEVIATIONS = 6  # by Chebyshev's inequality, at most 1 value in 36 lies beyond so many
 _THIN = 0.07  # the share of an end bin that holds many values
 
 
 @record("score_counts")
 class ScoreCounts:
-    """The sample's left-out scores by bin of `SCORE_EDGES`, under the counted priors.
+    """A histogram of the sample's left-out scores, under the counted priors.
 
-    A score is the log odds of the second of two classes, or else of the likeliest class.
+    A score is the log odds of the second of two classes, or else of the likeliest class. The bins
+    are of equal width from `-reach` to `reach`, with an open one at each end.
     """
 
     classes: tuple[Label, ...]
     counts: Floats
+    reach: float = 5.0  # beyond these log odds, a change alters no decision
 
     @classmethod
-    def of(
-        cls, classes: Sequence[Label], probabilities: Floats, weights: Floats | None = None
-    ) -> ScoreCounts:
-        chosen = probabilities[:, 1] if len(classes) == 2 else probabilities.max(axis=1)
+    def of(cls, classes: Sequence[Label], probabilities: Floats, weights: Floats) -> ScoreCounts:
+        empty = cls(tuple(classes), np.zeros(_SCORE_BINS))
+        return replace(empty, counts=empty.count(probabilities, weights))
+
+    @property
+    def edges(self) -> Floats:
+        return np.linspace(-self.reach, self.reach, len(self.counts) - 1)
+
+    def count(self, probabilities: Floats, weights: Floats | None = None) -> Floats:
+        """Count the scores of any rows in these bins."""
+        chosen = probabilities[:, 1] if probabilities.shape[1] == 2 else probabilities.max(axis=1)
         scores = log_or_minus_infinity(chosen) - log_or_minus_infinity(np.maximum(1 - chosen, 0))
-        bins = np.searchsorted(SCORE_EDGES, scores)
-        return cls(tuple(classes), sums_at(bins, weights, len(SCORE_EDGES) + 1))
+        return sums_at(np.searchsorted(self.edges, scores), weights, len(self.counts))
 
 
 class Fences(NamedTuple):

@@ -16,8 +16,6 @@ from pusu.core.unknowns.mixture import Mixture, mixture_bins
 from pusu.kernels import loops, transpose_aligned
 from pusu.kernels.arrays import Codes, Floats, divide_or_zero, softmax
 
-_CALIBRATION_ROUNDS = 20
-
 
 class Components(NamedTuple):
     """A row's log posterior is the first row of `logs` plus one more for each informant."""
@@ -78,7 +76,8 @@ def components_of(
             masses[grid.axes[0].missing_bin] = 0  # a value that is not known is still a value
             moments[at] = _moments(evidence, masses)
     if baseline is not None:
-        shift = _calibration(baseline, overall.sum(axis=0), shares, weights / weights.sum())
+        rates, rounds = weights / weights.sum(), mixture.calibration_rounds
+        shift = _calibration(baseline, overall.sum(axis=0), shares, rates, rounds)
         variances = moments[:, -1:]
         moments[:, :-1] += shift[:, None] * divide_or_zero(variances, overall[:, -1].sum(axis=0))
     lifts = mixture.lifts(mixture.blurred(counts, coarse_totals), coarse_totals)
@@ -138,11 +137,13 @@ def _moments(evidence: Floats, masses: Floats) -> Floats:
     return np.vstack([means, np.maximum(variances, 0)])
 
 
-def _calibration(baseline: Floats, moments: Floats, shares: Floats, rates: Floats) -> Floats:
+def _calibration(
+    baseline: Floats, moments: Floats, shares: Floats, rates: Floats, rounds: int
+) -> Floats:
     """Return what must be added to every component's means for their average to be `rates`."""
     shift, step = np.zeros(len(rates)), np.sqrt(1 + np.pi / 8 * moments[-1].min())
     first = np.zeros((1, 1), np.int32)
-    for _ in range(_CALIBRATION_ROUNDS):
+    for _ in range(rounds):
         stated = (baseline + shift)[None]
         loops.average_softmax(first, first == 0, np.log(shares)[None], moments[None], stated)
         ratios = divide_or_zero(rates, stated[0])

@@ -32,7 +32,8 @@ class Mixture:
     """Each component's counts. They are sums over several rows, and never those of one.
 
     Each axis has a row of `counts` for each of its bins, and then one for values with no bin.
-    Without components, the columns are taken to be independent.
+    Without components, the columns are taken to be independent. The fields from
+    `pseudo_count` on are the method's constants, which a saved model must keep.
     """
 
     axes: tuple[Axis, ...]
@@ -41,8 +42,20 @@ class Mixture:
     unit: float = 1.0  # what a row of weight 1 counts as
     silent: tuple[str, ...] = ()  # monotone features, which must not move the posterior
     pseudo_count: float = 1.0
-    blur: float = 0.22  # the share of a count that flows to each neighbouring range, twice
+    blur: float = 0.22  # the share of a count that flows to each neighbouring range in a round
+    blur_rounds: int = 2
+    blur_ranges: int = 4  # an axis with fewer is not blurred
     enough_gaps: float = 30.0  # from which a blank is a value with evidence of its own
+    # Fewer blanks are one too if their G statistic passes its mean by so many standard deviations,
+    # and then by the margin. Chance does that about once in 1,000 times.
+    gap_deviations: float = 4.0
+    gap_margin: float = 5.0
+    cost_of_points: float = 0.05  # the share that a blank's fixed points may add to a Brier score
+    calibration_rounds: int = 20  # of shifting the components' means towards the base rate
+
+    def __post_init__(self) -> None:
+        if max(self.blur_rounds, self.calibration_rounds) > 1000:
+            raise ValueError("a mixture asks for more than 1,000 rounds")
 
     @classmethod
     def empty(cls, classes: int, unit: float = 1.0) -> Mixture:
@@ -74,7 +87,7 @@ class Mixture:
         """The share that flows between each row of `counts` and the next."""
         flows = np.zeros(self.starts[-1])
         for axis, start in zip(self.axes, self.starts, strict=False):
-            if isinstance(axis, Bins) and axis.ranges > 3:
+            if isinstance(axis, Bins) and axis.ranges >= self.blur_ranges:
                 flows[start : start + axis.ranges - 1] = self.blur
         return flows[:-1]
 
@@ -85,7 +98,7 @@ class Mixture:
         """
         counts, smaller = counts.copy(), self._flows * np.minimum(totals[1:], totals[:-1])
         down, up = (divide_or_zero(smaller, side)[:, None] for side in (totals[1:], totals[:-1]))
-        for _ in range(2):
+        for _ in range(self.blur_rounds):
             flow = down * counts[1:] - up * counts[:-1]
             counts[:-1] += flow
             counts[1:] -= flow

@@ -28,7 +28,6 @@ from pusu.kernels import loops, one_blas_thread
 from pusu.kernels.arrays import Codes, Flags, Floats, Indices, divide_or_zero, sums_at
 
 LEAST_PROBABILITY = 1e-300  # keeps its log finite
-_COST_OF_POINTS = 0.05  # the share that a blank's fixed points may add to its rows' Brier score
 
 
 def g_statistic(counts: Floats, shares: Floats) -> float:
@@ -40,7 +39,7 @@ def g_statistic(counts: Floats, shares: Floats) -> float:
 def unlearned_gaps(mixture: Mixture, stats: BinCounts, schema: Schema) -> list[str]:
     """Return the features with too few blanks to learn from, unless those clearly tell a class."""
     freedom = stats.counts.shape[1] - 1
-    chance = freedom + 4 * np.sqrt(2 * freedom) + 5  # exceeded about once in 1,000 times
+    chance = freedom + mixture.gap_deviations * np.sqrt(2 * freedom) + mixture.gap_margin
     features = []
     for key, axis in stats.layout.axes.items():
         if len(axis.features) == 1 and schema.features[axis.feature].part != "length":
@@ -95,7 +94,7 @@ class TotalProbability:
         blanks = [layout.spans[key,].start + a.missing_bin for key, a in layout.axes.items()]
         costs = self.components.costs_of_fixing(baseline, self.lookup.table[blanks])
         by_feature = dict(zip(layout.axes, costs, strict=True))
-        return [name for name in self.unlearned if by_feature[name] > _COST_OF_POINTS]
+        return [name for name in self.unlearned if by_feature[name] > self.mixture.cost_of_points]
 
     @cached_property
     def gap_bins(self) -> Codes:
