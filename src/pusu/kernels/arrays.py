@@ -31,14 +31,14 @@ def log_or_minus_infinity(values: Any) -> Floats:
 
 
 def log_sum_exp(values: Floats) -> Floats:
-    """Over the last axis, which is kept. Minus infinity where every value is."""
+    """Return log(sum(exp(values))) over the last axis, which is kept. Values may be -inf."""
     top = values.max(axis=-1, keepdims=True)
     top[~np.isfinite(top)] = 0
     return top + log_or_minus_infinity(np.exp(values - top).sum(axis=-1, keepdims=True))
 
 
 def starts_of(sizes: Any) -> Indices:
-    """Where each of consecutive runs of these sizes starts, and then where the last one ends."""
+    """Return where each of consecutive runs of these sizes starts, and where the last ends."""
     starts = np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, out=starts[1:])
     return starts
@@ -49,12 +49,12 @@ def softmax(scores: Floats) -> Floats:
 
 
 def sums_at(places: Array, weights: Array | None, size: int) -> Floats:
-    """The total weight at each place from 0 to below `size`."""
+    """Return the total weight at each place from 0 to below `size`."""
     return np.bincount(places, weights, size).astype(np.float64, copy=False)
 
 
 def take_or_zero(values: Array, sources: Indices, axis: int) -> Array:
-    """The slices at `sources`, and zeros where a source is -1."""
+    """Return the slices at `sources` along an axis, with zeros where a source is -1."""
     if not values.shape[axis]:
         return np.zeros(np.insert(np.delete(values.shape, axis), axis, len(sources)), values.dtype)
     taken = values.take(sources, axis)
@@ -63,7 +63,7 @@ def take_or_zero(values: Array, sources: Indices, axis: int) -> Array:
 
 
 def scramble(keys: Keys) -> Keys:
-    """SplitMix64: keys that look random, and depend on nothing but their own input."""
+    """Hash each key by SplitMix64, so that it looks random and depends on nothing else."""
     keys = keys + np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         keys ^= keys >> np.uint64(shift)

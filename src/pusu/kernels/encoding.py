@@ -17,7 +17,7 @@ def _as_list(cells: Iterable[Any]) -> list[Any]:
 
 
 def encode_arrow(column: Any) -> tuple[Codes, list[str]]:
-    """For a string column that has `__arrow_c_stream__`. A missing cell's code is -1."""
+    """Return the codes and distinct values of an Arrow string column. Missing is -1."""
     return loops.encode_arrow(column)
 
 
@@ -26,7 +26,7 @@ def encode_objects(cells: Iterable[Any]) -> tuple[Codes, list[Any]]:
 
 
 def encode_numbers(values: Array) -> tuple[Codes, Array]:
-    """The distinct values come sorted. NaN's code is -1."""
+    """Return each number's code, and the sorted distinct values. NaN's code is -1."""
     if values.dtype.kind in "iub" and len(values):
         low, high = int(values.min()), int(values.max())
         if high - low < 1 << 16 and -(1 << 31) <= low <= high < 1 << 31:

@@ -33,6 +33,7 @@ if hasattr(os, "register_at_fork"):
 
 
 def thread_count() -> int:
+    """Return the threads to use: by `use_threads`, or else the cores and OMP_NUM_THREADS."""
     wanted = _wanted.get()
     if wanted is not None and wanted > 0:
         return min(wanted, _MOST_THREADS)
@@ -45,7 +46,7 @@ def thread_count() -> int:
 
 @contextmanager
 def use_threads(n_jobs: int | None) -> Iterator[None]:
-    """As scikit-learn's n_jobs, -1 being every core; None leaves the number as it is."""
+    """Set the number of threads as scikit-learn's n_jobs does. None leaves it as it is."""
     if n_jobs is not None and (not hasattr(n_jobs, "__index__") or n_jobs == 0):
         raise DataError(f"n_jobs is {n_jobs!r}, but must be None or a whole number other than 0.")
     token = _wanted.set(n_jobs or _wanted.get())
@@ -56,7 +57,7 @@ def use_threads(n_jobs: int | None) -> Iterator[None]:
 
 
 def row_chunks(rows: int, size: int) -> list[slice]:
-    """Chunks never depend on the number of threads, and so neither does any result."""
+    """Cut rows into slices. They never depend on the threads, so neither does any result."""
     size = max(size, 1)
     return [slice(start, min(start + size, rows)) for start in range(0, max(rows, 1), size)]
 
@@ -64,7 +65,7 @@ def row_chunks(rows: int, size: int) -> list[slice]:
 def map_threads(
     function: Callable[[Item], Result], items: Iterable[Item], stage: str = ""
 ) -> list[Result]:
-    """The results in order, or the error of the first item that fails."""
+    """Map on threads: return the results in order, or raise the first item's error."""
     items = list(items)
     if stage:
         function = _reporting(function, stage, len(items))
@@ -119,7 +120,7 @@ def _reporting(
 
 
 def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """Make the next item in a thread, or other cores would idle. No item may be None."""
+    """Yield the items while a thread makes the next one. No item may be None."""
     if thread_count() == 1:
         yield from items
         return

@@ -17,7 +17,7 @@ _CELLS_FOR_A_THREAD = 1 << 19
 
 
 def summary_chunks(rows: int, columns: int, classes: int) -> list[slice]:
-    """Chunks with so many rows to a class that their summaries are small beside them."""
+    """Cut rows into chunks so large that their summaries by class are small beside them."""
     return row_chunks(rows, max((1 << 22) // max(columns, 1), 128 * classes))
 
 
@@ -29,7 +29,7 @@ def sum_by_class(
     classes: int,
     threshold: float = NO_THRESHOLD,
 ) -> tuple[Floats, int]:
-    """The sums, classes by columns, and the `Flag`s that were met."""
+    """Return the weighted sums as classes by columns, and the `Flag`s that were met."""
     if not isinstance(matrix, np.ndarray):
         return _sum_sparse(matrix, codes, weights, classes, threshold)
 
@@ -72,13 +72,13 @@ def transpose_aligned(matrix: Floats) -> Floats:
 
 
 def add_dense(matrix: Matrix, slope: Floats, threshold: float, scores: Floats) -> int:
-    """`slope` is columns by classes. With many of both, BLAS beats the compiled loop."""
+    """Add the product with `slope` (columns by classes) to `scores`, by BLAS if that is faster."""
     kernels = twins if min(slope.shape) >= 32 and len(matrix) >= 32 else loops
     return kernels.add_dense(matrix, slope, threshold, scores)
 
 
 def add_sparse(matrix: Matrix, slope: Floats, threshold: float, scores: Floats) -> int:
-    """`slope` is columns by classes. Threads share out the rows of a large matrix."""
+    """Add the product with `slope` (columns by classes) to `scores`, on threads if large."""
 
     def add_rows(rows: slice) -> int:
         starts = matrix.indptr[rows.start : rows.stop + 1]

@@ -17,12 +17,14 @@ _display: ContextVar[Display | None] = ContextVar("pusu_progress", default=None)
 
 
 def report(stage: str, share: float) -> None:
+    """Tell the current display, if any, what share of a stage is done."""
     if stage and (display := _display.get()):
         display(stage, share)
 
 
 @contextmanager
 def displaying(display: Display) -> Iterator[None]:
+    """Send the reports of progress to `display` inside the block."""
     token = _display.set(display)
     try:
         yield

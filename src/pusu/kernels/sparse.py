@@ -25,7 +25,10 @@ def refuse_malformed() -> NoReturn:
 
 
 def as_csr(matrix: Matrix, check_indices: bool = True) -> Matrix:
-    """SciPy trusts indices, so skip their check only where kernels alone will read them."""
+    """Return the matrix as CSR, or refuse it if it is malformed.
+
+    SciPy trusts indices, so skip their check only where kernels alone will read them.
+    """
     if len(matrix.shape) != 2:
         raise DataError("A sparse matrix must have two dimensions. Reshape your data.")
     if matrix.format != "csr":
@@ -44,6 +47,7 @@ def as_csr(matrix: Matrix, check_indices: bool = True) -> Matrix:
 
 
 def _converted(matrix: Matrix) -> Matrix:
+    """Convert another sparse format to CSR, once it is known to be sound."""
     try:
         if matrix.format == "csc":
             as_csr(matrix.T)
@@ -57,7 +61,7 @@ def _converted(matrix: Matrix) -> Matrix:
 
 
 def without_repeats(matrix: Matrix) -> Matrix:
-    """A cell that is stored twice holds the sum, which matters where it meets a threshold."""
+    """Sum the cells that are stored twice, since a threshold applies to their sum."""
     if matrix.has_canonical_format:
         return matrix
     met, repeats = loops.find_repeats(matrix)

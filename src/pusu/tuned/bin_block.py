@@ -56,7 +56,7 @@ class _Stack(NamedTuple):
 
 
 class BinBlock:
-    """Its table has the stacks' padded bins."""
+    """The correction's block for all binned terms. Its table has the stacks' padded bins."""
 
     head_start = 0.5
 

@@ -23,6 +23,7 @@ _CODE_ROWS, _MOST_CODES, _FEW_VALUES = 10, 3, 12
 
 
 def bin_count(effective_rows: float) -> int:
+    """Return how many bins a number gets: one for 16 rows, within fixed bounds."""
     return int(np.clip(effective_rows / 16, 32, _MOST_BINS))
 
 

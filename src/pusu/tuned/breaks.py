@@ -47,7 +47,7 @@ def find_breaks(counts: Floats) -> list[int]:
 
 
 def _g_statistic(one: Floats, other: Floats) -> Floats:
-    """Test whether two sets of counts, classes by cases, have different shares."""
+    """Return the G statistic for equal shares in two sets of counts, as classes by cases."""
     return 2 * (log_likelihood(one) + log_likelihood(other) - log_likelihood(one + other))
 
 

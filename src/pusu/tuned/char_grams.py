@@ -28,6 +28,7 @@ def count_texts(sample: TuningSample, labels: Labels, unit: float) -> list[Count
 def _count_text(
     sample: TuningSample, source: TokenSource, labels: Labels, unit: float
 ) -> CountedText:
+    """Count a text with and without character n-grams, and keep them if the loss falls."""
     batch, part = sample.rows.batch, 1 / len(sample.sources)
     family = WeightedTokens((source.name,), source, np.zeros(GROUPS), unit, ceiling_part=part)
     words, bag = sample.count_text(family, labels), source.bag(batch)

@@ -54,6 +54,7 @@ def check_constraints(spec: ModelSpec, rows: LabelledBatch) -> ModelSpec:
 
 
 def check_two_classes(spec: ModelSpec) -> None:
+    """Refuse a monotone constraint unless there are exactly two classes."""
     if spec.settings.monotone and len(spec.classes) != 2:
         raise DataError(
             f"monotone needs two classes, but {spec.schema.target.name!r} has "

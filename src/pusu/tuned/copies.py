@@ -24,11 +24,14 @@ _MOST_DISPUTED = 0.05  # copies agree on their label, and chance repeats often d
 
 
 class Copies(NamedTuple):
+    """Which rows are copies of one observation, and the weight of each row's observation."""
+
     keys: Keys  # that copies share, and 0 for other rows
     weights: Floats  # of the observation that each row is of
 
     @classmethod
     def none(cls, labels: Labels) -> Copies:
+        """Return the record for rows of which none is a copy."""
         weights = labels.row_weights
         each = np.ones(len(weights)) if are_repeats(weights) else weights
         return cls(np.zeros(len(weights), np.uint64), each)
@@ -52,6 +55,7 @@ def fingerprints(columns: Sequence[Array], rows: int) -> Keys:
 
 
 def bag_fingerprints(bag: Bag) -> Keys:
+    """Return a key for each text, from its tokens and its length."""
     tokens = scramble(bag.keys[bag.ids] + bag.amounts.astype(np.float64).view(np.uint64))
     sums = np.diff(np.append(np.uint64(0), tokens.cumsum())[bag.starts])
     return sums + bag.lengths.astype(np.uint64)
@@ -87,11 +91,13 @@ def _single_words(batch: Batch, name: str) -> Bag:
 
 
 def _weight_of_equals(column: Array, weights: Floats) -> Floats:
+    """Return, for each row, the total weight of the rows that have its value."""
     distinct, places = np.unique(column, return_inverse=True)
     return sums_at(places, weights, len(distinct))[places]
 
 
 def find_copies(batch: Batch, labels: Labels) -> Copies:
+    """Find the rows that repeat more often than independent columns would by chance."""
     weights, (keys, each) = labels.row_weights, Copies.none(labels)
     values, categories = _columns(batch)
     if len(values) + len(categories) == 1 and not is_sparse(batch.block):

@@ -20,7 +20,10 @@ _MANY_ROWS = 20_000  # with so many, two folds do as well as four, and more step
 
 
 class Prior(NamedTuple):
-    """Parameters and tables have a column for each fold and each class."""
+    """A Gaussian prior, as a linear map from standard normal parameters to a table.
+
+    Parameters and tables have a column for each fold and each class.
+    """
 
     size: int  # rows of parameters
     expand: Callable[[Floats], Floats]  # parameters to the table

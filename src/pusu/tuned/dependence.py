@@ -26,7 +26,7 @@ class FoldRule:
 
     @classmethod
     def of(cls, rows: LabelledBatch) -> FoldRule | None:
-        """Return None where the rows are independent."""
+        """Return the rule for grouped or dated rows, or None if the rows are independent."""
         if rows.groups is not None:
             return cls()
         # The first fold of a validation may hold one time, which cannot be left out.

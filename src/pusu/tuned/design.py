@@ -28,7 +28,7 @@ TermView: TypeAlias = tuple[CountedGrid, View]
 
 
 class Design:
-    """Each column is evidence of shape (classes - 1, rows), and gets one weight."""
+    """The design matrix. Each column is evidence of shape (classes - 1, rows), with one weight."""
 
     def __init__(
         self,
@@ -76,6 +76,7 @@ class Design:
         self._add_columns([[view] for view in self._register(terms)])
 
     def _register(self, terms: Sequence[CountedGrid]) -> list[TermView]:
+        """Record the terms and their views, and return each pair of a term and a view."""
         for term in terms:
             self.terms[term.grid.key] = term
             self._views[term.grid.key] = views_of(term.grid, float(self.examples.totals.sum()))
@@ -98,8 +99,10 @@ class Design:
         map_threads(fill, range(len(columns)), "Weighing evidence")
 
     def _add_wide(self, terms: Sequence[CountedGrid]) -> None:
-        """Give weights of their own only to clearly useful terms, and let the rest share one for
-        each kind of view. Picking more would pick those whose noise happens to look useful."""
+        """Add a column for each view of a clearly useful term, and one by kind for the rest.
+
+        Picking more terms would pick those whose noise happens to look useful.
+        """
         views = self._register(terms)
         z_scores = np.array(map_threads(self._z_score, terms, "Ranking columns"))
         order = np.argsort(-z_scores, kind="stable")[:MOST_FEATURES]

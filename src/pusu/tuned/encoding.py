@@ -30,6 +30,7 @@ class EncodedSample:
         self._coarse: dict[Axis, Codes] = {}
 
     def add(self, axis: Axis) -> None:
+        """Bin every row on the finest axis of a variable."""
         bins = np.empty(self.batch.rows, np.int32)
         axis.fill(self.batch, bins)
         self._finest[axis.key] = axis, bins
@@ -49,6 +50,7 @@ class EncodedSample:
         return np.where(bins < 0, np.int32(grid.size), bins)
 
     def count(self, grid: Grid, labels: Labels, folds: Codes | None) -> CountedGrid:
+        """Count the rows by class and bin, and also by fold if `folds` is given."""
         shape = labels.classes, 1 if folds is None else LEFT_OUT_FOLDS, grid.size + 1
         strata = labels.codes if folds is None else labels.codes * LEFT_OUT_FOLDS + folds
         places = strata * np.int64(shape[2]) + self.bins(grid)

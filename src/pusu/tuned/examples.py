@@ -18,7 +18,7 @@ FOLDS = 4  # of the correction
 
 @dataclass(frozen=True)
 class Examples:
-    """Sorted by class, so that every fourth row makes a fold with a fair share of each."""
+    """The training rows, sorted by class so that every fourth row makes a stratified fold."""
 
     rows: Indices  # in the sample
     codes: Codes
@@ -42,7 +42,7 @@ class Examples:
 
     @cached_property
     def outcomes(self) -> Array:
-        """Classes by rows."""
+        """The labels one-hot encoded, as classes by rows."""
         return self.codes == np.arange(self.classes)[:, None]
 
     @property

@@ -82,7 +82,7 @@ class ResidualTest:
 
 
 class InteractionSearch:
-    """Terms share each coarse axis, so that its bins are found once."""
+    """The search for pairs and triples. Terms share each coarse axis, which is binned once."""
 
     def __init__(self, design: Design) -> None:
         self._design = design
@@ -105,6 +105,7 @@ class InteractionSearch:
         return coarsen(axis, single.counts.sum(axis=0), bins if isinstance(axis, Bins) else levels)
 
     def _screened(self, key: GridKey, order: int) -> tuple[Grid, list[Codes]]:
+        """Return a candidate's coarse grid for the test, and the examples' bins on its axes."""
         axes = tuple(self._coarse(k, *self._screen_bins[order]) for k in key)
         return Grid(axes), list(map(self._bins, axes))
 

@@ -40,7 +40,7 @@ class TunedLearner(Learner):
     def retraining_schema(
         self, fitted: Fitted, added: Summary, infer: Callable[[], Schema]
     ) -> Schema | None:
-        """Retrain often, so that bins that were chosen on a small first batch are replaced."""
+        """Ask to retrain after growth, a large batch or a new class, to replace early bins."""
         assert fitted.tuning is not None
         summary = fitted.summary
         grown = (summary.weights + added.weights).sum() >= _GROWTH * fitted.tuning.planned_weight
@@ -49,7 +49,7 @@ class TunedLearner(Learner):
         return infer() if grown or large or new_class else None
 
     def observed(self, fitted: Fitted, read: Callable[[], LabelledBatch], weight: float) -> Fitted:
-        """Give notice once the new rows are far harder than expected, as corrections alone are."""
+        """Add up the new rows' excess log loss, and give notice once it is far too high."""
         assert fitted.tuning is not None
         rows = read()
         with quietly():

@@ -15,6 +15,7 @@ from pusu.tuned.views import View, smoothed_counts
 
 
 def relative(evidence: Array) -> Array:
+    """Return each class's evidence less that of the first class, which is dropped."""
     return (evidence[1:] - evidence[0]).astype(np.float32, copy=False)
 
 

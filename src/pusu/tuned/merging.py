@@ -50,6 +50,7 @@ def grouped_levels(axis: Levels, counts: Floats, most: int) -> Levels:
 
 
 def _with_edges(axis: Bins, kept: Indices) -> Bins:
+    """Return the axis with only the edges at the positions `kept`."""
     edges = axis.edges[kept]
     return replace(axis, edges=edges, breaks=tuple(edge for edge in axis.breaks if edge in edges))
 

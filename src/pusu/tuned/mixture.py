@@ -46,6 +46,7 @@ def with_mixture(fitted: Fitted, sample: TuningSample) -> Fitted:
 
 
 def fit_mixture(stats: BinCounts, sample: TuningSample, unit: float) -> Mixture:
+    """Fit the components by EM. With too few variables or rows, the mixture is empty."""
     labels = sample.rows.labels
     blank, classes = Mixture.empty(labels.classes, unit), labels.classes
     most = min(_MOST_LOGITS // classes, _MOST_MOMENTS // (len(stats.layout.grids) * classes + 1))

@@ -40,7 +40,7 @@ class TuningSample:
         self.encoded = EncodedSample(batch)
 
     def independent_share(self, total: float) -> float:
-        """Return what a row is worth, given that copies and a group's rows repeat each other."""
+        """Return the effective sample size per row, given that copies and groups repeat rows."""
         labels = self.rows.labels
         if self.rows.groups is None:
             return self.copies.share_of_originals(labels)
@@ -55,6 +55,7 @@ class TuningSample:
         return self.count_grid(Grid((axis,)), labels)
 
     def count_text(self, family: WeightedTokens, labels: Labels) -> CountedText:
+        """Count a text's tokens by class, and in each fold where whole folds are left out."""
         batch, folds = self.rows.batch, range(0 if self.folds is None else LEFT_OUT_FOLDS)
         by_fold = (np.flatnonzero(self.folds == fold) for fold in folds)
         fold_counts = [family.summarize(batch[rows], labels[rows]) for rows in by_fold]

@@ -37,7 +37,7 @@ class TokenBlock:
         self.matrix.data *= np.repeat(damped, np.diff(self.matrix.indptr))
 
     def prior(self, training: Flags, width: int) -> Prior:
-        """Let a token move as far as it is rare, and as its counts tell the classes apart."""
+        """Return a prior that is wider for rare tokens, and for those that separate classes."""
         examples, scales = self._examples, []
         for rows in training.T:
             weights = examples.weights * rows

@@ -93,6 +93,7 @@ class WeightedTokens(Tokens):
 
 
 def token_sources(spec: ModelSpec, rows: LabelledBatch) -> list[TokenSource]:
+    """Return each text column as a source of tokens, or the columns of a sparse matrix."""
     if not is_sparse(rows.batch.block):
         return [Text(f.name, PHRASES) for f in spec.schema.features.values() if f.kind == "text"]
     if spec.settings.columns:

@@ -78,6 +78,7 @@ def _informative_rows(probabilities: Floats, weights: Floats, most: int) -> tupl
 
 
 def _hessian(design: Array, probabilities: Floats, weights: Floats, offsets: int) -> Floats:
+    """Return the log loss's Hessian over the weights and offsets, from a sample of the rows."""
     columns, classes = len(design), len(probabilities)
     rows, shares = _informative_rows(probabilities, weights, max(_HESSIAN_SIZE // classes, 1000))
 

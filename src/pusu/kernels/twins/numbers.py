@@ -7,7 +7,7 @@ from pusu.kernels.flags import Flag
 
 
 def clean_counts(values: Array, threshold: float) -> tuple[Floats, int]:
-    """Missing values as 0. A threshold other than NaN makes 1 of what is above it, else 0."""
+    """Return floats with NaN as 0, and the `Flag`s. A threshold other than NaN binarises them."""
     values = np.asarray(values, np.float64)
     met = 0
     if not (values.min(initial=0) >= 0 and values.max(initial=0) < np.inf):
@@ -22,6 +22,7 @@ def clean_counts(values: Array, threshold: float) -> tuple[Floats, int]:
 
 
 def _shares(codes: Codes, weights: Floats | None, classes: int) -> Floats:
+    """Return each row's weight, or 0 if it has no class."""
     return np.where((codes >= 0) & (codes < classes), 1.0 if weights is None else weights, 0)
 
 
@@ -34,7 +35,7 @@ def _by_class(codes: Codes, weights: Floats | None, classes: int) -> dict[int, I
 
 @np.errstate(invalid="ignore", over="ignore")
 def sum_moments(matrix: Array, codes: Codes, weights: Floats | None, classes: int) -> Floats:
-    """Per class and column: weight, first value, and the sum and squares of distance from it."""
+    """Return by class and column: weight, first value, and sum and squares of offsets from it."""
     sums = np.zeros((4, classes, matrix.shape[1]))
     sums[1] = np.nan
     for code, rows in _by_class(codes, weights, classes).items():
@@ -135,7 +136,7 @@ def add_sparse(matrix: Matrix, slope: Floats, threshold: float, scores: Floats) 
 
 
 def find_repeats(matrix: Matrix) -> tuple[int, bool]:
-    """Whether any cell is stored twice."""
+    """Return the `Flag`s, and whether any cell is stored twice."""
     if is_malformed(matrix):
         return Flag.MALFORMED, False
     rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
@@ -144,7 +145,7 @@ def find_repeats(matrix: Matrix) -> tuple[int, bool]:
 
 
 def table_rows(cells: Array, starts: Indices) -> tuple[Indices, int]:
-    """Each cell's row in a table. The last row stands for values outside their column's range."""
+    """Return each cell's row in a table: the last row if it is outside its column's range."""
     below, beyond = cells < 0, cells >= np.diff(starts)
     inside = (cells >= 0) & ~beyond
     kept = np.where(inside, cells, 0)
@@ -172,6 +173,7 @@ def count_cells(
 
 @np.errstate(invalid="ignore", over="ignore")
 def add_lookups(cells: Array, starts: Indices, table: Floats, scores: Floats) -> int:
+    """Add each cell's row of the table to its row of `scores`."""
     rows, met = table_rows(cells, starts)
     for column in rows.T:
         scores += table[column]
@@ -179,14 +181,14 @@ def add_lookups(cells: Array, starts: Indices, table: Floats, scores: Floats) ->
 
 
 def find_bins(values: Floats, edges: Floats, bins: Codes) -> int:
-    """A bin is the number of edges at or below the value; a missing value's is the one after."""
+    """Write each value's bin: the number of edges at or below it, or one past those for NaN."""
     bins[:] = np.where(np.isnan(values), len(edges) + 1, np.searchsorted(edges, values, "right"))
     return Flag.INFINITE * bool(np.isinf(values).any())
 
 
 @np.errstate(invalid="ignore", over="ignore")
 def softmax(scores: Floats) -> int:
-    """In place. Returns how many rows have no finite largest score; those become NaN."""
+    """Take the softmax in place, and count the rows with no finite maximum, which become NaN."""
     scores -= scores.max(axis=1, keepdims=True)
     np.exp(scores, out=scores)
     scores /= scores.sum(axis=1, keepdims=True)

@@ -23,7 +23,7 @@ _UNIT = re.compile(
 
 
 def _cells_of(column: Any) -> list[bytes | None]:
-    """Bytes, because pyarrow may hold invalid UTF-8, which it then refuses to decode."""
+    """Return the cells as bytes, since pyarrow refuses to decode invalid UTF-8 that it holds."""
     if hasattr(column, "to_pylist"):
         return column.cast("large_binary").to_pylist()
     if hasattr(column, "to_list"):
@@ -40,7 +40,7 @@ def _is_missing(value: object) -> bool:
 
 
 def encode_objects(cells: list[Any]) -> tuple[Codes, list[Any]]:
-    """Each cell's position among the distinct values, in order of appearance; -1 if missing."""
+    """Return each cell's code (-1 if missing), and the distinct values in order of appearance."""
     found: dict[Any, int] = {}
     codes = [-1 if _is_missing(cell) else found.setdefault(cell, len(found)) for cell in cells]
     return np.array(codes, np.int32), list(found)
@@ -86,7 +86,7 @@ def _char_grams(text: str, start: int, stop: int, longest: int) -> Iterator[tupl
 
 
 def _tokens_of(text: str, roles: Array, cutting: Cutting) -> Iterator[tuple[int, int, int]]:
-    """Each token's key, with where it starts and stops."""
+    """Yield each token's key, with where it starts and stops."""
     points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
     digits = (roles[points] + ord("0")).tobytes().decode()
     grams: list[tuple[int, int]] = []
@@ -111,7 +111,7 @@ def _tokens_of(text: str, roles: Array, cutting: Cutting) -> Iterator[tuple[int,
 def tokenize(
     data: Array, offsets: Indices, roles: Array, cutting: Cutting, width: int
 ) -> tuple[Indices, Codes, Keys, Array]:
-    """Where each text's ids start; the ids; and each id's key and first `width` bytes."""
+    """Return where each text's ids start, the ids, and each id's key and spelling."""
     found: dict[int, int] = {}
     spellings, ids, sizes = [], [], []
     for start, stop in pairwise(offsets):
