@@ -44,7 +44,7 @@ class Coded:
         return len(self.codes)
 
     def among(self, values: Sequence[Any]) -> Codes:
-        """Each row's position in another list, which holds all of these values."""
+        """Return each row's position in another list, which holds all of these values."""
         positions = {value: at for at, value in enumerate(values)}
         moved = [positions[value] for value in self.values]
         if moved == list(range(len(moved))):
@@ -58,7 +58,7 @@ class Coded:
         return np.append(keys, np.uint64(0)).take(self.codes)
 
     def counts(self, weights: Floats | None = None) -> Array:
-        """How often each value occurs."""
+        """Return how often each value occurs."""
         size = len(self.values) + 1
         found = sum(
             np.bincount(self.codes[rows] + 1, None if weights is None else weights[rows], size)
@@ -86,11 +86,11 @@ class Labels:
 
     @property
     def row_weights(self) -> Floats:
-        """Ones where no weights were given."""
+        """Each row's weight, which is 1 where none was given."""
         return np.ones(len(self.codes)) if self.weights is None else self.weights
 
     def among(self, kept: Flags) -> Labels:
-        """With only the flagged classes, numbered anew."""
+        """Return the labels with the kept classes renumbered from 0, and the others as -1."""
         positions = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1).astype(np.int32)
         return Labels(positions[self.codes], int(kept.sum()), self.weights)
 
@@ -129,7 +129,7 @@ class Batch:
 
     @classmethod
     def of_row(cls, row: Row, names: Sequence[str]) -> Batch:
-        """The row's named numbers."""
+        """Return a batch of one row, with just the named numbers."""
         return cls(1, {}, np.array([[row[name] for name in names]], np.float64), names)
 
     def __getitem__(self, rows: Rows) -> Batch:
@@ -170,7 +170,7 @@ class Batch:
         return values
 
     def value(self, name: str, row: int) -> Any:
-        """One cell, as a `Row` holds it."""
+        """Return one cell, as a `Row` holds it."""
         values = self.features.get(name)
         if isinstance(values, Coded):
             return values.values[values.codes[row]] if values.codes[row] >= 0 else None
@@ -181,7 +181,7 @@ class Batch:
         return float(values[row])
 
     def matrix(self, names: Sequence[str]) -> Matrix:
-        """The named numbers side by side, dense or sparse, of any numeric type."""
+        """Return the named numbers side by side: dense or sparse, of any numeric type."""
         if self.block is not None:
             if names is self.block_names or names == self.block_names:
                 return self.block

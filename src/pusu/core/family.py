@@ -26,33 +26,37 @@ _FEW_TOKENS = 100
 
 @record()
 class Family(ABC):
-    """`stats` is always what the family's own `summarize` gave."""
+    """A way to model some features. Its methods take the `stats` that its `summarize` gave."""
 
     dense: ClassVar[bool] = False  # it reads every cell, and so must fill in a sparse matrix
 
     names: Sequence[str]  # of the features that it reads
 
     @abstractmethod
-    def summarize(self, batch: Batch, labels: Labels) -> Stats: ...
+    def summarize(self, batch: Batch, labels: Labels) -> Stats:
+        """Return the rows' sufficient statistics, by class."""
 
     @abstractmethod
-    def estimate(self, stats: Any) -> Term: ...
+    def estimate(self, stats: Any) -> Term:
+        """Return the scoring rule that the statistics give."""
 
     def tabulate(self, stats: Any, term: Any, weights: Floats) -> Iterator[Tabulation]:
         """Yield each part of its term over all its values. `weights` are the classes'."""
         yield from term.tabulate(stats)
 
     def notices(self, stats: Any, classes: Sequence[Label]) -> list[str]:
-        """What the user should know of the estimate."""
+        """Return what the user should be told about the estimate."""
         return []
 
     def take_classes(self, sources: Indices) -> Self:
-        """As for statistics, where the family itself holds something by class."""
+        """Rearrange whatever the family holds by class, as `Stats.take_classes` does."""
         return self
 
 
 @record()
 class Tokens(Family):
+    """The base of the families that count tokens: a text's, or a sparse matrix's columns."""
+
     source: TokenSource
 
     def summarize(self, batch: Batch, labels: Labels) -> TokenCounts:
@@ -92,6 +96,7 @@ def pruning_notices(stats: BinCounts) -> list[str]:
 
 
 def _summarize(family: Family, batch: Batch, labels: Labels) -> Stats:
+    """Summarize the batch, in chunks if a sparse matrix has to be made dense for it."""
     if not (family.dense and is_sparse(batch.block)):
         return family.summarize(batch, labels)
     chunks = row_chunks(batch.rows, (1 << 22) // len(family.names))
@@ -102,6 +107,8 @@ def _summarize(family: Family, batch: Batch, labels: Labels) -> Stats:
 
 @record("summary")
 class Summary:
+    """All that a model has counted: its rows, its classes and each family's statistics."""
+
     rows: int
     weights: Floats  # by class
     stats: tuple[Stats, ...]  # by family

@@ -101,6 +101,7 @@ class Formula:
 
 
 def constant(value: Operand) -> Formula:
+    """Return the value as a formula, if it is not one already."""
     return value if isinstance(value, Formula) else Formula("constant", value)
 
 

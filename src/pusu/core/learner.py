@@ -41,6 +41,8 @@ class FullPass(Protocol):
 
 @dataclass(frozen=True)
 class InMemoryPass:
+    """A `FullPass` over rows that are all in memory."""
+
     rows: LabelledBatch
 
     @property
@@ -63,8 +65,10 @@ class InMemoryPass:
 
 
 class Learner(ABC):
+    """The steps of training and updating that depend on the kind of model."""
+
     def encoded(self, spec: ModelSpec, rows: LabelledBatch) -> LabelledBatch:
-        """Return the rows with whatever is worth finding once for several fits."""
+        """Return the rows with the encoding that several fits can share, such as their tokens."""
         return rows
 
     @abstractmethod

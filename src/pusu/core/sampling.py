@@ -1,4 +1,4 @@
-"""What rows stand for, and choosing them by random keys so that no class is left out."""
+"""The effective size of weighted rows, and stratified sampling by random keys."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ _ENOUGH_OF_A_CLASS = 200
 
 
 def are_repeats(weights: Floats) -> bool:
-    """Whole weights of a size that counts have stand for repeated rows. Others are shares."""
+    """Return whether these are frequency weights: whole numbers of a size that counts have."""
     return bool(((weights == np.floor(weights)) & (weights < 1e12)).all())
 
 
@@ -24,16 +24,17 @@ def row_unit(labels: Labels) -> float:
 
 
 def class_quota(size: int, classes: int) -> int:
+    """Return how many rows of each class a sample of this size should hold at least."""
     return max(min(_ENOUGH_OF_A_CLASS, size // (4 * max(classes, 1))), 1)
 
 
 def lowest_key_bound(keys: Keys, size: int) -> int:
-    """The highest of the `size` lowest keys."""
+    """Return the highest of the `size` lowest keys."""
     return EVERY_KEY if len(keys) <= size else int(np.partition(keys, size - 1)[size - 1])
 
 
 def choose_rows(keys: Keys, codes: Codes, classes: int, bound: int, quota: Any) -> Flags:
-    """The rows with a key up to `bound`, and each class's lowest up to its `quota`."""
+    """Flag the rows with a key up to `bound`, and each class's lowest up to its `quota`."""
     chosen = keys <= np.uint64(bound)
     short = np.bincount(codes[chosen], minlength=classes) < quota
     if short.any() and bound < EVERY_KEY:

@@ -42,6 +42,7 @@ class Settings:
     max_columns: int | None = None
 
     def alpha_for(self, columns: Sequence[str], every_column: Sequence[str]) -> float | Floats:
+        """Return the smoothing of these columns: one value, or an array with one for each."""
         if not isinstance(self.alpha, np.ndarray):
             return self.alpha
         if len(self.alpha) != len(every_column):
@@ -56,7 +57,7 @@ class Settings:
 
 
 def check_settings(classic: bool, options: Mapping[str, Any]) -> Settings:
-    """From the parameters of `NaiveBayes` or `ClassicNB`, without `priors` and `n_jobs`."""
+    """Validate the parameters of `NaiveBayes` or `ClassicNB`, but for `priors` and `n_jobs`."""
     checks: dict[str, Callable[[Any], Any]] = {
         "columns": check_columns,
         "random_state": check_seed,
@@ -89,6 +90,7 @@ def _column_name(name: Any) -> str | None:
 
 
 def check_amount(name: str, value: Any) -> float:
+    """Return the value as a float, if it is finite and not negative."""
     if not isinstance(value, Real):
         raise DataTypeError(f"The {name!r} parameter must be a number of 0 or more, not {value!r}.")
     if not 0 <= float(value) < math.inf:

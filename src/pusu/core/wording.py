@@ -11,10 +11,12 @@ _UNSHOWABLE = re.compile(rf"{HIDDEN}|[\ud800-\udfff]")
 
 
 def visible(text: str) -> str:
+    """Return the text with control and direction characters as backslash escapes."""
     return _UNSHOWABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def counted(count: int, noun: str) -> str:
+    """Return a count with its noun, as in "1 row" or "1,200 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
@@ -29,17 +31,19 @@ def share(value: float, digits: int = 1) -> str:
 
 
 def shown(value: object) -> str:
-    """A value in quotes, with control characters made visible, and cut if it is long."""
+    """Return a value's repr, cut short if it is long."""
     text = repr(value)
     return text if len(text) <= 60 else f"{text[:56]}...{text[-1]}"
 
 
 def some(phrases: Sequence[str], most: int = 5, joint: str = ", ") -> str:
+    """Join the first `most` phrases, and say how many more there are."""
     rest = len(phrases) - most
     return joint.join(phrases[:most]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def listed(values: Iterable[object], most: int = 5) -> str:
+    """Join the first `most` values, each as `shown` gives it."""
     return some([shown(value) for value in values], most)
 
 

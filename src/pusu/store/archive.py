@@ -44,6 +44,7 @@ def check_model_path(path: str | os.PathLike[str]) -> None:
 
 
 def save_fitted(fitted: Fitted, path: str | os.PathLike[str]) -> None:
+    """Write the model to a path, all or nothing."""
     check_model_path(path)
     with atomic_write(path) as stream:
         write_fitted(fitted, stream)
@@ -89,6 +90,7 @@ def load_fitted(path: str | os.PathLike[str]) -> Fitted:
 
 
 def read_fitted(stream: BinaryIO, name: str) -> Fitted:
+    """Read and validate a model. Any flaw raises a `ModelFileError` that starts with `name`."""
     try:
         if stream.read(4) != b"PK\x03\x04":
             raise _foreign()
@@ -158,6 +160,7 @@ def _read_manifest(archive: zipfile.ZipFile) -> Any:
 
 
 def _parse_array(data: bytes) -> Array:
+    """Parse a .npy member, which may hold only numbers or bytes, and no NaN."""
     stream = io.BytesIO(data)
     np.lib.format.read_magic(stream)
     shape, fortran, dtype = np.lib.format.read_array_header_1_0(stream)

@@ -31,6 +31,7 @@ def check_fields(record: Any) -> None:
 
 
 def _is_of(value: Any, hint: Any) -> bool:
+    """Return whether a value is of the type that an annotation states."""
     origin, arguments = get_origin(hint), get_args(hint)
     if hasattr(origin, "__value__"):  # NumPy's alias of an array, by the type of its items
         origin, arguments = np.ndarray, (None, np.dtype[arguments[0]])  # type: ignore[valid-type]

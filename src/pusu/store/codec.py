@@ -43,6 +43,8 @@ _SCALARS: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
 
 
 class Encoder:
+    """Turns a model into JSON values, and collects its arrays in `arrays`."""
+
     def __init__(self) -> None:
         self.arrays: list[Array] = []
         # Holds each record too, so that Python does not reuse its id.
@@ -83,6 +85,8 @@ class Encoder:
 
 
 class Decoder:
+    """Builds a model from JSON values, and checks the fields of each record."""
+
     def __init__(
         self, read_array: Callable[[int], Array], builders: Mapping[str, Callable[..., Any]]
     ) -> None:

@@ -58,7 +58,7 @@ _COMMON_TOKEN = 5.0  # format 1 left this, and the bandwidths below, to the code
 
 
 def _weighted_bins(grid: GridLayout, weights: Any, rows: float, **same: Any) -> WeightedBins:
-    """Format 1 had a row of weights for each term: of a fine, a broad and a raw view."""
+    """Build the family from format 1's weights: of a fine, a broad and a raw view by term."""
 
     def views(term: Grid, fine: float, broad: float, raw: float) -> list[View]:
         if term.is_interaction:

@@ -49,7 +49,7 @@ class ModelSpec(NamedTuple):
     label_type: str
 
     def event(self, weights: Floats) -> Label | None:
-        """Of two classes, the one that matters: by default the rarer, or on a tie the last."""
+        """Return the positive one of two classes: by default the rarer, or on a tie the last."""
         if len(self.classes) != 2:
             return None
         if self.settings.event in self.classes:
@@ -59,6 +59,8 @@ class ModelSpec(NamedTuple):
 
 @record("model")
 class Fitted:
+    """A model's schema, settings, statistics and terms: the root of the model file."""
+
     schema: Schema
     settings: Settings
     classes: tuple[Label, ...]
@@ -196,11 +198,13 @@ class Fitted:
         return scores
 
     def _to_probabilities(self, scores: Floats) -> int:
+        """Take the softmax in place. A row that rules out every class gets the prior."""
         if hopeless := loops.softmax(scores):
             scores[np.isnan(scores[:, 0])] = softmax(self.baseline)
         return hopeless
 
     def _to_relative(self, scores: Floats) -> int:
+        """Give the baseline's scores, in place, to each row that rules out every class."""
         if scores.min(initial=0) > -np.inf:
             return 0
         hopeless = np.isneginf(scores).all(axis=1)
@@ -208,6 +212,7 @@ class Fitted:
         return int(hopeless.sum())
 
     def _to_logs(self, scores: Floats) -> int:
+        """Turn scores into log probabilities, in place."""
         hopeless = self._to_relative(scores)
         scores -= scores.max(axis=1, keepdims=True)
         scores -= log_sum_exp(scores)
@@ -220,6 +225,7 @@ class Fitted:
         return self._scores(batch, False, self._to_logs)
 
     def log_joint(self, batch: Batch) -> Floats:
+        """Return log P(class, row), with the constants that the classes share."""
         return self._scores(batch, True, lambda scores: 0)
 
     def most_probable(self, batch: Batch) -> Indices:
@@ -231,6 +237,7 @@ class Fitted:
         return compile_row_scorer(self.schema, self.classes, self.baseline, self.terms)
 
     def row_probabilities(self, row: Row, unknown: frozenset[str] = frozenset()) -> list[float]:
+        """Return one parsed row's probabilities, without the cost of making a batch."""
         scores, total = self.baseline[None].copy(), self.total_probability
         for term in self._direct_terms:
             term.add_row(row, scores)

@@ -17,7 +17,7 @@ from pusu.kernels.arrays import Floats, log_or_minus_infinity
 def check_priors(
     priors: Any, classes: Sequence[Label], whole: bool = True
 ) -> tuple[tuple[Label, float], ...]:
-    """From shares by class, or in the order of the classes. If `whole`, they must add up to 1."""
+    """Validate priors, by class or in the classes' order. If `whole`, they must sum to 1."""
     if hasattr(priors, "items"):
         by_class = _of_mapping(priors, classes)
         priors = [by_class[label] for label in classes]
@@ -35,6 +35,7 @@ def check_priors(
 
 
 def _of_mapping(priors: Any, classes: Sequence[Label]) -> dict[Label, Any]:
+    """Return each class's prior. On a command line, one class may be left to take the rest."""
     given = match_labels(priors, classes, "priors")
     absent = [label for label in classes if label not in given]
     if len(absent) == 1 and isinstance(priors, Typed) and sum(given.values()) <= 1:
@@ -49,7 +50,7 @@ def _absent_error(label: Label) -> DataError:
 
 
 def prior_shares(settings: Settings, classes: Sequence[Label], weights: Floats) -> Floats:
-    """Whether or not the classes have rows."""
+    """Return each class's prior probability, even for a class that has no rows."""
     if settings.priors == "counted":
         smoothed = weights + settings.prior_alpha
         return smoothed / (smoothed.sum() or 1)
@@ -62,7 +63,7 @@ def prior_shares(settings: Settings, classes: Sequence[Label], weights: Floats) 
 
 
 def log_prior(settings: Settings, classes: Sequence[Label], weights: Floats) -> Floats:
-    """A class with no rows has no likelihood to weigh, so it is ruled out."""
+    """Return the log priors. A class with no rows has no likelihood, so it is ruled out."""
     shares = prior_shares(settings, classes, weights) * (weights > 0)
     if not shares.any():
         raise DataError("every class that has rows has a prior of 0, so none can be predicted.")

@@ -61,7 +61,7 @@ class Fences(NamedTuple):
 
     @classmethod
     def of(cls, parts: Sequence[tuple[Family, Any]], schema: Schema, time: str | None) -> Fences:
-        """Dates have none, since new rows are bound to be later."""
+        """Derive the fences from the statistics. Dates get none: new rows must be later."""
         others = {f.name for c in schema.rules.values() if c.kind != "number" for f in c.features}
         others |= {time or ""}
         found = [
@@ -75,7 +75,10 @@ class Fences(NamedTuple):
         return cls(names, figures[:, 0], figures[:, 1], special)
 
     def count_outside(self, batch: Batch) -> Indices:
-        """Return numbers by sides. A sparse matrix holds counts, which have no unit."""
+        """Count the values below and above each fence, as numbers by sides.
+
+        A sparse matrix holds counts, which have no unit to get wrong, so it has none.
+        """
         if is_sparse(batch.block) or not self.names:
             return np.zeros(self.bounds.shape, np.int64)
         values, (lows, highs) = batch.dense(self.names), self.bounds.T
@@ -87,6 +90,7 @@ class Fences(NamedTuple):
 
 
 def _fences(family: Family, stats: Any) -> Iterator[_Fence]:
+    """Yield the fence of each number in a family, from its moments or from its bins."""
     if isinstance(stats, Histogram):
         stats = stats.moments
     if isinstance(stats, Moments):
@@ -104,7 +108,11 @@ def _fences(family: Family, stats: Any) -> Iterator[_Fence]:
 
 
 def _fence_of_bins(axis: Bins, totals: Floats) -> _Fence:
-    """Reach past each outer edge as far as the edges span, and down to a tenth of an amount."""
+    """Fence a binned number: past each outer edge by the span of the edges.
+
+    The lower fence of a positive amount with few small values is at least a tenth of its first
+    edge.
+    """
     first, last = float(axis.edges[0]), float(axis.edges[-1])
     ends = totals[[0, axis.ranges - 1]] / (totals.sum() or 1)
     low, high = first - (last - first), last + (last - first)

@@ -65,6 +65,7 @@ def _codes(schema: Schema, axes: Sequence[Axis]) -> dict[str, tuple[float, ...]]
 
 
 def _variable(axis: Axis, codes: dict[str, tuple[float, ...]]) -> RowVariable:
+    """Describe an axis to the compiled scorer."""
     if isinstance(axis, Levels):
         return RowVariable(axis.feature, axis.bin_by_value)
     if isinstance(axis, Contrast):

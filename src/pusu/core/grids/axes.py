@@ -57,6 +57,8 @@ class Variable:
 
 @record()
 class Axis(Variable, ABC):
+    """A variable with its bins."""
+
     @abstractmethod
     def describe(self, schema: Schema) -> Scale:
         """Return its bins as a reader sees them."""
@@ -74,7 +76,8 @@ class Axis(Variable, ABC):
         """Write each row's bin into `bins`."""
 
     @abstractmethod
-    def bin_of(self, value: Any) -> int: ...
+    def bin_of(self, value: Any) -> int:
+        """Return the bin of one value, as a `Row` holds it."""
 
     def bin_of_row(self, row: Row) -> int:
         return self.bin_of(row[self.feature])
@@ -98,7 +101,7 @@ class Axis(Variable, ABC):
 
 @record("bins")
 class Bins(Axis):
-    """A value's bin is the number of edges at or below it.
+    """A number cut into ranges. A value's bin is the number of edges at or below it.
 
     After those ranges come a bin for missing, and one for each special value, such as -999.
     """
@@ -151,7 +154,7 @@ class Bins(Axis):
         return self.missing_bin
 
     def bins_in(self, other: Bins) -> Codes:
-        """The other's edges must be among these, and its special values the same."""
+        """Return each bin's place on an axis with some of these edges and the same specials."""
         ranges = np.searchsorted(other.edges, self.edges, "right")
         return np.concatenate([[0], ranges, range(other.ranges, other.size)]).astype(np.int32)
 

@@ -65,7 +65,7 @@ class CodeLayout(Layout):
         return self.with_sizes(np.maximum(self.sizes, other.sizes))
 
     def keeping(self, rows: Flags) -> CodeLayout:
-        """Codes are positions, so only those past the highest one in use can go."""
+        """Drop the codes past the highest one flagged. The rest are positions, so they stay."""
         used = np.flatnonzero(rows[:-1])
         parts, sizes = self.part_of_each[used], np.zeros_like(self.sizes)
         np.maximum.at(sizes, parts, used - self.starts[parts] + 1)

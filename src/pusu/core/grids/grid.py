@@ -78,7 +78,7 @@ def bin_map(fine: Axis, coarse: Axis) -> Codes:
 
 @record("grid_layout")
 class GridLayout(Layout):
-    """Each axis of an interaction coarsens that of the variable's single grid, and is fixed."""
+    """Grids laid end to end. An interaction's axes are fixed, coarser forms of the single ones."""
 
     grids: tuple[Grid, ...]
 
@@ -155,7 +155,7 @@ class GridLayout(Layout):
         loops.add_crossed(fine[:, None], self.crossing, self.starts, table, scores)
 
     def check(self, met: int, batch: Batch) -> None:
-        """The axes have refused what is wrong already."""
+        """Do nothing, since the axes refuse wrong values as they fill their bins."""
 
     @cached_property
     def bin_formulas(self) -> dict[Hashable, Formula]:

@@ -32,7 +32,7 @@ class Layout(ABC):
 
     @abstractmethod
     def bins(self, batch: Batch) -> Array:
-        """Rows by parts."""
+        """Return each row's bin in each part, as rows by parts."""
 
     @abstractmethod
     def check(self, met: int, batch: Batch) -> None:
@@ -49,7 +49,7 @@ class Layout(ABC):
         self.check(loops.add_lookups(self.bins(batch), self.starts, table, scores), batch)
 
     def add_row(self, row: Row, table: Floats, scores: Floats) -> None:
-        """As `add_scores`, for one row."""
+        """Add one row's evidence to `scores`, as `add_scores` does for a batch."""
         self.add_scores(Batch.of_row(row, self.parts), table, scores)
 
     @abstractmethod
@@ -58,14 +58,15 @@ class Layout(ABC):
 
     @abstractmethod
     def rows_in(self, other: Self) -> Indices:
-        """For each row of this layout's table, the row of the other's, or -1."""
+        """Return, for each row of this layout's table, the same bin's row in the other's, or -1."""
 
     @abstractmethod
-    def union(self, other: Self) -> Self: ...
+    def union(self, other: Self) -> Self:
+        """Return a layout with the bins of both."""
 
     @abstractmethod
     def keeping(self, rows: Flags) -> Self:
-        """Without the categories whose rows of the table are not flagged."""
+        """Return the layout without the categories whose rows of the table are not flagged."""
 
     @cached_property
     def starts(self) -> Indices:
@@ -80,17 +81,17 @@ class Layout(ABC):
 
     @property
     def part_of_each(self) -> Indices:
-        """For each row of the table but the last."""
+        """The part that each row of the table belongs to, but for the last row."""
         return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
 
     @property
     def chunk_rows(self) -> int:
-        """Few enough for their bins to stay in the cache, and enough to be worth a call.
+        """The rows for one call: few enough for their bins to stay in the cache.
 
         Not a power of two, at which all the parts would fall on the same lines of the cache.
         """
         return min(max((1 << 20) // max(len(self.starts), 1), 2000), 30_000)
 
     def taken_from(self, other: Self, table: Array) -> Array:
-        """The other layout's table laid out on this one, with zeros for bins that it lacks."""
+        """Return the other layout's table arranged as this one, with zeros for bins it lacks."""
         return table if other is self else take_or_zero(table, self.rows_in(other), axis=0)

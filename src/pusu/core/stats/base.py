@@ -13,28 +13,31 @@ ROUNDING = 1e-11  # of a count: what adding and subtracting fractional weights c
 
 
 class Stats(ABC):
+    """Sufficient statistics by class, which can be added and subtracted."""
+
     @abstractmethod
     def merge(self, other: Self) -> Self:
-        """Of both sets of rows. The two have the same classes."""
+        """Return the statistics of both sets of rows, which must have the same classes."""
 
     @abstractmethod
     def subtract(self, other: Self) -> Self:
-        """Without the other's rows. It is an error if they cannot have been among these."""
+        """Return the statistics without the other's rows. Raise if those cannot be among them."""
 
     @abstractmethod
     def take_classes(self, sources: Indices) -> Self:
-        """Class k of the result is class sources[k] of these, or has no rows if that is -1."""
+        """Rearrange the classes: class k becomes class sources[k], or is empty if that is -1."""
 
     def take_columns(self, sources: Indices) -> Self:
-        """Likewise for columns, where statistics hold them by position."""
+        """Rearrange the columns likewise, where the statistics hold them by position."""
         return self
 
     def compact(self) -> Self:
-        """The same counts in their smallest form, with no trace of what was forgotten."""
+        """Return the same counts in their smallest form, with no trace of forgotten rows."""
         return self
 
 
 def overdrawn(what: str) -> DataError:
+    """Return the error for forgetting rows that were never learned."""
     return DataError(
         f"cannot forget these rows: {what} would fall below zero, so the model did not learn "
         "them all. Nothing was changed."
@@ -42,6 +45,7 @@ def overdrawn(what: str) -> DataError:
 
 
 def less(counts: Floats, taken: Floats, what: str = "a count") -> Floats:
+    """Subtract counts, with rounding errors set to 0. Raise if any would fall below zero."""
     rest = counts - taken
     rest[np.abs(rest) <= ROUNDING * counts] = 0
     if (rest < 0).any():
@@ -50,6 +54,7 @@ def less(counts: Floats, taken: Floats, what: str = "a count") -> Floats:
 
 
 def room_for(most: int, classes: int) -> int:
+    """Return how many tokens or categories one column may keep, with so many classes."""
     return min(most, MAX_COUNTS // classes)
 
 

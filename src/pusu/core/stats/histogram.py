@@ -17,12 +17,12 @@ _MAGNITUDE = np.int64((1 << 63) - 1)
 
 
 def _in_order(bits: Indices) -> Indices:
-    """A float's bits as an integer of the same order, and back again."""
+    """Map a float's bits to an integer that sorts as the float does, or back again."""
     return np.where(bits < 0, bits ^ _MAGNITUDE, bits)
 
 
 def _coarsened(cells: Indices) -> int:
-    """How many low bits sorted cells must lose to be few enough."""
+    """Return how many low bits the sorted cells must lose to number at most `MOST_CELLS`."""
     low, high = 0, 63
     while low < high:
         middle = (low + high) // 2
@@ -60,6 +60,7 @@ class Histogram(Stats):
         return _in_order((self.cells << self.dropped) + (1 << self.dropped >> 1)).view(np.float64)
 
     def _on(self, cells: Indices, dropped: int) -> Floats:
+        """Return the counts summed into a grid that is at least as coarse."""
         counts = np.zeros((len(cells), self.counts.shape[1]))
         np.add.at(counts, np.searchsorted(cells, self.cells >> dropped - self.dropped), self.counts)
         return counts

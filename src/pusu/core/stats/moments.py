@@ -22,7 +22,7 @@ class Moments(Stats):
 
     @classmethod
     def of(cls, matrix: Array, labels: Labels) -> Moments:
-        """Infinity, or values whose squares overflow, leave `squares` not finite."""
+        """Return each class's moments. Infinity or an overflow leaves `squares` not finite."""
 
         @np.errstate(invalid="ignore", over="ignore")
         def of_chunk(rows: slice) -> Moments:
@@ -81,7 +81,7 @@ class Moments(Stats):
 
     @np.errstate(invalid="ignore", over="ignore")
     def overall(self) -> Moments:
-        """Of all classes together, with shape (columns,)."""
+        """Return the moments of all classes pooled, with shape (columns,)."""
         weight = self.weight.sum(axis=0)
         # From one class's mean, so that a constant column has no spread at all.
         anchor = self.mean[self.weight.argmax(axis=0), np.arange(len(weight))]
@@ -90,8 +90,9 @@ class Moments(Stats):
         return Moments(weight, mean, (self.squares + gap * self.weight * gap).sum(axis=0))
 
     def variance(self, ddof: float = 0) -> Floats:
-        """Weights too small to be counts of rows have no row to spare for the mean."""
+        """Return each class's variance, with `ddof` taken from its degrees of freedom."""
         return divide_or_zero(self.squares, self.freedom(ddof))
 
     def freedom(self, ddof: float) -> Floats:
+        """Return the weight less `ddof`, or the weight itself where it is too small for that."""
         return np.where(self.weight > ddof * (1 + ROUNDING), self.weight - ddof, self.weight)

@@ -11,7 +11,7 @@ from pusu.kernels.arrays import Floats, Indices, take_or_zero
 
 @record("sums")
 class Sums(Stats):
-    """Classes by columns. `present` has one column for all while no cell has been missing."""
+    """Sums as classes by columns. `present` has one column for all until a cell is missing."""
 
     sums: Floats
     present: Floats  # the weight of the rows that hold a value

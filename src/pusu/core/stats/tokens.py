@@ -25,6 +25,7 @@ class Spectrum:
     tokens: Floats  # counts by classes
 
     def changed(self, before: Floats, after: Floats) -> Spectrum:
+        """Return the spectrum once some tokens' counts have gone from `before` to `after`."""
         counts = np.unique(np.concatenate([self.counts, before[before > 0], after[after > 0]]))
         tokens = np.zeros((len(counts), after.shape[1]))
         tokens[np.searchsorted(counts, self.counts)] = self.tokens
@@ -41,7 +42,7 @@ class Spectrum:
 
 @record("token_counts")
 class TokenCounts(Stats):
-    """Sorted runs of falling size, the later overriding the earlier.
+    """Counts by token and class, in sorted runs of which the later override the earlier.
 
     Learning one message adds a small run and leaves the large ones alone, so it takes no longer
     in a large vocabulary, and readers of the earlier counts need no lock.
@@ -90,6 +91,7 @@ class TokenCounts(Stats):
     def _rewritten(
         self, run: Vocabulary, before: Floats, totals: Floats, rows: Floats
     ) -> TokenCounts:
+        """Return the counts with a new run, whose tokens had the counts `before`."""
         runs = [*self.runs, run]
         while len(runs) > 1 and len(runs[-2]) <= 4 * len(runs[-1]):
             runs[-2:] = [runs[-2].overlaid(runs[-1])]
@@ -125,6 +127,7 @@ class TokenCounts(Stats):
         return replace(self, runs=(self.vocabulary,))
 
     def above(self, floor: float) -> TokenCounts:
+        """Prune the tokens whose total count is `floor` or less."""
         run = self.vocabulary.above(floor)
         return self._of_run(run, self.documents, max(floor, self.floor), self.spectrum is not None)
 
@@ -133,6 +136,7 @@ class TokenCounts(Stats):
         return room_for(limits.MAX_TOKENS, len(self.totals))
 
     def _bounded(self) -> TokenCounts:
+        """Prune the rarest tokens if there are more than the limit."""
         # Forgotten tokens keep their place in a run until it is compacted.
         if self.distinct <= self.room:
             return self if len(self.runs[0]) <= 2 * self.room else self.compact()

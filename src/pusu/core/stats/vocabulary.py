@@ -44,6 +44,7 @@ class Vocabulary:
         )
 
     def above(self, floor: float) -> Vocabulary:
+        """Return the tokens whose total count is above `floor`."""
         kept = row_totals(self.counts) > floor
         return self if kept.all() else self.take(np.flatnonzero(kept))
 

@@ -17,14 +17,18 @@ LARGEST_EVIDENCE = 1e290
 
 
 class Term(ABC):
-    """Evidence is a log-likelihood, but for what all classes share. `exact` asks for that too."""
+    """A scoring rule, which gives each row evidence for each class.
+
+    Evidence is a log-likelihood up to a constant that the classes share. `exact` asks for that
+    constant too.
+    """
 
     base: Floats | None = None  # by class: what it leaves to the model's baseline to add
 
     @property
     @abstractmethod
     def parts(self) -> Sequence[str]:
-        """The names of what its evidence is split by: features, contrasts or interactions."""
+        """The names of the features, contrasts or interactions that its evidence is split by."""
 
     def variables(self, part: int) -> tuple[Variable, ...]:
         """Return what one part reads: a variable for a column or a ratio, two for a pair."""
@@ -39,18 +43,18 @@ class Term(ABC):
 
     @abstractmethod
     def evidence(self, batch: Batch, exact: bool = False) -> Floats:
-        """Rows by parts by classes, and zero where a factor is left out."""
+        """Return the evidence as rows by parts by classes: zero where a factor is left out."""
 
     def add_scores(self, batch: Batch, scores: Floats, exact: bool = False) -> None:
         """Add the parts' evidence to `scores`, which is rows by classes."""
         scores += self.evidence(batch, exact).sum(axis=1)
 
     def add_row(self, row: Row, scores: Floats) -> None:
-        """As `add_scores`, for one row."""
+        """Add one row's evidence to `scores`, as `add_scores` does for a batch."""
         self.add_scores(Batch.of_row(row, self.parts), scores)
 
     def chunk_rows(self, batch: Batch) -> int:
-        """How many rows are worth one call."""
+        """Return how many rows to score in one call."""
         return max((1 << 19) // max(len(self.parts), 1), 64)
 
     def formulas(self) -> list[tuple[str, Formula]] | None:
@@ -67,7 +71,7 @@ def finite_or_zero(values: Floats) -> Floats:
 
 @np.errstate(divide="ignore", invalid="ignore")
 def log_smoothed(counts: Any, alpha: Any, totals: Any, outcomes: Any) -> Floats:
-    """log((counts + alpha) / totals), where `totals` has every outcome's alpha in it already.
+    """Return log((counts + alpha) / totals), where `totals` includes every outcome's alpha.
 
     With no rows and no smoothing, each outcome is as likely as another, as for any small alpha.
     """

@@ -32,6 +32,7 @@ class Ceiling:
         return cls(lone, lifts, others / others.sum())
 
     def _excess(self, evidence: Floats) -> Floats:
+        """Return how far the evidence of each class of one row exceeds the others' mean."""
         return np.maximum(evidence[:, self.classes] - (evidence @ self.shares)[:, None], 0)
 
     def clip(self, scores: Floats) -> None:

@@ -26,6 +26,7 @@ class Counting:
         return NO_THRESHOLD if self.threshold is None else self.threshold
 
     def read(self, batch: Batch, names: Sequence[str]) -> Matrix:
+        """Return the named columns as a matrix that the kernels can apply the threshold to."""
         matrix = batch.matrix(names)
         if self.threshold is None or not is_sparse(matrix):
             return matrix
@@ -34,6 +35,7 @@ class Counting:
         return without_repeats(matrix)
 
     def check(self, met: int, batch: Batch, names: Sequence[str]) -> None:
+        """Refuse the batch if a kernel met a value in it that is not allowed."""
         if met & Flag.INFINITE:
             batch.refuse_infinity(names)
         if met & Flag.MISSING and not self.allows_missing:
@@ -47,7 +49,7 @@ class Counting:
 
 
 def gaps_of(matrix: Matrix) -> Matrix:
-    """1 where a cell is missing."""
+    """Return a matrix of the same kind, with 1 where a cell is missing."""
     if not is_sparse(matrix):
         return np.isnan(matrix)
     gaps = matrix.copy()

@@ -16,7 +16,7 @@ from pusu.kernels.arrays import Floats
 
 @record("curve")
 class Curve(Term):
-    """The first and the last piece go on past their knots."""
+    """Piecewise linear evidence. The first and the last piece go on past their knots."""
 
     name: str
     knots: Floats  # two or more, rising
@@ -28,7 +28,7 @@ class Curve(Term):
 
     @cached_property
     def slopes(self) -> Floats:
-        """Pieces by classes."""
+        """The slope of each piece, as pieces by classes."""
         return np.diff(self.heights, axis=0) / np.diff(self.knots)[:, None]
 
     @np.errstate(over="ignore")

@@ -35,6 +35,6 @@ class Tabulation(NamedTuple):
 
     @classmethod
     def of_tokens(cls, name: str, features: Sequence[str], tokens: TokenTable) -> Tabulation:
-        """Words have no axis. Their bins are the average row of each class."""
+        """Tabulate tokens, which have no axis: the bins are the average row of each class."""
         average = tokens.rates.T @ np.maximum(tokens.evidence, RULED_OUT)
         return cls(name, features, (), np.eye(len(average)), average, tokens)

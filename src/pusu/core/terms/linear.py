@@ -26,7 +26,7 @@ from pusu.kernels.arrays import Floats, Matrix, is_sparse
 
 @record("slopes")
 class Slopes:
-    """Classes by columns."""
+    """A matrix of coefficients, as classes by columns."""
 
     values: Floats
 
@@ -35,6 +35,7 @@ class Slopes:
         return transpose_aligned(self.values)
 
     def add_product(self, matrix: Matrix, threshold: float, scores: Floats) -> int:
+        """Add the rows' products with the slopes to `scores`, and return the `Flag`s met."""
         add = add_sparse if is_sparse(matrix) else add_dense
         return add(matrix, self._by_column, threshold, scores)
 
@@ -62,7 +63,7 @@ class Linear(Term):
         none: Floats | None = None,
         offset: Floats | None = None,
     ) -> Linear:
-        """x * each + (1 - x) * none + offset, where 0 times minus infinity is 0."""
+        """Return the term x * each + (1 - x) * none + offset, where 0 times -inf is 0."""
         veto = None
         if each.min(initial=0) == -np.inf or (none is not None and none.min(initial=0) == -np.inf):
             barred = None if none is None else np.isinf(none) * 1.0
@@ -78,7 +79,7 @@ class Linear(Term):
 
     @cached_property
     def _offsets(self) -> tuple[Floats, Slopes]:
-        """Their sum, and what a missing cell takes back from it."""
+        """The offsets' sum by class, and what each missing cell takes back from it."""
         assert self.offset is not None
         return self.offset.values.sum(axis=1), Slopes(-self.offset.values)
 

@@ -17,6 +17,7 @@ _LARGEST_ROOT = 1e153  # of a product that stays finite
 
 
 def read_values(batch: Batch, names: Sequence[str], log: bool) -> Array:
+    """Return the named columns as a dense matrix, or their logarithms if `log`."""
     matrix = batch.dense(names)
     if not log:
         return matrix
@@ -67,7 +68,10 @@ class Quadratic(Term):
         return found
 
     def _against(self, values: Floats, best: Array) -> Floats:
-        """Less the evidence of one class, by a² - b² = (a - b)(a + b), which keeps its digits."""
+        """Return the evidence less that of the `best` class, for each row and column.
+
+        It uses a² - b² = (a - b)(a + b), which keeps the digits that a subtraction would lose.
+        """
         columns = np.arange(len(self.names))
         mean, scale, offset = (
             part[best, columns][:, :, None] for part in (self.mean, self.scale, self.offset)

@@ -29,6 +29,7 @@ def pseudo_counts(totals: Floats, smoothing: float) -> Floats:
 
 
 def count_evidence(counts: Floats, pseudo: Floats) -> Floats:
+    """Return log(count / pseudo-count + 1), as tokens by classes."""
     return np.log1p(counts * divide_or_zero(1.0, pseudo))
 
 
@@ -51,6 +52,7 @@ class WordCorrection:
     table: Floats  # keys by classes
 
     def of(self, keys: Keys) -> tuple[Floats, Floats]:
+        """Return the tokens' evidence and squared rarities: zeros for one that is not common."""
         places, found = find_keys(self.keys, keys)
         places[~found] = -1
         return take_or_zero(self.table, places, 0), take_or_zero(self.rarity, places, 0) ** 2

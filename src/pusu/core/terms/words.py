@@ -24,7 +24,7 @@ from pusu.kernels.arrays import Array, Floats, Indices, Keys
 
 @record()
 class Words(Term):
-    """An unknown word is left out, and so is the whole of a text with no words."""
+    """Evidence from tokens. An unknown token is left out, and so is a text with none."""
 
     decisive: ClassVar[float] = 10.0  # for `TokenTable`
 
@@ -40,10 +40,11 @@ class Words(Term):
         """Return what each token adds to a usual text, as keys by classes."""
 
     def word_evidence(self, words: Vocabulary) -> Floats:
-        """As `token_evidence`, with what a word's character n-grams add to it."""
+        """Return `token_evidence`, plus what each word's character n-grams add to it."""
         return self.token_evidence(words.keys)
 
     def score_bag(self, bag: Bag) -> Floats:
+        """Return the texts' evidence, as rows by classes."""
         return bag.times(self.token_evidence(bag.keys))
 
     def length_evidence(self, bag: Bag) -> Floats:

@@ -18,6 +18,7 @@ SPELLING_TYPE = f"S{SPELLING_BYTES}"
 
 
 def show_token(spelling: bytes) -> str:
+    """Return a token's stored bytes as text, with an ellipsis if they were cut short."""
     text = " ".join(spelling.decode(errors="ignore").split())
     return text + "…" if len(spelling) >= SPELLING_BYTES else text
 
@@ -29,8 +30,10 @@ def units_of(keys: Keys) -> Array:
 
 @dataclass(frozen=True)
 class Bag:
-    """Row i holds the tokens keys[ids[starts[i]:starts[i + 1]]]. It lists no other tokens,
-    so work on it does not grow with a model's vocabulary."""
+    """Texts as a sparse matrix: row i holds the tokens keys[ids[starts[i]:starts[i + 1]]].
+
+    It lists no other tokens, so work on it does not grow with a model's vocabulary.
+    """
 
     starts: Indices
     ids: Codes
@@ -57,6 +60,7 @@ class Bag:
         return kept._renumbered(tokens)
 
     def _renumbered(self, used: Flags) -> Bag:
+        """Return the bag with only the flagged keys, which must be all that its rows use."""
         ids, tokens = (np.cumsum(used, dtype=np.int32) - 1).take(self.ids), np.flatnonzero(used)
         spellings = None if self.spellings is None else self.spellings.take(tokens)
         return replace(self, ids=ids, keys=self.keys.take(tokens), spellings=spellings)
@@ -76,20 +80,21 @@ class Bag:
 
     @property
     def sizes(self) -> Floats:
-        """Return each row's summed amounts."""
+        """Each row's summed amounts."""
         return self.times(np.ones((len(self.keys), 1)))[:, 0]
 
     def matrix(self) -> Csr:
         return Csr(self.amounts, self.ids, self.starts, (self.rows, len(self.keys)))
 
     def times(self, table: Array) -> Floats:
-        """Each row's sum of its tokens' rows of `table`."""
+        """Return the product with a table of tokens: each row's sum of its tokens' entries."""
         sums = np.zeros((self.rows, table.shape[1]))
         add_sparse(self.matrix(), np.ascontiguousarray(table, float), NO_THRESHOLD, sums)
         return sums
 
 
 def bag_of_texts(strings: Strings, tokenizer: Tokenizer, spell: bool = False) -> Bag:
+    """Tokenise the texts. If `spell`, also keep how each token is written."""
     lengths, strings = np.diff(strings.offsets), normalize(strings)
     width = SPELLING_BYTES if spell else 0
     starts, ids, keys, spelled = loops.tokenize(
@@ -100,7 +105,7 @@ def bag_of_texts(strings: Strings, tokenizer: Tokenizer, spell: bool = False) ->
 
 
 def bag_of_matrix(counts: Matrix, spell: bool = False) -> Bag:
-    """A sparse matrix's columns as single words. As in a text, repeats add little."""
+    """Read a sparse matrix's columns as single words, with a count x as log2(1 + x)."""
     counts = counts.astype(np.float64)
     counts.sum_duplicates()
     counts.data[np.isnan(counts.data)] = 0

@@ -48,7 +48,7 @@ def _fold(text: str) -> str:
 
 
 def normalize(strings: Strings) -> Strings:
-    """NFKC and case folding, with ROLES made ready. The kernel itself folds ASCII."""
+    """Apply NFKC and case folding, and fill in `ROLES`. The kernel itself folds ASCII."""
     if strings.data.max(initial=0) < 0x80:
         return strings
     texts = [text if text.isascii() else _fold(text) for text in strings.tolist()]

@@ -108,7 +108,7 @@ def _masses(
     lifts: Mapping[Hashable, tuple[Floats, Codes]],
     components: int,
 ) -> Floats:
-    """Return P(bin | component), but for a factor: the bin's count, times each axis's lift."""
+    """Return P(bin | component) up to a factor: the bin's count, times each axis's lift."""
 
     def lifts_on(axis: Axis) -> Floats:
         if axis.key not in lifts:

@@ -71,7 +71,7 @@ class Mixture:
         return list(map(slice, self.starts[:-1], self.starts[1:]))
 
     def totals(self, layout: GridLayout, fine_totals: Floats) -> Floats:
-        """Return the total in each of these bins, from those in the bins of a model's layout."""
+        """Sum the totals of a model's fine bins into the mixture's coarse ones."""
         by_axis = [
             sums_at(
                 mixture_bins(layout.axes[axis.key], axis),

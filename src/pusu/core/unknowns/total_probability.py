@@ -167,7 +167,7 @@ class TotalProbability:
         return terms
 
     def _averaged(self, bins: Codes, terms: Flags, known: Floats) -> Floats:
-        """Return the formula's log probabilities."""
+        """Return the log of P(class | known), by the formula at the top of this module."""
         informants, logs, moments = self.components
         chosen = np.zeros((len(informants) + 1, len(known)), np.int32)
         for row, (variable, rows_by_bin) in zip(chosen, informants.items(), strict=False):
