@@ -164,6 +164,19 @@ def test_texts_and_dates_can_be_unknown():
     np.testing.assert_allclose(list(one.values()), found[0], atol=1e-12)
 
 
+def test_an_unknown_text_is_not_taken_for_a_blank_one():
+    rng = np.random.default_rng(0)
+    y = rng.random(600) < 0.2
+    notes = [None if bad and at % 2 else f"case {at % 7} is open" for at, bad in enumerate(y)]
+    rows = pl.DataFrame({"note": notes, "x": rng.normal(size=600), "y": y})
+    model = pusu.train(rows, "y", columns={"note": "text"})
+    assert model.predict_one({"note": None, "x": 0.0})[True] > 0.7
+    assert model.predict_one({"x": 0.0}, without="note")[True] < 0.3
+    assert model.predict_proba(rows, without="note")[:, 1].mean() < 0.3
+    (reasons,) = model.explain(rows[:1], without="note").reasons(3)
+    assert not any("note" in reason.name for reason in reasons)
+
+
 def test_a_misspelt_column_is_refused(model):
     with pytest.raises(DataError, match=r"the model has no column 'knid'.*Did you mean 'kind'"):
         model.predict_one({"a": 1.0}, without=["knid"])

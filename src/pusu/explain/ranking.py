@@ -96,7 +96,8 @@ class Reasoner:
         evidence, totals = self._evidence(batch, baseline)
         bags = {at: term.source.bag(batch, spell=True) for at, term in self._texts.items()}
         for at, term in self._texts.items():
-            evidence[:, at] = term.length_evidence(bags[at]) * term.source.is_text
+            has_length = term.source.is_text and not term.is_among(batch.unknown)
+            evidence[:, at] = term.length_evidence(bags[at]) * has_length
         if self._shares is not None:
             by_part = evidence.swapaxes(0, 1).reshape(self._parts, totals.size)
             evidence = (self._shares @ by_part).reshape(-1, *totals.shape).swapaxes(0, 1)

@@ -19,7 +19,7 @@ from pusu.core.records import record
 from pusu.core.schema import Column, Label, Schema
 from pusu.core.settings import Settings
 from pusu.core.stats import BinCounts
-from pusu.core.terms import Lookup, Term
+from pusu.core.terms import Lookup, Term, Words
 from pusu.core.unknowns import Mixture, TotalProbability, unlearned_gaps
 from pusu.errors import notify
 from pusu.kernels import loops, map_threads, row_chunks
@@ -240,7 +240,8 @@ class Fitted:
         """Return one parsed row's probabilities, without the cost of making a batch."""
         scores, total = self.baseline[None].copy(), self.total_probability
         for term in self._direct_terms:
-            term.add_row(row, scores)
+            if not (isinstance(term, Words) and term.is_among(unknown)):
+                term.add_row(row, scores)
         if total:
             total.add_row(row, scores, unknown)
         if self._to_probabilities(scores):

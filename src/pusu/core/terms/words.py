@@ -35,6 +35,10 @@ class Words(Term):
     def parts(self) -> Sequence[str]:
         return (self.source.name,)
 
+    def is_among(self, unknown: frozenset[str]) -> bool:
+        """Return whether the text is not known. It then gives no evidence, though a blank may."""
+        return self.source.is_text and self.source.name in unknown
+
     @abstractmethod
     def token_evidence(self, keys: Keys) -> Floats:
         """Return what each token adds to a usual text, as keys by classes."""
@@ -66,6 +70,8 @@ class Words(Term):
         return rows[first], spellings, evidence.take(first, 0) * repeats[:, None]
 
     def evidence(self, batch: Batch, exact: bool = False) -> Floats:
+        if self.is_among(batch.unknown):
+            return np.zeros((batch.rows, 1, len(self.counts.totals)))
         chunks = token_chunks(self.source, batch, len(self.counts.totals))
         scores = [self.score_bag(self.source.bag(batch[rows])) for rows in chunks]
         return np.concatenate(scores)[:, None, :]
