@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from contextlib import contextmanager
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
@@ -130,6 +130,12 @@ def _opened(
     """Check the options, and open the rows here or on a cluster."""
     if target is None and not classic:
         raise DataTypeError("target must name the column that holds the classes.")
+    for role, name in ("target", target), ("weight", weight):
+        if not isinstance(name, str | tuple) and isinstance(name, Sized):
+            raise DataTypeError(
+                f"{role} must be the name of a column, not a {type(name).__name__}. For values "
+                "that are apart from the table, use pusu.NaiveBayes().fit(X, y, sample_weight)."
+            )
     options = dict(options)
     names = [field.name for field in fields(ReadOptions)]
     reading = ReadOptions(**{name: options.pop(name) for name in names if name in options})

@@ -205,7 +205,9 @@ class Model:
         from pusu.metrics import decisions
 
         stakes = decisions.cost_vector(costs, fitted.classes)
-        least = decisions.confidence_for(fitted, max_error, stakes)
+        without = names_of(without)  # it is read twice
+        unknown = Without.of(fitted.schema, without)
+        least = decisions.confidence_for(fitted, max_error, stakes, bool(unknown.features))
         found = self._score(fitted, table, Fitted.probabilities, without)
         return decisions.abstaining(fitted.labels[decisions.decide(found, stakes)], found, least)
 
@@ -251,10 +253,16 @@ class Model:
         from pusu.io.frames import in_library_of
 
         fitted, diagnostics, frames = self._fitted, ParseDiagnostics(), []
-        answers = Answers(
-            fitted, reasons=reasons, toward=toward, top=top, costs=costs, max_error=max_error
-        )
         unknown = Without.of(fitted.schema, without)
+        answers = Answers(
+            fitted,
+            reasons=reasons,
+            toward=toward,
+            top=top,
+            costs=costs,
+            max_error=max_error,
+            has_unknowns=bool(unknown.features),
+        )
         keep, spellings = [keep] if isinstance(keep, str) else list(map(str, keep)), {}
         with use_threads(self._n_jobs):
             for part in source_of(table).tables(unknown.schema, keep):

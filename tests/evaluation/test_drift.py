@@ -120,6 +120,12 @@ def test_scores_and_shares_are_judged_whatever_the_priors():
     assert list(same["class_shares"].values())[1] == pytest.approx(0.15, abs=0.03)
 
 
+def test_weights_in_training_are_named_as_a_cause_of_seeming_drift():
+    with quietly():
+        model = pusu.train(loans(2000).with_columns(w=1 + 9 * pl.col("y")), "y", weight="w")
+    assert "The weights of training may be the cause" in repr(model.monitor(loans(1000, 1)))
+
+
 def test_a_stream_gives_the_figures_of_one_table(model, tmp_path):
     new = loans(600, 1)
     new[:250].write_parquet(tmp_path / "a.parquet")

@@ -160,6 +160,19 @@ def test_a_max_error_that_cannot_serve_is_refused(model, arguments, message):
         model.predict(loans(5), **arguments)
 
 
+def test_max_error_holds_without_the_strongest_column():
+    def table(seed):
+        rows = loans(2000, seed, intercept=-3, slope=8)
+        return rows.assign(income=rows["score"] + rows["income"])
+
+    model, new = validated(table(0), pairs=0), table(1)
+    framed = model.predict_frame(new, max_error=0.1, without="score")["prediction"]
+    answers = model.predict(new, max_error=0.1, without="score")
+    assert framed.notna().tolist() == [answer is not None for answer in answers]
+    assert framed.notna().mean() > 0.1
+    assert (framed != new["y"])[framed.notna()].mean() < 0.1
+
+
 def test_max_error_needs_a_validation():
     with pytest.raises(PusuError, match="validate=True"):
         pusu.train(loans(50), "y").predict(loans(5), max_error=0.1)
@@ -177,3 +190,9 @@ def test_whole_number_classes_keep_their_digits_beside_unanswered_rows():
     table["y"] = 2**60 + (table["y"] == "bad")
     answers = validated(table, pairs=0).predict_frame(table, max_error=0.2)["prediction"]
     assert set(answers) == {None, 2**60, 2**60 + 1}
+
+
+def test_labels_in_place_of_the_targets_name_are_refused():
+    table = loans(50)
+    with pytest.raises(PusuError, match=r"name of a column, not a Series.*NaiveBayes\(\).fit"):
+        pusu.train(table.drop(columns="y"), table["y"])

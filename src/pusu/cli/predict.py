@@ -89,6 +89,7 @@ def predict(
         costs=options.costs_by_class(costs, fitted.classes),
         top=top,
         max_error=max_error,
+        has_unknowns=bool(unknown.features),
     )
     if lines:
         answer_lines(fitted, answers, keep, reading, unknown)

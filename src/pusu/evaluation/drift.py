@@ -28,6 +28,10 @@ _FALSE_ALARMS = 0.01  # the chance that any column of unchanged rows passes one 
 _LARGE_PSI = 0.1  # the usual line between a stable population and one to look into
 _LARGE_FACTOR, _LARGE_STEP = 3, 0.01  # for the share of one group
 _MOST_PROBABILITIES = 1 << 19  # that are kept for the classes' shares
+_WEIGHTED = (
+    "The model counted its rows by their weights, and these rows count once each. Where the "
+    "weights favoured a class or a segment, rows like those of training seem to have changed."
+)
 _FEW_ROWS, _FEW_CLASSES = 100, 50
 _MOST_CLASSES = 500  # whose shares get an interval, which takes a matrix of classes by classes
 
@@ -98,6 +102,7 @@ class DriftFindings:
     classes: Shift  # their estimated shares now, against those of training
     share_errors: Floats | None  # the standard errors of those estimates, where they are known
     score_name: str
+    weighted: bool  # the rows of training had weights
 
     @property
     def share_intervals(self) -> Floats | None:
@@ -141,7 +146,11 @@ class DriftFindings:
         found.append(self._about_shares())
         if self.rows < _FEW_ROWS:
             found.append(f"With {self.method}, only a very large change can be told.")
-        return Verdict(tone, headline, found, [])
+        if not self.weighted:
+            return Verdict(tone, headline, found, [])
+        if tone != "good":
+            tone, headline = "doubtful", f"{headline} The weights of training may be the cause."
+        return Verdict(tone, headline, found, [_WEIGHTED])
 
     def _about_shares(self) -> str:
         if self.drifted:
@@ -234,6 +243,7 @@ def monitor(fitted: Fitted, tables: Iterable[Table]) -> DriftFindings:
         Shift([str(label) for label in fitted.classes], fitted.summary.weights, shares),
         errors,
         name,
+        not np.isclose(fitted.summary.weights.sum(), fitted.summary.rows, 1e-9, 0),
     )
 
 

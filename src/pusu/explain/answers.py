@@ -35,6 +35,7 @@ class Answers:
         costs: Mapping[Label, float] | None = None,
         top: int | None = None,
         max_error: float | None = None,
+        has_unknowns: bool = False,
     ) -> None:
         if toward is not None and not reasons:
             raise DataError(
@@ -46,7 +47,7 @@ class Answers:
         self._fitted, self._top = fitted, top
         self._reasoner = None if reasons == 0 else Reasoner(fitted, reasons, toward)
         self.costs = decisions.cost_vector(costs, fitted.classes)
-        self._confidence = decisions.confidence_for(fitted, max_error, self.costs)
+        self._confidence = decisions.confidence_for(fitted, max_error, self.costs, has_unknowns)
         self._chunk_rows = _MOST_CELLS // (len(fitted.classes) + _CELLS_OF_A_REASON * reasons)
         self.rows, self.expected_cost = 0, 0.0  # of all the decisions so far
 

@@ -78,8 +78,14 @@ def least_confidence(coverage: Floats, max_error: float) -> tuple[float, float, 
     return least, float(answered[last] / answered[-1]), float(wrong[last] / answered[last])
 
 
-def confidence_for(fitted: Fitted, max_error: float | None, costs: Floats | None) -> float | None:
-    """Return the probability that a prediction needs, by the model's validation."""
+def confidence_for(
+    fitted: Fitted, max_error: float | None, costs: Floats | None, has_unknowns: bool
+) -> float | None:
+    """Return the probability that a prediction needs, by the model's validation.
+
+    The validation knew every column. Where some are unknown, more rows lie just above its
+    threshold, so each answer must be within the limit by itself.
+    """
     if max_error is None:
         return None
     if costs is not None:
@@ -105,7 +111,7 @@ def confidence_for(fitted: Fitted, max_error: float | None, costs: Floats | None
     }
     if reasons := [reason for reason, holds in doubts.items() if holds]:
         notify(f"max_error may not hold: {' and '.join(reasons)}.")
-    return found[0]
+    return max(found[0], 1 - max_error) if has_unknowns else found[0]
 
 
 def abstaining(labels: Array, probabilities: Floats, confidence: float | None) -> Array:
