@@ -13,7 +13,7 @@ from pusu import PusuError
 from pusu.errors import ModelFileError
 from pusu.explain.description import describe
 from tests.store.test_files import rewrite
-from tests.store.test_released import FILES
+from tests.store.test_released import FILES, RELEASED
 
 EDITS = int(os.environ.get("PUSU_FUZZ_EDITS", 12))  # for each file
 ODD_VALUES = None, True, 0, -1, 3, 0.5, 1e300, 10**12, "", "x", [], [0], ["x"], {"map": {}}
@@ -38,6 +38,31 @@ def edit(members, rng):
             json.dumps(rng.choice(rng.choice([ODD_VALUES, like, [other[other_key]]])))
         )
     members["manifest.json"] = json.dumps(manifest).encode()
+
+
+@pytest.mark.parametrize(
+    ("tag", "field", "value"),
+    [
+        ("column", "missing_share", 3),
+        ("mixture", "calibration_rounds", 10**12),
+        ("mixture", "axes", []),
+        ("text_profile", "blank", "by_length"),
+        ("text_profile", "by_length", "blank"),
+    ],
+)
+def test_a_flaw_that_only_some_rows_would_meet_is_refused_on_loading(tag, field, value, tmp_path):
+    def spoil(members):
+        manifest = json.loads(members["manifest.json"])
+        records = (node for node, key in places(manifest) if key == "record" and node[key] == tag)
+        fields = next(records)["fields"]
+        fields[field] = fields[value] if isinstance(value, str) else value
+        members["manifest.json"] = json.dumps(manifest).encode()
+
+    name, path = "tuned-text" if tag == "text_profile" else "tuned", tmp_path / "m"
+    path.write_bytes((RELEASED / "format-2" / f"{name}.pusu").read_bytes())
+    rewrite(path, spoil, True)
+    with pytest.raises(ModelFileError, match=r"do not fit each other|1,000 rounds"):
+        pusu.load(path)
 
 
 @pytest.mark.parametrize("source", FILES, ids=lambda path: f"{path.parent.name}-{path.stem}")

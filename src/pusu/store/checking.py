@@ -78,12 +78,26 @@ def check_whole(fitted: Any) -> Fitted:
             and fitted.settings.classic == (fitted.tuning is None)
             and list(_shapes([taken, terms])) == list(_shapes([by_class, fitted.terms]))
             and all(map(_has_its_columns, fitted.terms))
+            and _rest_is_sound(fitted)
             and np.isfinite(fitted.probabilities(row)).all()
         )
         if not sound:
             raise ValueError("its parts do not fit each other")
         summary.merge(Summary.of(fitted.families, row, Labels(np.zeros(1, np.int32), classes)))
     return fitted
+
+
+def _rest_is_sound(fitted: Fitted) -> bool:
+    """Check what a trial row may not reach: the mixture, the score counts and missing shares."""
+    mixture, scores = fitted.mixture, fitted.score_counts
+    if mixture and (
+        mixture.counts.shape != (mixture.starts[-1], len(mixture.class_counts))
+        or mixture.class_counts.shape[1:] != fitted.baseline.shape
+    ):
+        return False
+    if scores and (scores.counts.ndim != 1 or len(scores.counts) < 2):
+        return False
+    return all(0 <= rule.missing_share <= 1 for rule in fitted.schema.rules.values())
 
 
 def _has_its_columns(term: Term) -> bool:

@@ -72,6 +72,11 @@ class TextProfile:
     unfamiliar: Floats
     blank: Floats
 
+    def __post_init__(self) -> None:
+        by_class = {self.by_length.shape[1:], self.unfamiliar.shape, self.blank.shape}
+        if by_class != {self.neutral.shape} or len(self.by_length) != len(self.edges) + 1:
+            raise ValueError("the tables of a text's profile do not fit each other")
+
     def length_evidence(self, bag: Bag) -> Floats:
         return self.by_length.take(np.searchsorted(self.edges, bag.lengths, "right"), 0)
 
