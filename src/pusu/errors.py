@@ -1,13 +1,14 @@
 """What pusu raises and what it warns of."""
 
+import contextlib
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
-_PACKAGE = str(Path(__file__).parent)
+# Frames that are not the caller's: pusu's, and those of a context manager used as a decorator.
+_INNER = (str(Path(__file__).parent), contextlib.__file__)
 _withheld: ContextVar[list[str] | None] = ContextVar("pusu_withheld", default=None)
 
 
@@ -49,12 +50,12 @@ def notify(message: str) -> None:
         withheld.append(message)
         return
     level, frame = 1, sys._getframe()
-    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame.f_back and frame.f_code.co_filename.startswith(_INNER):
         level, frame = level + 1, frame.f_back
     warnings.warn(message, PusuWarning, stacklevel=level)
 
 
-@contextmanager
+@contextlib.contextmanager
 def quietly() -> Iterator[list[str]]:
     """Put this thread's notices in a list, as they were told already or will be told elsewhere."""
     withheld: list[str] = []

@@ -14,6 +14,7 @@ from pusu.core.batch import Batch
 from pusu.core.fitted import Fitted
 from pusu.core.points import PointScale
 from pusu.core.schema import Kind, Label, Schema
+from pusu.core.wording import counted
 from pusu.errors import DataError, notify
 from pusu.io import Source, as_table, is_dask_frame, open_source
 from pusu.kernels import use_threads
@@ -84,11 +85,11 @@ class Model:
         return self.__copy__()
 
     def __repr__(self) -> str:
-        fitted = self._fitted
+        fitted, classes = self._fitted, len(self.classes)
         return (
             f"<pusu.Model: {'tuned' if fitted.tuning else 'classic'}, target {self.target!r}, "
-            f"{len(fitted.classes):,} classes, {len(fitted.schema.names):,} columns, "
-            f"{fitted.summary.rows:,} rows>"
+            f"{classes:,} class{'es' * (classes != 1)}, "
+            f"{counted(len(fitted.schema.names), 'column')}, {counted(fitted.summary.rows, 'row')}>"
         )
 
     def _repr_html_(self) -> str:

@@ -108,12 +108,13 @@ def test_the_shares_interval_holds_the_truth_and_chance_is_not_called_a_change()
         alarms += "no change beyond chance" not in same._repr_html_()
     assert missed <= 3
     assert alarms <= 1
-    assert "which is beyond chance" in model.monitor(weak(1500, 0, 0.42))._repr_html_()
+    assert "%, beyond chance" in model.monitor(weak(1500, 0, 0.42))._repr_html_()
 
 
-def test_scores_and_shares_are_judged_whatever_the_priors():
+@pytest.mark.parametrize("prior", [0.5, 0])
+def test_scores_and_shares_are_judged_whatever_the_priors(prior):
     with quietly():
-        model = pusu.train(loans(3000), "y", priors={False: 0.5, True: 0.5})
+        model = pusu.train(loans(3000), "y", priors={False: 1 - prior, True: prior})
     same, riskier = (model.monitor(loans(2000, 1, rate)).to_dict() for rate in (0.15, 0.45))
     assert same["score_psi"] < 0.03
     assert riskier["score_psi"] > 0.2

@@ -196,3 +196,30 @@ def test_labels_in_place_of_the_targets_name_are_refused():
     table = loans(50)
     with pytest.raises(PusuError, match=r"name of a column, not a Series.*NaiveBayes\(\).fit"):
         pusu.train(table.drop(columns="y"), table["y"])
+
+
+def test_a_merged_model_has_no_validation():
+    part = validated(loans(200), classic=True)
+    assert part.validation is not None
+    assert pusu.merge(part, part).validation is None
+
+
+def test_an_outdated_validation_keeps_the_classes_of_its_figures():
+    with quietly():
+        model = validated(loans(200), pairs=0).update(loans(20, 1).assign(y="absent"))
+    figures = model.validation.to_dict()
+    assert figures["classes"] == ["bad", "good"]
+    assert len(figures["class_briers"]) == len(figures["class_shares"]) == 2
+
+
+def test_priors_do_not_make_ordinary_rows_seem_harder():
+    model = copy.copy(pusu.train(loans(3000), "y", pairs=0, priors={"bad": 0.02, "good": 0.98}))
+    with quietly() as notices:
+        model.update(loans(500, 1))
+    assert notices == []
+
+
+def test_a_notice_of_training_points_at_the_callers_line():
+    with pytest.warns(PusuWarning, match="too few rows") as notices:
+        pusu.train(loans(1), "y", classic=True, validate=True)
+    assert {notice.filename for notice in notices} == {__file__}

@@ -44,7 +44,7 @@ def merge_fitted(models: Sequence[Fitted]) -> Fitted:
     if not schema.rules and any(not _equal(families, model.families) for model in models):
         _refuse("their distributions or parameters differ.")
     return models[0].estimated(
-        schema=schema, families=families, summary=merge_summaries(models, families)
+        schema=schema, families=families, summary=merge_summaries(models, families), validation=None
     )
 
 

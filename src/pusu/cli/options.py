@@ -89,9 +89,9 @@ prior_option = _repeated(
 monotone_option = _repeated(
     "--monotone",
     "monotone",
-    "COL=WAY",
+    "COL=up|down|auto",
     _assignments(str),
-    "up, down or auto: the event's probability never falls, or never rises, with this number.",
+    "The event's probability never falls (up), or never rises (down), with this number.",
 )
 special_option = _repeated(
     "--special",

@@ -11,7 +11,6 @@ from scipy.special import betainc, chdtrc, expit, ndtr, ndtri
 
 from pusu.core.batch import Batch
 from pusu.core.fitted import Fitted
-from pusu.core.fitted.priors import prior_shares
 from pusu.core.grids.scale import range_labels
 from pusu.core.unknowns import g_statistic
 from pusu.core.wording import counted, listed, share, shown
@@ -125,34 +124,46 @@ class DriftFindings:
     def verdict(self) -> Verdict:
         scores, names = self.scores, [column.name for column in self.drifted]
         moved = scores is not None and scores.psi >= _LARGE_PSI and scores.is_large(_FALSE_ALARMS)
-        tone: Tone = "bad" if names else "doubtful" if moved else "good"
+        changed = self._changed_class()
+        tone: Tone = "bad" if names else "doubtful" if moved or changed is not None else "good"
         if names:
             verb = "has" if len(names) == 1 else "have"
             headline = f"{counted(len(names), 'column')} {verb} drifted: {listed(names)}."
         elif moved:
             headline = "The scores have drifted, though no single column has."
+        elif changed is not None:
+            headline = "The classes' shares seem to have changed, though no column has drifted."
         elif self.columns:
             headline = "No column has drifted."
         else:
             headline = "The model's columns cannot be judged."
         found = [f"{shown(column.name)}: {column.change}." for column in self.drifted[:10]]
-        if scores is None:
-            found.append(
-                "This model has not kept its scores from training, so they are not judged."
-            )
-        else:
-            state = "have drifted" if moved else "are like those of training"
-            found.append(f"The scores {state} (PSI {scores.psi:.2f}).")
-        found.append(self._about_shares())
+        found += [self._about_scores(moved), self._about_shares(changed)]
         if self.rows < _FEW_ROWS:
             found.append(f"With {self.method}, only a very large change can be told.")
-        if not self.weighted:
-            return Verdict(tone, headline, found, [])
-        if tone != "good":
-            tone, headline = "doubtful", f"{headline} The weights of training may be the cause."
-        return Verdict(tone, headline, found, [_WEIGHTED])
+        if self.weighted and tone != "good":
+            headline += " The weights of training may be the cause."
+            return Verdict("doubtful", headline, found, [_WEIGHTED])
+        return Verdict(tone, headline, found, [])
 
-    def _about_shares(self) -> str:
+    def _changed_class(self) -> int | None:
+        """Return the class whose share has most surely changed, if beyond chance."""
+        if self.share_errors is None:
+            return None
+        then, now = self.classes.shares
+        errors = divide_or_zero(abs(now - then), self.share_errors)
+        at, tests = (errors.argmax(), len(now)) if len(now) > 2 else (then.argmin(), 1)
+        return int(at) if 2 * ndtr(-errors[at]) < _FALSE_ALARMS / tests else None
+
+    def _about_scores(self, moved: bool) -> str:
+        if self.scores is None:
+            return "This model has not kept its scores from training, so they are not judged."
+        state = "have drifted" if moved else "are like those of training"
+        if not moved and self.scores.psi >= _LARGE_PSI:
+            state = "differ from those of training by no more than chance"
+        return f"The scores {state} (PSI {self.scores.psi:.2f})."
+
+    def _about_shares(self, changed: int | None) -> str:
         if self.drifted:
             return (
                 "The classes' estimated shares hold only if each class still looks as it did. "
@@ -160,16 +171,11 @@ class DriftFindings:
             )
         if self.share_errors is None:
             return "The classes' estimated shares have no interval, so a change may be chance."
-        then, now = self.classes.shares
-        surprises = divide_or_zero(abs(now - then), self.share_errors)
-        at = int(surprises.argmax() if len(now) > 2 else then.argmin())
-        tests = len(now) if len(now) > 2 else 1
-        if 2 * ndtr(-surprises[at]) >= _FALSE_ALARMS / tests:
+        if changed is None:
             return "The classes' estimated shares show no change beyond chance."
-        return (
-            f"The estimated share of {shown(self.classes.labels[at])} has gone from "
-            f"{share(then[at])} to {share(now[at])}, which is beyond chance."
-        )
+        then, now = (share(shares[changed]) for shares in self.classes.shares)
+        label = shown(self.classes.labels[changed])
+        return f"The estimated share of {label} has gone from {then} to {now}, beyond chance."
 
     def to_dict(self) -> dict[str, Any]:
         keys = "name", "psi", "missing", "missing_then", "unseen", "out_of_range", "drifted"
@@ -199,14 +205,11 @@ class _Tallies:
         self.present = np.flatnonzero(weights)
         self.classes = tuple(fitted.classes[at] for at in self.present)
         self.before = weights[self.present] / weights.sum()  # the classes' shares in training
-        priors = prior_shares(fitted.settings, fitted.classes, weights)
-        self._undo_priors = divide_or_zero(weights, priors)[self.present]
-        # Of the probabilities, under the counted priors.
+        # Of the probabilities.
         self.sample = Reservoir(max(_MOST_PROBABILITIES // max(len(self.classes), 8), 1000))
 
     def add(self, batch: Batch) -> None:
-        found = self.fitted.probabilities(batch)[:, self.present] * self._undo_priors
-        found /= found.sum(axis=1, keepdims=True)
+        found = self.fitted.probabilities(batch)[:, self.present]
         self.rows += batch.rows
         self.by_watch = [
             t + w.tally(batch) for t, w in zip(self.by_watch, self.watches.values(), strict=True)
@@ -219,7 +222,7 @@ class _Tallies:
 
 def monitor(fitted: Fitted, tables: Iterable[Table]) -> DriftFindings:
     """Hold a stream of rows against the model's counts."""
-    tallies, diagnostics = _Tallies(fitted), ParseDiagnostics()
+    tallies, diagnostics = _Tallies(fitted.without_priors()), ParseDiagnostics()
     for table in tables:
         batch = read_batch(table, fitted.schema, diagnostics, learning=False)
         for rows in row_chunks(batch.rows, max((1 << 19) // max(len(fitted.classes), 8), 64)):

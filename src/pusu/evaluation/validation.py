@@ -56,8 +56,7 @@ def _judge(trained: Trained) -> Findings | None:
     units = dependent_rows(rows)
     models: Iterable[tuple[Fitted, Indices]]
     if holdout_model is not None:
-        if has_priors:
-            holdout_model = holdout_model.estimated(settings=spec.settings)
+        holdout_model = holdout_model.without_priors()
         test = np.flatnonzero(held_out(rows.keys, sample.bound))
         models, method = [(holdout_model, test)], f"{len(test):,} held-out rows"
     else:

@@ -92,7 +92,10 @@ class Evaluation(Presented[Findings]):
         figures = self._found.to_dict()
         if self._found.assessment.split is None:
             return figures
-        return figures | describe(self._fitted) | {"judged_rows": figures["rows"]}
+        described, scores = describe(self._fitted), self._found.assessment.scores
+        if scores.classes != self._fitted.classes:  # the figures are by the classes of then
+            described |= {"classes": figures["classes"], "class_shares": scores.shares}
+        return figures | described | {"judged_rows": figures["rows"]}
 
     def _write(self, path: str | os.PathLike[str]) -> None:
         from pusu.report.model import write_report

@@ -53,7 +53,7 @@ class TunedLearner(Learner):
         assert fitted.tuning is not None
         rows = read()
         with quietly():
-            stated = fitted.probabilities(rows.batch).clip(_SUREST)
+            stated = fitted.without_priors().probabilities(rows.batch).clip(_SUREST)
         logs, codes, weights = np.log(stated), rows.labels.codes, rows.labels.row_weights
         expected, summary = -(stated * logs).sum(axis=1), fitted.summary
         excess = -logs[np.arange(len(rows)), codes] - expected - _ALLOWANCE * (1 + expected)

@@ -82,6 +82,12 @@ class Fitted:
         baseline += sum(term.base for term in terms if term.base is not None)
         return replace(new, baseline=baseline, terms=terms)
 
+    def without_priors(self) -> Fitted:
+        """Return the model for rows like those of training, whose classes have their shares."""
+        if self.settings.priors == "counted":
+            return self
+        return self.estimated(settings=replace(self.settings, priors="counted"))
+
     @property
     def spec(self) -> ModelSpec:
         schema = self.schema
