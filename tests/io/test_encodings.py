@@ -4,7 +4,7 @@ from pusu.errors import DataError
 from tests.io.reading import learn
 
 WESTERN = ["Köln", "São", "it’s", "Málaga", "Größe", "coração", "£5", "été"]
-WESTERN += ["20°C", "68 °F", "N°5", "€40", "5\u00a0€", "Öl", "déjà vu", "m²"]
+WESTERN += ["20°C", "68 °F", "N°5", "€40", "5\u00a0€", "Öl", "déjà vu", "m²", "Ringtone¡"]
 CHINESE = ["北京", "男", "青绿", "乌黑", "非常好", "蜷缩"]
 
 
@@ -47,6 +47,6 @@ def test_a_damaged_spot_is_not_hidden_by_another_encoding(encoding, saved):
 
 
 def test_early_damage_does_not_make_chinese_western(saved):
-    rows = "".join(f"1,{word}\n" for word in CHINESE * 20).encode("gbk")
+    rows = ("1,送餐太慢了，等了两个小时，菜都凉了\n2,味道很好，下次还会再点\n" * 20).encode("gbk")
     with pytest.raises(DataError, match=r"line 2: the text is not valid .* --encoding"):
         learn(saved(b"x,city\n2,\xb1\n" + rows))

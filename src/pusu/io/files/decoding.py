@@ -21,7 +21,7 @@ _LEGACY = {"gb18030": "GB18030 (GBK)", "cp1252": "Windows-1252"}
 _SAMPLE_WORDS = 1000
 _WORD = re.compile(rb"[A-Za-z]{0,20}[\x80-\xff][0-9@-~\x80-\xff]*")  # cuts no GB18030 character
 _FILLER = b"   text   "
-_MOST_MESS = 0.6  # by the library's measure, which Chinese read as Windows-1252 mostly exceeds
+_MOST_MESS = 1.5  # by the library's measure, which Chinese sentences exceed as Windows-1252
 _NO_SURROGATES = bytes.maketrans(bytes(range(0xD8, 0xE0)), b"N" * 8)  # the head may cut a pair
 _CONTROLS = bytes([*range(9), *range(14, 26), *range(28, 32)])
 
