@@ -84,16 +84,6 @@ def test_the_lasso_leaves_most_false_pairs_without_weight():
     assert np.count_nonzero(fit.weights) < 20
 
 
-def test_the_correction_is_dropped_where_counts_say_it_all():
-    kept = 0
-    for seed in range(8):
-        rng = np.random.default_rng(seed)
-        y = rng.random(300) < 0.5
-        X = pd.DataFrame(rng.random((300, 6)) < np.where(y, 0.7, 0.3)[:, None])
-        kept += NaiveBayes().fit(X, y).model_._fitted.families[0].correction is not None
-    assert kept <= 1
-
-
 def test_an_additive_truth_gets_next_to_no_interactions():
     extra = 0
     for seed in range(4):

@@ -60,14 +60,14 @@ def choose_examples(
     most: int,
 ) -> Examples:
     """Choose about `most` examples. Rows that are equal in all that is `encoded` become one."""
-    columns = [labels.codes, *encoded, *copies, *([] if folds is None else [folds])]
-    prints = fingerprints(columns, len(labels.codes))
-    prints, rows, places = np.unique(prints, return_index=True, return_inverse=True)
+    keys = fingerprints([labels.codes, *encoded], len(labels.codes))
+    prints = fingerprints([keys, *copies, *([] if folds is None else [folds])], len(keys))
+    _, rows, places = np.unique(prints, return_index=True, return_inverse=True)
     weights, each = sums_at(places, labels.row_weights, len(rows)), copies.weights[rows]
     # Observations are spread over the correction's folds, as rows of their own would be.
     times = np.round(weights / each).clip(1, FOLDS if folds is None else 1).astype(int)
-    kept = lowest_rows(prints, labels[rows], max(int(most / times.mean()), 1))
-    kept = kept[np.argsort(labels.codes[rows[kept]], kind="stable")]
+    kept = lowest_rows(keys[rows], labels[rows], max(int(most / times.mean()), 1))
+    kept = kept[np.lexsort((keys[rows[kept]], labels.codes[rows[kept]]))]
     kept = np.repeat(kept, times[kept])
     rows, removed = rows[kept], each[kept] * unit
     return Examples(

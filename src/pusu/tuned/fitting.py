@@ -27,8 +27,6 @@ from pusu.tuned.sample import TuningSample
 from pusu.tuned.tokens import CountedText, WeightedTokens, token_sources
 from pusu.tuned.weights import shrunk
 
-_WORTH_A_CORRECTION = 2.5  # in log loss, summed over the rows: more than chance would gain
-
 
 def fit_tuned(spec: ModelSpec, rows: LabelledBatch, full_pass: FullPass | None) -> Fitted:
     """Choose bins and interactions on `rows`, count every row, and fit the weights."""
@@ -102,7 +100,7 @@ def _with_scores(fitted: Fitted, design: Design) -> Fitted:
 
 
 def _fit_weights(design: Design) -> tuple[Family, ...]:
-    """Return the families with their weights, and with the correction if that pays.
+    """Return the families with their weights and their correction.
 
     The design is left with the final weights.
     """
@@ -110,18 +108,17 @@ def _fit_weights(design: Design) -> tuple[Family, ...]:
     from pusu.tuned.correction import fit_correction  # SciPy is slow to import
     from pusu.tuned.token_block import TokenBlock
 
-    plain, examples = design.refit(), design.examples
+    design.refit()
+    examples = design.examples
     token_blocks = [TokenBlock(bag, examples) for bag in design.bags]
     bin_blocks = [BinBlock(design)] if design.terms else []
     tables, out_of_fold = fit_correction([*token_blocks, *bin_blocks], design.scores, examples)
     column = design.add_column(relative(out_of_fold))
-    gain = plain.loss - design.refit().loss
-    if gain <= _WORTH_A_CORRECTION:
-        design.fit = shrunk(design.fit.towards(plain, 1), examples)
-        bins, texts = design.families(shrunk(plain, examples))
+    fit = design.fit = shrunk(design.refit(), examples)
+    bins, texts = design.families(fit)
+    if not fit.weights[column]:
         return bins, *texts
-    fit = design.fit = shrunk(design.fit.towards(plain, _WORTH_A_CORRECTION / gain), examples)
-    (bins, texts), scaled = design.families(fit), (table * fit.weights[column] for table in tables)
+    scaled = (table * fit.weights[column] for table in tables)
     texts = [
         replace(text, correction=block.correction(next(scaled)))
         for text, block in zip(texts, token_blocks, strict=True)

@@ -20,7 +20,7 @@ _RIDGE, _OFFSET_RIDGE, _LASSO = 0.3, 0.1, 1.0
 # Left-out evidence comes from the other rows' labels, so chance gains more than it would seem to.
 _CAUTION = 1.5
 _LUCK = 1.0  # in log loss: what chance gains beyond that, now and then
-_TINY = 15  # rows, at which the weights are halved: so few leave them mostly unknown
+_TINY = 20  # rows, at which the weights are halved: so few leave them mostly unknown
 _MOST_CLASSES_WITH_OFFSETS = 100
 _HESSIAN_SIZE = 12_000
 
@@ -33,15 +33,6 @@ class WeightFit:
     loss: float = np.inf  # the summed log loss, without the penalties
     freedom: float = 0.0  # how many weights the data were free to choose, in effect
     hessian: Floats | None = None  # of the log loss alone, over the weights and then the offsets
-
-    def towards(self, earlier: WeightFit, share: float) -> WeightFit:
-        """Return the fit so far back towards an earlier one, which had fewer columns."""
-        weights = np.append(earlier.weights, np.zeros(len(self.weights) - len(earlier.weights)))
-        return replace(
-            self,
-            weights=self.weights + share * (weights - self.weights),
-            offsets=self.offsets + share * (earlier.offsets - self.offsets),
-        )
 
 
 def class_scores(design: Array, fit: WeightFit, examples: Examples) -> Floats:
