@@ -223,3 +223,13 @@ def test_a_notice_of_training_points_at_the_callers_line():
     with pytest.warns(PusuWarning, match="too few rows") as notices:
         pusu.train(loans(1), "y", classic=True, validate=True)
     assert {notice.filename for notice in notices} == {__file__}
+
+
+def test_a_very_wide_table_is_scored_on_fewer_folds(monkeypatch):
+    table = loans(500)
+    monkeypatch.setattr("pusu.evaluation.validation._MOST_COLUMN_FITS", 2 * table.shape[1])
+    found = validated(table, pairs=0).validation.to_dict()
+    assert (found["judged_rows"], found["method"]) == (
+        200,
+        "5-fold cross-validation, of which 2 scored",
+    )

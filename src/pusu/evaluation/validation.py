@@ -24,7 +24,7 @@ from pusu.evaluation.splits import (
     split_of,
     stretch_of_each,
 )
-from pusu.kernels.arrays import Array, Floats, Indices, Keys
+from pusu.kernels.arrays import Array, Floats, Indices, Keys, is_sparse
 from pusu.kernels.progress import report
 from pusu.metrics.evaluation import Evaluator
 from pusu.metrics.forecasts import Forecasts
@@ -33,6 +33,7 @@ from pusu.training.fitting import Trained
 from pusu.training.sample import held_out
 
 _STRETCHES = 10
+_MOST_COLUMN_FITS = 40_000  # columns times folds: each takes about a millisecond
 
 
 def validate(trained: Trained) -> tuple[Fitted, Findings | None]:
@@ -63,8 +64,11 @@ def _judge(trained: Trained) -> Findings | None:
         rows, sources, folds = in_folds(rows, spec.settings)
         if not folds:
             return None
-        places, models = places[sources], _fit_folds(spec, rows, folds)
+        columns = 1 if is_sparse(rows.batch.block) else len(spec.schema.names)
+        scored = folds[-max(_MOST_COLUMN_FITS // columns, 1) :]
+        places, models = places[sources], _fit_folds(spec, rows, scored)
         method = method_of(spec.settings, len(folds))
+        method += f", of which {len(scored)} scored" if len(scored) < len(folds) else ""
         method += "" if sample.complete else f" on a sample of {len(rows):,} rows"
         units = None if units is None else units[sources]
     evaluator = Evaluator(fitted.classes, event=position_of(fitted.event, fitted.classes))

@@ -14,7 +14,7 @@ from pusu.core.fitted.reference import ScoreCounts
 from pusu.core.grids import Axis, GridLayout
 from pusu.core.learner import FullPass, InMemoryPass
 from pusu.core.stats import BinCounts, Stats, TokenCounts
-from pusu.kernels import one_blas_thread
+from pusu.kernels import one_blas_thread, use_threads
 from pusu.kernels.arrays import softmax
 from pusu.tuned.constraints import check_constraints
 from pusu.tuned.design import Design
@@ -27,6 +27,8 @@ from pusu.tuned.sample import TuningSample
 from pusu.tuned.tokens import CountedText, WeightedTokens, token_sources
 from pusu.tuned.weights import shrunk
 
+_WORTH_THREADS = 10_000  # rows times classes: on fewer, threads only wait for the GIL
+
 
 def fit_tuned(spec: ModelSpec, rows: LabelledBatch, full_pass: FullPass | None) -> Fitted:
     """Choose bins and interactions on `rows`, count every row, and fit the weights."""
@@ -36,7 +38,8 @@ def fit_tuned(spec: ModelSpec, rows: LabelledBatch, full_pass: FullPass | None) 
     total, unit = whole.weight, whole.unit * sample.independent_share(whole.weight)
     present = rows.labels.totals > 0
     labels = rows.labels.among(present)
-    with one_blas_thread():
+    n_jobs = 1 if len(rows) * labels.classes < _WORTH_THREADS else None
+    with one_blas_thread(), use_threads(n_jobs):
         bins, terms, texts, design = plan_terms(spec, sample, labels, total, unit)
         families: tuple[Family, ...] = bins, *(text.family for text in texts)
         if complete and design is not None:
