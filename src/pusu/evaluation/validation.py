@@ -33,7 +33,7 @@ from pusu.training.fitting import Trained
 from pusu.training.sample import held_out
 
 _STRETCHES = 10
-_MOST_COLUMN_FITS = 40_000  # columns times folds: each takes about a millisecond
+_MOST_COLUMN_FITS = 30_000  # columns times folds: each takes a millisecond or two
 
 
 def validate(trained: Trained) -> tuple[Fitted, Findings | None]:

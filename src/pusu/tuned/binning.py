@@ -19,6 +19,7 @@ from pusu.tuned.breaks import find_breaks
 
 _MOST_BINS = 256
 _SCANNED = 100_000  # values times classes, among which breaks are sought
+_MOST_FEATURES_WITH_BREAKS = 2_000  # among more, chance alone would find some
 _CODE_ROWS, _MOST_CODES, _FEW_VALUES = 10, 3, 12
 
 
@@ -40,10 +41,9 @@ def choose_axes(spec: ModelSpec, rows: LabelledBatch, total: float, unit: float)
         if np.isinf(numbers).any():
             batch.refuse_infinity([feature.name])
         special = tuple(spec.settings.special.get(feature.name, ()))
-        most = bin_count(total * unit)
-        return choose_bins(
-            Bins(feature.name, np.zeros(0), special), numbers, rows.labels, unit, most
-        )
+        axis, most = Bins(feature.name, np.zeros(0), special), bin_count(total * unit)
+        with_breaks = len(schema.features) <= _MOST_FEATURES_WITH_BREAKS
+        return choose_bins(axis, numbers, rows.labels, unit, most, with_breaks)
 
     def is_used(feature: Feature) -> bool:
         # A date's bins hold its year, and its month too until a month has come round again.
@@ -69,7 +69,9 @@ def choose_axes(spec: ModelSpec, rows: LabelledBatch, total: float, unit: float)
     return axes
 
 
-def choose_bins(axis: Bins, values: Floats, labels: Labels, unit: float, most: int) -> Bins:
+def choose_bins(
+    axis: Bins, values: Floats, labels: Labels, unit: float, most: int, with_breaks: bool = True
+) -> Bins:
     """Return the axis with about `most` bins of equal weight, and an edge at each break."""
     ordinary = ~np.isnan(values)
     distinct, places = np.unique(values[ordinary], return_inverse=True)
@@ -79,7 +81,7 @@ def choose_bins(axis: Bins, values: Floats, labels: Labels, unit: float, most: i
     if type(axis) is Bins and not axis.special:
         special = _codes(distinct, totals)
     cuts, breaks = _cuts(totals[~special], most), np.zeros(0, np.int64)
-    if len(cuts) > 1:
+    if with_breaks and len(cuts) > 1:
         # Of very many values, or classes, runs of neighbours are scanned.
         scanned = _cuts(totals[~special], max(_SCANNED // labels.classes, 8))
         runs = np.zeros(len(distinct), np.int64)
