@@ -127,6 +127,15 @@ def test_weights_in_training_are_named_as_a_cause_of_seeming_drift():
     assert "The weights of training may be the cause" in repr(model.monitor(loans(1000, 1)))
 
 
+@pytest.mark.parametrize(("event", "rises"), [(True, True), (False, False)])
+def test_the_scores_are_those_of_the_event(event, rises):
+    with quietly():
+        model = pusu.train(loans(1500), "y", event=event, pairs=0)
+    found = model.monitor(loans(1000, 1, 0.6))._found
+    then, now = found.scores.shares
+    assert (found.score_name, now[-1] > then[-1]) == (f"P({event})", rises)
+
+
 def test_a_stream_gives_the_figures_of_one_table(model, tmp_path):
     new = loans(600, 1)
     new[:250].write_parquet(tmp_path / "a.parquet")

@@ -49,7 +49,7 @@ def _row_of_cells(fitted: Fitted, cells: dict[str, str], reading: ReadOptions) -
 @click.command()
 @options.model_argument
 @click.argument("data", required=False)
-@click.option("--row", type=click.IntRange(min=1), metavar="N", help="Of DATA, counted from 1.")
+@click.option("--row", type=click.IntRange(min=1), metavar="N", help="The row of DATA, from 1.")
 @options.set_option
 @options.without_option
 @options.toward_option

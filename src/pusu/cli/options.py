@@ -51,11 +51,13 @@ target_option = click.option(
     "--target", required=True, metavar="COL", help="The column to predict."
 )
 group_option = click.option(
-    "--group", metavar="COL", help="Rows with one value here are one customer."
+    "--group",
+    metavar="COL",
+    help="The customer's or patient's ID. Validation keeps each one's rows together.",
 )
 time_option = click.option("--time", metavar="COL", help="The date or number that orders the rows.")
 event_option = click.option(
-    "--event", metavar="CLASS", help="Of two classes, the one that matters (the rarer)."
+    "--event", metavar="CLASS", help="Of two classes, the one that matters; by default the rarer."
 )
 toward_option = click.option(
     "--toward", metavar="CLASS", help="Give only the reasons that raise this class, by column."

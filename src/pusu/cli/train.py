@@ -54,8 +54,12 @@ _UNJUDGED: dict[str, Any] = {
 )
 @options.monotone_option
 @options.special_option
-@click.option("--max-bins", type=click.IntRange(min=2), metavar="N", help="The most in a column.")
-@click.option("--max-columns", type=click.IntRange(min=1), metavar="N", help="The most to use.")
+@click.option(
+    "--max-bins", type=click.IntRange(min=2), metavar="N", help="The most bins in a column."
+)
+@click.option(
+    "--max-columns", type=click.IntRange(min=1), metavar="N", help="The most columns to use."
+)
 @options.prior_option
 @click.option("--alpha", type=_AMOUNT, metavar="A", help="Classic: added to each count (1).")
 @click.option("--prior-alpha", type=_AMOUNT, metavar="A", help="Classic: added to each class (0).")
@@ -70,7 +74,7 @@ _UNJUDGED: dict[str, Any] = {
     "random_state",
     type=click.IntRange(min=0),
     metavar="N",
-    help="Of samples and folds (0).",
+    help="Seeds the sample and the folds (0).",
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Train on a running Dask cluster.")
 @options.json_option

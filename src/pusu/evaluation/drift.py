@@ -238,7 +238,7 @@ def monitor(fitted: Fitted, tables: Iterable[Table]) -> DriftFindings:
         if fitted.tuning is not None and len(tallies.classes) <= _MOST_CLASSES:
             errors = np.zeros(len(shares))
             errors[tallies.present] = _share_errors(tallies, shares[tallies.present])
-    name = f"P({tallies.classes[1]})" if len(tallies.classes) == 2 else "the highest probability"
+    name = "the highest probability" if fitted.event is None else f"P({fitted.event})"
     return DriftFindings(
         tallies.rows,
         _judge_columns(tallies),
@@ -291,6 +291,8 @@ def _score_shift(tallies: _Tallies) -> Shift | None:
     steps = np.arange(len(tallies.scores))
     kernel = np.exp(-0.5 * ((steps[:, None] - steps) / 2) ** 2)
     then, now = (kernel / kernel.sum(axis=0) @ c for c in (reference.counts, tallies.scores))
+    if tallies.fitted.event == tallies.classes[0]:  # the counts are of the other class's log odds
+        then, now = then[::-1], now[::-1]
     groups = tenths(then)
     ends = [share(end) for end in expit(reference.edges[np.flatnonzero(np.diff(groups))])]
     return Shift(range_labels(ends), *(sums_at(groups, c, len(ends) + 1) for c in (then, now)))
