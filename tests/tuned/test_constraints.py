@@ -11,6 +11,7 @@ from scipy.special import expit
 import pusu
 from pusu import PusuError, PusuWarning
 from pusu.cli.group import pusu as command
+from pusu.errors import quietly
 from pusu.metrics import brier_score
 from tests.made_up import without_notices
 
@@ -65,6 +66,15 @@ def test_auto_takes_the_direction_of_the_data_and_special_values_stand_outside_i
     rows = LATER.iloc[[0] * 4].assign(age=[20, 40, 75, 40.5])
     young, middle, old, coded = model.predict_proba(rows)[:, 0]
     assert coded > young > middle > old
+
+
+def test_a_direction_that_the_rows_contradict_gets_a_notice():
+    table = TABLE[["age", "status"]].query("age != 40.5")
+    with pytest.warns(PusuWarning, match="'bad' falls with 'age', against monotone=up"):
+        pusu.train(table, "status", monotone={"age": 1}, event="bad")
+    with quietly() as notices:
+        pusu.train(table, "status", monotone={"age": 1}, event="good")
+    assert notices == []
 
 
 def test_bins_and_columns_are_as_few_as_asked(tmp_path):

@@ -18,6 +18,7 @@ from pusu.tuned.encoding import CountedGrid
 from pusu.tuned.merging import fewer_bins, grouped_levels, monotone_bins
 
 _FIRST_BINS = 32  # of equal weight, from which a constrained number's bins are merged
+_CLEAR_TREND = 4  # in standard deviations
 _ROWS_TO_MERGE = 200  # in each: merging smaller bins by their labels would fit noise
 
 
@@ -62,20 +63,29 @@ def check_two_classes(spec: ModelSpec) -> None:
         )
 
 
-def directions_of(spec: ModelSpec, terms: list[CountedGrid]) -> dict[str, int]:
+def directions_of(spec: ModelSpec, terms: list[CountedGrid], unit: float) -> dict[str, int]:
     """Return 1 for each column with which the last class must not fall, and -1 for the reverse."""
     directions = {}
     for term in terms:
         (axis,) = term.grid.axes
         if (sign := spec.settings.monotone.get(axis.feature)) is None or len(term.counts) != 2:
             continue
+        assert isinstance(axis, Bins)
+        first, last = term.counts[:, : axis.ranges] * unit
+        pairs = first.sum() * last.sum()
+        excess = last @ (first.cumsum() - first / 2) - pairs / 2  # of Mann and Whitney's U
         if isinstance(sign, str):
-            assert isinstance(axis, Bins)
-            first, last = term.counts[:, : axis.ranges]
-            concordant = last @ (first.cumsum() - first / 2)  # Mann and Whitney's U
-            directions[axis.feature] = 1 if 2 * concordant >= first.sum() * last.sum() else -1
-        else:
-            directions[axis.feature] = sign if spec.settings.event == spec.classes[1] else -sign
+            directions[axis.feature] = 1 if excess >= 0 else -1
+            continue
+        directions[axis.feature] = sign if spec.settings.event == spec.classes[1] else -sign
+        deviation = np.sqrt(pairs * (first.sum() + last.sum() + 1) / 12)
+        if directions[axis.feature] * excess < -_CLEAR_TREND * deviation:
+            found, asked = ("falls", "up") if sign > 0 else ("rises", "down")
+            notify(
+                f"The rate of {spec.settings.event!r} {found} with {axis.feature!r}, against "
+                f"monotone={asked}, so the model can make little use of that column. Check the "
+                "direction and the event."
+            )
     return directions
 
 

@@ -46,7 +46,7 @@ def plan_terms(
     """
     settings, axes = spec.settings, choose_axes(spec, sample.rows, total, unit)
     terms = [sample.count_new_axis(axis, labels) for axis in axes]
-    directions = directions_of(spec, terms)
+    directions = directions_of(spec, terms, unit)
     times = {settings.time, *(n for n, rule in spec.schema.rules.items() if rule.kind == "date")}
 
     def constrained(term: CountedGrid) -> CountedGrid:
