@@ -101,6 +101,8 @@ def take(cells: Cells, rows: Rows) -> Cells:
     if isinstance(rows, slice) or isinstance(cells, np.ndarray):
         return cells[rows]
     if is_polars(cells):
+        if len(rows) == len(cells) and (rows == np.arange(len(rows))).all():
+            return cells  # which never change
         # Gathered strings of over 12 bytes point into the whole column. Joining rewrites them.
         taken = cells.gather(rows)
         return taken + "" if (taken.str.len_bytes().max() or 0) > 12 else taken
