@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import click
 
 from pusu.cli import options
 from pusu.cli.console import progress_bars, tell
 from pusu.cli.lines import answer_lines
-from pusu.explain.answers import Answers
+from pusu.explain.answers import Answers, Chunk
 from pusu.io import ReadOptions, open_source, open_writer
+from pusu.kernels import one_ahead
 from pusu.metrics.decisions import decision_rule
 from pusu.preprocessing import ParseDiagnostics
 from pusu.store import load_fitted
@@ -97,10 +98,14 @@ def predict(
         source = open_source(options.paths_of(data), reading)
         # Rows that go to a terminal or a pipe would be mixed up with the bar.
         to_file = output is not None or (sys.stdout.seekable() and not sys.stdout.isatty())
-        with progress_bars(to_file), open_writer(output, not no_escape) as writer:
+
+        def chunks() -> Iterator[Chunk]:
             for table in source.tables(unknown.schema, keep, "Predicting"):
                 batch = read_for_prediction(fitted, table, diagnostics, unknown)
-                answers.write(batch, table.select(keep) if keep else None, writer)
+                yield from answers.chunks(batch, table.select(keep) if keep else None)
+
+        with progress_bars(to_file), open_writer(output, not no_escape) as writer:
+            answers.write(one_ahead(chunks()), writer)
         diagnostics.report_prediction(fitted.schema)
     if answers.costs is not None:
         rule = decision_rule(fitted.classes, answers.costs)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -13,6 +13,7 @@ from pusu.core.fitted import Fitted
 from pusu.core.schema import Label
 from pusu.errors import DataError
 from pusu.explain.ranking import Reasoner
+from pusu.explain.reasons import RankedReasons
 from pusu.io import Table
 from pusu.io.output import Writer
 from pusu.kernels import row_chunks
@@ -21,6 +22,14 @@ from pusu.metrics import decisions
 
 _MOST_CELLS = 1 << 21  # of output in memory at once
 _CELLS_OF_A_REASON = 12
+
+
+class Chunk(NamedTuple):
+    """Some rows' answers, with their reasons not yet spelled."""
+
+    kept: Table | None
+    columns: dict[str, Any]
+    reasons: RankedReasons | None
 
 
 class Answers:
@@ -51,7 +60,12 @@ class Answers:
         self._chunk_rows = _MOST_CELLS // (len(fitted.classes) + _CELLS_OF_A_REASON * reasons)
         self.rows, self.expected_cost = 0, 0.0  # of all the decisions so far
 
-    def columns(self, batch: Batch) -> dict[str, Any]:
+    def chunks(self, batch: Batch, kept: Table | None) -> Iterator[Chunk]:
+        """Yield the answers for as many rows at a time as keep the output small."""
+        for rows in row_chunks(batch.rows, self._chunk_rows):
+            yield self._answer(batch[rows], None if kept is None else kept[rows])
+
+    def _answer(self, batch: Batch, kept: Table | None) -> Chunk:
         found = self._fitted.probabilities(batch)
         decided = decisions.decide(found, self.costs)
         self.rows += batch.rows
@@ -59,9 +73,7 @@ class Answers:
             self.expected_cost += decisions.expected_cost(found, self.costs).sum()
         labels = decisions.abstaining(self._fitted.labels[decided], found, self._confidence)
         columns = {"prediction": labels, **self._probabilities(found)}
-        if self._reasoner is not None:
-            columns |= self._reasoner(batch, decided).columns(self._reasoner.most)
-        return columns
+        return Chunk(kept, columns, self._reasoner(batch, decided) if self._reasoner else None)
 
     def _probabilities(self, found: Floats) -> dict[str, Any]:
         if self._top is None:
@@ -74,11 +86,13 @@ class Answers:
             left[rows, best] = -1
         return columns
 
-    def write(self, batch: Batch, kept: Table | None, writer: Writer) -> None:
-        for rows in row_chunks(batch.rows, self._chunk_rows):
-            writer.write(None if kept is None else kept[rows], self.columns(batch[rows]))
+    def write(self, chunks: Iterable[Chunk], writer: Writer) -> None:
+        for kept, columns, reasons in chunks:
+            if self._reasoner is not None and reasons is not None:
+                columns |= reasons.columns(self._reasoner.most)
+            writer.write(kept, columns)
 
     def frame(self, batch: Batch, kept: Table | None) -> pl.DataFrame:
         frames: list[pl.DataFrame] = []
-        self.write(batch, kept, Writer(frames.append))
+        self.write(self.chunks(batch, kept), Writer(frames.append))
         return pl.concat(frames, how="vertical_relaxed")

@@ -32,6 +32,7 @@ Sink: TypeAlias = Callable[[pl.DataFrame], object]
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
 _ROWS_AT_ONCE = 50_000
 _FORMULA_START = r"^\s*[=+\-@＝＋－＠]"
+_PLAIN_NUMBER = r"^[+-][0-9]+\.?[0-9]*$"
 
 
 def as_frame(columns: Mapping[str, Any]) -> pl.DataFrame:
@@ -84,9 +85,22 @@ def _escape_formula(text: str) -> str:
     return f"'{text}" if text.strip().strip("=+-@") else text
 
 
-def _rewrite(cells: pl.Series, pattern: str, change: Callable[[str], str]) -> pl.Series:
-    found = cells.filter(cells.str.contains(pattern)).unique().to_list()
+def _rewrite(cells: pl.Series, chosen: pl.Series, change: Callable[[str], str]) -> pl.Series:
+    found = cells.filter(chosen).unique().to_list()
     return cells.replace(found, [change(text) for text in found]) if found else cells
+
+
+def _escape_formulas(cells: pl.Series) -> pl.Series:
+    """Escape each cell, sparing Python the plain numbers and the lists that reasons are full of."""
+    places = cells.str.contains(_FORMULA_START).arg_true()
+    texts = cells.gather(places)
+    places = places.filter(~texts.str.contains(_PLAIN_NUMBER))
+    if places.is_empty():
+        return cells
+    texts = cells.gather(places)
+    is_list = texts.str.contains(", ", literal=True)
+    escaped = ("'" + texts).zip_with(is_list, _rewrite(texts, ~is_list, _escape_formula))
+    return cells.clone().scatter(places, escaped)
 
 
 @contextmanager
@@ -98,9 +112,9 @@ def delimited(stream: IO[bytes], separator: str, escape: bool, terminal: bool) -
         if isinstance(cells.dtype, pl.Duration):
             return cells.dt.to_string()
         if cells.dtype == pl.String and escape:
-            cells = _rewrite(cells, _FORMULA_START, _escape_formula)
+            cells = _escape_formulas(cells)
         if cells.dtype == pl.String and terminal:
-            cells = _rewrite(cells, HIDDEN, visible)
+            cells = _rewrite(cells, cells.str.contains(HIDDEN), visible)
         return cells
 
     def write(frame: pl.DataFrame) -> None:
