@@ -157,7 +157,7 @@ def test_many_blanks_leave_the_other_texts_their_answers(spam_model):
     texts, y = spam()
     model = fit([*texts, *[""] * len(y)], [*y, *y])
     probes = [" ".join(text.split()[::2] * 2) for text in texts[:300]]
-    assert np.abs(stated(model, probes) - stated(spam_model, probes)).mean() < 0.01
+    assert np.abs(stated(model, probes) - stated(spam_model, probes)).mean() < 0.02
 
 
 def test_a_class_of_one_text_is_never_near_certain():

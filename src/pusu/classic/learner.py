@@ -28,7 +28,7 @@ class ClassicLearner(Learner):
     ) -> Fitted:
         families = plan_classic(spec.schema, spec.settings, is_sparse(rows.batch.block))
         summary, _ = (full_pass or InMemoryPass(rows)).count(families)
-        return Fitted(*spec, families, summary).estimated()
+        return Fitted(*spec, families, summary)
 
     def retraining_schema(
         self, fitted: Fitted, added: Summary, infer: Callable[[], Schema]

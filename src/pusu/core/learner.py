@@ -75,7 +75,10 @@ class Learner(ABC):
     def fit(
         self, spec: ModelSpec, rows: LabelledBatch, full_pass: FullPass | None = None
     ) -> Fitted:
-        """Train on `rows` or, given a full pass, on the table that they are a sample of."""
+        """Train on `rows` or, given a full pass, on the table that they are a sample of.
+
+        The model is not yet `estimated`, since more rows may be counted first.
+        """
 
     @abstractmethod
     def retraining_schema(

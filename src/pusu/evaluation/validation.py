@@ -57,7 +57,7 @@ def _judge(trained: Trained) -> Findings | None:
     units = dependent_rows(rows)
     models: Iterable[tuple[Fitted, Indices]]
     if holdout_model is not None:
-        holdout_model = holdout_model.without_priors()
+        holdout_model = holdout_model.estimated(settings=spec.settings)
         test = np.flatnonzero(held_out(rows.keys, sample.bound))
         models, method = [(holdout_model, test)], f"{len(test):,} held-out rows"
     else:

@@ -56,7 +56,7 @@ class Trained(NamedTuple):
 
     fitted: Fitted
     sample: Sample = Sample()
-    holdout_model: Fitted | None = None  # the model before the sample's held-out rows were counted
+    holdout_model: Fitted | None = None  # not yet `estimated`, and without the held-out rows
     rows: LabelledBatch | None = None  # the sample, parsed
 
 
@@ -187,7 +187,7 @@ def _notices(trained: Trained) -> list[str]:
 
 def fit_rows(spec: ModelSpec, rows: LabelledBatch) -> Fitted:
     """Train on exactly these rows, such as a fold of `Trained.rows`."""
-    return learner_of(spec.settings).fit(spec, rows)
+    return learner_of(spec.settings).fit(spec, rows).estimated()
 
 
 def fit_sample(
@@ -222,9 +222,9 @@ def fit_sample(
         fitted = learner.fit(spec, rows[np.flatnonzero(~aside)], full_pass)
         if aside.any():
             rest, _ = InMemoryPass(rows[np.flatnonzero(aside)]).count(fitted.families)
-            holdout_model, fitted = fitted, fitted.estimated(summary=fitted.summary.merge(rest))
+            holdout_model, fitted = fitted, replace(fitted, summary=fitted.summary.merge(rest))
     diagnostics.report_training(spec.schema)
-    return Trained(fitted, sample, holdout_model, rows)
+    return Trained(fitted.estimated(), sample, holdout_model, rows)
 
 
 def _holds_many_copies(rows: LabelledBatch) -> bool:

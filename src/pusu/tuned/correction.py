@@ -63,8 +63,8 @@ def fit_correction(
     training = fold_of[:, None] != np.arange(folds)
     head_start = min(block.head_start for block in blocks)
     start = examples.log_shares + head_start * (scores.T - examples.log_shares)
-    # Two classes need one column of parameters, so several folds can share each pass over the rows.
-    together = row_chunks(folds, folds if examples.classes == 2 else 1)
+    # Two classes need one column of parameters, so folds that overlap share one pass.
+    together = row_chunks(folds, folds if examples.classes == 2 and folds > 2 else 1)
     fits = map_threads(
         lambda some: _fit(training[:, some], blocks, start, examples, steps), together
     )

@@ -53,7 +53,7 @@ def fit_tuned(spec: ModelSpec, rows: LabelledBatch, full_pass: FullPass | None) 
         fitted = _with_scores(fitted, design)
     fitted = fitted.with_classes(spec.classes)
     if complete:
-        return with_mixture(fitted, sample).estimated()
+        return with_mixture(fitted, sample)
     summary, by_fold = whole.count(fitted.families, sample.fold_rule)
     return _weigh(replace(fitted, summary=_evenly_pruned(summary)), sample, by_fold)
 
@@ -65,7 +65,7 @@ def refit_weights(fitted: Fitted, rows: LabelledBatch) -> Fitted:
     for axis in _counted_axes(fitted):
         sample.encoded.add(axis)
     _, by_fold = InMemoryPass(sample.rows).count(fitted.families, sample.fold_rule)
-    return _weigh(fitted, sample, by_fold)
+    return _weigh(fitted, sample, by_fold).estimated()
 
 
 def _counted_axes(fitted: Fitted) -> list[Axis]:
@@ -80,7 +80,7 @@ def _weigh(fitted: Fitted, sample: TuningSample, by_fold: Sequence[Summary]) -> 
     tuning = replace(fitted.tuning, weights=weights, sample_rows=len(sample.rows))
     fitted, present = with_mixture(replace(fitted, tuning=tuning), sample), np.flatnonzero(weights)
     if len(present) < 2 or not any(family.names for family in fitted.families):
-        return fitted.estimated()
+        return fitted
     fitted = fitted.with_classes([classes[code] for code in present])
     by_fold = [summary.take_classes(present) for summary in by_fold]
     terms, texts = list[CountedGrid](), list[CountedText]()
@@ -93,7 +93,7 @@ def _weigh(fitted: Fitted, sample: TuningSample, by_fold: Sequence[Summary]) -> 
         labels = sample.rows.labels.among(weights > 0)
         design = sample.design(labels, weights[present], bins, terms, texts)
         fitted = _with_scores(replace(fitted, families=_fit_weights(design)), design)
-    return fitted.with_classes(classes).estimated()
+    return fitted.with_classes(classes)
 
 
 def _with_scores(fitted: Fitted, design: Design) -> Fitted:
