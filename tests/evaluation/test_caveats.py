@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -119,3 +121,9 @@ def test_strong_rounded_and_many_valued_columns_raise_nothing():
     figures = validated(pd.DataFrame(table), pairs=0).validation.to_dict()
     assert figures["warnings"] == []
     assert figures["verdict"] == {"useful": True, "calibrated": True, "trusted": True}
+
+
+@pytest.mark.filterwarnings("ignore::pusu.PusuWarning")
+def test_the_chance_between_two_fits_on_few_rows_is_not_taken_for_decay():
+    penguins = Path(__file__).parents[2] / "examples" / "penguins.csv"
+    assert pusu.train(penguins, "sex", validate=True).validation.to_dict()["warnings"] == []

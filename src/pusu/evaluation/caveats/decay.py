@@ -23,6 +23,7 @@ _FEWEST_ROWS = 200
 MOST_ROWS = 5_000  # for each of two fits, where no cross-validation can stand for one
 _EARLIER = 0.8  # as many rows as a fold learns from
 _NOTABLE_LOSS = 0.05
+_FIT_NOISE = 120  # over the training rows: the share of the loss by which two fits differ by chance
 # Of numbers that tell the time, in the order in which they are preferred.
 _TIME_NAMES = ("timestamp", "date", "period", "year", "quarter", "month", "week", "day", "time")
 _BIRTH = re.compile(r"birth|born|(?<![a-z])dob(?![a-z])|出生|生日", re.IGNORECASE)
@@ -77,7 +78,7 @@ def find_decay(
         random = losses(Fold(np.arange(size), test))
     else:
         random = out_of_fold[test]
-    return _caveat(column.name, losses(Fold(train, test)), random)
+    return _caveat(column.name, losses(Fold(train, test)), random, _FIT_NOISE / len(train))
 
 
 def _postponed(
@@ -90,8 +91,8 @@ def _postponed(
     return losses_of(fitted, moved, late), losses_of(fitted, rows, late)
 
 
-def _caveat(column: str, forward: Floats, random: Floats) -> Caveat | None:
-    if not is_worse(forward, random, _NOTABLE_LOSS):
+def _caveat(column: str, forward: Floats, random: Floats, noise: float = 0) -> Caveat | None:
+    if not is_worse(forward, random, _NOTABLE_LOSS + noise):
         return None
     name = shown(column)
     message = (
