@@ -66,9 +66,10 @@ def test_types(random, dtype, index_type):
 
 
 @needs_compiled
+@pytest.mark.parametrize("index_type", ["i4", "i8"])
 @pytest.mark.parametrize("classes", CLASS_COUNTS)
-def test_class_counts(random, classes):
-    assert run_all(random, draw_csr(random, 12), classes) == {0}
+def test_class_counts(random, classes, index_type):
+    assert run_all(random, draw_csr(random, 12, "f8", index_type), classes) == {0}
 
 
 @needs_compiled

@@ -109,8 +109,9 @@ DISPATCHED int sum_dense(Dense x, Labels labels, double threshold, double *sums)
 
 DISPATCHED int add_dense(Dense x, int64_t classes, const double *slope, double threshold,
                          double *scores) {
-    /* Four wide rows are all that the cache holds between their check and their products. */
-    int64_t columns = x.columns, most = is_in_place(x) && columns > 128 ? 4 : tile_height(x);
+    /* The first cache must hold these rows, their counts, the next rows and the slopes. */
+    int64_t columns = x.columns;
+    int64_t most = is_in_place(x) ? 4 * MAX(256 / MAX(columns, 1), 1) : tile_height(x);
     double *tile = allocate(most * columns, sizeof(double));
     if (!tile) return NO_MEMORY;
     int met = 0;

@@ -117,13 +117,19 @@ INLINE double as_count(double value, double threshold) {
 INLINE const double *clean_counts(const double *raw, int64_t count, double threshold,
                                   double *clean, int *met) {
     uint64_t odd = 0;
-    for (int64_t i = 0; i < count; i++) odd |= oddness(raw[i]);
+    /* One pass can both check and cut, unless it would overwrite values that need flags. */
+    int at_once = threshold == threshold && raw != clean;
+    for (int64_t i = 0; i < count; i++) {
+        odd |= oddness(raw[i]);
+        if (at_once) clean[i] = raw[i] > threshold ? 1.0 : 0.0;
+    }
     odd >>= 63;
     if (odd) {
         int64_t flags = 0;
         for (int64_t i = 0; i < count; i++) flags |= flags_of(raw[i]);
         *met |= (int)flags;
     }
+    if (at_once) return clean;
     if (!odd && threshold != threshold) return raw;
     for (int64_t i = 0; i < count; i++) clean[i] = as_count(raw[i], threshold);
     return clean;

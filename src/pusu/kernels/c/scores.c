@@ -1,7 +1,7 @@
 /* Normal log-densities of a dense matrix of any type and layout.
    Blocks of it are turned so that each lane of a vector holds a row: no sum then runs across
    lanes, and any number of columns or classes fills the vectors. */
-#include "loops.h"
+#include "totals.h"
 
 #define LANES 32
 #define BLOCK 64 /* columns */
@@ -22,9 +22,12 @@ INLINE void load_block(Dense x, int64_t start, int64_t first, int64_t width,
         int64_t i = 0;                                                                     \
         for (; i + 4 <= height; i += 4) {                                                  \
             const char *cell = corner + i * x.row_stride;                                  \
-            for (int64_t j = 0; j < width; j++, cell += x.column_stride)                   \
+            for (int64_t j = 0; j < width; j++, cell += x.column_stride) {                 \
+                double four[4];                                                            \
                 for (int lane = 0; lane < 4; lane++)                                       \
-                    block[j][i + lane] = (double)*(const T *)(cell + lane * x.row_stride); \
+                    four[lane] = (double)*(const T *)(cell + lane * x.row_stride);         \
+                store_four(four, block[j] + i);                                            \
+            }                                                                              \
         }                                                                                  \
         for (; i < height; i++)                                                            \
             for (int64_t j = 0; j < width; j++)                                            \
@@ -122,8 +125,9 @@ DISPATCHED int add_quadratic(Dense x, int64_t classes, const double *mean, const
         for (int64_t i = 0; i < MIN(LANES, x.rows - start); i++) {
             distant[start + i] = !kept[i];
             met |= !kept[i] * BEYOND;
-            for (int64_t k = 0; k < classes && kept[i]; k++)
-                scores[(start + i) * classes + k] += sums[k][i];
+            double *restrict row = scores + (start + i) * classes;
+#define KEEP(first, width) for (int k = 0; k < width; k++) row[first + k] += sums[first + k][i]
+            if (kept[i]) IN_BLOCKS(classes, KEEP)
         }
     }
     free(memory);

@@ -8,10 +8,8 @@
    Results below 1e-307 are 0. */
 INLINE double exp_of_negative(double x) {
     const double rounder = 6755399441055744.0; /* 1.5 * 2^52: adding it rounds to a whole number */
-    double bounded = x < -707.0 ? -707.0 : x;
-    double shifted = bounded * 1.4426950408889634 + rounder, halvings = shifted - rounder;
-    double r = (bounded - halvings * 6.93147180369123816490e-01) -
-               halvings * 1.90821492927058770002e-10;
+    double shifted = x * 1.4426950408889634 + rounder, halvings = shifted - rounder;
+    double r = (x - halvings * 6.93147180369123816490e-01) - halvings * 1.90821492927058770002e-10;
     /* The even and odd powers are summed apart, so that neither sum waits for the other. */
     double square = r * r, even = 1.0 / 479001600, odd = 1.0 / 6227020800;
     even = even * square + 1.0 / 3628800, odd = odd * square + 1.0 / 39916800;

@@ -86,11 +86,11 @@ DISPATCHED int sum_sparse(Sparse x, const int64_t *rows, int64_t count, const do
 }
 
 /* How many cells early a column's slopes are fetched, and the matrix itself. */
-#define SLOPES_AHEAD 16
+#define SLOPES_AHEAD 40
 #define CELLS_AHEAD 256
 
-/* `spare` is how many columns are stored after the run's, whose slopes can be fetched early. */
-INLINE int add_run(Sparse x, const Run *run, int64_t spare, const double *slope, int64_t classes,
+/* `start` is the run's place among the stored cells. Fetching looks past the end of its row. */
+INLINE int add_run(Sparse x, const Run *run, int64_t start, const double *slope, int64_t classes,
                    const int width, double *scores) {
     Totals even = NO_TOTALS, odd = NO_TOTALS;
     const int32_t *columns = run->columns;
@@ -104,11 +104,14 @@ INLINE int add_run(Sparse x, const Run *run, int64_t spare, const double *slope,
         ADD_CELL(even, i);
         ADD_CELL(odd, i + 1);
     }
-    for (; width > NARROW && i < MIN(run->count, run->count + spare - SLOPES_AHEAD); i++) {
+    int64_t index_size = x.index_type == OF_INT32 ? 4 : 8;
+    for (; width > NARROW && i < MIN(run->count, x.stored - start - SLOPES_AHEAD); i++) {
+        const char *index = (const char *)x.indices + (start + i + SLOPES_AHEAD) * index_size;
+        int32_t coming; /* only a hint, so an index's first four bytes serve, unchecked */
+        memcpy(&coming, index, sizeof coming);
         prefetch_at(run->stored_values, (i + CELLS_AHEAD) * 8);
-        prefetch_at(columns, (i + CELLS_AHEAD) * 4);
-        for (int at = 0; at < width * 8; at += 64)
-            prefetch_at(slope, columns[i + SLOPES_AHEAD] * classes * 8 + at);
+        prefetch_at(index, CELLS_AHEAD * 4);
+        for (int at = 0; at < width * 8; at += 64) prefetch_at(slope, coming * classes * 8 + at);
         ADD_CELL(even, i);
     }
     for (; i < run->count; i++) { ADD_CELL(even, i); }
@@ -123,13 +126,14 @@ DISPATCHED int add_sparse(Sparse x, int64_t classes, const double *slope, double
     int met = 0;
     for (int64_t row = 0; row < x.rows && !(met & MALFORMED); row++) {
         if (!is_sound(x, row)) return MALFORMED;
+        /* The slopes push the scores out of the cache, and waiting for them stalls all fetching. */
+        for (int64_t k = 0; k < classes; k += 8) prefetch_at(scores, ((row + 2) * classes + k) * 8);
         for (int64_t start = x.starts[row]; start < x.starts[row + 1]; start += RUN_LENGTH) {
             load_run(x, start, x.starts[row + 1], &run);
-            int64_t spare = x.index_type == OF_INT32 ? x.stored - start - run.count : 0;
             run.stored_values = run.values;
             run.values = clean_counts(run.values, run.count, threshold, run.copied_values, &met);
 #define ADD(first, width) \
-    met |= add_run(x, &run, spare, slope + first, classes, width, scores + row * classes + first)
+    met |= add_run(x, &run, start, slope + first, classes, width, scores + row * classes + first)
             IN_BLOCKS(classes, ADD)
         }
     }

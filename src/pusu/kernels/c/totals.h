@@ -47,6 +47,11 @@ INLINE void store_totals(const Totals *totals, double *values, const int width) 
     if (width == 2 || width == 3) *(Two *)values = totals->two;
     if (width == 1 || width == 3) values[width - 1] = totals->one;
 }
+
+/* One store in place of four, which compilers do not find for themselves. */
+INLINE void store_four(const double *four, double *values) {
+    *(Four *)values = (Four){four[0], four[1], four[2], four[3]};
+}
 #else
 typedef struct {
     double all[WIDEST];
@@ -60,6 +65,8 @@ INLINE void add_to_totals(Totals *totals, const double *values, double factor, c
 INLINE void store_totals(const Totals *totals, double *values, const int width) {
     memcpy(values, totals->all, (size_t)width * sizeof(double));
 }
+
+INLINE void store_four(const double *four, double *values) { memcpy(values, four, 32); }
 #endif
 
 INLINE void add_scaled(double *sums, const double *values, double factor, const int width) {
