@@ -69,8 +69,8 @@ def every_kind(rows, seed=0):
             "draws_a": rng.poisson(1 + code).astype(float),
             "draws_b": rng.poisson(3 - code).astype(float),
             "categorical": np.array(list("abcde"), object)[code + rng.integers(0, 3, rows)],
-            "words": [" ".join(words[own + rng.integers(0, 4, 3)]) for own in code],
-            "word_set": [" ".join(words[own + rng.integers(0, 4, 2)]) for own in code],
+            "words": [" ".join(words[first + rng.integers(0, 4, 3)]) for first in code],
+            "word_set": [" ".join(words[first + rng.integers(0, 4, 2)]) for first in code],
             "day": pd.Timestamp("2024-01-01")
             + pd.to_timedelta(code * 90 + rng.integers(0, 400, rows), "D"),
         }

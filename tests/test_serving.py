@@ -106,7 +106,7 @@ def test_during_update_every_answer_is_of_one_whole_model(model):
         watchers = [pool.submit(watch) for _ in range(2)]
         try:
             for label in (1, 3, 4):  # new classes change the shape of every table
-                live.update([own | {"y": label} for own in make_rows(20, label)])
+                live.update([row | {"y": label} for row in make_rows(20, label)])
                 states.append(live.predict_one(row))
         finally:
             done.set()

@@ -139,7 +139,7 @@ def test_update_forget_and_merge(run):
     assert "Learned 150 rows" in run("update a.pusu b.csv -o updated.pusu").stdout
     run("update updated.pusu b.csv --forget -o forgot.pusu")
     for one, other in [("merged", "churn"), ("updated", "churn"), ("forgot", "a")]:
-        assert_allclose(*(pusu.load(f"{own}.pusu").predict_proba(table) for own in (one, other)))
+        assert_allclose(*(pusu.load(f"{name}.pusu").predict_proba(table) for name in (one, other)))
     assert not list(Path().glob(".*"))
 
 

@@ -53,7 +53,7 @@ def test_heavy_libraries_are_not_imported(run, arguments):
 def test_updates_at_one_moment_lose_nothing(run):
     run(CLASSIC)
     updates = [start("update model.pusu churn.csv") for _ in range(4)]
-    assert [own.communicate()[1] for own in updates] == [b""] * 4
+    assert [process.communicate()[1] for process in updates] == [b""] * 4
     assert pusu.load("model.pusu")._fitted.summary.rows == 5 * 400
 
 

@@ -38,7 +38,7 @@ def test_oversampling_leaves_the_model_and_its_figures_honest():
 def test_a_thing_that_comes_again_is_remembered():
     rng = np.random.default_rng(0)
     product = rng.integers(0, 300, 6000)
-    X = {"name": [f"p{own}" for own in product], "price": rng.random(300)[product]}
+    X = {"name": [f"p{number}" for number in product], "price": rng.random(300)[product]}
     y = rng.integers(0, 2, 300)[product]
     assert NaiveBayes().fit(X, y).score(X, y) > 0.99
 
