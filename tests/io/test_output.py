@@ -20,7 +20,7 @@ from tests.io.reading import learn
 each_format = pytest.mark.parametrize(
     "name", ["a.csv", "a.tsv.gz", "a.jsonl", "a.parquet", "a.xlsx"]
 )
-FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =A1", "\t=A1", "＝A1"]
+FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =A1", "\t=A1", "＝A1", "-1.5, red", "=SUM(1, 2)"]
 HARMLESS = ["-1", "+", "-", ">50K", "+1.5", "-1e-3", "-12%", "a=b"]
 
 

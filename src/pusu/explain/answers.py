@@ -88,9 +88,7 @@ class Answers:
 
     def write(self, chunks: Iterable[Chunk], writer: Writer) -> None:
         for kept, columns, reasons in chunks:
-            if self._reasoner is not None and reasons is not None:
-                columns |= reasons.columns(self._reasoner.most)
-            writer.write(kept, columns)
+            writer.write(kept, columns if reasons is None else columns | reasons.columns())
 
     def frame(self, batch: Batch, kept: Table | None) -> pl.DataFrame:
         frames: list[pl.DataFrame] = []

@@ -70,7 +70,7 @@ class Reasoner:
             ids[reasons] = len(subjects) + places
             subjects += [_word_subject(term.source, word) for word in distinct.tolist()]
         with np.errstate(over="ignore"):
-            return RankedReasons(fitted.schema, batch, subjects, ids, np.exp(log_odds))
+            return RankedReasons(fitted.schema, batch, subjects, ids, np.exp(log_odds), self.most)
 
     def _strengths(self, log_odds: Floats) -> Floats:
         return np.abs(log_odds) if self.toward is None else log_odds.copy()

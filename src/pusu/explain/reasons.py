@@ -67,6 +67,7 @@ class RankedReasons:
     subjects: Sequence[Subject]
     ids: Indices  # positions in `subjects`; -1 where a row has no more reasons
     odds: Floats
+    most: int  # the ranks that were asked for, which may be more than any row has
 
     def _places(self) -> Iterator[tuple[Variable, Indices, Indices]]:
         """Yield each variable with the reasons that show it, and its position in their values."""
@@ -115,7 +116,7 @@ class RankedReasons:
         joined = pl.concat_str(map(texts.gather, index), separator=", ", ignore_nulls=True)
         return pl.select(joined).to_series()
 
-    def columns(self, ranks: int) -> dict[str, Any]:
+    def columns(self) -> dict[str, Any]:
         """Return `reason_1`... as `str(reason)`, and then each reason's column, value and odds."""
         import polars as pl
 
@@ -141,7 +142,7 @@ class RankedReasons:
             f"reason_{at + 1}": frame.gather_every(kept, at)
             if at < kept
             else frame.clear(self.batch.rows)
-            for at in range(ranks)
+            for at in range(self.most)
         }
         return {name: rank["text"] for name, rank in by_rank.items()} | {
             f"{name}_{field}": rank[field]
