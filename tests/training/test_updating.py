@@ -212,3 +212,14 @@ def test_learning_from_mistakes_alone_gets_a_notice():
     model = reloaded(model.update(LATER[:300]).update(mistakes[:25]))
     with pytest.warns(PusuWarning, match="far harder than the model expected"):
         model.update(mistakes[25:100])
+
+
+def test_a_class_that_comes_after_the_correction_is_predicted_all_the_same():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 6))
+    y = (2 * X @ rng.normal(size=(6, 4)) + rng.gumbel(size=(4000, 4))).argmax(axis=1)
+    late = y == 3
+    model = reloaded(NaiveBayes().fit(X[~late][:1500], y[~late][:1500]))
+    with pytest.warns(PusuWarning, match="needs retraining"):
+        model.partial_fit(X[late][:500], y[late][:500])
+    assert np.mean(model.predict(X[late][500:]) == 3) > 0.7

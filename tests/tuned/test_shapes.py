@@ -5,6 +5,7 @@ import pytest
 from scipy.special import expit
 
 from pusu import NaiveBayes, PusuWarning
+from pusu.metrics import brier_score
 from tests.made_up import without_notices
 
 ROWS = 10_000
@@ -84,8 +85,35 @@ def test_the_fine_view_follows_waves():
     assert distance(lambda X: expit(2 * np.sin(14 * X[:, 0])), 300) < 0.11
 
 
-def test_the_broad_view_keeps_a_gentle_slope_smooth():
-    assert distance(lambda X: expit(2 * (X - 0.5).sum(axis=1)), 200, columns=8, seeds=4) < 0.112
+def test_the_broad_view_keeps_many_gentle_slopes_smooth():
+    rng, scores = np.random.default_rng(0), []
+    for _ in range(3):
+        y = rng.integers(0, 2, 2300)
+        X = rng.normal(size=(2300, 200)) + np.outer(y, rng.normal(0, 0.22, 200))
+        scores.append(
+            brier_score(y[300:], NaiveBayes(pairs=0).fit(X[:300], y[:300]).predict_proba(X[300:]))
+        )
+    assert np.mean(scores) < 0.0735
+
+
+def test_the_straight_regression_finds_a_linear_truth():
+    assert distance(lambda X: expit(6 * (X - 0.5) @ (-1.0) ** np.arange(10)), 400, 10) < 0.05
+
+
+def test_the_straight_regression_finds_what_a_sum_of_many_columns_leaves_over():
+    rng = np.random.default_rng(0)
+    y, parts = rng.random(5000) < 0.1, rng.normal(size=(5000, 6))
+    X = np.column_stack([parts, parts.sum(axis=1) + 2 * y + 0.4 * rng.normal(size=5000)])
+    fitted = NaiveBayes().fit(X[:3000], y[:3000])
+    assert brier_score(y[3000:], fitted.predict_proba(X[3000:])) < 0.015
+
+
+def test_the_curved_regression_parts_the_shapes_of_columns_that_repeat_each_other():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(5000, 1)) + 0.5 * rng.normal(size=(5000, 6))
+    p = expit(2 * np.cos(1.5 * X) @ (-1.0) ** np.arange(6))
+    fitted = NaiveBayes(pairs=0).fit(X[:3000], (rng.random(5000) < p)[:3000])
+    assert np.abs(fitted.predict_proba(X[3000:])[:, 1] - p[3000:]).mean() < 0.08
 
 
 def test_the_raw_view_keeps_few_values_apart():

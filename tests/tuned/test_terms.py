@@ -131,7 +131,7 @@ def test_many_weak_columns_share_their_strength():
 @pytest.mark.parametrize("rows", [10, 20, 40])
 def test_a_tiny_table_with_a_weak_signal_is_hardly_ever_sure(rows):
     rng, sure = np.random.default_rng(0), []
-    for _ in range(25):
+    for _ in range(100):
         X = rng.normal(size=(rows + 200, 5))
         y = rng.random(len(X)) < expit(0.7 * X[:, 0])
         y[:2] = True, False

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pusu.core.grids import Axis, Bins, Grid, GridLayout
+from pusu.core.grids import Axis, Bins, Grid, GridLayout, Layout
 from pusu.core.terms import Lookup
 from pusu.kernels.arrays import Flags, Floats, Indices, divide_or_zero, starts_of, sums_at
 from pusu.tuned.correction import Prior, sparse_rows
@@ -20,6 +20,7 @@ from pusu.tuned.views import marginals, smoother
 _BIN_SPREAD = 1.4
 _CURVE_SPREAD, _INTERACTION_SPREAD = 0.7, 0.5  # as shares of a bin's
 _BANDWIDTH, _INTERACTION_BANDWIDTH = 1.0, 0.6
+_FARTHEST = 4.0  # standard deviations, past which a line is level
 
 
 def _smooth_basis(axis: Axis, totals: Floats, bandwidth: float) -> Floats:
@@ -33,6 +34,20 @@ def _smooth_basis(axis: Axis, totals: Floats, bandwidth: float) -> Floats:
         function = (kernel[pivot] - basis[:, pivot] @ basis) / math.sqrt(rest[pivot])
         basis, rest = np.concatenate([basis, function[None]]), rest - function**2
     return basis.T
+
+
+def _straight_basis(axis: Bins, totals: Floats) -> Floats:
+    """Return the standardised value of each range, and a function for each bin outside them."""
+    apart = np.eye(axis.size)[:, axis.ranges :]
+    if not len(axis.edges):
+        return apart
+    edges = axis.edges / (np.abs(axis.edges).max() or 1)  # so that no square overflows
+    ends = np.pad(edges, 1, "reflect", reflect_type="odd")
+    middles = (ends[:-1] + ends[1:]) / 2 if len(edges) > 1 else np.arange(2.0)
+    shares = divide_or_zero(totals[: axis.ranges], totals[: axis.ranges].sum())
+    middles -= shares @ middles
+    line = divide_or_zero(middles, np.sqrt(shares @ middles**2)).clip(-_FARTHEST, _FARTHEST)
+    return np.column_stack([np.pad(line, (0, axis.size - axis.ranges)), apart])
 
 
 class _Stack(NamedTuple):
@@ -56,17 +71,22 @@ class _Stack(NamedTuple):
 
 
 class BinBlock:
-    """The correction's block for all binned terms. Its table has the stacks' padded bins."""
+    """The correction's block for all binned terms. Its table has the stacks' padded bins.
 
-    head_start = 0.5
+    A `straight` block is a plain logistic regression: it has a line for each number, leaves out
+    the interactions, and starts from the base rate.
+    """
 
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: Design, straight: bool = False) -> None:
+        self.head_start = 0.0 if straight else 0.5
         weights = design.examples.balanced_weights
         grids = [_without_singletons(term.grid, design) for term in design.terms.values()]
-        self._layout, bins = GridLayout(tuple(grids)), [design.bins(grid) for grid in grids]
+        grids = [grid for grid in grids if not (straight and grid.is_interaction)]
+        self._layout: Layout = GridLayout(tuple(grids))
+        bins = [design.bins(grid) for grid in grids]
         totals = [sums_at(b, weights, g.size + 1)[:-1] for g, b in zip(grids, bins, strict=True)]
         self._totals = np.concatenate(totals)
-        self._stacks, places = _stacked(grids, _bases(grids, totals))
+        self._stacks, places = _stacked(grids, _bases(grids, totals, straight))
         self._places = np.concatenate(places)
         columns = np.array(
             [np.append(to, np.int32(-1)).take(b) for to, b in zip(places, bins, strict=True)]
@@ -97,8 +117,12 @@ class BinBlock:
         table[self._places] = np.where(values != 0, values - means[self._layout.part_of_each], 0.0)
         return table
 
-    def correction(self, table: Floats) -> Lookup:
-        return Lookup(self._layout, np.pad(table[self._places], ((0, 1), (0, 0))))
+    def correction(self, table: Floats, earlier: Lookup | None) -> Lookup:
+        """Return the table as a term, plus an earlier correction of some of the same terms."""
+        table = np.pad(table[self._places], ((0, 1), (0, 0)))
+        if earlier is not None:
+            table += self._layout.taken_from(earlier.layout, earlier.table)
+        return Lookup(self._layout, table)
 
 
 def _without_singletons(grid: Grid, design: Design) -> Grid:
@@ -108,7 +132,7 @@ def _without_singletons(grid: Grid, design: Design) -> Grid:
     return grid.with_axis(grid.axes[0].keeping(np.bincount(design.bins(grid), None, grid.size) > 1))
 
 
-def _bases(grids: Sequence[Grid], totals: Sequence[Floats]) -> list[list[Floats]]:
+def _bases(grids: Sequence[Grid], totals: Sequence[Floats], straight: bool) -> list[list[Floats]]:
     """Return each term's basis on each of its axes. A category alone needs none."""
     margins: dict[Axis, Floats] = {}
     for grid, counts in zip(grids, totals, strict=True):
@@ -121,6 +145,8 @@ def _bases(grids: Sequence[Grid], totals: Sequence[Floats]) -> list[list[Floats]
             return [side(axis) * _INTERACTION_SPREAD, *map(side, others)]
         if not isinstance(axis, Bins):
             return []
+        if straight:
+            return [_straight_basis(axis, margins[axis])]
         return [_smooth_basis(axis, margins[axis], _BANDWIDTH) * _CURVE_SPREAD]
 
     return list(map(bases, grids))

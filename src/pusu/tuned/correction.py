@@ -1,9 +1,10 @@
-"""A ridge-penalised logistic fit of what weighted counts cannot say, such as that two columns
+"""Ridge-penalised logistic fits of what weighted counts cannot say, such as that two columns
 matter only by their difference. Each fold is scored by a fit that has not seen it."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import product
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -50,37 +51,50 @@ def sparse_rows(values: Array, columns: Array, starts: Indices, width: int) -> M
     return csr_array(parts, shape=(len(starts) - 1, width))
 
 
-def fit_correction(
-    blocks: Sequence[Block], scores: Floats, examples: Examples
-) -> tuple[list[Floats], Floats]:
-    """Return each block's table, averaged over the folds, and the out-of-fold scores.
+class Correction(NamedTuple):
+    """One regression's result."""
 
-    Scores are classes by rows.
-    """
+    tables: dict[Block, Floats]  # averaged over the folds
+    out_of_fold: Floats  # scores, as classes by rows
+
+
+def fit_corrections(
+    regressions: Sequence[Sequence[Block]], scores: Floats, examples: Examples
+) -> list[Correction]:
+    """Fit a regression over each list of blocks. The counts' `scores` are classes by rows."""
     rows = np.arange(len(examples.codes))
     folds, steps = (FOLDS, _STEPS) if len(rows) < _MANY_ROWS else (2, 2 * _STEPS)
     fold_of = (rows if examples.folds is None else examples.folds) % folds
     training = fold_of[:, None] != np.arange(folds)
-    head_start = min(block.head_start for block in blocks)
-    start = examples.log_shares + head_start * (scores.T - examples.log_shares)
     # Two classes need one column of parameters, so folds that overlap share one pass.
     together = row_chunks(folds, folds if examples.classes == 2 and folds > 2 else 1)
-    fits = map_threads(
-        lambda some: _fit(training[:, some], blocks, start, examples, steps), together
-    )
-    tables = [np.concatenate(by_fold) for by_fold in zip(*fits, strict=True)]
-    out_of_fold = np.zeros(start.shape)
-    for block, by_fold in zip(blocks, tables, strict=True):
-        for fold, table in enumerate(by_fold):
-            scored = np.flatnonzero(fold_of == fold)
-            out_of_fold[scored] += _times(block.matrix[scored], block.centred(table))
-    return [by_fold.mean(axis=0) for by_fold in tables], out_of_fold.T
+
+    def fit(task: tuple[Sequence[Block], slice]) -> dict[Block, Floats]:
+        blocks, some = task
+        head_start = min(block.head_start for block in blocks)
+        start = examples.log_shares + head_start * (scores.T - examples.log_shares)
+        tables = _fit(training[:, some], blocks, start, examples, steps)
+        return dict(zip(blocks, tables, strict=True))
+
+    fits = map_threads(fit, list(product(regressions, together)))
+
+    def gathered(blocks: Sequence[Block]) -> Correction:
+        tables, out_of_fold = {}, np.zeros(scores.T.shape)
+        for block in blocks:
+            by_fold = np.concatenate([found[block] for found in fits if block in found])
+            for fold, table in enumerate(by_fold):
+                scored = np.flatnonzero(fold_of == fold)
+                out_of_fold[scored] += _times(block.matrix[scored], block.centred(table))
+            tables[block] = by_fold.mean(axis=0)
+        return Correction(tables, out_of_fold.T)
+
+    return list(map(gathered, regressions))
 
 
 def _times(matrix: Matrix, table: Floats) -> Floats:
-    product = np.zeros((matrix.shape[0], table.shape[1]))
-    add_sparse(matrix, np.ascontiguousarray(table), NO_THRESHOLD, product)
-    return product
+    scores = np.zeros((matrix.shape[0], table.shape[1]))
+    add_sparse(matrix, np.ascontiguousarray(table), NO_THRESHOLD, scores)
+    return scores
 
 
 def _fit(

@@ -22,7 +22,7 @@ from pusu.kernels.arrays import Floats, Indices, divide_or_zero, take_or_zero
 from pusu.tuned.centring import centre
 from pusu.tuned.horizon import extend_horizons
 from pusu.tuned.merging import make_monotone
-from pusu.tuned.views import View, smoothed_counts
+from pusu.tuned.views import View, views_of
 
 
 def _class_totals(stats: BinCounts) -> Floats:
@@ -33,6 +33,29 @@ def _class_totals(stats: BinCounts) -> Floats:
 def class_shares(stats: BinCounts) -> Floats:
     totals = _class_totals(stats)
     return divide_or_zero(totals, totals.sum())
+
+
+def _correct_late_classes(
+    table: Floats, correction: Floats, layout: GridLayout, counts: Floats, shares: Floats
+) -> None:
+    """Add to `table` a stand-in for the correction of classes that came after it was fitted.
+
+    Without one they would lose to the others. In each term it is their evidence, times the slope
+    of the others' correction on the others' evidence.
+    """
+    fitted = correction.any(axis=0)
+    late = ~fitted & (shares[:, 0] > 0)
+    for grid in layout.grids if late.any() and fitted.any() else ():
+        span = layout.spans[grid.key]
+        totals = counts[span].sum(axis=1)
+        if not totals.any():
+            continue
+        evidence = views_of(grid, totals.sum())[0].table(grid, counts[span], shares)
+        evidence -= evidence[:, fitted].mean(axis=1, keepdims=True)
+        evidence -= np.average(evidence, axis=0, weights=totals)
+        covariance = (totals @ (evidence * correction[span])).sum()
+        slope = max(covariance, 0) / ((totals @ evidence[:, fitted] ** 2).sum() + 1)
+        table[span, late] += slope * evidence[:, late]
 
 
 @record("weighted_grid")
@@ -82,11 +105,11 @@ class WeightedBins(Family):
             for grid in layout.grids:
                 span = layout.spans[grid.key]
                 for view in views[grid.key]:
-                    kernels = view.kernels(grid, counts[span].T)
-                    smoothed = smoothed_counts(grid, counts[span].T, kernels)
-                    table[span] += view.weight * view.evidence(shares, *smoothed).T
+                    table[span] += view.weight * view.table(grid, counts[span], shares)
             if self.correction is not None:
-                table += layout.taken_from(self.correction.layout, self.correction.table)
+                correction = layout.taken_from(self.correction.layout, self.correction.table)
+                table += correction
+                _correct_late_classes(table, correction, layout, counts, shares)
             base = centre(layout, table, counts, self.offsets, absorb=not self.beside_text)
         for grid in layout.grids if len(shares) == 2 else ():
             if direction := self.monotone.get(grid.axes[0].feature):

@@ -28,6 +28,7 @@ from pusu.tuned.tokens import CountedText, WeightedTokens, token_sources
 from pusu.tuned.weights import shrunk
 
 _WORTH_THREADS = 10_000  # rows times classes: on fewer, threads only wait for the GIL
+_MOST_STRAIGHT_TERMS = 2_000  # with more, a second regression costs too much time
 
 
 def fit_tuned(spec: ModelSpec, rows: LabelledBatch, full_pass: FullPass | None) -> Fitted:
@@ -108,27 +109,35 @@ def _fit_weights(design: Design) -> tuple[Family, ...]:
     The design is left with the final weights.
     """
     from pusu.tuned.bin_block import BinBlock
-    from pusu.tuned.correction import fit_correction  # SciPy is slow to import
+    from pusu.tuned.correction import Block, fit_corrections  # SciPy is slow to import
     from pusu.tuned.token_block import TokenBlock
 
     design.refit()
     examples = design.examples
     token_blocks = [TokenBlock(bag, examples) for bag in design.bags]
     bin_blocks = [BinBlock(design)] if design.terms else []
-    tables, out_of_fold = fit_correction([*token_blocks, *bin_blocks], design.scores, examples)
-    column = design.add_column(relative(out_of_fold))
+    regressions: list[list[Block]] = [[*token_blocks, *bin_blocks]]
+    if 0 < len(design.terms) <= _MOST_STRAIGHT_TERMS:
+        straight = BinBlock(design, straight=True)
+        bin_blocks.insert(0, straight)  # the other has all of its terms, and so can take them in
+        regressions.append([straight])
+    corrections = fit_corrections(regressions, design.scores, examples)
+    columns = [design.add_column(relative(found.out_of_fold)) for found in corrections]
     fit = design.fit = shrunk(design.refit(), examples)
+    scaled = {
+        block: table * weight
+        for found, weight in zip(corrections, fit.weights[columns], strict=True)
+        for block, table in found.tables.items()
+        if weight
+    }
     bins, texts = design.families(fit)
-    if not fit.weights[column]:
-        return bins, *texts
-    scaled = (table * fit.weights[column] for table in tables)
-    texts = [
-        replace(text, correction=block.correction(next(scaled)))
+    for block in bin_blocks:
+        if block in scaled:
+            bins = replace(bins, correction=block.correction(scaled[block], bins.correction))
+    return bins, *(
+        replace(text, correction=block.correction(scaled[block])) if block in scaled else text
         for text, block in zip(texts, token_blocks, strict=True)
-    ]
-    for bin_block in bin_blocks:
-        bins = replace(bins, correction=bin_block.correction(next(scaled)))
-    return bins, *texts
+    )
 
 
 def _packed(terms: Sequence[CountedGrid], labels: Labels) -> BinCounts:

@@ -72,10 +72,10 @@ class TuningSample:
     ) -> Design:
         """Return the design on as many examples as keep it within 300 MB."""
         singles = [term.grid for term in terms if not term.grid.is_interaction]
-        # A variable has up to three views, and an interaction two. The correction comes last.
+        # A variable has up to three views, and an interaction two. Two corrections come last.
         variables = min(len(singles), MOST_FEATURES + 2) + min(spare_terms, MOST_CONTRASTS)
         interactions = len(terms) - len(singles) + max(spare_terms - MOST_CONTRASTS, 0)
-        columns = 3 * variables + 2 * interactions + GROUPS * len(texts) + 1
+        columns = 3 * variables + 2 * interactions + GROUPS * len(texts) + 2
         most = min(_DESIGN_SIZE // columns, 1_000_000) // labels.classes + 1
         encoded: list[Array] = [self.encoded.bins(grid) for grid in singles]
         encoded += [bag_fingerprints(source.bag(self.rows.batch)) for source in self.sources]

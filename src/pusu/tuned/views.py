@@ -57,6 +57,11 @@ class View:
             expected /= expected.sum(axis=0)
         return np.log1p(_per_share(joint, expected * self.pseudo_count))
 
+    def table(self, grid: Grid, counts: Floats, shares: Floats) -> Floats:
+        """Return the evidence of every bin. It and `counts` are bins by classes, as in a term."""
+        smoothed = smoothed_counts(grid, counts.T, self.kernels(grid, counts.T))
+        return self.evidence(shares, *smoothed).T
+
 
 def views_of(grid: Grid, rows: float) -> list[View]:
     """Return the views that are worth a weight, for so many effective rows."""
