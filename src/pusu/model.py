@@ -19,8 +19,8 @@ from pusu.errors import DataError, notify
 from pusu.io import Source, as_table, is_dask_frame, open_source
 from pusu.kernels import use_threads
 from pusu.kernels.arrays import Array, Floats
-from pusu.preprocessing import ParseDiagnostics, RowReader
-from pusu.training import Data, LocalData, Trained, Without, forget, read_for_prediction, update
+from pusu.preprocessing import RowReader
+from pusu.training import Data, LocalData, PredictionReader, Trained, Without, forget, update
 from pusu.training.reading import ColumnNames, names_of
 
 if TYPE_CHECKING:
@@ -130,10 +130,9 @@ class Model:
         return Evaluation(fitted, findings)
 
     def _batches(self, fitted: Fitted, table: Any, without: ColumnNames = None) -> Iterator[Batch]:
-        diagnostics, unknown = ParseDiagnostics(), Without.of(fitted.schema, without)
-        for part in source_of(table).tables(unknown.schema):
-            yield read_for_prediction(fitted, part, diagnostics, unknown)
-        diagnostics.report_prediction(fitted.schema)
+        reader = PredictionReader(fitted, Without.of(fitted.schema, without))
+        yield from (batch for batch, _ in reader.batches(source_of(table)))
+        reader.report()
 
     def _score(
         self,
@@ -253,8 +252,9 @@ class Model:
         from pusu.explain.answers import Answers
         from pusu.io.frames import in_library_of
 
-        fitted, diagnostics, frames = self._fitted, ParseDiagnostics(), []
+        fitted, frames = self._fitted, []
         unknown = Without.of(fitted.schema, without)
+        reader = PredictionReader(fitted, unknown)
         answers = Answers(
             fitted,
             reasons=reasons,
@@ -266,11 +266,10 @@ class Model:
         )
         keep, spellings = [keep] if isinstance(keep, str) else list(map(str, keep)), {}
         with use_threads(self._n_jobs):
-            for part in source_of(table).tables(unknown.schema, keep):
-                batch = read_for_prediction(fitted, part, diagnostics, unknown)
+            for batch, part in reader.batches(source_of(table), keep):
                 frames.append(answers.frame(batch, part.select(keep)))
                 spellings = {name: part.find(name) for name in keep}
-        diagnostics.report_prediction(fitted.schema)
+        reader.report()
         return in_library_of(table, pl.concat(frames, how="vertical_relaxed"), spellings)
 
     def evaluate(

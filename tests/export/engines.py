@@ -15,8 +15,7 @@ import pytest
 from pusu.core.parsing.dates import days_of_array
 from pusu.errors import quietly
 from pusu.io import as_table
-from pusu.preprocessing import ParseDiagnostics
-from pusu.training import read_for_prediction
+from pusu.training import PredictionReader
 
 DIALECTS = ("duckdb", "sqlite", "postgres")
 _TYPES = {
@@ -50,7 +49,7 @@ def _averaged_rows(fitted, frame):
     """Flag the rows that Python answers by total probability."""
     if not (unknowns := fitted.total_probability):
         return np.zeros(frame.height, bool)
-    batch = read_for_prediction(fitted, as_table(frame), ParseDiagnostics())
+    batch = PredictionReader(fitted).read(as_table(frame))
     return (unknowns.gap_bins == unknowns.layout.fine_bins(batch).T).any(axis=1)
 
 

@@ -21,9 +21,8 @@ from pusu.io import ReadOptions, Table, as_table, open_source
 from pusu.io.names import find_name
 from pusu.kernels.arrays import Floats
 from pusu.metrics.decisions import cost_vector, decide
-from pusu.preprocessing import ParseDiagnostics
 from pusu.store import load_fitted
-from pusu.training import Without, read_for_prediction
+from pusu.training import PredictionReader, Without
 
 _MOST_REASONS, _MOST_CLASSES = 12, 10
 
@@ -72,15 +71,16 @@ def explain(
     """Show why one row gets its probabilities. Give DATA with --row, or the cells with --set."""
     if (data is None) != (row is None) or (data is None) != bool(cells):
         raise click.UsageError("Give either DATA with --row N, or --set NAME=VALUE for each cell.")
-    fitted, diagnostics = load_fitted(model), ParseDiagnostics()
+    fitted = load_fitted(model)
     unknown = Without.of(fitted.schema, without)
     given = (
         _row_of_file(unknown.schema, data, row, reading)
         if data and row
         else _row_of_cells(fitted, cells, reading)
     )
-    batch = read_for_prediction(fitted, given, diagnostics, unknown)
-    diagnostics.report_prediction(fitted.schema)
+    reader = PredictionReader(fitted, unknown)
+    batch = reader.read(given)
+    reader.report()
     found, explanation = fitted.probabilities(batch)[0], Explanation(fitted, [batch])
     stakes = options.costs_by_class(costs, fitted.classes)
     raised = options.class_named(toward, fitted.classes)

@@ -17,8 +17,8 @@ from pusu.errors import DataError, notify, quietly
 from pusu.explain.answers import Answers
 from pusu.io import ReadOptions, as_table
 from pusu.io.table import Places
-from pusu.preprocessing import ParseDiagnostics, RowReader
-from pusu.training import Without, read_for_prediction
+from pusu.preprocessing import RowReader
+from pusu.training import PredictionReader, Without
 
 _MOST_TOLD = 20  # notices on standard error; every one is in its line's answer
 
@@ -47,17 +47,17 @@ def answer_lines(
     fitted: Fitted, answers: Answers, keep: Sequence[str], reading: ReadOptions, without: Without
 ) -> None:
     """Answer every line. One that cannot be read gets a null prediction and an `error`."""
-    schema, reader = without.schema, RowReader(without.schema)
+    schema, row_reader = without.schema, RowReader(without.schema)
     columns = [column.name for column in fitted.schema.columns if column.kind != "ignore"]
 
     def answer(line: str, places: Places) -> dict[str, Any]:
         if "\ufffd" in line:
             notify(f"A line is not valid {reading.encoding or 'UTF-8'}. Try --encoding.")
-        cells, diagnostics = _cells_of(line, columns, places), ParseDiagnostics()
-        table = as_table([dict.fromkeys(schema.names) | reader.complete(cells)])
+        cells, reader = _cells_of(line, columns, places), PredictionReader(fitted, without)
+        table = as_table([dict.fromkeys(schema.names) | row_reader.complete(cells)])
         table = replace(table, places=places, origin=replace(table.origin, options=reading))
-        batch = read_for_prediction(fitted, table, diagnostics, without)
-        diagnostics.report_prediction(fitted.schema)
+        batch = reader.read(table)
+        reader.report()
         kept = as_table([{name: cells.get(name) for name in keep}]) if keep else None
         return answers.frame(batch, kept).row(0, named=True)
 

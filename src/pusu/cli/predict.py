@@ -14,9 +14,8 @@ from pusu.explain.answers import Answers, Chunk
 from pusu.io import ReadOptions, open_source, open_writer
 from pusu.kernels import one_ahead
 from pusu.metrics.decisions import decision_rule
-from pusu.preprocessing import ParseDiagnostics
 from pusu.store import load_fitted
-from pusu.training import Without, read_for_prediction
+from pusu.training import PredictionReader, Without
 
 
 @click.command()
@@ -81,7 +80,7 @@ def predict(
     if not (lines or data):
         raise click.UsageError("Missing argument 'DATA...'. Name a file, or give --lines.")
     options.check_outputs([output], [model, *data])
-    fitted, diagnostics = load_fitted(model), ParseDiagnostics()
+    fitted = load_fitted(model)
     unknown = Without.of(fitted.schema, without)
     answers = Answers(
         fitted,
@@ -98,15 +97,15 @@ def predict(
         source = open_source(options.paths_of(data), reading)
         # Rows that go to a terminal or a pipe would be mixed up with the bar.
         to_file = output is not None or (sys.stdout.seekable() and not sys.stdout.isatty())
+        reader = PredictionReader(fitted, unknown)
 
         def chunks() -> Iterator[Chunk]:
-            for table in source.tables(unknown.schema, keep, "Predicting"):
-                batch = read_for_prediction(fitted, table, diagnostics, unknown)
+            for batch, table in reader.batches(source, keep, "Predicting"):
                 yield from answers.chunks(batch, table.select(keep) if keep else None)
 
         with progress_bars(to_file), open_writer(output, not no_escape) as writer:
             answers.write(one_ahead(chunks()), writer)
-        diagnostics.report_prediction(fitted.schema)
+        reader.report()
     if answers.costs is not None:
         rule = decision_rule(fitted.classes, answers.costs)
         cost = answers.expected_cost / max(answers.rows, 1)

@@ -24,13 +24,13 @@ from pusu.io.source import FileSource
 from pusu.kernels import row_chunks
 from pusu.kernels.arrays import Floats, Indices
 from pusu.metrics.evaluation import Evaluator
-from pusu.preprocessing import ParseDiagnostics, raw_labels, read_batch, settle_labels
+from pusu.preprocessing import raw_labels, read_batch, settle_labels
 from pusu.preprocessing.heuristics import is_named_like_id
 from pusu.training.counting import Count
 from pusu.training.data import Labelled, LocalData, positions_of
 from pusu.training.fitting import checked_event, count_all
 from pusu.training.parsing import RowParser
-from pusu.training.reading import read_for_prediction
+from pusu.training.reading import PredictionReader
 from pusu.training.sample import LabelCounts, Sample
 
 _MOST_SEGMENTS = 100
@@ -62,13 +62,13 @@ def evaluate(
     if group is not None and not (data.source.named and match_names([group], data.source.names)):
         group = None
     whole, segments = Evaluator(classes, costs, position), dict[str, Evaluator]()
-    diagnostics, sample, settled = ParseDiagnostics(), Sample(size=_CHECKED_ROWS), dict[Any, Any]()
+    reader, sample, settled = PredictionReader(fitted), Sample(size=_CHECKED_ROWS), dict[Any, Any]()
     has_copies: bool | None = None
     ids = _possible_ids(fitted, data) if group is None else [group]
     for rows in data.chunks(fitted.schema, "Scoring", ids if by is None else [by, *ids]):
         _settle_labels(fitted, rows, settled, whole)
         labels = rows.coded(positions_of(classes, settled), len(classes))
-        batch, sample = read_for_prediction(fitted, rows.table, diagnostics), sample.add(rows)
+        batch, sample = reader.read(rows.table), sample.add(rows)
         labelled, groups = LabelledBatch(batch, labels, rows.keys), None
         # The first rows decide, so that a table of independent rows is not searched throughout.
         if group is None and has_copies is None and not rows.table.sparse:
@@ -90,7 +90,7 @@ def evaluate(
                     _check_room(len(segments), by)
                     segments[name] = Evaluator(classes, costs, position, _MOST_SEGMENTS // 4)
                 segments[name].add(*(None if a is None else a[within] for a in arrays))  # type: ignore[arg-type]
-    diagnostics.report_prediction(fitted.schema)
+    reader.report()
     scores, checked = whole.result(), sample.settled().rows
     checked = checked[np.argsort(checked.keys)]
     with quietly():

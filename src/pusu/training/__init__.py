@@ -3,20 +3,20 @@
 from pusu.classic.merging import merge_fitted
 from pusu.training.data import Data, LocalData
 from pusu.training.fitting import Request, Trained, train_on
-from pusu.training.reading import Without, read_for_prediction
+from pusu.training.reading import PredictionReader, Without
 from pusu.training.sample import Sample
 from pusu.training.updating import forget, update
 
 __all__ = [
     "Data",
     "LocalData",
+    "PredictionReader",
     "Request",
     "Sample",
     "Trained",
     "Without",
     "forget",
     "merge_fitted",
-    "read_for_prediction",
     "train_on",
     "update",
 ]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
@@ -15,7 +15,7 @@ from pusu.core.schema import Column, Feature, Schema
 from pusu.core.terms import Lookup
 from pusu.core.wording import shown
 from pusu.errors import DataTypeError
-from pusu.io import Table
+from pusu.io import Source, Table
 from pusu.io.names import find_name
 from pusu.kernels import Strings
 from pusu.kernels.arrays import Matrix, is_sparse
@@ -89,27 +89,48 @@ def _with_gaps(matrix: Matrix, columns: list[int]) -> Matrix:
     return matrix + csr_array((*gaps, np.arange(rows + 1) * len(columns)), matrix.shape)
 
 
-def read_for_prediction(
-    fitted: Fitted, table: Table, diagnostics: ParseDiagnostics, without: Without | None = None
-) -> Batch:
-    """Read the rows, and count the categories and the numbers that the model has never seen."""
-    without = without or Without.of(fitted.schema)
-    batch = read_batch(table, without.schema, diagnostics, learning=False)
-    batch = without.blanked(batch)
-    layouts = (term.layout for term in fitted.terms if isinstance(term, Lookup))
-    axes = (a for layout in layouts if isinstance(layout, GridLayout) for a in layout.axes.values())
-    for axis in (axis for axis in axes if isinstance(axis, Levels)):
-        if len(unseen := np.flatnonzero(axis.bins_by_code(batch)[:-1] < 0)):
-            coded = batch.category(axis.feature)
-            counts = coded.counts()
-            diagnostics.add_unseen(
-                axis.feature, {coded.values[at]: counts[at] for at in unseen.tolist()}
-            )
-    if batch.rows >= _FEWEST_CHECKED and (fences := fitted.fences).names:
+class PredictionReader:
+    """Reads the rows to be scored, and keeps count of what the model has never seen in them."""
+
+    def __init__(self, fitted: Fitted, without: Without | None = None) -> None:
+        self._fitted, self._without = fitted, without or Without.of(fitted.schema)
+        self._diagnostics = ParseDiagnostics()
+
+    def batches(
+        self, source: Source, keep: Sequence[str] = (), stage: str = ""
+    ) -> Iterator[tuple[Batch, Table]]:
+        """Yield the rows in parts, each with the table that it was read from."""
+        for table in source.tables(self._without.schema, keep, stage):
+            yield self.read(table), table
+
+    def read(self, table: Table) -> Batch:
+        batch = read_batch(table, self._without.schema, self._diagnostics, learning=False)
+        batch = self._without.blanked(batch)
+        self._count_unseen(batch)
+        self._count_outside(batch)
+        return batch
+
+    def report(self) -> None:
+        """Give one notice for all the rows that were read, if any were strange."""
+        self._diagnostics.report_prediction(self._fitted.schema)
+
+    def _count_unseen(self, batch: Batch) -> None:
+        layouts = (term.layout for term in self._fitted.terms if isinstance(term, Lookup))
+        grids = (layout for layout in layouts if isinstance(layout, GridLayout))
+        for axis in (a for layout in grids for a in layout.axes.values() if isinstance(a, Levels)):
+            if len(unseen := np.flatnonzero(axis.bins_by_code(batch)[:-1] < 0)):
+                coded = batch.category(axis.feature)
+                counts = coded.counts()
+                self._diagnostics.add_unseen(
+                    axis.feature, {coded.values[at]: counts[at] for at in unseen.tolist()}
+                )
+
+    def _count_outside(self, batch: Batch) -> None:
+        if batch.rows < _FEWEST_CHECKED or not (fences := self._fitted.fences).names:
+            return
         sample = batch[np.linspace(0, batch.rows - 1, min(batch.rows, _MOST_CHECKED), dtype=int)]
-        counts = fences.count_outside(sample)
+        counts, outside = fences.count_outside(sample), self._diagnostics.outside
         # More than training may have held, and than a tenth of the rows, by more than chance.
         least = np.maximum(fences.most_outside, 0.1) * sample.rows
         for at in np.flatnonzero((counts > least + 2 * np.sqrt(least) + 1).any(axis=1)):
-            diagnostics.outside[fences.names[at]] += counts[at].sum() * batch.rows // sample.rows
-    return batch
+            outside[fences.names[at]] += counts[at].sum() * batch.rows // sample.rows
