@@ -6,11 +6,13 @@ The options of the readers are followed in io/ and preprocessing/.
 import bz2
 import gzip
 import io
+import json
 import warnings
 import zipfile
 from datetime import timedelta
 from fractions import Fraction
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -103,6 +105,25 @@ def forgotten():
     return train(columns={"x": "gaussian"}).update(row).forget(row)
 
 
+def with_a_late_key(listed_first):
+    lines = [{"x": x, "y": int(y)} for x, y in zip(X, Y, strict=True)]
+    lines[-1]["c"] = "p"
+    lines[0] |= {"c": None} if listed_first else {}
+    with mock.patch("pusu.io.files.decoding.BLOCK_BYTES", 1024):
+        return pusu.train(written("t.jsonl", "\n".join(map(json.dumps, lines))), "y", classic=True)
+
+
+def saved_within_a_small_limit(kind):
+    names = [f"{at:0500}x" for at in range(120)]
+    with mock.patch("pusu.core.limits.MAX_MANIFEST_BYTES", 20_000):
+        return saved_as("a.pusu", train(added={"name": names}, columns={"name": kind}))
+
+
+def sql_within_a_small_limit(dialect):
+    with mock.patch("pusu.export.sql.postgres.Postgres.most_columns", 4):
+        return train().to_sql("t", dialect)
+
+
 # By the advice: what is done, given whether the advice is followed.
 ADVICE = {
     # Files
@@ -133,6 +154,7 @@ ADVICE = {
     "name the --encoding": lambda ok: train(
         CSV.replace(",", "\1"), separator="\1", encoding="ascii" if ok else None
     ),
+    "Add it there": with_a_late_key,
     # Tables in Python
     "Put one text in a list": lambda ok: (
         pusu.NaiveBayes().fit(TEXTS, Y).predict(TEXTS[:1] if ok else TEXTS[0])
@@ -206,6 +228,10 @@ ADVICE = {
     "a column of seconds": lambda ok: train(
         added={"x": X if ok else [timedelta(seconds=x) for x in X]}
     ).to_sql("t", "sqlite"),
+    "or duckdb": lambda ok: sql_within_a_small_limit("duckdb" if ok else "postgres"),
+    "columns with most values": lambda ok: saved_within_a_small_limit(
+        "ignore" if ok else "category"
+    ),
     "name of an output": lambda ok: train(added={"mark" if ok else "label": X}).to_onnx(),
     "Name both in labels": lambda ok: metrics.brier_score(
         ["a"], [0.3], labels=["a", "b"] if ok else None

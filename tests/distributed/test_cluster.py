@@ -89,10 +89,12 @@ def test_weights_and_rows_that_come_in_another_order_each_time(table):
 
 
 def test_rows_that_change_between_passes(table):
-    passes = iter([table, table[1:]])
+    passes = iter([table, table[1:], table, table[1:]])
     frame = dd.from_map(lambda _: next(passes), [0], meta=table[:0])
-    with pytest.raises(DataError, match="changed between"):
+    with pytest.raises(DataError, match=r"changed between .* Persist the frame"):
         pusu.train(frame, "y", classic=True)
+    models = [pusu.train(rows, "y", classic=True) for rows in (frame.persist(), table)]
+    assert_alike(*models, table)
 
 
 def test_fit_and_update_hold_one_partition_at_a_time(table, local, monkeypatch):

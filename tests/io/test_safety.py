@@ -1,5 +1,6 @@
 """No input is overwritten, no change goes unseen, and no process waits for ever."""
 
+import multiprocessing
 import os
 import stat
 import subprocess
@@ -87,6 +88,13 @@ def test_a_forked_child_reads_unless_its_parent_has(table):
     done = subprocess.run([sys.executable, "-c", FORKING], capture_output=True, text=True)
     assert done.stdout == "15 15\n"
     assert 'get_context("spawn")' in done.stderr.splitlines()[-1]
+
+
+def test_a_spawned_child_reads_although_its_parent_has(table):
+    model = pusu.load("m.pusu")
+    expected = model.predict("table.csv")
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        assert list(pool.apply_async(model.predict, ["table.csv"]).get(60)) == list(expected)
 
 
 @pytest.mark.skipif(os.name != "posix" or os.geteuid(), reason="only root can give a file away")
