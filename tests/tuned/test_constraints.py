@@ -148,3 +148,14 @@ def test_the_flags(tmp_path, monkeypatch):
         {"age": (-1, 40.5)},
     )
     assert (chosen.max_bins, chosen.max_columns) == (3, 2)
+
+
+@pytest.mark.parametrize("options", [{}, {"pairs": 0, "max_bins": 8}])
+def test_an_order_that_the_other_columns_reverse_leaves_the_model_calibrated(options):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(14_000, 1)) + 0.3 * rng.normal(size=(14_000, 2))
+    y = rng.random(len(X)) < expit(X @ [3, -2] - 1)  # yet the rate rises with either alone
+    fitted = pusu.NaiveBayes(monotone={"x0": 1, "x1": 1}, **options).fit(X[:4000], y[:4000])
+    stated = fitted.predict_proba(X[4000:])[:, 1]
+    gaps = np.bincount((stated * 10).astype(int), stated - y[4000:])
+    assert np.abs(gaps).sum() / len(stated) < 0.03

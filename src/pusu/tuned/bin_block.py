@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -36,18 +36,15 @@ def _smooth_basis(axis: Axis, totals: Floats, bandwidth: float) -> Floats:
     return basis.T
 
 
-def _straight_basis(axis: Bins, totals: Floats) -> Floats:
-    """Return the standardised value of each range, and a function for each bin outside them."""
-    apart = np.eye(axis.size)[:, axis.ranges :]
-    if not len(axis.edges):
-        return apart
+def _line(axis: Bins, totals: Floats) -> Floats:
+    """Return the standardised value of each range, and 0 for the bins outside them."""
     edges = axis.edges / (np.abs(axis.edges).max() or 1)  # so that no square overflows
     ends = np.pad(edges, 1, "reflect", reflect_type="odd")
     middles = (ends[:-1] + ends[1:]) / 2 if len(edges) > 1 else np.arange(2.0)
     shares = divide_or_zero(totals[: axis.ranges], totals[: axis.ranges].sum())
     middles -= shares @ middles
     line = divide_or_zero(middles, np.sqrt(shares @ middles**2)).clip(-_FARTHEST, _FARTHEST)
-    return np.column_stack([np.pad(line, (0, axis.size - axis.ranges)), apart])
+    return np.pad(line, (0, axis.size - axis.ranges))
 
 
 class _Stack(NamedTuple):
@@ -86,7 +83,9 @@ class BinBlock:
         bins = [design.bins(grid) for grid in grids]
         totals = [sums_at(b, weights, g.size + 1)[:-1] for g, b in zip(grids, bins, strict=True)]
         self._totals = np.concatenate(totals)
-        self._stacks, places = _stacked(grids, _bases(grids, totals, straight))
+        self._stacks, places = _stacked(
+            grids, _bases(grids, totals, straight, design.family.monotone)
+        )
         self._places = np.concatenate(places)
         columns = np.array(
             [np.append(to, np.int32(-1)).take(b) for to, b in zip(places, bins, strict=True)]
@@ -132,7 +131,9 @@ def _without_singletons(grid: Grid, design: Design) -> Grid:
     return grid.with_axis(grid.axes[0].keeping(np.bincount(design.bins(grid), None, grid.size) > 1))
 
 
-def _bases(grids: Sequence[Grid], totals: Sequence[Floats], straight: bool) -> list[list[Floats]]:
+def _bases(
+    grids: Sequence[Grid], totals: Sequence[Floats], straight: bool, monotone: Container[str]
+) -> list[list[Floats]]:
     """Return each term's basis on each of its axes. A category alone needs none."""
     margins: dict[Axis, Floats] = {}
     for grid, counts in zip(grids, totals, strict=True):
@@ -145,8 +146,12 @@ def _bases(grids: Sequence[Grid], totals: Sequence[Floats], straight: bool) -> l
             return [side(axis) * _INTERACTION_SPREAD, *map(side, others)]
         if not isinstance(axis, Bins):
             return []
+        apart = np.eye(axis.size)[:, axis.ranges :]  # missing and special values
+        # A shape against the order would be flattened later, and the rest had relied on it.
+        if axis.feature in monotone or (straight and not len(axis.edges)):
+            return [apart]
         if straight:
-            return [_straight_basis(axis, margins[axis])]
+            return [np.column_stack([_line(axis, margins[axis]), apart])]
         return [_smooth_basis(axis, margins[axis], _BANDWIDTH) * _CURVE_SPREAD]
 
     return list(map(bases, grids))
