@@ -1,9 +1,11 @@
 import struct
 import sys
 import zipfile
+from datetime import date
 
 import openpyxl
 import pytest
+import xlwt
 
 from pusu.errors import DataError
 from tests.io.reading import learn, reread
@@ -89,6 +91,27 @@ def test_the_limit_on_cells(workbook, monkeypatch):
     assert learn(workbook(Rows=TABLE)).features["x"] == SIZES
     with pytest.raises(DataError, match=r"66 cells\. The limit is 63"):
         learn(workbook(Rows=[*TABLE, ROWS[0]]))
+
+
+def test_an_xls_workbook_is_read_as_an_xlsx_one_is(workbook, tmp_path):
+    rows = [[*TABLE[0], "city", "day", "paid"]] + [
+        [*row, ["北京", "Zürich", None][at % 3], date(2024, 3, at + 1), at % 4 == 0]
+        for at, row in enumerate(ROWS)
+    ]
+    book, as_date = xlwt.Workbook(), xlwt.easyxf(num_format_str="DD/MM/YYYY")
+    for name, lines in {"About": ABOUT, "Rows": rows}.items():
+        sheet = book.add_sheet(name)
+        for at, line in enumerate(lines):
+            for column, value in enumerate(line):
+                sheet.write(at, column, value, as_date if type(value) is date else xlwt.XFStyle())
+    book.save(tmp_path / "a.xls")
+
+    found = learn(tmp_path / "a.xls", "y")
+    expected = learn(workbook(About=ABOUT, Rows=rows), "y")
+    assert found.features["x"] == SIZES
+    assert found.features["city"][2] is None
+    assert found.kinds["day"] == "date"
+    assert (found.features, found.labels) == (expected.features, expected.labels)
 
 
 def ods_members(rows):
