@@ -103,6 +103,14 @@ def test_noise_scores_as_the_base_rate_does(shape):
     )
 
 
+@pytest.mark.parametrize(("rows", "columns"), [(1000, 100), (2000, 300)])
+def test_noise_with_rows_enough_for_the_adaptive_view_stays_at_the_base_rate(rows, columns):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(2 * rows, columns)), rng.random(rows) < 0.3
+    stated = NaiveBayes(pairs=0).fit(X[:rows], y).predict_proba(X[rows:])[:, 1]
+    assert np.abs(stated - y.mean()).mean() < 0.02
+
+
 def test_a_few_useful_columns_are_found_among_many():
     X = np.random.default_rng(0).normal(size=(1200, 400))
     y = X[:, 17] + X[:, 300] > 0

@@ -80,6 +80,11 @@ class Design:
         for term in terms:
             self.terms[term.grid.key] = term
             self._views[term.grid.key] = views_of(term.grid, float(self.examples.totals.sum()))
+        # An adaptive kernel has seen the left-out row's label, and so makes noise look useful.
+        adaptive = [term for term in terms if self._views[term.grid.key][-1].kind == "adaptive"]
+        for term, z_score in zip(adaptive, map_threads(self._z_score, adaptive), strict=True):
+            if z_score <= self._highest_by_chance:
+                self._views[term.grid.key].pop()
         return [(term, view) for term in terms for view in self._views[term.grid.key]]
 
     def _evidence(self, term: CountedGrid, view: View) -> Array:
@@ -107,9 +112,7 @@ class Design:
         z_scores = np.array(map_threads(self._z_score, terms, "Ranking columns"))
         order = np.argsort(-z_scores, kind="stable")[:MOST_FEATURES]
         self.strongest = [terms[at] for at in order]
-        clear = {
-            terms[at].grid.key for at in order if z_scores[at] > np.sqrt(2 * np.log(len(terms)))
-        }
+        clear = {terms[at].grid.key for at in order if z_scores[at] > self._highest_by_chance}
         columns: dict[Hashable, list[TermView]] = {}
         for term, view in views:
             key = (term.grid.key, view) if term.grid.key in clear else view.kind
@@ -123,6 +126,11 @@ class Design:
         gains = (self._evidence(term, self._views[term.grid.key][0]) * residuals).sum(axis=0)
         error = np.sqrt(2 * examples.balanced_weights @ gains**2)  # two rows each lend to the other
         return float(examples.balanced_weights @ gains / error) if error else 0.0
+
+    @property
+    def _highest_by_chance(self) -> float:
+        """The z-score that the luckiest of so many terms would reach, were they all noise."""
+        return float(np.sqrt(2 * np.log(len(self.terms))))
 
     def refit(self, tolerance: float = 2e-4) -> WeightFit:
         """Fit the weights, until a step gains less than this share of the loss."""
