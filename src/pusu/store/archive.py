@@ -17,15 +17,14 @@ import numpy as np
 from pusu import __version__
 from pusu.core import limits
 from pusu.core.fitted import Fitted
-from pusu.core.records import RECORDS
 from pusu.errors import DataError, FileError, MissingFileError, ModelFileError
 from pusu.io.atomic import atomic_write
 from pusu.kernels.arrays import Array
 from pusu.store.checking import check_whole
 from pusu.store.codec import Decoder, Encoder
-from pusu.store.upgrade import format_1_builders
+from pusu.store.upgrade import builders_for
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _MANIFEST, _CHECKSUMS = "manifest.json", "checksums.json"
 
 
@@ -129,7 +128,7 @@ def _read(archive: zipfile.ZipFile) -> Fitted:
     checked(_MANIFEST)
     if sorted(archive.namelist()) != sorted([*checksums, _CHECKSUMS]):
         raise ValueError("its members are not those that it lists")
-    builders = format_1_builders() if manifest["format_version"] == 1 else RECORDS
+    builders = builders_for(manifest["format_version"])
     decoder = Decoder(lambda number: _parse_array(checked(f"{number}.npy")), builders)
     return check_whole(decoder.decode(manifest["model"]))
 

@@ -1,9 +1,9 @@
-"""Opening format 1, whose records were named after classes."""
+"""Opening files of earlier formats. No other module knows of them."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 from pusu.core.grids import Bins, Grid, GridLayout
 from pusu.core.records import RECORDS
@@ -13,7 +13,25 @@ from pusu.tuned.families import WeightedBins, WeightedGrid
 from pusu.tuned.tokens import WeightedTokens
 from pusu.tuned.views import View
 
-# Records whose fields have not changed, but for new ones with defaults.
+# For each tag in a file, what builds today's record from the fields that the file gives it.
+Builders: TypeAlias = Mapping[str, Callable[..., Any]]
+
+
+def builders_for(version: int) -> Builders:
+    """Return the builders of a format's records."""
+    if version == 1:
+        return _format_1(_format_2())
+    if version == 2:
+        return _format_2()
+    return RECORDS
+
+
+def _format_2() -> Builders:
+    """Most records of format 2 are today's. The others are converted here."""
+    return RECORDS | {}
+
+
+# Format 1 named its records after classes. These are those whose fields have not changed.
 _TAGS = {
     "Bernoulli": "bernoulli",
     "BernoulliWords": "bernoulli_words",
@@ -77,9 +95,9 @@ def _weighted_bins(grid: GridLayout, weights: Any, rows: float, **same: Any) -> 
     return WeightedBins(terms=terms, **same)
 
 
-def format_1_builders() -> Mapping[str, Callable[..., Any]]:
+def _format_1(format_2: Builders) -> Builders:
     """Return, for each of format 1's records, what builds its successor from its fields."""
-    return {name: RECORDS[tag] for name, tag in _TAGS.items()} | {
+    return {name: format_2[tag] for name, tag in _TAGS.items()} | {
         "Pair": lambda first, second: Grid((first, second)),
         "Grid": lambda axes, pairs: GridLayout((*GridLayout.of_axes(axes).grids, *pairs)),
         "CellCounts": lambda grid, **same: BinCounts(grid, **same),
