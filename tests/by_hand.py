@@ -13,6 +13,7 @@ from pusu.io import as_table
 from pusu.preprocessing import read_batch
 from pusu.training import Trained
 from pusu.tuned.families import WeightedBins, WeightedGrid
+from pusu.tuned.unknowns import Mixture
 from pusu.tuned.views import View
 from tests.made_up import without_notices
 
@@ -41,11 +42,13 @@ def with_grids(table, target, grids):
         fitted = pusu.train(table, target, pairs=0)._fitted
     terms = tuple(WeightedGrid(Grid(axes), (View("raw", weight=1.0),)) for axes in grids)
     names = tuple(dict.fromkeys(name for term in terms for name in term.grid.features))
-    family = WeightedBins(names, terms, 1.0, np.zeros(len(fitted.classes)), False)
+    mixture = replace(Mixture.empty(len(fitted.classes)), enough_gaps=0.0)  # blanks have points
+    offsets = np.zeros(len(fitted.classes))
+    family = WeightedBins(names, terms, 1.0, offsets, False, mixture=mixture)
     codes = np.searchsorted(fitted.classes, table[target]).astype(np.int32)
     batch = read_batch(as_table(table), fitted.schema)
     summary = Summary.of([family], batch, Labels(codes, len(fitted.classes)))
-    return pusu.Model(Trained(fitted.estimated(mixture=None, families=(family,), summary=summary)))
+    return pusu.Model(Trained(fitted.estimated(families=(family,), summary=summary)))
 
 
 def every_shape(table):

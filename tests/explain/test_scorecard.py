@@ -12,8 +12,8 @@ from scipy.special import softmax
 
 from pusu import PusuError
 from pusu.errors import quietly
-from tests.core.test_unknowns import blanked, readings
 from tests.export.models import telling_apart, train, with_gaps
+from tests.tuned.test_unknowns import blanked, readings
 
 
 def holds(label, value):

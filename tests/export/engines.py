@@ -47,9 +47,10 @@ def _for_sqlite(cell):
 
 def _averaged_rows(fitted, frame):
     """Flag the rows that Python answers by total probability."""
-    if not (unknowns := fitted.total_probability):
+    if not fitted.gaps:
         return np.zeros(frame.height, bool)
     batch = PredictionReader(fitted).read(as_table(frame))
+    unknowns = fitted.scoring_order[-1]
     return (unknowns.gap_bins == unknowns.layout.fine_bins(batch).T).any(axis=1)
 
 

@@ -28,7 +28,7 @@ def complete(classes):
 )
 def test_onnx_averages_over_the_blank(classes, priors):
     model = train(complete(classes), priors=priors)
-    assert {"before", "after", "colour"} <= set(model._fitted.total_probability.gaps)
+    assert {"before", "after", "colour"} <= set(model._fitted.gaps)
     unseen = complete(classes)[:9].with_columns(colour=pl.lit("green"), after=None)
     frame = pl.concat([with_gaps(complete(classes)[:200]), unseen], how="vertical_relaxed")
     Onnx().check(model, frame)

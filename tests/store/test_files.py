@@ -109,7 +109,7 @@ def test_any_cut_or_flipped_byte_is_refused_or_harmless(model, path):
     [
         (in_manifest(b'"yes"', b'"yup"'), False, "does not match its checksum"),
         (
-            in_manifest(b'"format_version": 2', b'"format_version": 99'),
+            in_manifest(b'"format_version": 3', b'"format_version": 99'),
             False,
             "version 99.*Upgrade",
         ),

@@ -12,7 +12,7 @@ from scipy.special import betainc, chdtrc, expit, ndtr, ndtri
 from pusu.core.batch import Batch
 from pusu.core.fitted import Fitted
 from pusu.core.grids.scale import range_labels
-from pusu.core.unknowns import g_statistic
+from pusu.core.stats import g_statistic
 from pusu.core.wording import counted, listed, share, shown
 from pusu.errors import DataError
 from pusu.evaluation.verdict import Tone, Verdict

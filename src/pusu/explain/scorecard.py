@@ -98,7 +98,7 @@ def _information_values(fitted: Fitted, counts: Floats) -> Floats:
 def _sections(fitted: Fitted) -> Iterator[_Section]:
     weights, schema = fitted.summary.weights, fitted.schema
     yield _Section(BASELINE, ["every row"], weights[None], fitted.baseline[None])
-    gaps = fitted.total_probability.gaps if fitted.total_probability else ()
+    gaps = fitted.gaps
     for table in tabulations_of(fitted):
         labels = [_labels(axis, schema) for axis in table.axes]
         evidence = table.evidence.reshape(*map(len, labels), -1).copy()

@@ -38,9 +38,10 @@ def answer_of(
             raise refusal(f"its evidence for {listed(term.parts)} has no formula. Use Python.")
         parts += formulas
     scores = total(parts).named("score", [f"class {label}" for label in fitted.classes])
-    if (unknowns := fitted.total_probability) and unknowns.gaps:
-        evidence = [formula for _, formula in parts[1 : 1 + len(unknowns.lookup.parts)]]
-        scores = Formula("with_gaps", unknowns, scores, *evidence)
+    if fitted.gaps:
+        lookup = fitted.scoring_order[-1]
+        evidence = [formula for _, formula in parts[1 : 1 + len(lookup.parts)]]
+        scores = Formula("with_gaps", lookup, scores, *evidence)
     best = scores.reduce("max").unless_refused().named("best")
     # Where every class is ruled out, the row gets the prior.
     prior = fitted.baseline - fitted.baseline.max()
@@ -53,8 +54,7 @@ def answer_of(
 
 def notify_of_gaps(fitted: Fitted, outcome: str) -> None:
     """Name the columns in which a blank has this outcome, if there are any."""
-    gaps = fitted.total_probability.gaps if fitted.total_probability else ()
-    if columns := dict.fromkeys(fitted.schema.features[name].column for name in gaps):
+    if columns := dict.fromkeys(fitted.schema.features[name].column for name in fitted.gaps):
         notify(
             f"Rows with a blank in {listed(columns, len(columns))} get {outcome}, because training "
             "had too few blanks there to learn from. Predict those rows with pusu or ONNX, which "

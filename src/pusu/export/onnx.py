@@ -16,12 +16,12 @@ from pusu.core.grids import Levels
 from pusu.core.parsing.values import category_of, missing_numbers
 from pusu.core.schema import Column, Schema
 from pusu.core.spelling import TRUTH_AND_DIGIT, by_key
-from pusu.core.unknowns import LEAST_PROBABILITY, TotalProbability
 from pusu.core.wording import shown
 from pusu.errors import DataError, PusuError
 from pusu.export.answer import answer_of
 from pusu.export.printer import Printer
 from pusu.kernels.arrays import Array, Floats
+from pusu.tuned.unknowns import LEAST_PROBABILITY, AveragingLookup
 
 try:
     from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
@@ -247,8 +247,8 @@ class OnnxPrinter(Printer[str]):
     def stack(self, *values: str) -> str:
         return self.node("Concat", *values, axis=1)
 
-    def with_gaps(self, unknowns: TotalProbability, scores: str, *evidence: str) -> str:
-        """Replace the scores of the rows with a gap, as `TotalProbability` does."""
+    def with_gaps(self, unknowns: AveragingLookup, scores: str, *evidence: str) -> str:
+        """Replace the scores of the rows with a gap, as `AveragingLookup` does."""
         bins = self.stack(*map(self.write, unknowns.layout.bin_formulas.values()))
         gaps = self.apply("double", self.apply("=", bins, self.constant(unknowns.gap_bins)))
         any_gap = self.node("ReduceMax", gaps, self.axis(1), keepdims=0)
@@ -264,11 +264,11 @@ class OnnxPrinter(Printer[str]):
         gaps = any_of(gaps, unknowns.dependencies[0])
         terms = any_of(gaps, unknowns.dependencies[1])
         informants, logs, moments = unknowns.components
-        classes, components = len(unknowns.prior_shift), logs.shape[1]
+        classes, components = len(unknowns.context.prior_shift), logs.shape[1]
         by_term = self.reshape(by_term, len(evidence), classes)
         taken = self.node("MatMul", self.reshape(terms, 1, len(evidence)), by_term)
         known = self.apply("-", found, self.reshape(taken, classes))
-        known = self.apply("-", known, self.constant(unknowns.prior_shift))
+        known = self.apply("-", known, self.constant(unknowns.context.prior_shift))
 
         bins = self.cases(self.node("Cast", gaps, to=_BOOL), self.constant(-1), bins)
         table, lifts = self.tensor(logs), [self.constant(logs[0])]
@@ -286,7 +286,9 @@ class OnnxPrinter(Printer[str]):
         posterior = self.reshape(self.node("Softmax", self.node("Sum", *lifts)), components, 1)
         averaged = self.node("MatMul", self.node("Softmax", logits, axis=1), posterior)
         averaged = self.clip(self.reshape(averaged, classes), LEAST_PROBABILITY, math.inf)
-        averaged = self.apply("+", self.apply("ln", averaged), self.constant(unknowns.prior_shift))
+        averaged = self.apply(
+            "+", self.apply("ln", averaged), self.constant(unknowns.context.prior_shift)
+        )
         averaged = self.cases(self.node("IsInf", found), found, averaged)
         return self.node("ScatterND", scores, rows, averaged)
 

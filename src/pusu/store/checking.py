@@ -19,6 +19,7 @@ from pusu.core.terms.ceiling import Ceiling
 from pusu.core.text import Columns
 from pusu.errors import quietly
 from pusu.kernels import Strings
+from pusu.tuned.unknowns import AveragingLookup
 
 _hints: Callable[[type], dict[str, Any]] = cache(get_type_hints)
 
@@ -89,12 +90,13 @@ def check_whole(fitted: Any) -> Fitted:
 
 def _rest_is_sound(fitted: Fitted) -> bool:
     """Check what a trial row may not reach: the mixture, the score counts and missing shares."""
-    mixture, scores = fitted.mixture, fitted.score_counts
-    if mixture and (
-        mixture.counts.shape != (mixture.starts[-1], len(mixture.class_counts))
-        or mixture.class_counts.shape[1:] != fitted.baseline.shape
-    ):
-        return False
+    for mixture in (term.mixture for term in fitted.terms if isinstance(term, AveragingLookup)):
+        components = len(mixture.class_counts)
+        if mixture.counts.shape != (mixture.starts[-1], components):
+            return False
+        if mixture.class_counts.shape != (components, len(fitted.classes)):
+            return False
+    scores = fitted.score_counts
     if scores and (scores.counts.ndim != 1 or len(scores.counts) < 2):
         return False
     return all(0 <= rule.missing_share <= 1 for rule in fitted.schema.rules.values())

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, TypeAlias
 
+from pusu.core.fitted import Fitted
 from pusu.core.grids import Bins, Grid, GridLayout
 from pusu.core.records import RECORDS
 from pusu.core.stats import BinCounts
 from pusu.core.terms import Lookup, WeightedWords
 from pusu.tuned.families import WeightedBins, WeightedGrid
 from pusu.tuned.tokens import WeightedTokens
+from pusu.tuned.unknowns import AveragingLookup, Mixture
 from pusu.tuned.views import View
 
 # For each tag in a file, what builds today's record from the fields that the file gives it.
@@ -28,7 +31,26 @@ def builders_for(version: int) -> Builders:
 
 def _format_2() -> Builders:
     """Most records of format 2 are today's. The others are converted here."""
-    return RECORDS | {}
+    return RECORDS | {"model": _model}
+
+
+def _model(mixture: Mixture | None = None, **same: Any) -> Fitted:
+    """Move a tuned model's mixture into the family and the term of its bins."""
+    model = Fitted(**same)
+    if model.tuning is None:
+        return model
+    if mixture is None:  # as in format 1, where every blank had fixed evidence
+        mixture = replace(Mixture.empty(len(model.classes)), enough_gaps=0.0)
+    families, terms = [], []
+    for (family, stats), term in zip(model.parts, model.terms, strict=True):
+        if isinstance(family, WeightedBins):
+            assert isinstance(term, Lookup)
+            assert isinstance(term.layout, GridLayout)
+            family = replace(family, mixture=mixture)
+            term = AveragingLookup(term.layout, term.table, term.base, stats=stats, mixture=mixture)
+        families.append(family)
+        terms.append(term)
+    return replace(model, families=tuple(families)).with_terms(model.baseline, terms)
 
 
 # Format 1 named its records after classes. These are those whose fields have not changed.

@@ -22,6 +22,7 @@ from pusu.kernels.arrays import Floats, Indices, divide_or_zero, take_or_zero
 from pusu.tuned.centring import centre
 from pusu.tuned.horizon import extend_horizons
 from pusu.tuned.merging import make_monotone
+from pusu.tuned.unknowns import AveragingLookup, Mixture
 from pusu.tuned.views import View, views_of
 
 
@@ -77,6 +78,7 @@ class WeightedBins(Family):
     correction: Lookup | None = None
     # 1 for each number with which the last of two classes never falls, and -1 if it never rises.
     monotone: Mapping[str, int] = field(default_factory=dict)
+    mixture: Mixture | None = None  # without one, the columns are taken to be independent
 
     def with_terms(self, terms: Sequence[WeightedGrid]) -> Self:
         """Return the family with these terms. A column's categories are left to its counts."""
@@ -120,7 +122,8 @@ class WeightedBins(Family):
         # Beside text, the texts take the whole of what a class of one row may gain.
         if ceiling := Ceiling.of(_class_totals(stats) * self.unit, 0 if self.beside_text else 1):
             ceiling.scale(table, layout.starts)
-        return Lookup(layout, table, base)
+        mixture = self.mixture or Mixture.empty(len(shares), self.unit)
+        return AveragingLookup(layout, table, base, stats=stats, mixture=mixture)
 
     def notices(self, stats: BinCounts, classes: Sequence[Label]) -> list[str]:
         return pruning_notices(stats)
@@ -129,4 +132,6 @@ class WeightedBins(Family):
         correction = self.correction
         if correction is not None:
             correction = replace(correction, table=take_or_zero(correction.table, sources, 1))
-        return replace(self, offsets=take_or_zero(self.offsets, sources, 0), correction=correction)
+        offsets = take_or_zero(self.offsets, sources, 0)
+        mixture = self.mixture and self.mixture.take_classes(sources)
+        return replace(self, offsets=offsets, correction=correction, mixture=mixture)

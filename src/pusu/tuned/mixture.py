@@ -10,14 +10,14 @@ import numpy as np
 from pusu.core.batch import Labels
 from pusu.core.fitted import Fitted
 from pusu.core.grids import Axis, Bins
-from pusu.core.stats import BinCounts
-from pusu.core.unknowns import Mixture, g_statistic
+from pusu.core.stats import BinCounts, g_statistic
 from pusu.kernels import NO_THRESHOLD, loops
 from pusu.kernels.arrays import Codes, Floats, divide_or_zero, sums_at
 from pusu.tuned.binning import coarsen
 from pusu.tuned.copies import Copies, fingerprints
 from pusu.tuned.families import WeightedBins
 from pusu.tuned.sample import TuningSample
+from pusu.tuned.unknowns import Mixture
 
 _MOST_AXES, _RANGES, _LEVELS = 64, 16, 24
 _MOST_ROWS, _ROUNDS = 3000, 5
@@ -42,7 +42,8 @@ def with_mixture(fitted: Fitted, sample: TuningSample) -> Fitted:
     """Return the model, not yet `estimated`, with a mixture that is fitted on the sample."""
     family, stats = next((f, stats) for f, stats in fitted.parts if isinstance(f, WeightedBins))
     mixture = fit_mixture(stats, sample, family.unit)
-    return replace(fitted, mixture=replace(mixture, silent=tuple(family.monotone)))
+    mixed = replace(family, mixture=replace(mixture, silent=tuple(family.monotone)))
+    return replace(fitted, families=tuple(mixed if f is family else f for f in fitted.families))
 
 
 def fit_mixture(stats: BinCounts, sample: TuningSample, unit: float) -> Mixture:

@@ -18,9 +18,7 @@ from pusu.core.fitted.row_scoring import RowScorer, compile_row_scorer
 from pusu.core.records import record
 from pusu.core.schema import Column, Label, Schema
 from pusu.core.settings import Settings
-from pusu.core.stats import BinCounts
-from pusu.core.terms import Lookup, Term, Words
-from pusu.core.unknowns import Mixture, TotalProbability, unlearned_gaps
+from pusu.core.terms import Term
 from pusu.errors import notify
 from pusu.kernels import loops, map_threads, row_chunks
 from pusu.kernels.arrays import Array, Floats, Indices, log_sum_exp, softmax, take_or_zero
@@ -71,8 +69,7 @@ class Fitted:
     baseline: Floats = None  # type: ignore[assignment]  # these two are set by `estimated`
     terms: tuple[Term, ...] = ()
     validation: Assessment | None = None
-    mixture: Mixture | None = None  # a tuned model's, but for those of format 1
-    score_counts: ScoreCounts | None = None  # likewise
+    score_counts: ScoreCounts | None = None  # a tuned model's
 
     def estimated(self, **changes: Any) -> Fitted:
         """Return the model with these fields changed, and its terms estimated anew."""
@@ -80,7 +77,12 @@ class Fitted:
         baseline = log_prior(new.settings, new.classes, new.summary.weights)
         terms = tuple(family.estimate(stats) for family, stats in new.parts)
         baseline += sum(term.base for term in terms if term.base is not None)
-        return replace(new, baseline=baseline, terms=terms)
+        return new.with_terms(baseline, terms)
+
+    def with_terms(self, baseline: Floats, terms: Sequence[Term]) -> Fitted:
+        """Return the model that scores with this baseline and these terms."""
+        model = replace(self, baseline=baseline, terms=tuple(terms))
+        return replace(model, terms=tuple(term.in_model(model) for term in terms))
 
     def without_priors(self) -> Fitted:
         """Return the model for rows like those of training, whose classes have their shares."""
@@ -120,7 +122,6 @@ class Fitted:
             families=tuple(family.take_classes(sources) for family in self.families),
             summary=self.summary.take_classes(sources),
             tuning=self.tuning and self.tuning.take_classes(sources),
-            mixture=self.mixture and self.mixture.take_classes(sources),
         )
 
     @cached_property
@@ -138,43 +139,28 @@ class Fitted:
     def fences(self) -> Fences:
         return Fences.of(self.parts, self.schema, self.settings.time)
 
-    @cached_property
-    def total_probability(self) -> TotalProbability | None:
-        """What averages over unknown columns. In a classic model their factors just drop out."""
-        lookup = next((term for term in self.terms if isinstance(term, Lookup)), None)
-        if self.tuning is None or lookup is None or not lookup.parts:
-            return None
-        (stats,) = (stats for stats in self.summary.stats if isinstance(stats, BinCounts))
-        weights = self.summary.weights
-        prior = log_prior(self.settings, self.classes, weights)
-        possible, shift = np.isfinite(prior), np.zeros(len(weights))
-        shift[possible] = prior[possible] - np.log(weights[possible] / weights.sum())
-        return TotalProbability(
-            lookup,
-            stats,
-            self.mixture or Mixture.empty(len(weights)),
-            unlearned_gaps(self.mixture, stats, self.schema) if self.mixture else [],
-            weights * possible,
-            shift,
-            self.baseline if len(self.terms) == 1 else None,
-            additive=not self.settings.pairs,
-        )
+    @property
+    def gaps(self) -> list[str]:
+        """The features in which a blank has no fixed evidence, but is averaged over."""
+        return [name for term in self.terms for name in term.gaps]
 
     @cached_property
-    def _direct_terms(self) -> list[Term]:
-        """The terms that score by themselves. `total_probability` is added after them."""
-        total = self.total_probability
-        return [term for term in self.terms if total is None or term is not total.lookup]
+    def scoring_order(self) -> list[Term]:
+        """The terms, in the order in which they are added to the baseline."""
+        return sorted(self.terms, key=lambda term: term.scored_last)
 
     def evidence(self, batch: Batch) -> Floats:
         """Return rows by the terms' parts by classes. With the baseline, it sums to the scores."""
-        total, nothing = self.total_probability, np.zeros((batch.rows, 0, len(self.classes)))
-        by_term = {term: term.evidence(batch) for term in self._direct_terms}
-        if total:
-            before = self.baseline + np.hstack([nothing, *by_term.values()]).sum(axis=1)
-            by_term[total.lookup] = total.evidence_after(batch, before)
+        scores = np.tile(self.baseline, (batch.rows, 1))
+        by_term = {}
+        for term in self.scoring_order:
+            by_term[term] = term.evidence_after(batch, scores)
+            if term is not self.scoring_order[-1]:
+                scores += by_term[term].sum(axis=1)
         ordered = [by_term[term] for term in self.terms]
-        return ordered[0] if len(ordered) == 1 else np.hstack([nothing, *ordered])
+        if len(ordered) == 1:
+            return ordered[0]
+        return np.hstack([np.zeros((batch.rows, 0, len(self.classes))), *ordered])
 
     def _scores(self, batch: Batch, exact: bool, finish: Callable[[Floats], int]) -> Floats:
         """Return the rows' scores, each chunk passed through `finish` while it is in the cache.
@@ -188,15 +174,11 @@ class Fitted:
             else [64]
         )
 
-        total = self.total_probability
-
         def score(rows: slice) -> int:
             block, chunk = scores[rows], batch[rows]
             loops.spread_row(self.baseline, False, block)
-            for term in self._direct_terms:
+            for term in self.scoring_order:
                 term.add_scores(chunk, block, exact)
-            if total:
-                total.add_scores(chunk, block)
             return finish(block)
 
         if hopeless := sum(map_threads(score, row_chunks(batch.rows, size))):
@@ -244,12 +226,9 @@ class Fitted:
 
     def row_probabilities(self, row: Row, unknown: frozenset[str] = frozenset()) -> list[float]:
         """Return one parsed row's probabilities, without the cost of making a batch."""
-        scores, total = self.baseline[None].copy(), self.total_probability
-        for term in self._direct_terms:
-            if not (isinstance(term, Words) and term.is_among(unknown)):
-                term.add_row(row, scores)
-        if total:
-            total.add_row(row, scores, unknown)
+        scores = self.baseline[None].copy()
+        for term in self.scoring_order:
+            term.add_row(row, scores, unknown)
         if self._to_probabilities(scores):
             _notify_hopeless(1)
         return scores[0].tolist()

@@ -1,8 +1,10 @@
 """What every term does."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -11,6 +13,9 @@ from pusu.core.formula import Formula
 from pusu.core.grids import Variable
 from pusu.core.terms.description import Tabulation
 from pusu.kernels.arrays import Floats
+
+if TYPE_CHECKING:
+    from pusu.core.fitted import Fitted
 
 # Evidence is cut off here, so that the sum over any number of columns stays finite.
 LARGEST_EVIDENCE = 1e290
@@ -24,6 +29,16 @@ class Term(ABC):
     """
 
     base: Floats | None = None  # by class: what it leaves to the model's baseline to add
+    scored_last: ClassVar[bool] = False  # what it adds depends on what the others have added
+
+    @property
+    def gaps(self) -> Sequence[str]:
+        """The features in which a blank has no fixed evidence, but is averaged over."""
+        return ()
+
+    def in_model(self, model: Fitted) -> Term:
+        """Return the term as it scores in this model, whose baseline and terms are estimated."""
+        return self
 
     @property
     @abstractmethod
@@ -45,12 +60,19 @@ class Term(ABC):
     def evidence(self, batch: Batch, exact: bool = False) -> Floats:
         """Return the evidence as rows by parts by classes: zero where a factor is left out."""
 
+    def evidence_after(self, batch: Batch, before: Floats) -> Floats:
+        """Return the evidence that `add_scores` adds to the scores `before`, split by part."""
+        return self.evidence(batch)
+
     def add_scores(self, batch: Batch, scores: Floats, exact: bool = False) -> None:
         """Add the parts' evidence to `scores`, which is rows by classes."""
         scores += self.evidence(batch, exact).sum(axis=1)
 
-    def add_row(self, row: Row, scores: Floats) -> None:
-        """Add one row's evidence to `scores`, as `add_scores` does for a batch."""
+    def add_row(self, row: Row, scores: Floats, unknown: frozenset[str]) -> None:
+        """Add one row's evidence to `scores`, as `add_scores` does for a batch.
+
+        The `unknown` features are blank in the row, though their values may exist.
+        """
         self.add_scores(Batch.of_row(row, self.parts), scores)
 
     def chunk_rows(self, batch: Batch) -> int:

@@ -38,7 +38,7 @@ class Lookup(Term):
     def add_scores(self, batch: Batch, scores: Floats, exact: bool = False) -> None:
         self.layout.add_scores(batch, self.table, scores)
 
-    def add_row(self, row: Row, scores: Floats) -> None:
+    def add_row(self, row: Row, scores: Floats, unknown: frozenset[str]) -> None:
         self.layout.add_row(row, self.table, scores)
 
     def evidence(self, batch: Batch, exact: bool = False) -> Floats:

@@ -76,8 +76,9 @@ class Words(Term):
         scores = [self.score_bag(self.source.bag(batch[rows])) for rows in chunks]
         return np.concatenate(scores)[:, None, :]
 
-    def add_row(self, row: Row, scores: Floats) -> None:
-        scores += self.score_bag(self.source.bag(self.source.batch_of(row)))
+    def add_row(self, row: Row, scores: Floats, unknown: frozenset[str]) -> None:
+        if not self.is_among(unknown):
+            scores += self.score_bag(self.source.bag(self.source.batch_of(row)))
 
     def chunk_rows(self, batch: Batch) -> int:
         return -(-batch.rows // len(token_chunks(self.source, batch, len(self.counts.totals))))

@@ -9,7 +9,6 @@ import numpy as np
 
 from pusu.core.grids import Levels
 from pusu.core.schema import Column, Schema
-from pusu.core.unknowns import TotalProbability
 from pusu.export.printer import Printer
 from pusu.export.sql.categories import bins_by_key, read_key
 from pusu.export.sql.dialect import Dialect, chain
@@ -17,6 +16,7 @@ from pusu.export.sql.inputs import Inputs
 from pusu.export.sql.layout import call, case, comment
 from pusu.export.sql.steps import QueryPlan, Stage
 from pusu.kernels.arrays import Array, Floats
+from pusu.tuned.unknowns import AveragingLookup
 
 Sql: TypeAlias = list[str]
 
@@ -108,7 +108,7 @@ class SqlPrinter(Printer[Sql]):
         self._inputs.refuse(*condition)
         return value
 
-    def with_gaps(self, unknowns: TotalProbability, scores: Sql, *evidence: Sql) -> Sql:
+    def with_gaps(self, unknowns: AveragingLookup, scores: Sql, *evidence: Sql) -> Sql:
         """Refuse the rows with a gap: averaging would take thousands of expressions for each."""
         layout = unknowns.layout
         for name in unknowns.gaps:

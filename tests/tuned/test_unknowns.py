@@ -1,6 +1,7 @@
 """Total probability over unknown columns, on simulated tables with a known truth."""
 
-from dataclasses import replace
+import json
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,6 @@ from scipy.special import expit, softmax
 
 import pusu
 from pusu.errors import DataError
-from pusu.training import Trained
 
 pytestmark = pytest.mark.filterwarnings("ignore::pusu.errors.PusuWarning")
 
@@ -93,7 +93,7 @@ def test_a_few_blanks_that_tell_the_class_are_learned():
     rows = twins(3000, offset=-4)[0]
     events = np.flatnonzero(rows["y"].to_numpy())[:15]
     model = pusu.train(rows.with_columns(rows["kind"].clone().scatter(events, None)), "y")
-    assert "kind" not in model._fitted.total_probability.gaps
+    assert "kind" not in model._fitted.gaps
 
 
 @pytest.mark.parametrize("priors", [None, {False: 0.9, True: 0.1}])
@@ -210,19 +210,18 @@ def test_order_threads_and_whole_weights_change_nothing():
 def test_no_component_holds_a_lone_row(copies):
     rng = np.random.default_rng(0)
     rows = pl.DataFrame(rng.normal(size=(400, 12))).with_columns(y=rng.random(400) < 0.5)
-    mixture = pusu.train(pl.concat([rows, *[rows[:1]] * copies]), "y")._fitted.mixture
+    mixture = pusu.train(pl.concat([rows, *[rows[:1]] * copies]), "y")._fitted.terms[0].mixture
     assert mixture.counts.shape[1] >= 2
     for counts in mixture.counts.T:
         largest = [counts[span].max() / counts[span].sum() for span in mixture.spans]
         assert np.mean(largest) < 0.9
 
 
-def test_a_model_without_a_mixture_reads_a_gap_as_no_evidence(model):
-    """So do the models of format 1. `without` takes their columns to be independent."""
-    old, new = pusu.Model(Trained(replace(model._fitted, mixture=None))), twins(500, 1)[0]
-    told = old.explain(blanked(new, "b"))
-    assert not told.evidence[:, told.names.index("b")].any()
-    assert old.predict_one({}, without=["a", "b", "kind"])[True] == pytest.approx(0.5, abs=0.02)
+def test_a_model_of_format_1_reads_a_gap_as_no_evidence():
+    path = Path(__file__).parents[1] / "store/released/format-1/tuned.pusu"
+    rows = pl.DataFrame(json.loads(path.with_suffix(".json").read_text("utf-8"))["rows"])
+    told = pusu.load(path).explain(blanked(rows, "tenure"))
+    assert not told.evidence[:, told.names.index("tenure")].any()
 
 
 @pytest.mark.parametrize("direction", [1, -1])

@@ -12,9 +12,9 @@ import numpy as np
 
 from pusu.core.grids import Axis, Grid, GridLayout
 from pusu.core.stats import BinCounts
-from pusu.core.unknowns.mixture import Mixture, mixture_bins
 from pusu.kernels import loops, transpose_aligned
 from pusu.kernels.arrays import Codes, Floats, divide_or_zero, softmax
+from pusu.tuned.unknowns.mixture import Mixture, mixture_bins
 
 
 class Components(NamedTuple):

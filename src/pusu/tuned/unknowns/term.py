@@ -12,74 +12,80 @@ The user's priors are taken out of the baseline first, and put back afterwards.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import field, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
 from pusu.core.batch import Batch, Row
+from pusu.core.fitted import Fitted
+from pusu.core.fitted.priors import log_prior
 from pusu.core.grids import GridLayout
-from pusu.core.schema import Schema
-from pusu.core.stats import BinCounts
-from pusu.core.terms import Lookup
-from pusu.core.unknowns.components import Components, components_of
-from pusu.core.unknowns.mixture import Mixture
+from pusu.core.records import record
+from pusu.core.stats import BinCounts, g_statistic
+from pusu.core.terms import Lookup, Term
 from pusu.kernels import loops, one_blas_thread
 from pusu.kernels.arrays import Codes, Flags, Floats, Indices, divide_or_zero, sums_at
+from pusu.tuned.unknowns.components import Components, components_of
+from pusu.tuned.unknowns.mixture import Mixture
 
 LEAST_PROBABILITY = 1e-300  # keeps its log finite
 
 
-def g_statistic(counts: Floats, shares: Floats) -> float:
-    """Return the G statistic of counts by class (the last axis), against the classes' shares."""
-    ratios = divide_or_zero(counts, counts.sum(axis=-1, keepdims=True) * shares)
-    return float(2 * (counts * np.log(np.where(ratios > 0, ratios, 1))).sum())
+@record("model_context")
+class ModelContext:
+    """What the average needs to know of the rest of the model."""
+
+    class_weights: Floats  # 0 for a class that cannot be predicted
+    prior_shift: Floats  # by class: the log of the user's prior over its share of the rows
+    baseline: Floats | None  # without that shift; None if other terms add to it
+    additive: bool  # the user asked for one term to a column, as on a scorecard
+    lengths: tuple[str, ...]  # the features that are a text's length, which a blank has too
+
+    @classmethod
+    def of(cls, model: Fitted) -> ModelContext:
+        weights = model.summary.weights
+        prior = log_prior(model.settings, model.classes, weights)
+        possible = np.isfinite(prior)
+        prior_shift = np.zeros(len(weights))
+        prior_shift[possible] = prior[possible] - np.log(weights[possible] / weights.sum())
+        features = model.schema.features
+        return cls(
+            class_weights=weights * possible,
+            prior_shift=prior_shift,
+            baseline=model.baseline - prior_shift if len(model.terms) == 1 else None,
+            additive=not model.settings.pairs,
+            lengths=tuple(name for name in features if features[name].part == "length"),
+        )
 
 
-def unlearned_gaps(mixture: Mixture, stats: BinCounts, schema: Schema) -> list[str]:
-    """Return the features with too few blanks to learn from, unless those clearly tell a class."""
-    freedom = stats.counts.shape[1] - 1
-    chance = freedom + mixture.gap_deviations * np.sqrt(2 * freedom) + mixture.gap_margin
-    features = []
-    for key, axis in stats.layout.axes.items():
-        if len(axis.features) == 1 and schema.features[axis.feature].part != "length":
-            counts = stats.counts[stats.layout.spans[key,]]
-            gaps = counts[axis.missing_bin] * mixture.unit
-            if not gaps.any() or (
-                gaps.sum() < mixture.enough_gaps
-                and g_statistic(gaps, counts.sum(axis=0) / counts.sum()) <= chance
-            ):
-                features.append(axis.feature)
-    return features
+@record("averaging_lookup")
+class AveragingLookup(Lookup):
+    """A lookup that averages over the unknown features of a row, by the formula above.
 
-
-@dataclass(frozen=True, eq=False)
-class TotalProbability:
-    """Stands in for a tuned model's lookup, and is added after every other term.
-
-    A row's unknown features are those of `batch.unknown`, and its blanks among `gaps`.
+    A row's unknown features are those of `batch.unknown`, and its blanks among `gaps`. Every
+    variable that a term reads must also have a term to itself.
     """
 
-    lookup: Lookup
-    stats: BinCounts  # that the lookup was estimated from
-    mixture: Mixture
-    unlearned: Sequence[str]  # the features whose blanks have no evidence of their own
-    class_weights: Floats
-    prior_shift: Floats  # by class: the log of the user's prior over its share of the rows
-    baseline: Floats | None  # None where the model has other terms, which are part of it
-    additive: bool = False  # the user asked for one term to a column, as on a scorecard
+    scored_last: ClassVar[bool] = True
 
-    @property
-    def layout(self) -> GridLayout:
-        assert isinstance(self.lookup.layout, GridLayout)
-        return self.lookup.layout
+    layout: GridLayout
+    stats: BinCounts = field(kw_only=True)  # the training rows, on the same layout
+    mixture: Mixture = field(kw_only=True)
+    context: ModelContext = field(kw_only=True, default=None)  # type: ignore[assignment]
+
+    def in_model(self, model: Fitted) -> Term:
+        if not self.parts:
+            return Lookup(self.layout, self.table, self.base)
+        return replace(self, context=ModelContext.of(model))
 
     @cached_property
     def components(self) -> Components:
-        baseline = None if self.baseline is None else self.baseline - self.prior_shift
+        context = self.context
         with one_blas_thread():
             return components_of(
-                self.mixture, self.stats, self.lookup.table, self.class_weights, baseline
+                self.mixture, self.stats, self.table, context.class_weights, context.baseline
             )
 
     @cached_property
@@ -88,13 +94,31 @@ class TotalProbability:
 
         In an additive model a blank keeps its fixed points wherever those answer nearly as well.
         """
-        if not (self.additive and self.unlearned and self.baseline is not None):
-            return self.unlearned
-        layout, baseline = self.layout, self.baseline - self.prior_shift
+        unlearned = self._unlearned_blanks()
+        baseline = self.context.baseline
+        if not (self.context.additive and unlearned and baseline is not None):
+            return unlearned
+        layout = self.layout
         blanks = [layout.spans[key,].start + a.missing_bin for key, a in layout.axes.items()]
-        costs = self.components.costs_of_fixing(baseline, self.lookup.table[blanks])
+        costs = self.components.costs_of_fixing(baseline, self.table[blanks])
         by_feature = dict(zip(layout.axes, costs, strict=True))
-        return [name for name in self.unlearned if by_feature[name] > self.mixture.cost_of_points]
+        return [name for name in unlearned if by_feature[name] > self.mixture.cost_of_points]
+
+    def _unlearned_blanks(self) -> list[str]:
+        """Return the features with too few blanks to learn from, unless those tell a class."""
+        mixture = self.mixture
+        freedom = self.table.shape[1] - 1
+        chance = freedom + mixture.gap_deviations * np.sqrt(2 * freedom) + mixture.gap_margin
+        features = []
+        for key, axis in self.layout.axes.items():
+            if len(axis.features) > 1 or axis.feature in self.context.lengths:
+                continue
+            counts = self.stats.counts[self.stats.layout.spans[key,]]
+            blanks = counts[axis.missing_bin] * mixture.unit
+            shares = divide_or_zero(counts.sum(axis=0), counts.sum())
+            if blanks.sum() < mixture.enough_gaps and g_statistic(blanks, shares) <= chance:
+                features.append(axis.feature)
+        return features
 
     @cached_property
     def gap_bins(self) -> Codes:
@@ -117,7 +141,7 @@ class TotalProbability:
         of_terms = [np.resize([places[key] for key in g.key], depth) for g in self.layout.grids]
         return np.transpose(of_variables), np.transpose(of_terms)
 
-    def add_scores(self, batch: Batch, scores: Floats) -> None:
+    def add_scores(self, batch: Batch, scores: Floats, exact: bool = False) -> None:
         self._add(self.layout.fine_bins(batch), batch.unknown, scores)
 
     def add_row(self, row: Row, scores: Floats, unknown: frozenset[str]) -> None:
@@ -129,7 +153,7 @@ class TotalProbability:
 
         `before` is, for each row, the sum of the baseline and of the model's other terms.
         """
-        evidence, found = self.lookup.evidence(batch), before.copy()
+        evidence, found = self.evidence(batch), before.copy()
         if (terms := self._add(self.layout.fine_bins(batch), batch.unknown, found)) is not None:
             evidence[terms.T] = 0
             rows = np.flatnonzero(terms.any(axis=0))
@@ -143,7 +167,7 @@ class TotalProbability:
     def _strengths(self) -> Floats:
         """Each single column's variance of evidence. Other terms get next to nothing."""
         layout, totals = self.layout, self.stats.counts.sum(axis=1)
-        spreads = self.lookup.table.var(axis=1) * divide_or_zero(totals, totals.sum())
+        spreads = self.table.var(axis=1) * divide_or_zero(totals, totals.sum())
         by_term = sums_at(layout.part_of_each, spreads[:-1], len(layout.grids)) + 1e-12
         return by_term * [len(grid.features) == 1 for grid in layout.grids] + 1e-300
 
@@ -160,7 +184,7 @@ class TotalProbability:
             gaps = gaps[of_variables].any(axis=0)
             terms = gaps[of_terms].any(axis=0)
             bins |= -gaps.view(np.int8)  # -1 is no bin, so that the known terms alone are added
-        loops.add_crossed(bins, layout.crossing, layout.starts, self.lookup.table, scores)
+        loops.add_crossed(bins, layout.crossing, layout.starts, self.table, scores)
         if terms is not None:
             rows = np.flatnonzero(gaps.any(axis=0))
             scores[rows] = self._averaged(bins.take(rows, 1), terms.take(rows, 1), scores[rows])
@@ -172,7 +196,7 @@ class TotalProbability:
         chosen = np.zeros((len(informants) + 1, len(known)), np.int32)
         for row, (variable, rows_by_bin) in zip(chosen, informants.items(), strict=False):
             loops.map_codes(bins[variable], rows_by_bin, row)
-        found = known - self.prior_shift
+        found = known - self.context.prior_shift
         loops.average_softmax(chosen.T, terms.T, logs, moments, found)
-        found = np.log(np.maximum(found, LEAST_PROBABILITY)) + self.prior_shift
+        found = np.log(np.maximum(found, LEAST_PROBABILITY)) + self.context.prior_shift
         return np.where(np.isfinite(known), found, known)
