@@ -1,0 +1,113 @@
+"""One message as a row."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.message import Message
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from pusu.io.mail import mime
+from pusu.io.mail.html import words_and_links
+
+# The date orders the mails, and is no predictor: next month's mail has other dates.
+KINDS = {"date": "ignore", "from": "text", "subject": "text", "text": "text", "headers": "text"}
+
+_LONGEST_TEXT = 3000  # characters of the body
+_LONGEST_LINKS = 1000
+_LONGEST_HEADERS = 2000
+
+# Only these are read, because no list could name every header in which a filter leaves its
+# verdict, or a mail program the folder that the mail was put in.
+_HEADERS = (
+    "return-path",
+    "reply-to",
+    "sender",
+    "to",
+    "cc",
+    "list-id",
+    "precedence",
+    "x-mailer",
+    "user-agent",
+    "x-priority",
+)
+_VERDICT = r"(?:(?:possible|probable|suspected|likely) )?(?:spam|junk|unsure|bulk|垃圾邮件)\b"
+# As in [SPAM], ***SPAM*** 7.1, {Spam?} and SPAM: at the start.
+_SUBJECT_VERDICT = re.compile(
+    rf"[\[{{(【*+]{{1,9}} ?\??{_VERDICT}[^\]}})】*+]{{0,20}}[\]}})】*+]{{1,9}}:?|^{_VERDICT}:",
+    re.IGNORECASE,
+)
+_HOST = re.compile(r"\b(?:[a-z0-9-]{1,63}\.){1,8}[a-z0-9]{1,24}\b")
+
+
+def mail_row(raw: bytes) -> dict[str, Any]:
+    """Return the cells of one message, for `Model.predict_one`. Any bytes give a row."""
+    delivered = mime.parse(raw)
+    mail = _without_report(delivered)
+    parts = [part for part in mail.walk() if not part.is_multipart()]
+    charset = next(filter(None, map(mime.charset_of, parts)), "")
+    subject = mime.header_text(mail.get("subject", ""), charset)
+    return {
+        "date": _arrival(delivered),
+        "from": mime.header_text(mail.get("from", ""), charset),
+        "subject": _SUBJECT_VERDICT.sub("", subject).strip(),
+        "text": _body(parts, charset),
+        "headers": _headers(mail, parts, charset),
+    }
+
+
+def _without_report(mail: Message) -> Message:
+    """Return the mail itself, where SpamAssassin has attached it to a report of its own."""
+    for part in mail.walk():
+        if mime.parameter(part, "x-spam-type") == "original" and part.is_multipart():
+            enclosed: Any = part.get_payload()
+            return enclosed[0] if enclosed else mail
+    return mail
+
+
+def _arrival(mail: Message) -> datetime | None:
+    """Return the time in UTC of the last hop. The sender's own date, often false, comes last."""
+    hops = [hop.rpartition(";")[2] for hop in mail.get_all("received", [])]
+    envelope = (mail.get_unixfrom() or "").split(maxsplit=2)[2:]
+    for written in [*hops, *envelope, mail.get("date", "")]:
+        with suppress(ValueError, OverflowError, IndexError):
+            moment = parsedate_to_datetime(written)
+            if moment.tzinfo:
+                moment = moment.astimezone(UTC).replace(tzinfo=None)
+            return moment
+    return None
+
+
+def _body(parts: list[Message], charset: str) -> str:
+    """Return the start of what a reader sees, and then the links."""
+    texts = []
+    links = []
+    for part in parts:
+        # A multipart without its boundary has no parts, and mail programs show it as text.
+        if part.get_content_maintype() not in ("text", "multipart"):
+            continue
+        text = mime.body_text(part, charset)
+        if part.get_content_subtype() == "html":
+            text, addresses = words_and_links(text)
+            links += addresses
+        texts.append(" ".join(text.split()))
+    words = " ".join(texts).strip()[:_LONGEST_TEXT]
+    addresses_text = " ".join(dict.fromkeys(links))[:_LONGEST_LINKS]
+    return f"{words} {addresses_text}".strip()
+
+
+def _headers(mail: Message, parts: list[Message], charset: str) -> str:
+    """Return who the mail is for, what it is made of, and the hosts that it came through."""
+    lines = []
+    for name in _HEADERS:
+        if value := mail.get(name):
+            lines.append(f"{name}: {mime.header_text(value, charset)[:200]}")
+    for part in parts:
+        file_name = mime.parameter(part, "filename", "content-disposition")
+        content_type = mime.header_text(part.get_content_type(), charset)
+        lines.append(f"{content_type} {mime.charset_of(part)} {file_name}".strip())
+    route = " ".join(mail.get_all("received", [])[:20]).lower()
+    lines.append(" ".join(dict.fromkeys(_HOST.findall(route))))
+    return "\n".join(lines).strip()[:_LONGEST_HEADERS]
