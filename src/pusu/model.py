@@ -169,7 +169,7 @@ class Model:
     def predict(
         self,
         table: Any,
-        costs: Mapping[Label, float] | None = None,
+        costs: Mapping[Label, float | str] | None = None,
         *,
         max_error: float | None = None,
         without: ColumnNames = None,
@@ -181,7 +181,8 @@ class Model:
         table : table
             The rows.
         costs : dict, optional
-            Maps a class to the cost of getting one of its rows wrong. The rest cost 1.
+            Maps a class to the cost of getting one of its rows wrong: a number, or the name of
+            a column with each row's amount. The rest cost 1.
         max_error : float, optional
             Answer None for the least sure rows, so that at most this share of the other answers
             is wrong. It needs `validation`, and cannot be combined with `costs`.
@@ -202,14 +203,18 @@ class Model:
             )
         if costs is None and max_error is None:
             return fitted.labels[self._score(fitted, table, Fitted.most_probable, without)]
-        from pusu.metrics import decisions
+        from pusu.explain.answers import Answers
 
-        stakes = decisions.cost_vector(costs, fitted.classes)
-        without = names_of(without)  # it is read twice
-        unknown = Without.of(fitted.schema, without)
-        least = decisions.confidence_for(fitted, max_error, stakes, bool(unknown.features))
-        found = self._score(fitted, table, Fitted.probabilities, without)
-        return decisions.abstaining(fitted.labels[decisions.decide(found, stakes)], found, least)
+        answers = Answers(fitted, costs=costs, max_error=max_error)
+        reader = PredictionReader(fitted, Without.of(fitted.schema, without))
+        with use_threads(self._n_jobs):
+            labels = [
+                chunk.columns["prediction"]
+                for batch, part in reader.batches(source_of(table), answers.amounts)
+                for chunk in answers.chunks(batch, part)
+            ]
+        reader.report()
+        return np.concatenate(labels)
 
     def predict_frame(
         self,
@@ -219,7 +224,7 @@ class Model:
         reasons: int = 0,
         toward: Label | None = None,
         top: int | None = None,
-        costs: Mapping[Label, float] | None = None,
+        costs: Mapping[Label, float | str] | None = None,
         max_error: float | None = None,
         without: ColumnNames = None,
     ) -> Any:
@@ -239,7 +244,8 @@ class Model:
             Give `class_1`, `probability_1` and so on for this many of the likeliest classes, in
             place of `p_<class>` for every class.
         costs, max_error, without
-            As for `predict`.
+            As for `predict`. A column of amounts in `costs` adds `expected_gain`: what deciding
+            for the event saves in that row.
 
         Returns
         -------
@@ -262,12 +268,11 @@ class Model:
             top=top,
             costs=costs,
             max_error=max_error,
-            has_unknowns=bool(unknown.features),
         )
         keep, spellings = [keep] if isinstance(keep, str) else list(map(str, keep)), {}
         with use_threads(self._n_jobs):
-            for batch, part in reader.batches(source_of(table), keep):
-                frames.append(answers.frame(batch, part.select(keep)))
+            for batch, part in reader.batches(source_of(table), [*keep, *answers.amounts]):
+                frames.append(answers.frame(batch, part, keep))
                 spellings = {name: part.find(name) for name in keep}
         reader.report()
         return in_library_of(table, pl.concat(frames, how="vertical_relaxed"), spellings)
@@ -387,7 +392,8 @@ class Model:
         from pusu.report.notebook import NotebookExplanation
 
         fitted = self._fitted
-        return NotebookExplanation(fitted, list(self._batches(fitted, table, without)))
+        source = source_of(table)
+        return NotebookExplanation(fitted, list(self._batches(fitted, source, without)), source)
 
     def likelihood(
         self,

@@ -20,16 +20,19 @@ from pusu.explain.values import show_odds
 from pusu.io import ReadOptions, Table, as_table, open_source
 from pusu.io.names import find_name
 from pusu.kernels.arrays import Floats
-from pusu.metrics.decisions import cost_vector, decide
+from pusu.metrics.decisions import decide
+from pusu.preprocessing.costs import Costs
 from pusu.store import load_fitted
 from pusu.training import PredictionReader, Without
 
 _MOST_REASONS, _MOST_CLASSES = 12, 10
 
 
-def _row_of_file(schema: Schema, data: str, number: int, reading: ReadOptions) -> Table:
+def _row_of_file(
+    schema: Schema, amounts: list[str], data: str, number: int, reading: ReadOptions
+) -> Table:
     before = 0
-    for part in open_source(options.paths_of([data]), reading).tables(schema):
+    for part in open_source(options.paths_of([data]), reading).tables(schema, amounts):
         if number <= before + part.rows:
             return part[number - before - 1 : number - before]
         before += part.rows
@@ -38,8 +41,10 @@ def _row_of_file(schema: Schema, data: str, number: int, reading: ReadOptions) -
     )
 
 
-def _row_of_cells(fitted: Fitted, cells: dict[str, str], reading: ReadOptions) -> Table:
-    names = fitted.schema.names
+def _row_of_cells(
+    fitted: Fitted, amounts: list[str], cells: dict[str, str], reading: ReadOptions
+) -> Table:
+    names = list(dict.fromkeys([*fitted.schema.names, *amounts]))
     given = {find_name(name, names, where="the model"): value for name, value in cells.items()}
     row = as_table({name: [given.get(name)] for name in names})
     return replace(row, origin=replace(row.origin, options=reading))
@@ -63,7 +68,7 @@ def explain(
     cells: dict[str, str],
     without: tuple[str, ...],
     toward: str | None,
-    costs: dict[str, float],
+    costs: dict[str, float | str],
     steps: bool,
     as_json: bool,
     reading: ReadOptions,
@@ -73,19 +78,22 @@ def explain(
         raise click.UsageError("Give either DATA with --row N, or --set NAME=VALUE for each cell.")
     fitted = load_fitted(model)
     unknown = Without.of(fitted.schema, without)
+    by_class = options.costs_by_class(costs, fitted.classes)
+    stakes = Costs.of(by_class, fitted)
+    amounts = [] if stakes is None else stakes.names
     given = (
-        _row_of_file(unknown.schema, data, row, reading)
+        _row_of_file(unknown.schema, amounts, data, row, reading)
         if data and row
-        else _row_of_cells(fitted, cells, reading)
+        else _row_of_cells(fitted, amounts, cells, reading)
     )
     reader = PredictionReader(fitted, unknown)
     batch = reader.read(given)
     reader.report()
-    found, explanation = fitted.probabilities(batch)[0], Explanation(fitted, [batch])
-    stakes = options.costs_by_class(costs, fitted.classes)
+    found = fitted.probabilities(batch)[0]
+    explanation = Explanation(fitted, [batch], open_source(given))
     raised = options.class_named(toward, fitted.classes)
-    (reasons,) = explanation.reasons(_MOST_REASONS, toward=raised, costs=stakes)
-    decided = fitted.classes[decide(found[None], cost_vector(stakes, fitted.classes))[0]]
+    (reasons,) = explanation.reasons(_MOST_REASONS, toward=raised, costs=by_class)
+    decided = fitted.classes[decide(found[None], None if stakes is None else stakes.read(given))[0]]
     if as_json:
         facts = {
             "classes": explanation.classes,

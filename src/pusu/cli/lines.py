@@ -16,6 +16,7 @@ from pusu.core.wording import jsonable, shown
 from pusu.errors import DataError, notify, quietly
 from pusu.explain.answers import Answers
 from pusu.io import ReadOptions, as_table
+from pusu.io.names import match_names
 from pusu.io.table import Places
 from pusu.preprocessing import RowReader
 from pusu.training import PredictionReader, Without
@@ -58,8 +59,11 @@ def answer_lines(
         table = replace(table, places=places, origin=replace(table.origin, options=reading))
         batch = reader.read(table)
         reader.report()
-        kept = as_table([{name: cells.get(name) for name in keep}]) if keep else None
-        return answers.frame(batch, kept).row(0, named=True)
+        if names := [*keep, *answers.amounts]:
+            spelled = match_names(names, cells, reading.keep_case)
+            others = as_table([{name: cells.get(spelled.get(name, name)) for name in names}])
+            table = replace(others, places=places, origin=table.origin)
+        return answers.frame(batch, table, keep).row(0, named=True)
 
     failures, first, told = 0, "", set[str]()
     lines = io.TextIOWrapper(sys.stdin.buffer, reading.encoding or "utf-8-sig", "replace", "\n")

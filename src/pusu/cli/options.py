@@ -41,6 +41,15 @@ def _assignments(convert: Callable[[str], Any], last: bool = True) -> Command:
     return parse
 
 
+def _number_or_column(text: str) -> float | str:
+    if not text:
+        raise ValueError
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
 def _repeated(flag: str, name: str, metavar: str, parse: Command, text: str) -> Command:
     return click.option(flag, name, metavar=metavar, multiple=True, callback=parse, help=text)
 
@@ -82,8 +91,9 @@ cost_option = _repeated(
     "--cost",
     "costs",
     "CLASS=C",
-    _assignments(float),
-    "The cost of getting a row of this class wrong; others cost 1. Decides by least cost.",
+    _assignments(_number_or_column),
+    "The cost of getting a row of this class wrong: a number, or a column of amounts. Others cost "
+    "1. Decides by least cost.",
 )
 prior_option = _repeated(
     "--prior", "priors", "CLASS=P", _assignments(float), "A class's share where the model is used."
@@ -181,7 +191,7 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str]) -> None:
         taken.add(_identity(name))
 
 
-def costs_by_class(costs: dict[str, float], classes: Sequence[Label]) -> dict[Label, float] | None:
+def costs_by_class(costs: dict[str, Any], classes: Sequence[Label]) -> dict[Label, Any] | None:
     return match_labels(Typed(costs), classes, "costs") or None
 
 

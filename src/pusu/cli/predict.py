@@ -63,7 +63,7 @@ def predict(
     reasons: int,
     toward: str | None,
     top: int | None,
-    costs: dict[str, float],
+    costs: dict[str, float | str],
     without: Sequence[str],
     max_error: float | None,
     lines: bool,
@@ -89,7 +89,6 @@ def predict(
         costs=options.costs_by_class(costs, fitted.classes),
         top=top,
         max_error=max_error,
-        has_unknowns=bool(unknown.features),
     )
     if lines:
         answer_lines(fitted, answers, keep, reading, unknown)
@@ -100,13 +99,13 @@ def predict(
         reader = PredictionReader(fitted, unknown)
 
         def chunks() -> Iterator[Chunk]:
-            for batch, table in reader.batches(source, keep, "Predicting"):
-                yield from answers.chunks(batch, table.select(keep) if keep else None)
+            for batch, table in reader.batches(source, [*keep, *answers.amounts], "Predicting"):
+                yield from answers.chunks(batch, table, keep)
 
         with progress_bars(to_file), open_writer(output, not no_escape) as writer:
             answers.write(one_ahead(chunks()), writer)
         reader.report()
     if answers.costs is not None:
-        rule = decision_rule(fitted.classes, answers.costs)
+        rule = decision_rule(fitted.classes, answers.costs.by_class)
         cost = answers.expected_cost / max(answers.rows, 1)
         tell("Note", f"{rule} The expected cost is {cost:.4g} a row.")

@@ -17,7 +17,8 @@ from pusu.evaluation.verdict import Verdict, verdict_of
 from pusu.io import Table
 from pusu.kernels import row_chunks
 from pusu.kernels.arrays import Array, Codes, Floats, Indices
-from pusu.metrics.decisions import least_confidence, threshold
+from pusu.metrics.abstention import lowest_step
+from pusu.metrics.decisions import threshold
 from pusu.metrics.evaluation import decomposition_of
 from pusu.training.data import Labelled, row_keys
 
@@ -168,7 +169,7 @@ def coverage_of(scores: Scores) -> list[dict[str, float]]:
     """Return how many rows can be answered at some common limits on the error, until all can."""
     steps = []
     for limit in _MAX_ERRORS:
-        if found := least_confidence(scores.coverage, limit):
+        if found := lowest_step(scores.coverage, limit):
             confidence, answered, error = found
             steps.append(
                 {"max_error": limit, "confidence": confidence, "answered": answered, "error": error}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +19,8 @@ from pusu.io.output import Writer
 from pusu.kernels import row_chunks
 from pusu.kernels.arrays import Floats
 from pusu.metrics import decisions
+from pusu.metrics.abstention import Abstention
+from pusu.preprocessing.costs import Costs, GivenCosts
 
 _MOST_CELLS = 1 << 21  # of output in memory at once
 _CELLS_OF_A_REASON = 12
@@ -41,10 +43,9 @@ class Answers:
         *,
         reasons: int = 0,
         toward: Label | None = None,
-        costs: Mapping[Label, float] | None = None,
+        costs: GivenCosts = None,
         top: int | None = None,
         max_error: float | None = None,
-        has_unknowns: bool = False,
     ) -> None:
         if toward is not None and not reasons:
             raise DataError(
@@ -53,26 +54,50 @@ class Answers:
             )
         if top is not None and not (isinstance(top, int | np.integer) and top > 0):
             raise DataError(f"top must be a whole number of 1 or more, not {top!r}.")
-        self._fitted, self._top = fitted, top
+        if max_error is not None and costs is not None:
+            raise DataError("max_error counts all mistakes alike, so it cannot be used with costs.")
+        self._fitted = fitted
+        self._top = top
         self._reasoner = None if reasons == 0 else Reasoner(fitted, reasons, toward)
-        self.costs = decisions.cost_vector(costs, fitted.classes)
-        self._confidence = decisions.confidence_for(fitted, max_error, self.costs, has_unknowns)
+        self.costs = Costs.of(costs, fitted)
+        self._abstention = None if max_error is None else Abstention.of(fitted, max_error)
         self._chunk_rows = _MOST_CELLS // (len(fitted.classes) + _CELLS_OF_A_REASON * reasons)
-        self.rows, self.expected_cost = 0, 0.0  # of all the decisions so far
+        self.rows = 0
+        self.expected_cost = 0.0  # of all the decisions so far
 
-    def chunks(self, batch: Batch, kept: Table | None) -> Iterator[Chunk]:
-        """Yield the answers for as many rows at a time as keep the output small."""
+    @property
+    def amounts(self) -> list[str]:
+        """The columns that the costs name, which must be read beside the model's."""
+        return [] if self.costs is None else self.costs.names
+
+    def chunks(self, batch: Batch, table: Table, keep: Sequence[str] = ()) -> Iterator[Chunk]:
+        """Yield the answers for as many rows at a time as keep the output small.
+
+        `table` has the rows' raw cells, with the `amounts` and the columns to `keep`.
+        """
+        costs = None if self.costs is None else self.costs.read(table)
+        kept = table.select(keep) if keep else None
         for rows in row_chunks(batch.rows, self._chunk_rows):
-            yield self._answer(batch[rows], None if kept is None else kept[rows])
+            yield self._answer(
+                batch[rows],
+                None if kept is None else kept[rows],
+                None if costs is None else costs[rows],
+            )
 
-    def _answer(self, batch: Batch, kept: Table | None) -> Chunk:
-        found = self._fitted.probabilities(batch)
-        decided = decisions.decide(found, self.costs)
+    def _answer(self, batch: Batch, kept: Table | None, costs: Floats | None) -> Chunk:
+        fitted = self._fitted
+        probabilities = fitted.probabilities(batch)
+        decided = decisions.decide(probabilities, costs)
+        labels = fitted.labels[decided]
+        if self._abstention is not None:
+            labels = self._abstention.apply(labels, probabilities, batch)
+        columns = {"prediction": labels, **self._probabilities(probabilities)}
         self.rows += batch.rows
-        if self.costs is not None:
-            self.expected_cost += decisions.expected_cost(found, self.costs).sum()
-        labels = decisions.abstaining(self._fitted.labels[decided], found, self._confidence)
-        columns = {"prediction": labels, **self._probabilities(found)}
+        if self.costs is not None and costs is not None:
+            self.expected_cost += decisions.expected_cost(probabilities, costs).sum()
+            event = self.costs.acted_on(fitted.event_position)
+            if self.amounts and event is not None:
+                columns["expected_gain"] = decisions.expected_gain(probabilities, costs, event)
         return Chunk(kept, columns, self._reasoner(batch, decided) if self._reasoner else None)
 
     def _probabilities(self, found: Floats) -> dict[str, Any]:
@@ -90,7 +115,7 @@ class Answers:
         for kept, columns, reasons in chunks:
             writer.write(kept, columns if reasons is None else columns | reasons.columns())
 
-    def frame(self, batch: Batch, kept: Table | None) -> pl.DataFrame:
+    def frame(self, batch: Batch, table: Table, keep: Sequence[str] = ()) -> pl.DataFrame:
         frames: list[pl.DataFrame] = []
-        self.write(self.chunks(batch, kept), Writer(frames.append))
+        self.write(self.chunks(batch, table, keep), Writer(frames.append))
         return pl.concat(frames, how="vertical_relaxed")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -15,8 +15,10 @@ from pusu.errors import quietly
 from pusu.explain.evidence import evidence_chunks, evidence_of, log_baseline, parts_of
 from pusu.explain.ranking import Reasoner
 from pusu.explain.reasons import Reason
+from pusu.io import Source
 from pusu.kernels.arrays import Floats
-from pusu.metrics.decisions import cost_vector, decide
+from pusu.metrics.decisions import decide
+from pusu.preprocessing.costs import Costs, GivenCosts
 
 
 class Explanation:
@@ -37,8 +39,10 @@ class Explanation:
         zero count rules out.
     """
 
-    def __init__(self, fitted: Fitted, batches: Sequence[Batch]) -> None:
-        self._fitted, self._batches = fitted, batches
+    def __init__(self, fitted: Fitted, batches: Sequence[Batch], source: Source) -> None:
+        self._fitted = fitted
+        self._batches = batches
+        self._source = source  # for the amounts that costs may name
         self.classes = list(fitted.classes)
         self.baseline = log_baseline(fitted)
         self.names = [part.name for part in parts_of(fitted)]
@@ -57,7 +61,7 @@ class Explanation:
         return np.concatenate([evidence_of(self._fitted, chunk) for chunk in self._chunks()])
 
     def reasons(
-        self, n: int = 3, *, toward: Label | None = None, costs: Mapping[Label, float] | None = None
+        self, n: int = 3, *, toward: Label | None = None, costs: GivenCosts = None
     ) -> list[list[Reason]]:
         """Return what moved each row most, the strongest first.
 
@@ -78,10 +82,24 @@ class Explanation:
             For each row. A reason has a `name`, a `value`, and `odds`: its factor on the odds of
             the class.
         """
-        fitted, found = self._fitted, []
-        reasoner, stakes = Reasoner(fitted, n, toward), cost_vector(costs, fitted.classes)
+        reasoner = Reasoner(self._fitted, n, toward)
+        row_costs = self._costs_of_rows(costs)
+        reasons: list[list[Reason]] = []
         for chunk in self._chunks():
+            rows = slice(len(reasons), len(reasons) + chunk.rows)
             with quietly():
-                decided = decide(fitted.probabilities(chunk), stakes)
-            found += reasoner(chunk, decided).by_row()
-        return found
+                probabilities = self._fitted.probabilities(chunk)
+            decided = decide(probabilities, None if row_costs is None else row_costs[rows])
+            reasons += reasoner(chunk, decided).by_row()
+        return reasons
+
+    def _costs_of_rows(self, given: GivenCosts) -> Floats | None:
+        costs = Costs.of(given, self._fitted)
+        if costs is None:
+            return None
+        if not costs.columns:
+            rows = sum(batch.rows for batch in self._batches)
+            return np.broadcast_to(costs.fixed, (rows, len(costs.fixed)))
+        with quietly():
+            tables = self._source.tables(self._fitted.schema, costs.names)
+            return np.concatenate([costs.read(table) for table in tables])

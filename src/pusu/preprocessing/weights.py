@@ -1,4 +1,4 @@
-"""How many times each row counts."""
+"""How many times each row counts, and how much money it is about."""
 
 from __future__ import annotations
 
@@ -18,17 +18,28 @@ from pusu.kernels.arrays import Floats
 from pusu.preprocessing.columns import ColumnReader
 from pusu.preprocessing.diagnostics import ParseDiagnostics
 
+_WEIGHT_RULE = "a weight must be a finite number of 0 or more. Use 0 to leave a row out."
+_AMOUNT_RULE = "a cost must be a finite number of 0 or more. Fill it in, or leave the row out."
+
 
 def read_weights(table: Table, name: str) -> Floats:
-    cells = table.cells(table.find(name))
-    # No schema knows the weights' decimal mark, so they prove it as a file's cells do.
+    return _read_numbers(table, Column(name), _WEIGHT_RULE)
+
+
+def read_amounts(table: Table, column: Column) -> Floats:
+    return _read_numbers(table, column, _AMOUNT_RULE)
+
+
+def _read_numbers(table: Table, column: Column, rule: str) -> Floats:
+    cells = table.cells(table.find(column.name))
+    # No schema need know their decimal mark, so they prove it as a file's cells do.
     table = replace(table, origin=replace(table.origin, name=table.origin.name or "the table"))
-    weights = ColumnReader(Column(name), cells, table, ParseDiagnostics()).numbers()
+    numbers = ColumnReader(column, cells, table, ParseDiagnostics()).numbers()
 
     def cell(row: int) -> Any:
         return decode(encode(take(cells, slice(row, row + 1))))[0]
 
-    return _checked(weights, f"column {name!r}", table.locate, cell)
+    return _checked(numbers, f"column {column.name!r}", table.locate, cell, rule)
 
 
 def as_weights(sample_weight: Any, rows: int) -> Floats | None:
@@ -47,18 +58,16 @@ def as_weights(sample_weight: Any, rows: int) -> Floats | None:
         raise DataError(
             f"sample_weight has shape {weights.shape}, but one weight for each row is {(rows,)}."
         )
-    return _checked(np.ascontiguousarray(weights), "sample_weight", row_number, weights.item)
+    weights = np.ascontiguousarray(weights)
+    return _checked(weights, "sample_weight", row_number, weights.item, _WEIGHT_RULE)
 
 
 def _checked(
-    weights: Floats, what: str, locate: Callable[[int], str], cell: Callable[[int], Any]
+    numbers: Floats, what: str, locate: Callable[[int], str], cell: Callable[[int], Any], rule: str
 ) -> Floats:
-    sound = (weights >= 0) & (weights < np.inf)
+    sound = (numbers >= 0) & (numbers < np.inf)
     if sound.all():
-        return weights
+        return numbers
     row = int(np.argmin(sound))
     value = "nothing" if cell(row) is None else shown(cell(row))
-    raise DataError(
-        f"{locate(row)}: {what} holds {value}, but a weight must be a finite number of 0 or more. "
-        "Use 0 to leave a row out."
-    )
+    raise DataError(f"{locate(row)}: {what} holds {value}, but {rule}")

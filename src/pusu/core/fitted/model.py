@@ -102,6 +102,10 @@ class Fitted:
         return self.spec.event(self.summary.weights)
 
     @property
+    def event_position(self) -> int | None:
+        return None if self.event is None else self.classes.index(self.event)
+
+    @property
     def parts(self) -> list[tuple[Family, Any]]:
         """Each family with its statistics."""
         return list(zip(self.families, self.summary.stats, strict=True))
