@@ -14,7 +14,7 @@ from pusu.cli.group import pusu
 from pusu.store.codec import RECORDS  # with every built-in record registered
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "examples" / "README.md"]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), ROOT / "examples" / "README.md"]
 BLOCK = re.compile(r"^```(python|pycon|sh|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 COMMAND = {  # its arguments, and the output that is shown
     "sh": re.compile(r"^pusu (.*)()", re.MULTILINE),
@@ -22,6 +22,10 @@ COMMAND = {  # its arguments, and the output that is shown
 }
 TUTORIALS = [ROOT / "docs" / "tutorial.md", ROOT / "docs" / "tutorial.zh.md"]
 DECIMAL = re.compile(r"\d+\.\d+")
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
 
 
 @pytest.fixture
@@ -52,7 +56,7 @@ def run_examples(page):
 
 @pytest.mark.filterwarnings("ignore::pusu.PusuWarning")
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name
+    "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=name_of
 )
 def test_the_examples_run(page, folder):
     run_examples(page)
@@ -91,7 +95,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_the_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text("utf-8")):
         target = page.parent / path if path else page

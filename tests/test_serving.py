@@ -1,18 +1,12 @@
-"""One row at a time: from threads, from forked workers, and behind the example service."""
+"""One row at a time: from threads, and from forked workers."""
 
 import copy
-import json
 import multiprocessing
 import pickle
-import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from datetime import datetime, timedelta
-from http.client import HTTPConnection
-from pathlib import Path
-from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
@@ -20,7 +14,6 @@ import pytest
 import pusu
 from pusu.errors import quietly
 
-SERVICE = Path(__file__).parents[1] / "examples" / "service.py"
 WORDS = ["win", "cash", "now", "see", "you", "at", "lunch", "免费", "今天"]
 
 
@@ -131,30 +124,3 @@ def test_after_a_fork(model):
     finally:
         child.kill()
         child.join()
-
-
-def test_example_service(model, tmp_path):
-    model.save(tmp_path / "model.pusu")
-    command = [sys.executable, SERVICE, tmp_path / "model.pusu", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as service:
-        try:
-            address = urlsplit(service.stdout.readline().split()[-1])
-
-            def post(body):
-                with closing(HTTPConnection("127.0.0.1", address.port, timeout=30)) as connection:
-                    connection.request("POST", "/", body.encode())
-                    response = connection.getresponse()
-                    return response.status, json.load(response)
-
-            row = {"u": 0.5, "colour": "red", "note": "win 免费"}
-            found = {str(label): p for label, p in model.predict_one(row).items()}
-            answer = {"prediction": max(found, key=found.get), "probabilities": found}
-            assert post(json.dumps(row, ensure_ascii=False)) == (200, answer)
-            assert post(json.dumps([row, row])) == (200, [answer, answer])
-            with ThreadPoolExecutor(64) as clients:
-                assert list(clients.map(post, [json.dumps(row)] * 256)) == [(200, answer)] * 256
-            for wrong in ("", "{", "7", '{"u": Infinity}', '{"colour": [1]}'):
-                status, content = post(wrong)
-                assert (status, list(content)) == (400, ["error"])
-        finally:
-            service.kill()

@@ -29,6 +29,7 @@ _COMMANDS = {
     "update": "Teach a model more rows, or have it forget some.",
     "merge": "Merge classic models that were trained on parts.",
     "export": "Write a model as SQL, a scorecard or ONNX.",
+    "serve": "Answer over HTTP, with a page for trying cases.",
 }
 _MODULES = {"evaluate": "judging", "monitor": "judging", "compare": "judging", "merge": "update"}
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as shells report these signals

@@ -64,16 +64,24 @@ def parse(raw: bytes) -> Message:
     return parts[0]
 
 
+def codec_of(charset: str) -> str | None:
+    """Return Python's codec for a charset that a mail names, or None if it has none."""
+    with suppress(LookupError, ValueError):
+        codec = codecs.lookup(charset.removeprefix("x-").replace("windows-", "cp")).name
+        if codec not in _NO_CHARSETS:
+            return _SUPERSETS.get(codec, codec)
+    return None
+
+
 def decode(data: bytes, charset: str) -> str:
     """Return text in the named charset, or for one that is not known, in UTF-8 or Windows-1252.
 
     Nobody can be asked about one mail of thousands. Windows-1252 keeps different bytes apart, so
     even text that it garbles can be learned from.
     """
-    with suppress(LookupError, ValueError):
-        codec = codecs.lookup(charset.removeprefix("x-").replace("windows-", "cp")).name
-        if codec not in _NO_CHARSETS:
-            text = data.decode(_SUPERSETS.get(codec, codec), "replace")
+    if codec := codec_of(charset):
+        with suppress(LookupError, ValueError):  # a codec such as base64 is not one of text
+            text = data.decode(codec, "replace")
             return text.encode("utf-8", "replace").decode()  # UTF-7 can spell a lone surrogate
     try:
         return data.decode("utf-8")
