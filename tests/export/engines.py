@@ -14,8 +14,6 @@ import pytest
 
 from pusu.core.parsing.dates import days_of_array
 from pusu.errors import quietly
-from pusu.io import as_table
-from pusu.training import PredictionReader
 
 DIALECTS = ("duckdb", "sqlite", "postgres")
 _TYPES = {
@@ -45,25 +43,12 @@ def _for_sqlite(cell):
     return cell if isinstance(cell, int | str | None) else float(cell)
 
 
-def _averaged_rows(fitted, frame):
-    """Flag the rows that Python answers by total probability."""
-    if not fitted.gaps:
-        return np.zeros(frame.height, bool)
-    batch = PredictionReader(fitted).read(as_table(frame))
-    unknowns = fitted.scoring_order[-1]
-    return (unknowns.gap_bins == unknowns.layout.fine_bins(batch).T).any(axis=1)
-
-
 class Runtime:
-    averages = False
-
     def check(self, model, frame, table="cases"):
         """Assert that the export agrees with Python."""
         labels, found = self.score(model, frame, table)
         with quietly():
             expected, predicted = model.predict_proba(frame), model.predict(frame)
-            if not self.averages:
-                expected[_averaged_rows(model._fitted, frame)] = np.nan
         np.testing.assert_allclose(found, expected, rtol=0, atol=1e-9)
         clear = (expected > expected.max(axis=1, keepdims=True) - 1e-9).sum(axis=1) == 1
         assert np.array(labels, object)[clear].tolist() == predicted[clear].tolist()
@@ -132,8 +117,6 @@ def _for_onnx(column, is_string):
 
 
 class Onnx(Runtime):
-    averages = True
-
     def score(self, model, frame, table=None):
         """Return each row's prediction, which is None if it is refused, and its probabilities."""
         exported = model.to_onnx()

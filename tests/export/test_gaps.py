@@ -1,4 +1,4 @@
-"""A blank that training did not learn gets Python's answer, or none."""
+"""A blank that training did not learn gets Python's answer."""
 
 from datetime import date, timedelta
 from functools import cache
@@ -7,8 +7,6 @@ import numpy as np
 import polars as pl
 import pytest
 
-from pusu import PusuWarning
-from tests.export.engines import Onnx
 from tests.export.models import train, with_gaps
 
 
@@ -23,21 +21,23 @@ def complete(classes):
     return pl.DataFrame(columns).with_columns(known=pl.Series(known).scatter(range(99), None))
 
 
+@cache
+def trained(classes, priors):
+    return train(complete(classes), priors=priors and dict(enumerate(priors)))
+
+
 @pytest.mark.parametrize(
-    ("classes", "priors"), [(2, None), (3, {0: 0.1, 1: 0.2, 2: 0.7}), (3, {0: 0.5, 1: 0, 2: 0.5})]
+    ("classes", "priors"), [(2, None), (3, (0.1, 0.2, 0.7)), (3, (0, 0.5, 0.5))]
 )
-def test_onnx_averages_over_the_blank(classes, priors):
-    model = train(complete(classes), priors=priors)
+def test_the_export_averages_over_the_blank(runtime, classes, priors):
+    model = trained(classes, priors)
     assert {"before", "after", "colour"} <= set(model._fitted.gaps)
     unseen = complete(classes)[:9].with_columns(colour=pl.lit("green"), after=None)
-    frame = pl.concat([with_gaps(complete(classes)[:200]), unseen], how="vertical_relaxed")
-    Onnx().check(model, frame)
+    nothing = complete(classes).clear(1)
+    parts = [with_gaps(complete(classes)[:200]), unseen, nothing]
+    runtime.check(model, pl.concat(parts, how="vertical_relaxed"))
 
 
-def test_sql_gives_null_and_says_where(engine):
-    model, frame = train(complete(2).drop("day")), with_gaps(complete(2).drop("day")[50:150])
-    with pytest.warns(PusuWarning, match="a blank in 'before', 'after', 'colour' get NULL"):
-        model.to_sql("t", engine.dialect)
-    blank = pl.any_horizontal(pl.col("before", "after", "colour").is_null())
-    assert np.isnan(engine.score(model, frame.filter(blank))[1]).all()
-    engine.check(model, frame.filter(~blank))
+def test_a_model_of_one_column_has_no_mixture_to_ask(runtime):
+    frame = complete(2).select("known", "y").drop_nulls()
+    runtime.check(train(frame), with_gaps(frame[:50]))

@@ -6,10 +6,12 @@ import click
 
 from pusu.cli import options
 from pusu.cli.console import say
+from pusu.core.fitted import Fitted
 from pusu.core.points import PointScale
+from pusu.core.wording import listed
+from pusu.errors import notify
 from pusu.explain.scorecard import scorecard
 from pusu.export import DIALECTS, to_sql
-from pusu.export.answer import notify_of_gaps
 from pusu.io import open_writer
 from pusu.io.atomic import atomic_write
 from pusu.metrics.decisions import cost_vector
@@ -55,7 +57,7 @@ def export(
     if card:
         with open_writer(card) as writer:
             writer.write(None, scorecard(fitted, scale).to_dict())
-        notify_of_gaps(fitted, "no score from the card")
+        _notify_of_gaps(fitted)
     if onnx:
         from pusu.export.onnx import to_onnx
 
@@ -64,6 +66,16 @@ def export(
     if dialect and table is not None:
         stakes = cost_vector(options.costs_by_class(costs, fitted.classes), fitted.classes)
         _print(to_sql(fitted, table, dialect, stakes, scale if points else None))
+
+
+def _notify_of_gaps(fitted: Fitted) -> None:
+    """Name the columns in which the scorecard has no points for a blank."""
+    if columns := dict.fromkeys(fitted.schema.features[name].column for name in fitted.gaps):
+        notify(
+            f"Rows with a blank in {listed(columns, len(columns))} get no score from the card, "
+            "because training had too few blanks there to learn from. Predict those rows with "
+            "pusu, SQL or ONNX, which average over what the value might be."
+        )
 
 
 def _print(sql: str) -> None:

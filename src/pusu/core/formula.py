@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from pusu.kernels.arrays import Array, Floats
 
@@ -128,6 +128,38 @@ def total(parts: Iterable[tuple[str, Operand]]) -> Formula:
     """Add up any number of parts, each with a name for a reader."""
     names, values = zip(*parts, strict=True)
     return Formula("total", names, *map(constant, values))
+
+
+def any_of(tests: Sequence[Formula]) -> Formula:
+    """Test whether any of these is true."""
+    return tests[0] if len(tests) == 1 else Formula("any_of", list(tests))
+
+
+class Average(NamedTuple):
+    """The tables of `average_softmax`. The last axis of each is the components."""
+
+    log_shares: Floats
+    log_lifts: Sequence[Floats]  # for each informant, by its position
+    means: Floats  # of the terms, by classes
+    variances: Floats  # of the terms
+
+
+def average_softmax(
+    average: Average,
+    wanted: Formula,
+    known: Formula,
+    positions: Sequence[Formula],
+    unknown: Sequence[Formula],
+) -> Formula:
+    """Average each class's probability over the components z of a mixture.
+
+        Σ_z weight_z softmax((known + mean_z) / sqrt(1 + π variance_z / 8))
+
+    The log of weight_z is z's log share, plus each informant's log lift at its position. The mean
+    and the variance are sums over the terms that are `unknown`. The result is above 0, and is
+    right up to a factor that the classes share. It is defined only for the rows that are `wanted`.
+    """
+    return Formula("average_softmax", average, wanted, known, list(positions), list(unknown))
 
 
 def distance(value: Formula, centre: Formula, sizes: tuple[float, float]) -> Formula:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from pusu.core.fitted import Fitted
+from pusu.core.formula import Average
 from pusu.core.grids import Levels
 from pusu.core.parsing.values import category_of, missing_numbers
 from pusu.core.schema import Column, Schema
@@ -21,7 +22,6 @@ from pusu.errors import DataError, PusuError
 from pusu.export.answer import answer_of
 from pusu.export.printer import Printer
 from pusu.kernels.arrays import Array, Floats
-from pusu.tuned.unknowns import LEAST_PROBABILITY, AveragingLookup
 
 try:
     from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
@@ -29,6 +29,7 @@ except ImportError:
     raise PusuError('ONNX needs the extra onnx: in a clone, run pip install ".[onnx]".') from None
 
 _BOOL, _DOUBLE, _STRING = TensorProto.BOOL, TensorProto.DOUBLE, TensorProto.STRING
+_LEAST_PROBABILITY = 1e-300  # keeps its log finite
 _ML = "ai.onnx.ml"
 _OPSETS = {"": 20, _ML: 4}
 _OPERATORS = {
@@ -238,7 +239,10 @@ class OnnxPrinter(Printer[str]):
 
     def refused(self) -> str:
         """Test whether a row has met any of the conditions so far."""
-        met = self.reduce(self.apply("double", self.stack(*self._refusals)), "max")
+        return self.any_of(self._refusals)
+
+    def any_of(self, tests: Sequence[str]) -> str:
+        met = self.reduce(self.apply("double", self.stack(*tests)), "max")
         return self.node("Cast", met, to=_BOOL)
 
     def unless_refused(self, value: str) -> str:
@@ -247,50 +251,35 @@ class OnnxPrinter(Printer[str]):
     def stack(self, *values: str) -> str:
         return self.node("Concat", *values, axis=1)
 
-    def with_gaps(self, unknowns: AveragingLookup, scores: str, *evidence: str) -> str:
-        """Replace the scores of the rows with a gap, as `AveragingLookup` does."""
-        bins = self.stack(*map(self.write, unknowns.layout.bin_formulas.values()))
-        gaps = self.apply("double", self.apply("=", bins, self.constant(unknowns.gap_bins)))
-        any_gap = self.node("ReduceMax", gaps, self.axis(1), keepdims=0)
-        rows = self.node("Transpose", self.node("NonZero", self.node("Cast", any_gap, to=_BOOL)))
-        bins, gaps, found, by_term = (
-            self.node("GatherND", value, rows)
-            for value in (bins, gaps, scores, self.stack(*evidence))
-        )
+    def average_softmax(
+        self, average: Average, wanted: str, known: str, positions: list[str], unknown: list[str]
+    ) -> str:
+        """Work out the wanted rows alone, as tensors of rows by classes by components."""
+        terms, classes, components = average.means.shape
+        rows = self.node("NonZero", self.node("Squeeze", wanted, self.axis(1)))
+        rows = self.node("Transpose", rows)
 
-        def any_of(flags: str, sources: Array) -> str:
-            return self.node("Max", *(self.columns(flags, places) for places in sources))
+        def of_wanted(value: str) -> str:
+            return self.node("GatherND", value, rows)
 
-        gaps = any_of(gaps, unknowns.dependencies[0])
-        terms = any_of(gaps, unknowns.dependencies[1])
-        informants, logs, moments = unknowns.components
-        classes, components = len(unknowns.context.prior_shift), logs.shape[1]
-        by_term = self.reshape(by_term, len(evidence), classes)
-        taken = self.node("MatMul", self.reshape(terms, 1, len(evidence)), by_term)
-        known = self.apply("-", found, self.reshape(taken, classes))
-        known = self.apply("-", known, self.constant(unknowns.context.prior_shift))
+        # Zeros give the log shares a row for each row, even where there is no informant.
+        zeros = self.apply("*", self.apply("double", of_wanted(wanted)), self.constant(0))
+        log_weights = [zeros, self.constant(average.log_shares)]
+        for position, log_lifts in zip(positions, average.log_lifts, strict=True):
+            log_weights.append(self.pick(of_wanted(position), log_lifts, True))
+        weights = self.node("Softmax", self.node("Sum", *log_weights))
 
-        bins = self.cases(self.node("Cast", gaps, to=_BOOL), self.constant(-1), bins)
-        table, lifts = self.tensor(logs), [self.constant(logs[0])]
-        for variable, rows_by_bin in informants.items():
-            row = self.pick(self.columns(bins, [variable]), rows_by_bin[:, None], True)
-            lifts.append(self.take(table, row))
+        flags = self.apply("double", of_wanted(self.stack(*unknown)))
+        means = self.reshape(self.dot(flags, average.means.reshape(terms, -1)), classes, components)
+        variances = self.dot(flags, np.pi / 8 * average.variances)
+        spreads = self.apply("sqrt", self.apply("+", variances, self.constant(1)))
+        logits = self.apply("+", means, self.reshape(of_wanted(known), classes, 1))
+        logits = self.apply("/", logits, self.reshape(spreads, 1, components))
 
-        # Tensors are rows by classes by components from here on.
-        means = self.dot(terms, moments[:, :-1].reshape(len(moments), -1))
-        logits = self.apply(
-            "+", self.reshape(means, classes, components), self.reshape(known, classes, 1)
-        )
-        spread = self.apply("+", self.dot(terms, moments[:, -1] * np.pi / 8), self.constant(1))
-        logits = self.apply("/", logits, self.reshape(self.apply("sqrt", spread), 1, components))
-        posterior = self.reshape(self.node("Softmax", self.node("Sum", *lifts)), components, 1)
-        averaged = self.node("MatMul", self.node("Softmax", logits, axis=1), posterior)
-        averaged = self.clip(self.reshape(averaged, classes), LEAST_PROBABILITY, math.inf)
-        averaged = self.apply(
-            "+", self.apply("ln", averaged), self.constant(unknowns.context.prior_shift)
-        )
-        averaged = self.cases(self.node("IsInf", found), found, averaged)
-        return self.node("ScatterND", scores, rows, averaged)
+        by_component = self.node("Softmax", logits, axis=1)
+        averaged = self.node("MatMul", by_component, self.reshape(weights, components, 1))
+        averaged = self.clip(self.reshape(averaged, classes), _LEAST_PROBABILITY, math.inf)
+        return self.node("ScatterND", known, rows, averaged)
 
     def columns(self, matrix: str, positions: Any) -> str:
         return self.node("Gather", matrix, self.tensor(np.array(positions, np.int64)), axis=1)

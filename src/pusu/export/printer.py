@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from pusu.core.formula import Formula, apply, numbers, where
 from pusu.core.grids import Levels
@@ -24,9 +24,15 @@ class Printer(ABC, Generic[Value]):
 
     def write(self, formula: Formula) -> Value:
         if formula not in self._printed:
-            operands = [self.write(o) if isinstance(o, Formula) else o for o in formula.operands]
+            operands = map(self._operand, formula.operands)
             self._printed[formula] = getattr(self, formula.operation)(*operands)
         return self._printed[formula]
+
+    def _operand(self, operand: Any) -> Any:
+        """Print a formula, or each in a list. Any other operand is plain data."""
+        if isinstance(operand, list):
+            return list(map(self._operand, operand))
+        return self.write(operand) if isinstance(operand, Formula) else operand
 
     def level(self, axis: Levels, missing: int) -> Value:
         """Print the bin of a category, or of a part of a date. An unseen one gets `axis.size`."""

@@ -86,6 +86,10 @@ class Term(ABC):
         """
         return None
 
+    def final_formula(self, scores: Formula) -> Formula:
+        """Describe what a term that is `scored_last` makes of the sum of all the `formulas`."""
+        return scores
+
 
 def finite_or_zero(values: Floats) -> Floats:
     return np.where(np.isfinite(values), values, 0)

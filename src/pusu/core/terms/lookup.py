@@ -47,12 +47,14 @@ class Lookup(Term):
     def chunk_rows(self, batch: Batch) -> int:
         return self.layout.chunk_rows
 
+    def bin_formulas(self) -> list[Formula]:
+        """Describe each part's bin. A row with no bin gets the part's size."""
+        return self.layout.formulas()
+
     def formulas(self) -> list[tuple[str, Formula]]:
         # Against the first class, which then needs no table.
         table = self.table - finite_or_zero(self.table[:, :1])
         return [
             (name, bins.pick(np.vstack([table[self.layout.span(part)], table[-1]])))
-            for part, (name, bins) in enumerate(
-                zip(self.parts, self.layout.formulas(), strict=True)
-            )
+            for part, (name, bins) in enumerate(zip(self.parts, self.bin_formulas(), strict=True))
         ]

@@ -43,6 +43,7 @@ class Dialect(ABC):
     longest_name: ClassVar[int | None] = None  # in bytes
     ignores_case: ClassVar[bool] = True  # of ASCII letters in names
     writes_exactly: ClassVar[bool] = True  # a float as text has all its digits
+    has_lists: ClassVar[bool] = False  # and can map an expression over one
     greatest_of: ClassVar[str] = "greatest"
     least_of: ClassVar[str] = "least"
     character: ClassVar[str] = "chr"
@@ -122,6 +123,10 @@ class Dialect(ABC):
     def pick_exactly(self, values: Floats, position: str) -> str:
         """As `pick`, for values of which even the last bit matters."""
         return self.pick(values, position)
+
+    def json_number(self, array: str, position: int) -> str:
+        """Take a number from the text of a JSON array."""
+        return f"json_extract({array}, '$[{position}]')"
 
     def matches(self, text: str, pattern: str) -> str:
         return f"{text} ~ '{pattern}'"

@@ -15,6 +15,7 @@ from pusu.kernels.arrays import Array
 class DuckDB(Dialect):
     name = "duckdb"
     most_columns = math.inf
+    has_lists = True
     # The row travels as a struct, because a lateral join would lose the order of the rows.
     carried = ("source",)
 

@@ -55,6 +55,9 @@ class Postgres(Dialect):
     def pick(self, values: Array, position: str) -> str:
         return f"({self._array(values)})[{position} + 1]"
 
+    def json_number(self, array: str, position: int) -> str:
+        return f"({array}::json ->> {position})::float8"
+
     def text(self, cell: str) -> str:
         return f'{cell}::text COLLATE "C"'
 

@@ -7,16 +7,17 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from pusu.core.formula import Average
 from pusu.core.grids import Levels
 from pusu.core.schema import Column, Schema
 from pusu.export.printer import Printer
+from pusu.export.sql.averaging import averaged_odds
 from pusu.export.sql.categories import bins_by_key, read_key
 from pusu.export.sql.dialect import Dialect, chain
 from pusu.export.sql.inputs import Inputs
 from pusu.export.sql.layout import call, case, comment
 from pusu.export.sql.steps import QueryPlan, Stage
 from pusu.kernels.arrays import Array, Floats
-from pusu.tuned.unknowns import AveragingLookup
 
 Sql: TypeAlias = list[str]
 
@@ -108,13 +109,15 @@ class SqlPrinter(Printer[Sql]):
         self._inputs.refuse(*condition)
         return value
 
-    def with_gaps(self, unknowns: AveragingLookup, scores: Sql, *evidence: Sql) -> Sql:
-        """Refuse the rows with a gap: averaging would take thousands of expressions for each."""
-        layout = unknowns.layout
-        for name in unknowns.gaps:
-            blank = layout.bin_formulas[name].equals(layout.axes[name].missing_bin)
-            self._inputs.refuse(*self.write(blank))
-        return scores
+    def any_of(self, tests: Sequence[Sql]) -> Sql:
+        return [chain("OR", [test for (test,) in tests])]
+
+    def average_softmax(
+        self, average: Average, wanted: Sql, known: Sql, positions: list[Sql], unknown: list[Sql]
+    ) -> Sql:
+        rows = [position for (position,) in positions]
+        flags = [flag for (flag,) in unknown]
+        return averaged_odds(self.steps, average, wanted[0], known, rows, flags)
 
     def unless_refused(self, value: Sql) -> Sql:
         return self.cases([self._inputs.refused()], ["NULL"], value)

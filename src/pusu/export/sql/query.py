@@ -14,7 +14,7 @@ from pusu.core.schema import Label
 from pusu.core.terms.base import LARGEST_EVIDENCE
 from pusu.core.wording import listed, shown
 from pusu.errors import DataError
-from pusu.export.answer import answer_of, notify_of_gaps
+from pusu.export.answer import answer_of
 from pusu.export.sql.dialect import Dialect
 from pusu.export.sql.duckdb import DuckDB
 from pusu.export.sql.layout import case, comment
@@ -43,7 +43,6 @@ def to_sql(
     added += ["points"] if scale else []
     _check_names(schema.names, added, engine)
     answer, printer = answer_of(fitted, engine.refusal, costs), SqlPrinter(schema, engine)
-    notify_of_gaps(fitted, "NULL in SQL")
     labels = [(str(at), _literal(label, engine)) for at, label in enumerate(fitted.classes)]
     (winner,) = printer.write(answer.prediction.named("winner"))
     columns = [case(labels, subject=winner), *printer.write(answer.probabilities)]

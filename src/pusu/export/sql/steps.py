@@ -13,7 +13,7 @@ Stage: TypeAlias = Literal["inputs", "bins", "scores", "softmax", "results"]
 _STAGES = get_args(Stage)
 
 # What is quoted or in a comment is matched too, and so is never taken for a helper's name.
-_NAMES = re.compile(r"""'[^']*'|"[^"]*"|--.*|\b([a-z]+_[0-9]+)\b""")
+_NAMES = re.compile(r"""'[^']*'|"[^"]*"|--.*|\b([a-z_]+_[0-9]+)\b""")
 
 
 class _Helper(NamedTuple):

@@ -5,6 +5,6 @@ variance from it, and `AveragingLookup` is the term that scores with those.
 """
 
 from pusu.tuned.unknowns.mixture import Mixture
-from pusu.tuned.unknowns.term import LEAST_PROBABILITY, AveragingLookup
+from pusu.tuned.unknowns.term import AveragingLookup
 
-__all__ = ["LEAST_PROBABILITY", "AveragingLookup", "Mixture"]
+__all__ = ["AveragingLookup", "Mixture"]

@@ -21,6 +21,7 @@ import numpy as np
 from pusu.core.batch import Batch, Row
 from pusu.core.fitted import Fitted
 from pusu.core.fitted.priors import log_prior
+from pusu.core.formula import Average, Formula, any_of, apply, average_softmax, where
 from pusu.core.grids import GridLayout
 from pusu.core.records import record
 from pusu.core.stats import BinCounts, g_statistic
@@ -30,7 +31,7 @@ from pusu.kernels.arrays import Codes, Flags, Floats, Indices, divide_or_zero, s
 from pusu.tuned.unknowns.components import Components, components_of
 from pusu.tuned.unknowns.mixture import Mixture
 
-LEAST_PROBABILITY = 1e-300  # keeps its log finite
+_LEAST_PROBABILITY = 1e-300  # keeps its log finite
 
 
 @record("model_context")
@@ -190,6 +191,60 @@ class AveragingLookup(Lookup):
             scores[rows] = self._averaged(bins.take(rows, 1), terms.take(rows, 1), scores[rows])
         return terms
 
+    def bin_formulas(self) -> list[Formula]:
+        """Describe each term's bin. A term that reads a gap has none."""
+        formulas = []
+        for grid, bins in zip(self.layout.grids, super().bin_formulas(), strict=True):
+            if gaps := self._gaps_among(grid.features):
+                bins = where(self._any_blank(gaps), grid.size, bins)
+            formulas.append(bins)
+        return formulas
+
+    def final_formula(self, scores: Formula) -> Formula:
+        """Replace the scores of a row with a gap, which hold its known terms, by the average."""
+        if not self.gaps:
+            return scores
+        informants, logs, moments = self.components
+        axes = list(self.layout.axes.values())
+
+        positions, log_lifts = [], []
+        for variable, rows_by_bin in informants.items():
+            axis = axes[variable]
+            bins = self.layout.bin_formulas[axis.key]
+            if gaps := self._gaps_among(axis.features):
+                bins = where(self._any_blank(gaps), axis.size, bins)
+            rows, position_by_bin = np.unique(rows_by_bin, return_inverse=True)
+            positions.append(bins.pick(position_by_bin).named("informant", axis.name))
+            log_lifts.append(logs[rows])
+
+        # Terms that read the same gaps are unknown together, so one sum serves for them all.
+        by_gaps: dict[frozenset[str], Floats] = {}
+        for grid, of_term in zip(self.layout.grids, moments, strict=True):
+            if gaps := self._gaps_among(grid.features):
+                by_gaps[gaps] = by_gaps.get(gaps, 0) + of_term
+        summed = np.array(list(by_gaps.values()))
+        means = summed[:, :-1] - summed[:, :1]  # against the first class, which then needs no table
+        average = Average(logs[0], log_lifts, means, variances=summed[:, -1])
+
+        shift = self.context.prior_shift
+        has_gap = self._any_blank(frozenset(self.gaps)).named("has_gap")
+        unknown = list(map(self._any_blank, by_gaps))
+        odds = average_softmax(average, has_gap, scores - shift, positions, unknown)
+        shift = np.where(self.context.class_weights > 0, shift, -np.inf)
+        return where(has_gap, apply("ln", odds) + shift, scores).named("averaged")
+
+    @cached_property
+    def _blank_formulas(self) -> dict[str, Formula]:
+        """For each feature among `gaps`, the test of whether it is blank."""
+        bins, axes = self.layout.bin_formulas, self.layout.axes
+        return {name: bins[name].equals(axes[name].missing_bin) for name in self.gaps}
+
+    def _gaps_among(self, features: Sequence[str]) -> frozenset[str]:
+        return frozenset(name for name in features if name in self._blank_formulas)
+
+    def _any_blank(self, gaps: frozenset[str]) -> Formula:
+        return any_of([self._blank_formulas[name] for name in sorted(gaps)])
+
     def _averaged(self, bins: Codes, terms: Flags, known: Floats) -> Floats:
         """Return the log of P(class | known), by the formula at the top of this module."""
         informants, logs, moments = self.components
@@ -198,5 +253,5 @@ class AveragingLookup(Lookup):
             loops.map_codes(bins[variable], rows_by_bin, row)
         found = known - self.context.prior_shift
         loops.average_softmax(chosen.T, terms.T, logs, moments, found)
-        found = np.log(np.maximum(found, LEAST_PROBABILITY)) + self.context.prior_shift
+        found = np.log(np.maximum(found, _LEAST_PROBABILITY)) + self.context.prior_shift
         return np.where(np.isfinite(known), found, known)
