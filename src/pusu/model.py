@@ -40,7 +40,10 @@ def source_of(table: Any) -> Source:
         from pusu.distributed import PartitionSource
 
         return PartitionSource(table)
-    return open_source(table if isinstance(table, str | os.PathLike | Source) else as_table(table))
+    are_paths = isinstance(table, list | tuple) and table and isinstance(table[0], os.PathLike)
+    if are_paths or isinstance(table, str | os.PathLike | Source):
+        return open_source(table)
+    return open_source(as_table(table))
 
 
 def _unpickle(contents: bytes, n_jobs: int | None) -> Model:
@@ -427,7 +430,9 @@ class Model:
 
         return ColumnLikelihood(self._fitted, str(column)).by_class(value, between, empirical)
 
-    def update(self, table: Any, y: Any = None, sample_weight: Any = None) -> Model:
+    def update(
+        self, table: Any, y: Any = None, sample_weight: Any = None, *, label: Label | None = None
+    ) -> Model:
         """Learn more rows, in place. On an error nothing changes.
 
         Parameters
@@ -438,20 +443,24 @@ class Model:
             The labels, unless the table holds the target column. A new label is a new class.
         sample_weight : array-like, optional
             How many times each row counts.
+        label : label, optional
+            The class of all the rows, in place of `y` or the target column.
 
         Returns
         -------
         Model
             This model.
         """
-        return self._learn(update, self._data(table, y, sample_weight))
+        return self._learn(update, self._data(table, y, sample_weight, label))
 
-    def forget(self, table: Any, y: Any = None, sample_weight: Any = None) -> Model:
+    def forget(
+        self, table: Any, y: Any = None, sample_weight: Any = None, *, label: Label | None = None
+    ) -> Model:
         """Un-learn rows that were learned, in place. On an error nothing changes.
 
         Parameters
         ----------
-        table, y, sample_weight
+        table, y, sample_weight, label
             As they were given to training or to `update`.
 
         Returns
@@ -459,10 +468,12 @@ class Model:
         Model
             This model.
         """
-        return self._learn(forget, self._data(table, y, sample_weight))
+        return self._learn(forget, self._data(table, y, sample_weight, label))
 
-    def _data(self, table: Any, y: Any, sample_weight: Any) -> LocalData:
-        return LocalData.of(source_of(table), self._fitted.schema, y, sample_weight)
+    def _data(
+        self, table: Any, y: Any, sample_weight: Any, label: Label | None = None
+    ) -> LocalData:
+        return LocalData.of(source_of(table), self._fitted.schema, y, sample_weight, label)
 
     def _learn(self, change: Callable[[Trained, Data], Trained], data: Data) -> Model:
         # A lock for each process: one that was held at a fork would never be released.

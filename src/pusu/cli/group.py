@@ -21,6 +21,7 @@ from pusu.errors import PusuError, PusuWarning
 _COMMANDS = {
     "train": "Train a model, and tell how good it is.",
     "predict": "Write each row's prediction and probabilities.",
+    "filter": "Copy a mail, and add a header with its class.",
     "evaluate": "Judge a model on rows whose labels are known.",
     "monitor": "Tell whether new rows are still like those of training.",
     "explain": "Show why one row gets its probabilities.",

@@ -16,6 +16,7 @@ from pusu.core.wording import jsonable, shown
 from pusu.errors import DataError, notify, quietly
 from pusu.explain.answers import Answers
 from pusu.io import ReadOptions, as_table
+from pusu.io.mail.mailboxes import begins_as_mail
 from pusu.io.names import match_names
 from pusu.io.table import Places
 from pusu.preprocessing import RowReader
@@ -44,6 +45,17 @@ def _cells_of(line: str, columns: Sequence[str], places: Places) -> dict[str, An
     return cells
 
 
+def _unless_mail(stream: Any) -> io.BufferedReader:
+    """Return the stream, unless what has come of it so far is the start of a mail."""
+    buffered = stream if hasattr(stream, "peek") else io.BufferedReader(stream)
+    if begins_as_mail(buffered.peek()):
+        raise DataError(
+            "standard input is a mail, and --lines would judge each of its lines apart. Use "
+            "`pusu filter MODEL` to add a header to it, or `pusu predict MODEL -` for the answer."
+        )
+    return buffered
+
+
 def answer_lines(
     fitted: Fitted, answers: Answers, keep: Sequence[str], reading: ReadOptions, without: Without
 ) -> None:
@@ -66,7 +78,9 @@ def answer_lines(
         return answers.frame(batch, table, keep).row(0, named=True)
 
     failures, first, told = 0, "", set[str]()
-    lines = io.TextIOWrapper(sys.stdin.buffer, reading.encoding or "utf-8-sig", "replace", "\n")
+    lines = io.TextIOWrapper(
+        _unless_mail(sys.stdin.buffer), reading.encoding or "utf-8-sig", "replace", "\n"
+    )
     for number, line in enumerate(lines, 1):
         with quietly() as notices:
             try:

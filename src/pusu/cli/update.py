@@ -18,11 +18,17 @@ from pusu.store import load_fitted, save_fitted
 @click.command()
 @options.model_argument
 @options.data_argument
+@click.option("--label", metavar="CLASS", help="All of the rows are of this class.")
 @click.option("--forget", is_flag=True, help="Un-learn these rows.")
 @click.option("-o", "--output", metavar="MODEL", help="Write here, and leave MODEL as it is.")
 @options.reading_options
 def update(
-    model: str, data: Sequence[str], forget: bool, output: str | None, reading: ReadOptions
+    model: str,
+    data: Sequence[str],
+    label: str | None,
+    forget: bool,
+    output: str | None,
+    reading: ReadOptions,
 ) -> None:
     """Add the labelled rows of DATA to MODEL. Updates of one file wait for each other."""
     output = output or model
@@ -30,12 +36,12 @@ def update(
     source = open_source(options.paths_of(data), reading)
     with locked(output), progress_bars():
         before = load_fitted(model)
-        rows = training.LocalData.of(source, before.schema)
-        after = (training.forget if forget else training.update)(
-            training.Trained(before), rows
-        ).fitted
+        its_class = options.class_named(label, before.classes)
+        rows = training.LocalData.of(source, before.schema, label=its_class)
+        change = training.forget if forget else training.update
+        after = change(training.Trained(before), rows).fitted
         save_fitted(after, output)
-    if new := [label for label in after.classes if label not in before.classes]:
+    if new := [name for name in after.classes if name not in before.classes]:
         tell("Note", f"New to the model, beside {listed(before.classes)}: the class {listed(new)}.")
     changed = counted(abs(after.summary.rows - before.summary.rows), "row")
     say(f"{'Forgot' if forget else 'Learned'} {changed}. {output} now has {after.summary.rows:,}.")

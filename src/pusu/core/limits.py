@@ -3,6 +3,7 @@
 MAX_COLUMNS = 20_000  # of a file or frame; a matrix may be wider
 MAX_CLASSES = 10_000
 MAX_CELL_BYTES = 64 << 20
+MAX_MAIL_BYTES = 512 << 10  # the rest of a mail is not read
 MAX_WORKBOOK_BYTES = 1 << 30  # unpacked
 MAX_SHEET_CELLS = 20_000_000  # in the rectangle from A1 to the last value
 MAX_MODEL_BYTES = 4 << 30  # unpacked

@@ -27,7 +27,7 @@ from pusu.io.table import Origin, Places, Table
 from pusu.kernels import as_csr
 from pusu.kernels.arrays import Array, Matrix, is_sparse
 
-_BARE_TEXT = Origin(bare_text=True)
+_BARE_TEXT = Origin(bare_text=True, kinds={"text": "text"})
 _NUMBERS = (int, float, np.integer, np.floating, np.bool_, type(None))
 _RESHAPE = (
     "Reshape your data with array.reshape(-1, 1) if it is one column, "

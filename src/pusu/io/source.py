@@ -16,8 +16,9 @@ from pusu.core.schema import Schema
 from pusu.core.wording import listed, shown
 from pusu.errors import DataError
 from pusu.io.cells import encode
+from pusu.io.files.documents import TABLE_EXTENSIONS
 from pusu.io.files.file import File, Piece, Reader, ReadRequest
-from pusu.io.files.finding import TABLE_EXTENSIONS, find_files, open_reader
+from pusu.io.files.finding import find_files, open_reader
 from pusu.io.files.header import TOTALS
 from pusu.io.frames import as_table
 from pusu.io.names import absent_error, find_name, match_names
@@ -27,7 +28,7 @@ from pusu.kernels import one_ahead
 from pusu.kernels.progress import report
 
 SPLIT_BYTES = 32 << 20  # a smaller part of a file is not worth a worker's while
-_EXTENSIONS = (*TABLE_EXTENSIONS, ".txt", ".gz")
+_EXTENSIONS = (*TABLE_EXTENSIONS, ".txt", ".gz", ".eml", ".mbox")
 
 
 class Source(ABC):
@@ -217,7 +218,13 @@ class FileSource(Source):
         table = None
         for table, done in one_ahead(reader.read(asked)):
             yield table if asked.names == tuple(names) else table.select(names), done
-        if table is not None and table.from_text and sampling and part.share[1] == 1:
+        if (
+            table is not None
+            and table.from_text
+            and sampling
+            and not table.origin.kinds
+            and part.share[1] == 1
+        ):
             _doubt_totals(table[np.array([table.rows - 1])], file)
 
     def split(self, parts: int) -> list[Source]:

@@ -108,6 +108,9 @@ class Origin:
     date_order: str = ""  # likewise
     marks_na: bool = False  # the first rows of the file have NA among numbers
     bare_text: bool = False  # a list of strings
+    kinds: Mapping[str, str] = field(default_factory=dict)  # that the format fixes, as mail does
+    time: str | None = None  # the column that orders the rows, unless the user names one
+    guessed_labels: bool = False  # they are names of files or folders, which may name no class
 
 
 @dataclass(frozen=True, eq=False)

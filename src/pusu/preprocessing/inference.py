@@ -117,7 +117,7 @@ def _feature_names(sample: Table, target: str | None, weight: str | None) -> Seq
 
 
 def _wanted_kinds(kinds: Mapping[str, str], sample: Table, names: Sequence[str]) -> dict[str, str]:
-    wanted = {"text": "text"} if sample.origin.bare_text else {}
+    wanted = {name: kind for name, kind in sample.origin.kinds.items() if name in names}
     if not kinds:
         return wanted
     given = {str(name): kind for name, kind in kinds.items()}

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
 from pusu.core.batch import Coded, Labels, Rows
+from pusu.core.parsing.values import is_cell, plain
 from pusu.core.schema import NO_TARGET, ONLY_CLASS, Label, Schema
+from pusu.core.wording import shown
 from pusu.errors import DataError, notify
 from pusu.io import Source, Table
 from pusu.io.cells import concat
@@ -75,6 +77,12 @@ def check_length(rows: int, name: str, length: int) -> None:
         )
 
 
+def _one_label(label: Any) -> Label:
+    if not is_cell(label) or plain(label) in (None, ""):
+        raise DataError(f"label must be one class, such as 'spam', not {shown(label)}.")
+    return plain(label)
+
+
 class Gatherer(Protocol):
     """Never changes: both methods return a new one."""
 
@@ -103,16 +111,26 @@ class LocalData(Data):
     source: Source
     labels: Coded | None = None
     weights: Floats | None = None
+    label: Label = ONLY_CLASS  # of every row, where there is neither a target nor `labels`
 
     @classmethod
-    def of(cls, source: Source, schema: Schema, y: Any = None, weights: Any = None) -> LocalData:
+    def of(
+        cls,
+        source: Source,
+        schema: Schema,
+        y: Any = None,
+        weights: Any = None,
+        label: Label | None = None,
+    ) -> LocalData:
         """For a model that exists. What is not passed apart is read from its own columns."""
+        if y is not None and label is not None:
+            raise DataError("give y, a label for each row, or label, one for all, but not both.")
         source.expect(schema)
         weight = schema.weight if weights is None and source.named else None
         if weight is not None and not match_names([weight], source.names):
             notify(f"There is no column {weight!r}, so each row has a weight of 1.")
             weight = None
-        in_table = y is None and schema.target.name != NO_TARGET
+        in_table = y is None and label is None and schema.target.name != NO_TARGET
         if in_table and not source.named:
             raise DataError("the table's columns have no names, so pass the labels as y.")
         if in_table and schema.target.name in schema.rules:
@@ -121,7 +139,8 @@ class LocalData(Data):
             weights = as_weights(weights, np.size(weights if y is None else y))
         target = schema.target.name if in_table else None
         labels = None if y is None else as_labels(y)[0]
-        return cls(source=source, target=target, labels=labels, weight=weight, weights=weights)
+        data = cls(source=source, target=target, labels=labels, weight=weight, weights=weights)
+        return data if label is None else replace(data, label=_one_label(label))
 
     def chunks(
         self, schema: Schema | None, stage: str, keep: Iterable[str] = ()
@@ -139,7 +158,7 @@ class LocalData(Data):
             elif self.target is not None:
                 labels = raw_labels(table, self.target)
             else:
-                labels = Coded(np.zeros(table.rows, np.int32), [ONLY_CLASS])
+                labels = Coded(np.zeros(table.rows, np.int32), [self.label])
             weights = None if self.weights is None else self.weights[rows]
             if self.weight is not None:
                 weights = read_weights(table, self.weight)

@@ -22,6 +22,7 @@ from pusu.core.spelling import Typed, match_labels, spell
 from pusu.core.wording import counted
 from pusu.errors import DataError, notify
 from pusu.io import Table
+from pusu.io.cells import encode
 from pusu.io.names import match_names
 from pusu.preprocessing import (
     Inferred,
@@ -145,13 +146,21 @@ def _with_roles_found(settings: Settings, data: Data, table: Table) -> Settings:
         "target": data.target,
         "weight": data.weight,
         "group": settings.group,
-        "time": settings.time,
+        "time": settings.time or _usual_time(table),
     }
     found = {role: table.find(name) for role, name in roles.items() if name is not None}
     for (role, name), (other, same) in combinations(found.items(), 2):
         if name == same:
             raise DataError(f"column {name!r} cannot be both the {role} and the {other}.")
     return replace(settings, group=found.get("group"), time=found.get("time"))
+
+
+def _usual_time(table: Table) -> str | None:
+    """Return the column that orders rows of this format, such as mail's date, if it varies."""
+    name = table.origin.time
+    if name is None or name not in table.names or len(encode(table.cells(name)).values) < 2:
+        return None
+    return name
 
 
 def checked_event(event: Label, classes: Sequence[Label]) -> Label:

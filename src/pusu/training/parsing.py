@@ -73,6 +73,7 @@ class RowParser:
 def _time_rule(cells: Table, column: Column) -> Column:
     """Decide how to read a time that is no predictor, such as an ignored date or a row counter."""
     name = column.name
+    cells = replace(cells, origin=replace(cells.origin, kinds={}))  # mail's would ignore it
     rule = infer_columns(cells)[name] if column.kind == "ignore" else column
     if rule.kind in ("category", "text"):
         raise DataError(

@@ -15,7 +15,7 @@ from pusu.core.fitted import Fitted
 from pusu.core.schema import Label, Schema
 from pusu.core.wording import listed
 from pusu.errors import DataError, notify
-from pusu.preprocessing import infer_columns
+from pusu.preprocessing import infer_columns, settle_labels
 from pusu.training.counting import Count
 from pusu.training.data import Data, positions_of
 from pusu.training.fitting import (
@@ -41,6 +41,8 @@ class _Change(NamedTuple):
     @classmethod
     def of(cls, fitted: Fitted, data: Data) -> _Change:
         sample = draw_sample(data)
+        if data.target is not None and sample.rows.table.origin.guessed_labels:
+            _check_guessed_labels(sample, fitted)
         classes, settled = settle_classes(sample, fitted.schema, fitted.classes)
         return cls(data, sample.prepared(fitted.schema, settled), classes, settled)
 
@@ -54,6 +56,19 @@ class _Change(NamedTuple):
         count = count.add(self.sample.rows) if self.sample.complete else count_all(self.data, count)
         count.diagnostics.report_training(fitted.schema)
         return count.summaries[0]
+
+
+def _check_guessed_labels(sample: Sample, fitted: Fitted) -> None:
+    """Refuse to make a class of the folder, such as Downloads, in which a mail happens to lie."""
+    counts = sample.label_counts
+    settled = settle_labels(counts.rows, fitted.schema, from_text=True, known=fitted.classes)
+    strange = [name for name, label in settled.items() if label not in fitted.classes]
+    if strange or counts.unlabelled:
+        cause = f"{listed(strange)} is no class of the model" if strange else "a pipe has no name"
+        raise DataError(
+            f"the label is the name of the folder or the mbox, but {cause}. Give one of "
+            f"{listed(fitted.classes)} with --label, or with label= in Python."
+        )
 
 
 def update(state: Trained, data: Data) -> Trained:

@@ -26,7 +26,8 @@ class File:
     path: Path  # absolute
     name: str  # as the user gave it
     options: ReadOptions
-    members: tuple[Path, ...] = ()  # the texts, where `path` is a folder of classes
+    members: tuple[Path, ...] = ()  # the texts or the mail, where it stands for many files
+    is_spooled: bool = False  # `path` is a copy of a pipe, so its name says nothing
     alone: bool = False  # it is the only input, so its rows may stay in memory
     target: str = "label"
     needed: tuple[str, ...] = ()  # the columns that the caller looks for

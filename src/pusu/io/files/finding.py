@@ -16,16 +16,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
+from pusu.core.wording import listed
 from pusu.errors import DataError, FileError, MissingFileError, quietly
 from pusu.io.files.decoding import read_blocks
+from pusu.io.files.documents import TABLE_EXTENSIONS, is_named_as_table
 from pusu.io.files.file import File, Reader, ReadRequest
 from pusu.io.files.json_lines import JsonLinesReader
-from pusu.io.files.texts import TextFolderReader
+from pusu.io.files.texts import TextReader, may_be_one_text
+from pusu.io.mail.mailboxes import files_under
+from pusu.io.mail.reader import MailReader, holds_mail, joined_mail
+from pusu.io.names import match_names
 from pusu.io.options import ReadOptions
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_BINARY_TABLES = (b"PAR1", *_WORKBOOKS)
 _PACKED = {b"BZh9": "bzip2", b"\xfd7zX": "xz", b"\x28\xb5\x2f\xfd": "Zstandard"}
-TABLE_EXTENSIONS = (".csv", ".tsv", ".parquet", ".xlsx", ".xls", ".jsonl", ".ndjson")
 _OTHER_FORMATS = {
     rb"(?i)(?:%.*\n|\s)*@relation\s": "ARFF. Save it as CSV, or read it with scipy.io.arff.",
     rb"[-+.,\d]+(?: qid:\d+)?(?: +\d+:[-+.\deE]+){2}\s": "in libsvm's format. Read it with "
@@ -45,6 +50,7 @@ def find_files(given: Sequence[str | os.PathLike[str]], options: ReadOptions) ->
             files.append(_spool(sys.stdin.buffer, "standard input", options))
         else:
             files += [file for found in _expand(name) for file in _find(found, options)]
+    files = joined_mail(files)
     return [replace(file, alone=len(files) == 1) for file in files]
 
 
@@ -81,8 +87,11 @@ def _find(name: str, options: ReadOptions) -> list[File]:
 
 
 def _find_in_folder(folder: File) -> list[File]:
-    """Return the parts of a Parquet data set, or the folder itself if it holds classes of texts."""
+    """Return the parts of a Parquet data set, or the folder itself if it holds mail or texts."""
     root, options = folder.path, folder.options
+    mail = replace(folder, members=tuple(sorted(files_under(root), key=_natural)))
+    if mail.members and holds_mail(mail):
+        return [mail]
     names = sorted(glob.glob("**", root_dir=root, recursive=True), key=_natural)  # noqa: PTH207
     inside = [Path(name) for name in names if (root / name).is_file()]
     # Writers keep their own records under names such as _SUCCESS.
@@ -91,22 +100,24 @@ def _find_in_folder(folder: File) -> list[File]:
     if parts and all(part.magic().startswith(b"PAR1") for part in parts):
         return parts
     texts = [path for path in inside if len(path.parts) > 1]  # and not a README beside the classes
-    if texts and all(
-        len(path.parts) == 2 and path.suffix not in TABLE_EXTENSIONS for path in texts
-    ):
+    if not texts and not any(is_named_as_table(path.name) for path in inside):
+        texts = inside
+    if texts and all(len(p.parts) <= 2 and p.suffix not in TABLE_EXTENSIONS for p in texts):
+        if beside := [path.name for path in set(inside) - set(texts) if path.stem != "README"]:
+            folder.tell("beside", f"left out {listed(sorted(beside))}, beside its folders.")
         return [replace(folder, members=tuple(root / path for path in texts))]
     common = Counter(Path(*["*"] * len(p.parts)).with_suffix(p.suffix) for p in inside)
     pattern = folder.name / max(common, key=common.__getitem__, default=Path("*.csv"))
     raise FileError(
-        f"{folder.name} is a folder, but holds neither Parquet files alone nor a folder of texts "
-        f"for each class. Name such a folder, or name tables as in '{pattern}'."
+        f"{folder.name} is a folder, but holds no mail, nor Parquet files alone, nor texts, nor a "
+        f"folder of texts for each class. Name such a folder, or name tables as in '{pattern}'."
     )
 
 
 def _spool(stream: IO[bytes], name: str, options: ReadOptions) -> File:
     """Copy a stream, which can be read only once, to a file that lasts as long as it is in use."""
     handle, path = tempfile.mkstemp(prefix="pusu-")
-    file = File(Path(path), name, options)
+    file = File(Path(path), name, options, is_spooled=True)
     # Copies of the file share its set of notices, so that lives as long as any of them.
     weakref.finalize(file.said, _remove, file.path, os.getpid())
     with file.guard(), os.fdopen(handle, "wb") as copy:
@@ -121,8 +132,10 @@ def _remove(path: Path, owner: int) -> None:
 
 def _reader_of_format(file: File) -> Reader:
     """Return the reader of a file's format. Content tells it, since extensions mislead."""
+    if holds_mail(file):
+        return MailReader(file)
     if file.members:
-        return TextFolderReader(file)
+        return TextReader(file)
     magic, name = file.magic(), file.name.lower().removesuffix(".gz")
     if not magic:
         raise DataError(f"{file.name} is empty.")
@@ -162,6 +175,26 @@ def _refuse_fork(file: File) -> None:
 
 
 def open_reader(file: File) -> Reader:
+    """Return the reader of a table, or of one text, where that is all the model could read."""
+    if not file.members and may_be_one_text(file) and not _is_table(file):
+        return TextReader(file)
+    return _reader_as_in_training(file)
+
+
+def _is_table(file: File) -> bool:
+    """Return whether a file has the model's column, or else rows of several that are all alike."""
+    if holds_mail(file) or file.magic().startswith(_BINARY_TABLES):
+        return True
+    with quietly(), suppress(DataError):
+        reader = _reader_as_in_training(replace(file, said=set()))
+        if match_names(file.needed[:1], reader.names):
+            return True
+        for table, _ in reader.read(ReadRequest(reader.names)):
+            return len(table.names) > 1 and table.rows > 1
+    return False
+
+
+def _reader_as_in_training(file: File) -> Reader:
     """Return a reader with the header row and the quoting of training, if the file needs them."""
     given, schema = file.options, file.trained
     if schema is None:

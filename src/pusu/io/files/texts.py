@@ -1,41 +1,52 @@
-"""A folder that holds a folder of text files for each class."""
+"""Text files, each of which is one row: alone, in a folder, or in a folder for each class."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
-from pathlib import Path
 
-import numpy as np
-
-from pusu.io.cells import objects
 from pusu.io.files import decoding
-from pusu.io.files.file import File, Piece, Reader, ReadRequest
-from pusu.io.names import check_names
-from pusu.io.table import Origin, Places, Table
+from pusu.io.files.documents import Document, DocumentReader, is_named_as_table, member_of
+from pusu.io.files.file import File
+from pusu.io.table import Origin
 
 
-class TextFolderReader(Reader):
-    """Each file is a row: its content is the column `text`, and its folder's name the target."""
+def _text_column(file: File) -> str | None:
+    """Return the column of the file's model, if that reads one text and nothing else."""
+    columns = file.trained.columns if file.trained else ()
+    used = [column for column in columns if column.kind != "ignore"]
+    if len(used) == 1 and used[0].kind == "text":
+        return used[0].name
+    return None
+
+
+def may_be_one_text(file: File) -> bool:
+    """Return whether the model reads one text, and nothing says that the file is a table."""
+    if is_named_as_table(file.name):
+        return False
+    if file.options.separator or file.options.header_row is not None:
+        return False
+    return _text_column(file) is not None
+
+
+class TextReader(DocumentReader):
+    """A file's content is the column `text`, or the model's one text. Its folder is its label."""
 
     def __init__(self, file: File) -> None:
-        self.file, self.names = file, ("text", file.target)
-        check_names(self.names, file.name)
+        self.column = _text_column(file) or "text"
+        sorted_by_class = any(path.parent.parent == file.path for path in file.members)
+        origin = Origin(file.name, file.options, from_text=True, guessed_labels=not sorted_by_class)
+        super().__init__(file, [self.column], origin)
 
-    def read(self, request: ReadRequest) -> Iterator[Piece]:
-        file, rows, size = self.file, [], 0
-        for count, path in enumerate(file.members, 1):
-            name = str(Path(file.name, path.parent.name, path.name))
-            # They share what has been said, so that an encoding is announced once.
-            member = replace(file, path=path, name=name, members=(), settled={})
+    def documents(self) -> Iterator[Document]:
+        file = self.file
+        members = [member_of(file, path) for path in file.members] or [file]
+        for done, member in enumerate(members, 1):
             text = b"".join(block for block, _ in decoding.read_blocks(member)).decode()
-            rows.append((text, path.parent.name, f"{name}, line"))
-            size += len(text)
-            if size > decoding.BLOCK_BYTES or count == len(file.members):
-                *cells, prefixes = zip(*rows, strict=True)
-                columns = {name: objects(cells[self.names.index(name)]) for name in request.names}
-                which = np.arange(len(rows), dtype=np.int32)
-                places = Places(np.ones(len(rows), np.int64), prefixes, which)
-                origin = Origin(file.name, file.options, from_text=True)
-                yield Table(request.names, columns, places, origin), count / len(file.members)
-                rows, size = [], 0
+            if file.alone and not file.members and "\n" in text.strip():
+                file.tell(
+                    "one text",
+                    f"read as one text, since it has no column {self.column!r}. For a text on "
+                    "each line, pipe it to `pusu predict MODEL --lines`.",
+                )
+            label = None if member.is_spooled else member.path.parent.name
+            yield Document({self.column: text}, label, member.name, "line", 1, done / len(members))

@@ -11,7 +11,8 @@ from email.header import decode_header
 from email.message import Message
 from email.policy import Compat32
 
-MOST_BYTES = 512 << 10  # of a mail that are read
+from pusu.core.limits import MAX_MAIL_BYTES
+
 # The parser's time grows with lines times depth, and with the square of a header's length.
 _MOST_PARTS = 50
 _LONGEST_HEADER = 2000
@@ -59,7 +60,7 @@ def parse(raw: bytes) -> Message:
     # The parts before the one that fails are whole. A boundary in an impossible charset is a
     # ValueError, and one whose pieces are numbered wrongly a TypeError.
     with suppress(_TooManyPartsError, ValueError, TypeError):
-        parser.feed(raw[:MOST_BYTES].removeprefix(codecs.BOM_UTF8))
+        parser.feed(raw[:MAX_MAIL_BYTES].removeprefix(codecs.BOM_UTF8))
         parser.close()
     return parts[0]
 
