@@ -64,7 +64,9 @@ def test_the_examples_run(page, folder):
 
 def check_command(line, shown):
     """Run a command. If the page shows its output, it must match, with ... for any text."""
-    done = CliRunner().invoke(pusu, shlex.split(line), catch_exceptions=False)
+    command, _, piped = line.partition(" < ")
+    stdin = Path(piped).read_bytes() if piped else None
+    done = CliRunner().invoke(pusu, shlex.split(command), stdin, catch_exceptions=False)
     assert done.exit_code == 0, done.output
     flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
     assert not shown or doctest.OutputChecker().check_output(shown, done.stdout, flags), done.stdout

@@ -54,7 +54,7 @@ class MailReader(DocumentReader):
         mails = 0
         for done, member in enumerate(members):
             if file.members and not holds_mail(member):
-                skipped.append(member.name)
+                skipped.append(member.path.name)
                 continue
             with member.open() as (stream, share_read):
                 if mailboxes.is_one_message(member.path):
