@@ -509,7 +509,7 @@ class Model:
         table: str,
         dialect: str,
         *,
-        costs: Mapping[Label, float] | None = None,
+        costs: Mapping[Label, float | str] | None = None,
         points: bool = False,
         base_points: float = 600,
         base_odds: float = 50,
@@ -524,7 +524,8 @@ class Model:
         dialect : {"duckdb", "sqlite", "postgres"}
             The database that runs the query.
         costs : dict, optional
-            As for `predict`: the prediction is then the class of least expected cost.
+            As for `predict`: the prediction is then the class of least expected cost. A cost that
+            names a column of amounts adds the column ``expected_gain``.
         points : bool
             Whether to add the scorecard's score, as the column ``points``.
         base_points, base_odds, pdo : float
@@ -536,10 +537,11 @@ class Model:
             A query for the table's columns, ``prediction``, and ``p_<class>`` for each class.
         """
         from pusu.export import to_sql
-        from pusu.metrics.decisions import cost_vector
+        from pusu.preprocessing.costs import Costs
 
-        fitted, scale = self._fitted, PointScale(base_points, base_odds, pdo) if points else None
-        return to_sql(fitted, table, dialect, cost_vector(costs, fitted.classes), scale)
+        fitted = self._fitted
+        scale = PointScale(base_points, base_odds, pdo) if points else None
+        return to_sql(fitted, table, dialect, Costs.of(costs, fitted), scale)
 
     def to_onnx(self) -> ModelProto:
         """Build an ONNX model that gives the same probabilities. It needs the extra ``onnx``.

@@ -12,6 +12,7 @@ import pytest
 
 from pusu.errors import DataError
 from pusu.export import DIALECTS
+from tests.export.engines import Engine
 from tests.export.models import telling_apart, train, with_gaps
 
 
@@ -20,19 +21,19 @@ def cases(values, dtype=None):
 
 
 @pytest.mark.parametrize("keep_case", [False, True])
-def test_spellings(engine, keep_case):
+def test_spellings(runtime, keep_case):
     values = ["Yes", "a", "A", "É", "é", "Été", "Οδός", "İzmir", "true", "1.5", "10", "1.2.0", "中"]
     values += ["съешь ещё этих мягких французских булок", "NaN", "007.50"]
     spelled = [change(value) for value in values for change in (str, str.upper, str.lower)]
     others = [" yes\t", "\u3000Yes\xa0\n", "", " ", "1.50", "10.0", "1", "100", "1.2.", "007.5"]
-    engine.check(telling_apart(values, keep_case=keep_case), cases([*spelled, *others]))
+    runtime.check(telling_apart(values, keep_case=keep_case), cases([*spelled, *others]))
 
 
-def test_decomposed_letters(engine):
-    if engine.dialect == "sqlite":
+def test_decomposed_letters(runtime):
+    if getattr(runtime, "dialect", "") == "sqlite":
         pytest.skip("SQLite cannot normalise Unicode")
     decomposed = [unicodedata.normalize("NFD", value) for value in ("ÉTÉ", "É")]
-    engine.check(telling_apart(["été", "É"]), cases(decomposed))
+    runtime.check(telling_apart(["été", "É"]), cases(decomposed))
 
 
 @pytest.mark.parametrize("dtype", [pl.Float64, pl.Int64, pl.String])
@@ -58,10 +59,10 @@ def test_other_types_as_categories(engine, values):
     engine.check(telling_apart(values), cases(values))
 
 
-def test_typographic_marks(engine):
+def test_typographic_marks(runtime):
     values = ["St John's", "d’Arc\xa0Road"]
     others = ["St\xa0John’s", "st\u202fjohn‘s", "d'Arc Road", "other"]
-    engine.check(telling_apart(values), cases([*values, *others]))
+    runtime.check(telling_apart(values), cases([*values, *others]))
 
 
 def test_a_released_model_that_told_typographic_marks_apart(engine, monkeypatch):
@@ -87,17 +88,18 @@ def test_a_category_in_another_type(engine, trained, given):
     engine.check(telling_apart(trained), cases(given))
 
 
-def test_codes_that_lost_their_zeros(engine):
+def test_codes_that_lost_their_zeros(runtime):
     model = telling_apart(["00501", "02134", "90210"])
-    engine.check(model, cases([501, 2134, 90210, 123456]))
-    engine.check(model, cases([501.0, 2134.0, 2134.5]))
+    runtime.check(model, cases([501, 2134, 90210, 123456]))
+    runtime.check(model, cases([501.0, 2134.0, 2134.5]))
 
 
-def test_thousands_of_categories(engine):
-    values = [f'it\'s \\ "{at}"' for at in range(3000)]
+def test_thousands_of_categories(runtime):
+    values = [f'it\'s \\ "{at}"' for at in range(2999)] + ["a\tb"]
     y = np.random.default_rng(0).integers(0, 2, 9000)
     model = train({"x": values * 3, "y": y}, classic=True, columns={"x": "category"})
-    engine.check(model, cases([*values[::30], "unseen"]))
+    respelled = [f" {value.upper()}" for value in values[::70]]
+    runtime.check(model, cases([*values[::30], *respelled, "a\tb", "unseen"]))
 
 
 @cache
@@ -201,3 +203,29 @@ def test_dates_as_text(engine):
     engine.check(of_moments(False), cases(texts))
     labels, _ = engine.score(of_moments(False), cases(["1 May 1971", "01/05/1971", "1971-05"]))
     assert [label is None for label in labels] == [True, True, True, False]
+
+
+def test_a_date_that_does_not_exist_gets_null(engine):
+    days = ["2021-04-31", "2021-02-29", "1900-02-29", "2021-13-45", "2021-00-10", "0000-01-01"]
+    times = ["24:00:00", "10:60:00", "23:59:60", "10:00:00+99:00"]
+    impossible = [*days, "20210431", *(f"2021-04-30 {clock}" for clock in times)]
+    labels, _ = engine.score(of_moments(True), cases(impossible))
+    assert labels[:-1] == [None] * len(impossible)
+    engine.check(of_moments(True), cases(["2000-02-29", "2024-02-29 23:59:59", "2021-12-31"]))
+    engine.check(of_moments(True), cases([19710501, 20240229]))
+
+
+@pytest.mark.parametrize("words", [["no", "yes", "unknown"], ["F", "T"], ["N", "Y"]])
+def test_a_truth_value_is_the_word_that_training_had(runtime, words):
+    model = telling_apart(words)
+    _, probabilities = runtime.score(model, pl.DataFrame({"x": [False, True]}))
+    np.testing.assert_allclose(probabilities, model.predict_proba({"x": words[:2]}))
+    np.testing.assert_allclose(probabilities, model.predict_proba({"x": [False, True]}))
+
+
+def test_many_categories_in_a_database_of_utf_16():
+    values = [f"{letter}{at}" for letter in "aāＡ😀" for at in range(40)] + ["a\tb", "a\u200bb"]
+    engine = Engine("sqlite")
+    engine.connection.execute("PRAGMA encoding = 'UTF-16le'")
+    engine.check(telling_apart(values), cases(values))
+    engine.connection.close()

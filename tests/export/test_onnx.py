@@ -90,3 +90,25 @@ def test_without_the_package():
     code = "import sys; sys.modules['onnx'] = None; import pusu.export.onnx"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
     assert "PusuError: ONNX needs the extra onnx" in done.stderr
+
+
+def test_strings_among_the_numbers_of_an_array():
+    rows = np.array([[at % 7 + 0.5, "pqr"[at % 5 % 3]] for at in range(30)], object)
+    with quietly():
+        model = pusu.ClassicNB().fit(rows, np.arange(30) % 4 == 0).model_
+    readable = [" 2.5 ", "1e0", "NA", "", "?", "word", "TRUE"]
+    unreadable = ["12%", "1,200", "$3", "2021-04-05", "1e999", "inf", "3 kg"]
+    given = np.array([[cell, "p"] for cell in readable + unreadable], object)
+    probabilities = run_onnx(model.to_onnx(), {"X": given})[1]
+    with quietly():
+        expected = model.predict_proba(given[: len(readable)])
+    np.testing.assert_allclose(probabilities[: len(readable)], expected)
+    assert np.isnan(probabilities[len(readable) :]).all()
+
+
+def test_a_model_of_one_text_is_not_told_to_ignore_it():
+    table = {"x": ["win cash", "see you"], "size": [1.0, 2.0], "y": [1, 0]}
+    with pytest.raises(PusuError, match="Train it with --column x=ignore"):
+        train(table, columns={"x": "text", "size": "number"}).to_onnx()
+    with pytest.raises(PusuError, match=r"into words\. Predict from Python\.$"):
+        train(table, columns={"x": "text", "size": "ignore"}).to_onnx()

@@ -14,7 +14,7 @@ from pusu.explain.scorecard import scorecard
 from pusu.export import DIALECTS, to_sql
 from pusu.io import open_writer
 from pusu.io.atomic import atomic_write
-from pusu.metrics.decisions import cost_vector
+from pusu.preprocessing.costs import Costs
 from pusu.store import load_fitted
 
 
@@ -33,7 +33,7 @@ def export(
     model: str,
     dialect: str | None,
     table: str | None,
-    costs: dict[str, float],
+    costs: dict[str, float | str],
     points: bool,
     card: str | None,
     onnx: str | None,
@@ -64,7 +64,7 @@ def export(
         with atomic_write(onnx) as stream:
             stream.write(to_onnx(fitted).SerializeToString())
     if dialect and table is not None:
-        stakes = cost_vector(options.costs_by_class(costs, fitted.classes), fitted.classes)
+        stakes = Costs.of(options.costs_by_class(costs, fitted.classes), fitted)
         _print(to_sql(fitted, table, dialect, stakes, scale if points else None))
 
 

@@ -12,6 +12,11 @@ from pusu.errors import DataError
 # No leading zeros: 007 is a code, not the number 7.
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)\.[0-9]+")
 TRUTH_AND_DIGIT = {"true": "1", "false": "0", "1": "true", "0": "false"}
+# Words that a database or a reader of files may have turned into truth values.
+TRUTH_WORDS = {
+    **dict.fromkeys(["yes", "y", "t", "on"], "true"),
+    **dict.fromkeys(["no", "n", "f", "off"], "false"),
+}
 
 # What word processors and web pages put in place of a space and an apostrophe.
 TYPOGRAPHIC = {"\u00a0": " ", "\u202f": " ", "‘": "'", "’": "'"}
@@ -48,7 +53,12 @@ def category_key(text: str, keep_case: bool = False) -> str:
 def by_key(bins: Mapping[str, int], keep_case: bool = False) -> dict[str, int]:
     """Return each category's bin by its key, and by the key that another type gives it."""
     keys = {category_key(value, keep_case): at for value, at in bins.items()}
-    return {other: at for key, at in keys.items() if (other := _retyped(key))} | keys
+    retyped = {other: at for key, at in keys.items() if (other := _retyped(key))}
+    for truth in ("true", "false"):
+        meant = {at for key, at in keys.items() if TRUTH_WORDS.get(key.lower()) == truth}
+        if len(meant) == 1:
+            retyped.setdefault(truth, meant.pop())
+    return retyped | keys
 
 
 def _retyped(key: str) -> str | None:

@@ -7,12 +7,9 @@ import shlex
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
-
 from pusu.core.fitted import Fitted
 from pusu.core.formula import Formula, apply, total, where
 from pusu.core.wording import listed
-from pusu.kernels.arrays import Floats
 
 _LEAST_EXPONENT = -690  # its exp, shared among any number of classes, does not underflow
 
@@ -20,12 +17,10 @@ _LEAST_EXPONENT = -690  # its exp, shared among any number of classes, does not 
 class Answer(NamedTuple):
     log_odds: Formula  # of each class, against the most probable
     probabilities: Formula
-    prediction: Formula  # the position of its class
+    prediction: Formula  # the position of the most probable class
 
 
-def answer_of(
-    fitted: Fitted, refusal: Callable[[str], Exception], costs: Floats | None = None
-) -> Answer:
+def answer_of(fitted: Fitted, refusal: Callable[[str], Exception]) -> Answer:
     """Describe a model's answer, or raise the `refusal` that says why it has no formula."""
     used = [column for column in fitted.schema.columns if column.kind != "ignore"]
     if texts := [column.name for column in used if column.kind == "text"]:
@@ -50,6 +45,5 @@ def answer_of(
     prior = fitted.baseline - fitted.baseline.max()
     log_odds = where(best.equals(-math.inf), prior, scores - best).named("logit")
     odds = where(log_odds < _LEAST_EXPONENT, 0.0, apply("exp", log_odds)).named("odds")
-    with np.errstate(divide="ignore"):
-        stakes = log_odds if costs is None else (log_odds + np.log(costs)).named("stake")
-    return Answer(log_odds, odds / odds.reduce("sum").named("total"), stakes.reduce("argmax"))
+    probabilities = odds / odds.reduce("sum").named("total")
+    return Answer(log_odds, probabilities, log_odds.reduce("argmax"))

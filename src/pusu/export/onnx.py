@@ -16,9 +16,10 @@ from pusu.core.formula import Average
 from pusu.core.grids import Levels
 from pusu.core.parsing.values import category_of, missing_numbers
 from pusu.core.schema import Column, Schema
-from pusu.core.spelling import TRUTH_AND_DIGIT, by_key
+from pusu.core.spelling import TRUTH_AND_DIGIT
 from pusu.core.wording import shown
 from pusu.errors import DataError, PusuError
+from pusu.export import onnx_strings
 from pusu.export.answer import answer_of
 from pusu.export.printer import Printer
 from pusu.kernels.arrays import Array, Floats
@@ -30,6 +31,7 @@ except ImportError:
 
 _BOOL, _DOUBLE, _STRING = TensorProto.BOOL, TensorProto.DOUBLE, TensorProto.STRING
 _LEAST_PROBABILITY = 1e-300  # keeps its log finite
+_KEYS_OF_A_PATTERN = 255  # so that 8 bits count them, and a pattern stays within RE2's memory
 _ML = "ai.onnx.ml"
 _OPSETS = {"": 20, _ML: 4}
 _OPERATORS = {
@@ -126,22 +128,72 @@ class OnnxPrinter(Printer[str]):
     def category(self, column: Column, axis: Levels, missing: int) -> str:
         cells, cell_type = self._cells([column.name])
         self.met_words |= not all(_is_number(v) or v in TRUTH_AND_DIGIT for v in axis.values)
-        spellings: list[Any] = _spellings(column, axis)
-        if cell_type == _DOUBLE:
-            spellings = [float(text) for text in spellings if _is_number(text)]
-        values = {cell: category_of(cell, column.missing, column.digits) for cell in spellings}
-        bins = {cell: missing if v is None else axis.bin_of(v) for cell, v in values.items()}
-        found = self.match(cells, {cell: at for cell, at in bins.items() if at >= 0}, axis.size)
         if cell_type == _STRING:
-            return found
-        return self.cases(self.apply("is_missing", cells), self.constant(missing), found)
+            return self._category_of_strings(cells, column, axis, missing)
+        bins = {}
+        for text in filter(_is_number, [*axis.bin_by_key, *axis.values, *column.missing]):
+            value = category_of(float(text), column.missing, column.digits)
+            bins[float(text)] = missing if value is None else axis.bin_of(value)
+        present = self.match(cells, {cell: at for cell, at in bins.items() if at >= 0}, axis.size)
+        return self.cases(self.apply("is_missing", cells), self.constant(missing), present)
+
+    def _category_of_strings(self, cells: str, column: Column, axis: Levels, missing: int) -> str:
+        """Look a string up as it is, and then match those that were not found with patterns."""
+        exact = self.match(cells, {**axis.bin_by_value, "": missing}, -1)
+        is_other = self.apply("<", exact, self.constant(0))
+        others = self.cases(is_other, cells, self._string(""))
+        keys = list(axis.bin_by_key)
+        bins = self.constant(axis.size)
+        for start in range(0, len(keys), _KEYS_OF_A_PATTERN):
+            group = keys[start : start + _KEYS_OF_A_PATTERN]
+            patterns = [onnx_strings.key_pattern(key, column, axis) for key in group]
+            number = self._number_of_match(others, patterns)
+            by_number = {at: axis.bin_by_key[key] for at, key in enumerate(group, 1)}
+            bins = self.node("Min", bins, self.match(number, by_number, axis.size))
+        is_marker = self.matches(cells, onnx_strings.marker_pattern(column))
+        return self.cases(is_marker, self.constant(missing), is_other, bins, exact)
+
+    def _number_of_match(self, cells: str, patterns: Sequence[str]) -> str:
+        """Count which pattern matches, from 1, or give 0. Each bit of that takes one test."""
+        bits = []
+        for place in range(len(patterns).bit_length()):
+            chosen = [pattern for at, pattern in enumerate(patterns, 1) if at >> place & 1]
+            is_set = self.apply("double", self.matches(cells, onnx_strings.one_of(chosen)))
+            bits.append(self.apply("*", is_set, self.constant(1 << place)))
+        return self.node("Sum", *bits)
+
+    def matches(self, cells: str, pattern: str) -> str:
+        return self.node("RegexFullMatch", cells, pattern=pattern)
+
+    def _string(self, text: str) -> str:
+        return self.tensor(np.array(text, object))
+
+    def _number_of_strings(self, column: Column) -> str:
+        """Read plain numbers. A word is missing, and what only Python can read is infinite."""
+        cells, _ = self._cells([column.name])
+        is_numeral = self.matches(cells, onnx_strings.NUMERAL)
+        value = self.apply("double", self.cases(is_numeral, cells, self._string("0")))
+        branches = [(onnx_strings.marker_pattern(column), math.nan)]
+        if column.decimal == ",":  # where 1.234 is over a thousand
+            branches.append((r".*[0-9]\.[0-9]{3}\s*", math.inf))
+        branches += [
+            (onnx_strings.one_of(["(?i:true)"]), 1.0),
+            (onnx_strings.one_of(["(?i:false)"]), 0.0),
+        ]
+        operands = []
+        for pattern, result in branches:
+            operands += [self.matches(cells, pattern), self.constant(result)]
+        unreadable = self.matches(cells, onnx_strings.ONLY_FOR_PYTHON)
+        otherwise = self.cases(unreadable, self.constant(math.inf), self.constant(math.nan))
+        return self.cases(*operands, is_numeral, value, otherwise)
 
     def numbers(self, columns: Sequence[str]) -> str:
         if columns not in self._numbers:
             value, cell_type = self._cells(columns)
             if cell_type == _STRING:
-                blank, nan = (self.tensor(np.array(text, object)) for text in ("", "NaN"))
-                value = self.apply("double", self.cases(self.apply("=", value, blank), nan, value))
+                value = self.stack(
+                    *(self._number_of_strings(self.schema.column(n)) for n in columns)
+                )
             markers = [missing_numbers(self.schema.column(name).missing) for name in columns]
             for marker in sorted({marker for found in markers for marker in found}):
                 by_column = np.array([marker if marker in found else math.nan for found in markers])
@@ -295,15 +347,6 @@ def _inputs(schema: Schema, array_type: int) -> dict[str, tuple[int, list[Any]]]
     if not (used := [column for column in schema.columns if column.kind != "ignore"]):
         raise _refusal("it uses no column, and so could not tell how many rows there are.")
     return {c.name: (_STRING if c.kind == "category" else _DOUBLE, ["rows"]) for c in used}
-
-
-def _spellings(column: Column, axis: Levels) -> list[str]:
-    """List the likely ways to write the column's values, since ONNX can only compare strings."""
-    values = [*axis.values, *by_key(axis.bin_by_value, axis.keep_case), *column.missing, ""]
-    values += [value.lstrip("0") or "0" for value in values if column.digits]
-    values += [f"{value}.0" for value in values if value.lstrip("-").isdigit()]
-    changes = str, str.lower, str.upper, str.title, str.capitalize
-    return sorted({change(value) for value in values for change in changes})
 
 
 def _is_number(text: str) -> bool:

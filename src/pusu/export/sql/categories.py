@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 from pusu.core.grids import Levels
@@ -11,6 +11,7 @@ from pusu.core.schema import Column
 from pusu.core.spelling import TYPOGRAPHIC, category_key, spell
 from pusu.export.sql.inputs import Inputs
 from pusu.export.sql.layout import case
+from pusu.export.sql.retyped import AMBIGUOUS, bins_by_moment, bins_by_typed_key, has_short_dates
 
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
@@ -18,7 +19,34 @@ _LAST_LETTER = 0x1FFFF
 _NESTED = 10  # calls in one step: SQLite's parser has a stack of 100
 
 
-def bins_by_key(axis: Levels) -> dict[str, int]:
+def category_bin(inputs: Inputs, column: Column, axis: Levels, missing: int) -> str:
+    """Write the bin of a cell. An unseen category gets `axis.size`."""
+    dialect, steps = inputs.dialect, inputs.steps
+    by_typed_key = bins_by_typed_key(axis, dialect.has_booleans)
+    key = _read_key(inputs, column, axis, [*axis.bin_by_key, *by_typed_key])
+    spelled = dialect.translate(key, _bins_by_key(axis), axis.size)
+    spelled = case([(f"{key} IS NULL", str(missing))], spelled)
+
+    retyped = []
+    by_moment = bins_by_moment(axis)
+    if has_short_dates(axis):
+        retyped.append((f"{inputs.moment(column)} IS NOT NULL", str(AMBIGUOUS)))
+    elif by_moment:
+        moment = inputs.moment(column)
+        of_moment = dialect.translate(dialect.text(moment), by_moment, axis.size)
+        retyped.append((f"{moment} IS NOT NULL", of_moment))
+    if not (retyped or by_typed_key):
+        return spelled
+
+    spelled = steps.define("bins", "spelled", spelled)
+    settled = f"{spelled} < {axis.size} OR {key} IS NULL OR {inputs.is_text(column)}"
+    of_typed_key = dialect.translate(key, by_typed_key, axis.size)
+    typed = steps.define("bins", "typed", case([(settled, spelled), *retyped], of_typed_key))
+    inputs.refuse(f"{typed} = {AMBIGUOUS}")
+    return dialect.greatest([typed, "0"])
+
+
+def _bins_by_key(axis: Levels) -> dict[str, int]:
     """Return the bin of each key, also under the spellings that an engine gives to its value."""
     bins = axis.bin_by_key | {f" {at}": at for at in map(axis.bin_of, _shadowed(axis))}
     for key, at in list(bins.items()):
@@ -39,10 +67,10 @@ def _shadowed(axis: Levels) -> list[str]:
     ]
 
 
-def read_key(inputs: Inputs, column: Column, axis: Levels) -> str:
+def _read_key(inputs: Inputs, column: Column, axis: Levels, keys: Sequence[str]) -> str:
     """Define a cell's key and return its name. The key is NULL where it is missing.
 
-    A rule that could lead to none of the axis's values is left out.
+    A rule that could lead to none of the `keys` is left out.
     """
     dialect, cell = inputs.dialect, inputs.cell(column)
 
@@ -51,7 +79,7 @@ def read_key(inputs: Inputs, column: Column, axis: Levels) -> str:
 
     key = inputs.trimmed(dialect.text(cell))
     spellings = [*axis.values, *column.missing]
-    key = step([(dialect.is_real(cell), _spell_real(inputs, cell, key, column, axis))], key)
+    key = step([(dialect.is_real(cell), _spell_real(inputs, cell, key, column, keys))], key)
     plain = all(map(str.isascii, spellings))
     key = step([(inputs.is_marker(key, column), "NULL")], key if plain else dialect.composed(key))
     if column.digits:
@@ -67,7 +95,7 @@ def read_key(inputs: Inputs, column: Column, axis: Levels) -> str:
         for mark, plain_mark in TYPOGRAPHIC.items():
             folded = f"replace({folded}, {dialect.string(mark)}, {dialect.string(plain_mark)})"
         key = step(exact, folded)
-    if any(map(_NUMBER.fullmatch, axis.bin_by_key)):
+    if any(map(_NUMBER.fullmatch, keys)):
         key = step([(dialect.is_decimal(key), f"rtrim(rtrim({key}, '0'), '.')")], key)
     if axis.keep_case:
         return step([(f"lower({key}) IN ('true', 'false')", f"lower({key})")], key)
@@ -80,14 +108,14 @@ def read_key(inputs: Inputs, column: Column, axis: Levels) -> str:
     return step([(f"length({key}) > 1", f"lower({key})")], key)
 
 
-def _spell_real(inputs: Inputs, cell: str, text: str, column: Column, axis: Levels) -> str:
+def _spell_real(inputs: Inputs, cell: str, text: str, column: Column, keys: Sequence[str]) -> str:
     """Spell a float as Python does, by its value where engines write 1e+17, -0.0 or few digits."""
     dialect = inputs.dialect
     # A 32-bit 0.1 is the category 0.1, so go by its text where that is exact.
     number = f"CAST({text} AS DOUBLE PRECISION)" if dialect.writes_exactly else dialect.real(cell)
     awkward = [
         value
-        for value in filter(_NUMBER.fullmatch, axis.bin_by_key)
+        for value in filter(_NUMBER.fullmatch, keys)
         if len(value) > 15 or not 1e-4 <= abs(float(value)) < 1e6
     ]
     known = {

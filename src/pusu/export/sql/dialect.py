@@ -14,7 +14,7 @@ from pusu.export.sql.layout import call, case
 from pusu.kernels.arrays import Array, Floats
 
 ISO_DATE = "^[0-9]{4}-[0-9]{2}-[0-9]{2}([T ][0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?"
-ZONE = " ?(Z|[+-][0-9]{2}(:?[0-9]{2}){0,2})"
+ZONE = " ?(Z|[+-](0[0-9]|1[0-5])(:?[0-5][0-9]){0,2})"
 
 FEW_KEYS = 64  # more are not compared one by one
 _BRANCHES = 16
@@ -35,6 +35,19 @@ def chain(operator: str, operands: Sequence[str]) -> str:
     return grouped(lambda group: f"({joint.join(group)})", operands)
 
 
+def search_tree(value: str, limits: Sequence[str], results: Sequence[str]) -> str:
+    """Choose the result whose position is the number of sorted limits at or below the value."""
+    if not limits:
+        return results[0]
+    step = len(limits) // _BRANCHES + 1
+    starts = range(0, len(results), step)
+    inner = [
+        search_tree(value, limits[at : at + step - 1], results[at : at + step]) for at in starts
+    ]
+    tests = [f"{value} < {limits[at - 1]}" for at in starts[1:]]
+    return case(list(zip(tests, inner, strict=False)), inner[-1])
+
+
 class Dialect(ABC):
     """Methods take SQL expressions and give one. `cell` is a column of unknown type."""
 
@@ -43,6 +56,7 @@ class Dialect(ABC):
     longest_name: ClassVar[int | None] = None  # in bytes
     ignores_case: ClassVar[bool] = True  # of ASCII letters in names
     writes_exactly: ClassVar[bool] = True  # a float as text has all its digits
+    has_booleans: ClassVar[bool] = True  # else it stores them as 1 and 0
     has_lists: ClassVar[bool] = False  # and can map an expression over one
     greatest_of: ClassVar[str] = "greatest"
     least_of: ClassVar[str] = "least"
@@ -102,17 +116,8 @@ class Dialect(ABC):
 
     def bin_of(self, value: str, edges: Floats) -> str:
         """Count the edges at or below a value that is not NULL."""
-
-        def search(edges: Floats, first: int) -> str:
-            if not len(edges):
-                return str(first)
-            step = len(edges) // _BRANCHES + 1
-            starts = range(0, len(edges) + 1, step)
-            inner = [search(edges[at : at + step - 1], first + at) for at in starts]
-            tests = [f"{value} < {self.number(edges[at - 1])}" for at in starts[1:]]
-            return case(list(zip(tests, inner, strict=False)), inner[-1])
-
-        return search(edges, 0)
+        limits = list(map(self.number, edges))
+        return search_tree(value, limits, list(map(str, range(len(edges) + 1))))
 
     def translate(self, text: str, numbers: Mapping[str, int], otherwise: int) -> str:
         if len(numbers) > FEW_KEYS:
@@ -145,8 +150,15 @@ class Dialect(ABC):
         return self.matches(text, "^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]{1,2})?$")
 
     def is_time(self, text: str) -> str:
-        """Test whether it is a time of day as engines write one, to the minute or the second."""
-        return self.matches(text, "^([01][0-9]|2[0-3])(:[0-5][0-9]){1,2}$")
+        """Test whether it is a time of day as engines write one."""
+        return self.matches(text, "^([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]{1,6})?)?$")
+
+    def starts_as_date(self, text: str) -> str:
+        return self.matches(text, "^[0-9]{4}-[0-9]{2}-[0-9]{2}")
+
+    def is_compact_date(self, text: str) -> str:
+        """Test whether it is like 20260105, as a date is in a column of numbers."""
+        return self.matches(text, "^(19|20)[0-9]{6}([.]0)?$")
 
     def is_nan(self, number: str) -> str:
         return f"{number} = CAST('nan' AS DOUBLE PRECISION)"
@@ -160,7 +172,7 @@ class Dialect(ABC):
 
     @abstractmethod
     def _search(self, text: str, numbers: Mapping[str, int]) -> str:
-        """Find the number of one key among many, or NULL."""
+        """Find the number of one key among many, or NULL, without reading them all for each row."""
 
     @abstractmethod
     def pick(self, values: Array, position: str) -> str:
@@ -190,7 +202,7 @@ class Dialect(ABC):
 
     @abstractmethod
     def microseconds(self, text: str) -> str:
-        """Read an ISO 8601 date or time as microseconds since 1970, and other text as NULL."""
+        """Read a text that `starts_as_date` as microseconds since 1970, or NULL unless ISO."""
 
     @abstractmethod
     def select(self, table: str, steps: Sequence[tuple[str, str]], names: Sequence[str]) -> str:

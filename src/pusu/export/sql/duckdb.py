@@ -23,8 +23,14 @@ class DuckDB(Dialect):
         return f"regexp_matches({text}, '{pattern}')"
 
     def _search(self, text: str, numbers: Mapping[str, int]) -> str:
-        keys = ", ".join(map(self.string, numbers))
-        return self.pick(np.array(list(numbers.values())), f"list_position([{keys}], {text}) - 1")
+        # An ENUM is a hash table. Its values must be plain literals, which few keys are not.
+        plain = {key: number for key, number in numbers.items() if key.isprintable()}
+        others = [(self.string(key), str(numbers[key])) for key in numbers if key not in plain]
+        if not plain:
+            return case(others, subject=text)
+        enum = f"ENUM({', '.join(map(self.string, plain))})"
+        position = f"CAST(enum_code(TRY_CAST({text} AS {enum})) AS INTEGER)"
+        return case(others, self.pick(np.array(list(plain.values())), position), subject=text)
 
     def pick(self, values: Array, position: str) -> str:
         kind = "DOUBLE" if values.dtype.kind == "f" else "INTEGER"

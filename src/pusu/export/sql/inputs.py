@@ -6,21 +6,22 @@ import math
 from functools import cached_property
 
 from pusu.core.parsing.values import missing_numbers
-from pusu.core.schema import Column, Schema
+from pusu.core.schema import Column
 from pusu.export.sql.dialect import chain
 from pusu.export.sql.layout import case
 from pusu.export.sql.steps import QueryPlan
 
-_DAY = 86_400_000_000  # in microseconds
+DAY = 86_400_000_000  # in microseconds
 _LAST_BLANK = 0x3000
 
 
 class Inputs:
     """Gives the names of helpers. NULL is missing, and infinity a cell that SQL cannot read."""
 
-    def __init__(self, steps: QueryPlan, schema: Schema) -> None:
-        self.steps, self.dialect, self.schema = steps, steps.dialect, schema
-        self._numbers: dict[str, str] = {}
+    def __init__(self, steps: QueryPlan) -> None:
+        self.steps = steps
+        self.dialect = steps.dialect
+        self._numbers: dict[Column, str] = {}
         self._refusals: list[str] = []
         self._infinity = self.dialect.number(math.inf)
 
@@ -45,14 +46,20 @@ class Inputs:
     def is_marker(self, text: str, column: Column) -> str:
         return f"{text} IN ({', '.join(map(self.dialect.string, ['', *column.missing]))})"
 
-    def number(self, name: str) -> str:
+    def is_text(self, column: Column) -> str:
+        return self.steps.define("inputs", "is_text", self.dialect.is_text(self.cell(column)))
+
+    def number(self, column: Column) -> str:
         """Read a column of numbers, or of dates as days since 1970."""
-        if name not in self._numbers:
-            column = self.schema.column(name)
+        if column not in self._numbers:
             sql = self._days(column) if column.kind == "date" else self._number(column)
-            self._numbers[name] = self.steps.define("inputs", "value", sql, name)
-            self.refuse(f"abs({self._numbers[name]}) = {self._infinity}")
-        return self._numbers[name]
+            self._numbers[column] = self.steps.define("inputs", "value", sql, column.name)
+            self.refuse(f"abs({self._numbers[column]}) = {self._infinity}")
+        return self._numbers[column]
+
+    def moment(self, column: Column) -> str:
+        """Read a date or a time as microseconds since 1970, and anything else as NULL."""
+        return self._moment(self.trimmed(self.dialect.date_text(self.cell(column))))
 
     def _unreadable(self, text: str) -> tuple[str, str]:
         """Return the branch that refuses text, such as $1,200, which only Python can read."""
@@ -71,9 +78,8 @@ class Inputs:
         if column.missing:
             branches.append((self.is_marker(text, column), "NULL"))
         if column.unit == "hours":
-            hour, minute, second = (
-                f"CAST(substr({text} || ':00', {at}, 2) AS DOUBLE PRECISION)" for at in (1, 4, 7)
-            )
+            hour, minute = (f"CAST(substr({text}, {at}, 2) AS DOUBLE PRECISION)" for at in (1, 4))
+            second = f"CAST('0' || substr({text}, 7) AS DOUBLE PRECISION)"
             branches.append(
                 (dialect.is_time(text), f"({hour} * 3600 + {minute} * 60 + {second}) / 3600")
             )
@@ -89,15 +95,46 @@ class Inputs:
         markers = [f"{number} = {dialect.number(m)}" for m in missing_numbers(column.missing)]
         return case([(" OR ".join([dialect.is_nan(number), *markers]), "NULL")], number)
 
+    def _moment(self, text: str) -> str:
+        dialect = self.dialect
+        with_dashes = " || '-' || ".join(
+            f"substr({text}, {start}, {width})" for start, width in ((1, 4), (5, 2), (7, 2))
+        )
+        iso = case([(dialect.is_compact_date(text), with_dashes)], dialect.zone_in_full(text))
+        iso = self.steps.define("inputs", "text", iso)
+        # Left to themselves, engines roll 31 April over, or fail the whole query.
+        moment = case([(_is_on_the_calendar(iso), dialect.microseconds(iso))])
+        return self.steps.define("inputs", "moment", case([(dialect.starts_as_date(iso), moment)]))
+
     def _days(self, column: Column) -> str:
         dialect, cell = self.dialect, self.cell(column)
         text = self.trimmed(dialect.date_text(cell))
-        moment = dialect.microseconds(
-            self.steps.define("inputs", "text", dialect.zone_in_full(text))
-        )
+        moment = self._moment(text)
         marked = f"{dialect.is_text(cell)} AND {self.is_marker(text, column)}"
-        moment = self.steps.define("inputs", "moment", case([(f"NOT ({marked})", moment)], "NULL"))
         # The same operations as in Python, so that the same double comes out.
-        time = f"({moment} % {_DAY} + {_DAY}) % {_DAY}"
-        days = f"({moment} - {time}) / {_DAY} + CAST({time} AS DOUBLE PRECISION) / {_DAY}"
+        time = f"({moment} % {DAY} + {DAY}) % {DAY}"
+        days = f"({moment} - {time}) / {DAY} + CAST({time} AS DOUBLE PRECISION) / {DAY}"
         return case([(marked, "NULL"), (f"{moment} IS NOT NULL", days), self._unreadable(text)])
+
+
+def _is_on_the_calendar(text: str) -> str:
+    """Test whether a text that starts as 2026-01-05 names a day and a time that exist."""
+    year = f"CAST(substr({text}, 1, 4) AS INTEGER)"
+    month, day, hour, minute, second = (f"substr({text}, {at}, 2)" for at in (6, 9, 12, 15, 18))
+    last_day = case(
+        [
+            (f"{month} IN ('04', '06', '09', '11')", "'30'"),
+            (f"{month} <> '02'", "'31'"),
+            (f"{year} % 4 = 0 AND ({year} % 100 <> 0 OR {year} % 400 = 0)", "'29'"),
+        ],
+        "'28'",
+    )
+    tests = [
+        f"{year} > 0",
+        f"{month} BETWEEN '01' AND '12'",
+        f"{day} BETWEEN '01' AND {last_day}",
+        f"{hour} < '24'",
+        f"{minute} < '60'",
+        f"(substr({text}, 17, 1) <> ':' OR {second} < '60')",
+    ]
+    return " AND\n".join(tests)

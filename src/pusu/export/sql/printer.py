@@ -12,12 +12,13 @@ from pusu.core.grids import Levels
 from pusu.core.schema import Column, Schema
 from pusu.export.printer import Printer
 from pusu.export.sql.averaging import averaged_odds
-from pusu.export.sql.categories import bins_by_key, read_key
+from pusu.export.sql.categories import category_bin
 from pusu.export.sql.dialect import Dialect, chain
 from pusu.export.sql.inputs import Inputs
 from pusu.export.sql.layout import call, case, comment
 from pusu.export.sql.steps import QueryPlan, Stage
 from pusu.kernels.arrays import Array, Floats
+from pusu.preprocessing.costs import Costs
 
 Sql: TypeAlias = list[str]
 
@@ -40,15 +41,21 @@ class SqlPrinter(Printer[Sql]):
     def __init__(self, schema: Schema, dialect: Dialect) -> None:
         super().__init__(schema)
         self.dialect, self.steps = dialect, QueryPlan(dialect)
-        self._inputs = Inputs(self.steps, schema)
+        self._inputs = Inputs(self.steps)
 
     def category(self, column: Column, axis: Levels, missing: int) -> Sql:
-        key = read_key(self._inputs, column, axis)
-        present = self.dialect.translate(key, bins_by_key(axis), axis.size)
-        return [case([(f"{key} IS NULL", str(missing))], present)]
+        return [category_bin(self._inputs, column, axis, missing)]
 
     def numbers(self, columns: Sequence[str]) -> Sql:
-        return [self._inputs.number(name) for name in columns]
+        return [self._inputs.number(self.schema.column(name)) for name in columns]
+
+    def costs(self, costs: Costs) -> Sql:
+        """Write each class's cost. A row with a blank or negative amount is refused."""
+        entries = self.constant(costs.fixed)
+        for position, column in costs.columns.items():
+            amount = entries[position] = self._inputs.number(column)
+            self._inputs.refuse(f"{amount} IS NULL", f"{amount} < 0")
+        return entries
 
     def constant(self, value: float | Array) -> Sql:
         return list(map(self.dialect.literal, np.ravel(value).tolist()))

@@ -21,7 +21,7 @@ from pusu.export.sql.layout import case, comment
 from pusu.export.sql.postgres import Postgres
 from pusu.export.sql.printer import SqlPrinter
 from pusu.export.sql.sqlite import SQLite
-from pusu.kernels.arrays import Floats
+from pusu.preprocessing.costs import Costs
 
 DIALECTS: dict[str, Dialect] = {engine.name: engine for engine in (DuckDB(), SQLite(), Postgres())}
 _NAME = r'"(?:[^"]|"")+"(?=\.|\Z)|[^.]+'
@@ -31,23 +31,42 @@ def to_sql(
     fitted: Fitted,
     table: str,
     dialect: str,
-    costs: Floats | None = None,
+    costs: Costs | None = None,
     scale: PointScale | None = None,
 ) -> str:
-    """Write one SELECT of the table's columns, `prediction`, each `p_<class>`, and `points`."""
+    """Write one SELECT of the table's columns, `prediction`, and each `p_<class>`.
+
+    Costs that name a column add `expected_gain`, and a scale adds `points`.
+    """
     if not isinstance(dialect, str) or dialect not in DIALECTS:
         raise DataError(f"dialect must be one of {listed(DIALECTS)}, not {shown(dialect)}.")
-    engine, schema = DIALECTS[dialect], fitted.schema
+    engine = DIALECTS[dialect]
+    schema = fitted.schema
     source = _table_name(table, engine)
-    added = ["prediction", *(f"p_{label}" for label in fitted.classes)]
-    added += ["points"] if scale else []
-    _check_names(schema.names, added, engine)
-    answer, printer = answer_of(fitted, engine.refusal, costs), SqlPrinter(schema, engine)
-    labels = [(str(at), _literal(label, engine)) for at, label in enumerate(fitted.classes)]
-    (winner,) = printer.write(answer.prediction.named("winner"))
-    columns = [case(labels, subject=winner), *printer.write(answer.probabilities)]
+    printer = SqlPrinter(schema, engine)
+    answer = answer_of(fitted, engine.refusal)
+
+    # Of the columns that come after the probabilities.
+    extras: dict[str, Formula] = {}
+    prediction = answer.prediction
+    if costs is not None:
+        by_class = Formula("costs", costs)
+        printer.write(by_class)  # first, so that the answer knows of the rows that it refuses
+        stakes = answer.probabilities.named("probability").unchecked("*", by_class).named("stake")
+        prediction = stakes.reduce("argmax")
+        acted_on = costs.acted_on(fitted.event_position)
+        if costs.columns and acted_on is not None:
+            extras["expected_gain"] = _expected_gain(stakes, acted_on, len(fitted.classes))
     if scale:
-        columns += printer.write(_points(fitted, answer.log_odds, scale))
+        extras["points"] = _points(fitted, answer.log_odds, scale)
+    added = ["prediction", *(f"p_{label}" for label in fitted.classes), *extras]
+    _check_names(schema.names, added, engine)
+
+    labels = [(str(at), _literal(label, engine)) for at, label in enumerate(fitted.classes)]
+    (winner,) = printer.write(prediction.named("winner"))
+    columns = [case(labels, subject=winner)]
+    for formula in (answer.probabilities, *extras.values()):
+        columns += printer.write(formula)
     results = [printer.steps.define("results", "result", sql) for sql in columns]
     names = [engine.identifier(name) for name in added]
     title = comment(f"Predicts {schema.target.name} with a pusu model.")
@@ -92,6 +111,14 @@ def _check_names(given: Sequence[str], added: Sequence[str], dialect: Dialect) -
                 "Rename the column or the class."
             )
         seen[key] = name
+
+
+def _expected_gain(stakes: Formula, acted_on: int, classes: int) -> Formula:
+    """Return one class's stake, less the highest of the others."""
+    is_acted_on = np.arange(classes) == acted_on
+    own = stakes.dot(is_acted_on[:, None].astype(float))
+    others = stakes.dot(np.diag(~is_acted_on).astype(float))  # no stake is below the 0 left in
+    return own - others.reduce("max")
 
 
 def _points(fitted: Fitted, log_odds: Formula, scale: PointScale) -> Formula:

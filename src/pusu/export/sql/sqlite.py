@@ -8,7 +8,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from pusu.export.sql.dialect import Dialect
+from pusu.export.sql.dialect import FEW_KEYS, Dialect, search_tree
 from pusu.export.sql.layout import call, case, indented, select_list, with_steps
 from pusu.kernels.arrays import Array, Floats
 
@@ -20,6 +20,7 @@ class SQLite(Dialect):
     name = "sqlite"
     most_columns = 2000
     writes_exactly = False
+    has_booleans = False
     greatest_of = "max"
     least_of = "min"
     character = "char"
@@ -41,9 +42,17 @@ class SQLite(Dialect):
         return f"({numerator >> zeros} * pow(2, {zeros + 1 - denominator.bit_length()}))"
 
     def _search(self, text: str, numbers: Mapping[str, int]) -> str:
-        rows = ", ".join(f"({self.string(key)}, {number})" for key, number in numbers.items())
-        table = f"WITH known(key, cell) AS MATERIALIZED (VALUES {rows})"
-        return f"({table} SELECT cell FROM known WHERE key = {text})"
+        # SQLite builds no index for a subquery that it expects to run once.
+        keys = sorted(numbers)
+        groups = [keys[at : at + FEW_KEYS] for at in range(0, len(keys), FEW_KEYS)]
+
+        def scan(group: Sequence[str]) -> str:
+            rows = ", ".join(f"({self.string(key)}, {numbers[key]})" for key in group)
+            return f"(SELECT column2 FROM (VALUES {rows}) WHERE column1 = {text})"
+
+        limits = [self.string(group[0]) for group in groups[1:]]
+        # RTRIM compares as UTF-8, and so sorts as Python does, even in a database in UTF-16.
+        return search_tree(f"{text} COLLATE RTRIM", limits, list(map(scan, groups)))
 
     def pick(self, values: Array, position: str) -> str:
         # SQLite has no arrays, but it finds a field of fixed width in a blob at once.
@@ -72,7 +81,16 @@ class SQLite(Dialect):
         return f"CAST({text} AS REAL) = {text}"  # the comparison converts only a whole numeral
 
     def is_time(self, text: str) -> str:
-        return f"{text} < '24' AND time({text}) IN ({text}, {text} || ':00')"
+        whole = f"substr({text}, 1, 8)"
+        is_whole = f"{whole} < '24' AND time({whole}) IN ({whole}, {whole} || ':00')"
+        return f"{is_whole} AND rtrim(substr({text}, 9), '0123456789') IN ('', '.')"
+
+    def starts_as_date(self, text: str) -> str:
+        return f"{text} GLOB '{_DATE}'"
+
+    def is_compact_date(self, text: str) -> str:
+        starts = f"substr({text}, 1, 2) IN ('19', '20') AND {text} GLOB '{'[0-9]' * 8}*'"
+        return f"{starts} AND substr({text}, 9) IN ('', '.0')"
 
     def is_nan(self, number: str) -> str:
         return f"{number} IS NULL"
@@ -103,10 +121,7 @@ class SQLite(Dialect):
         whole = f"substr({text}, 1, 19) || ltrim(substr({text}, 21), '0123456789')"
         fraction = f"CAST(round(substr({text}, 20, 7) * 1e6) AS INTEGER)"
         return case(
-            [
-                (f"{text} NOT GLOB '{_DATE}'", "NULL"),
-                (f"substr({text}, 20, 1) = '.'", f"strftime('%s', {whole}) * 1000000 + {fraction}"),
-            ],
+            [(f"substr({text}, 20, 1) = '.'", f"strftime('%s', {whole}) * 1000000 + {fraction}")],
             f"strftime('%s', {text}) * 1000000",
         )
 
