@@ -30,3 +30,12 @@ def test_bins_on_and_beside_each_edge(random, spread, power):
     values = np.concatenate([edges, np.nextafter(edges, np.inf), np.nextafter(edges, -np.inf)])
     values = np.append(np.tile(values, 3), [np.nan, -np.inf, np.inf, 1.7e308])
     run_both("find_bins", values, edges, np.zeros(len(values), np.int32))
+
+
+@pytest.mark.parametrize("terms", [0, 1, 4, 7])
+@pytest.mark.parametrize("width", [1, 2, 3, 7, 26])
+def test_sums_by_bin_with_rows_that_have_none(random, terms, width):
+    starts = np.arange(terms + 1) * 5
+    bins = random.integers(-2, 7, (terms, 50), np.int32)
+    values = random.normal(size=(50, width))
+    run_both("sum_by_bin", bins, starts, values, np.ones((starts[-1] + 1, width)))

@@ -223,6 +223,19 @@ def add_lookups(
     return checked(met)
 
 
+def sum_by_bin(
+    const int32_t[:, ::1] bins, const int64_t[::1] starts, const double[:, ::1] values,
+    double[:, ::1] sums,
+):
+    require(values.shape[0] == bins.shape[1] and values.shape[1] == sums.shape[1])
+    check_starts(starts, bins.shape[0], sums)
+    with nogil:
+        c.sum_by_bin(
+            &bins[0, 0], bins.shape[0], bins.shape[1], &starts[0], values.shape[1], &values[0, 0],
+            &sums[0, 0],
+        )
+
+
 def find_bins(const double[::1] values, const double[::1] edges, int32_t[::1] bins):
     cdef int met
     require(bins.shape[0] == values.shape[0])

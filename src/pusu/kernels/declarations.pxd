@@ -42,6 +42,9 @@ cdef extern from "kernels.h" nogil:
     int add_sparse(Sparse, int64_t, const double *, double, double *)
     int find_repeats(Sparse, int *)
     int count_cells(Dense, const int64_t *, Labels, double *)
+    void sum_by_bin(
+        const int32_t *, int64_t, int64_t, const int64_t *, int64_t, const double *, double *
+    )
     int add_lookups(Dense, const int64_t *, int64_t, const double *, double *)
     int find_bins(const double *, int64_t, const double *, int64_t, int32_t *)
     void map_codes(const int32_t *, int64_t, const int32_t *, int64_t, int32_t *)

@@ -186,3 +186,22 @@ DISPATCHED int find_bins(const double *values, int64_t count, const double *edge
     free(padded);
     return infinite ? NOT_FINITE : 0;
 }
+
+/* The transpose of add_lookups. `bins` is terms by rows. Four terms go together, so that rows of
+   one bin do not wait for each other, while those terms' sums still fit the cache. */
+DISPATCHED void sum_by_bin(const int32_t *bins, int64_t terms, int64_t rows, const int64_t *starts,
+                           int64_t width, const double *values, double *sums) {
+    int64_t outside = starts[terms];
+#define SUM_TERMS(count, first, columns)                                                   \
+    for (int64_t i = 0; i < rows; i++)                                                     \
+        for (int64_t j = done; j < done + count; j++) {                                    \
+            int64_t place = starts[j] + (uint32_t)bins[j * rows + i];                      \
+            place = place < starts[j + 1] ? place : outside;                               \
+            add_scaled(sums + place * width + first, values + i * width + first, 1.0, columns); \
+        }
+#define FOUR_TERMS(first, columns) SUM_TERMS(4, first, columns)
+#define ONE_TERM(first, columns) SUM_TERMS(1, first, columns)
+    int64_t done = 0;
+    for (; done + 4 <= terms; done += 4) IN_BLOCKS(width, FOUR_TERMS)
+    for (; done < terms; done++) IN_BLOCKS(width, ONE_TERM)
+}

@@ -66,6 +66,8 @@ int find_repeats(Sparse x, int *found);
 int count_cells(Dense cells, const int64_t *starts, Labels labels, double *counts);
 int add_lookups(Dense cells, const int64_t *starts, int64_t classes, const double *table,
                 double *scores);
+void sum_by_bin(const int32_t *bins, int64_t terms, int64_t rows, const int64_t *starts,
+                int64_t width, const double *values, double *sums);
 int find_bins(const double *values, int64_t count, const double *edges, int64_t edge_count,
               int32_t *bins);
 

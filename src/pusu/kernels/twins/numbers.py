@@ -180,6 +180,19 @@ def add_lookups(cells: Array, starts: Indices, table: Floats, scores: Floats) ->
     return met
 
 
+def sum_by_bin(bins: Codes, starts: Indices, values: Floats, sums: Floats) -> None:
+    """Add each row of `values` to its bin's row of `sums`, in every term. `bins` is terms by rows.
+
+    This is the transpose of `add_lookups`: the last row of `sums` takes the rows with no bin.
+    """
+    from scipy.sparse import csc_array
+
+    places = table_rows(bins.T, starts)[0] % len(sums)
+    row_starts = np.arange(len(places) + 1) * len(bins)
+    indicators = (np.ones(places.size), places.ravel(), row_starts)
+    sums += csc_array(indicators, shape=(len(sums), len(places))) @ values
+
+
 def find_bins(values: Floats, edges: Floats, bins: Codes) -> int:
     """Write each value's bin: the number of edges at or below it, or one past those for NaN."""
     bins[:] = np.where(np.isnan(values), len(edges) + 1, np.searchsorted(edges, values, "right"))
