@@ -82,6 +82,13 @@ def one_row() -> Iterator[Result]:
         times = _race_in_a_loop(ours, partial(pipeline.predict_proba, frame))
         yield Result(f"{make.__name__} predict_one, 20 columns", *times, goal)
 
+    with_a_blank = partial(model.predict_one, row | {"n0": None})
+    averaged = model.predict_proba(frame.assign(n0=np.nan))[0]
+    require(np.abs(averaged - list(with_a_blank().values())).max() < 1e-12, "a blank")
+    blank, whole = race(*(partial(timeit, call, number=100) for call in (with_a_blank, ours)))
+    name = "NaiveBayes predict_one with a blank, against a whole row"
+    yield Result(name, blank / 100, whole / 100, 1 / 8)
+
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(model.to_onnx().SerializeToString(), options)

@@ -60,9 +60,9 @@ def test_clean_rows_score_as_in_a_batch(term, score):
 @pytest.mark.parametrize(
     "change",
     [
-        *({"debt": value} for value in (None, np.nan, np.inf, -999, "2", True)),
+        *({"debt": value} for value in (np.inf, -999, "2", True)),
         *({"income": value} for value in (0, -1)),
-        *({"city": value} for value in (None, "", "oslo", " Oslo", "Rome", 1)),
+        *({"city": value} for value in ("", "oslo", " Oslo", "Rome", 1)),
         {"idle": "junk"},
         {"extra": 1.0},
     ],
@@ -71,6 +71,17 @@ def test_clean_rows_score_as_in_a_batch(term, score):
 def test_any_other_row_is_handed_over(score, change):
     assert list(score(CLEAN)) == ["a", "b", "c"]
     assert score(CLEAN | change) is None
+
+
+@pytest.mark.parametrize("name", CLEAN)
+def test_a_blank_scores_as_in_a_batch(term, score, name):
+    row = CLEAN | {name: None}
+    numbers = {key: np.array([row[key]], float) for key in ("debt", "income", "idle")}
+    city = Coded(np.array([-1 if row["city"] is None else 1], np.int32), CITIES)
+    expected = softmax(term.evidence(Batch(1, numbers | {"city": city})).sum(axis=1))[0]
+    left_out = {key: value for key, value in row.items() if key != name}
+    for blank in (row, CLEAN | {name: np.nan}, left_out):
+        assert_allclose(list(score(blank).values()), expected, rtol=1e-13)
 
 
 def test_a_row_with_a_misspelled_key_is_handed_over(score):

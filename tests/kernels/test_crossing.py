@@ -66,15 +66,16 @@ def test_a_crossing_that_points_outside_is_refused(name, values):
 def test_the_row_scorers_agree_and_give_up_on_the_same_rows(random, scale):
     edges = np.array([-1.0, 0.5, 2.0])
     variables = (
-        RowVariable("a", None, edges, (-999.0,)),
-        RowVariable("c", {"x": 0, "y": 3}),
-        RowVariable("a", None, edges, (), "b", scale),
+        RowVariable("a", None, edges, (-999.0,), blank=1),
+        RowVariable("c", {"x": 0, "y": 3}, blank=-1),
+        RowVariable("a", None, edges, (), "b", scale, blank=2),
         RowVariable("b", None, np.empty(0)),
         RowVariable("unused"),
     )
     table = random.normal(size=(STARTS[-1] + 1, 3))
     table[0] = -np.inf
     arguments = variables, CROSSING, STARTS, table, random.normal(size=3), ("p", "q", "r")
+    arguments += ("a",), type(None)  # which plans no averaging
     scorer, twin = (
         pickle.loads(pickle.dumps(loops.RowScorer(*arguments))),
         twins.RowScorer(*arguments),
@@ -85,6 +86,7 @@ def test_the_row_scorers_agree_and_give_up_on_the_same_rows(random, scale):
     choices, answered = {"a": numbers, "b": numbers, "c": words, "unused": words}, 0
     for _ in range(1000):
         row = {name: values[random.integers(len(values))] for name, values in choices.items()}
+        row.pop(random.choice([*choices, *"other keys"]), None)
         expected = twin.score(row)
         assert scorer.score(row) == (expected and pytest.approx(expected, rel=1e-13))
         assert scorer.score(row | {"extra": 1.0}) is scorer.score(list(row)) is None

@@ -120,6 +120,22 @@ def test_every_way_to_ask_gives_one_answer(classic, without, tmp_path):
     assert model.predict(given, without=without).tolist() == (found[:, 1] > 0.5).tolist()
 
 
+@pytest.mark.parametrize("priors", [None, {0: 0, 1: 0.3, 2: 0.7}])
+def test_one_row_with_gaps_is_scored_as_in_a_table(priors):
+    rows = readings(900).with_columns(
+        day=pl.Series(np.datetime64("2024-01-01") + np.arange(900)),
+        y=pl.col("y") + (pl.col("before") > 55).cast(pl.Int64),
+    )
+    rows = rows.select(pl.exclude("y"), "y")
+    for columns in (rows.columns, ["before", "after", "site", "y"]):
+        model = pusu.train(rows.select(columns), "y", priors=priors)
+        new = scattered(rows.select(columns)[:60]).drop("y")
+        for row, expected in zip(new.to_dicts(), model.predict_proba(new), strict=True):
+            given = {name: value for name, value in row.items() if value is not None}
+            for answer in (model.predict_one(row), model.predict_one(given)):
+                np.testing.assert_allclose(list(answer.values()), expected, rtol=1e-10)
+
+
 def test_complete_rows_keep_the_sum_of_their_evidence(model):
     new, fitted = twins(200, 1)[0], model._fitted
     mixed = pl.concat([new, scattered(new)])

@@ -11,7 +11,7 @@ from pusu.kernels.encoding import (
     pack_objects,
 )
 from pusu.kernels.flags import Cutting, Flag, Role
-from pusu.kernels.plans import Crossing, RowVariable
+from pusu.kernels.plans import Averaging, Crossing, RowVariable
 from pusu.kernels.pool import (
     fold_threads,
     map_threads,
@@ -35,6 +35,7 @@ from pusu.kernels.twins.numbers import clean_counts, table_rows
 __all__ = [
     "COMPILED",
     "NO_THRESHOLD",
+    "Averaging",
     "Crossing",
     "Csr",
     "Cutting",

@@ -31,3 +31,21 @@ class RowVariable(NamedTuple):
     unusual: tuple[float, ...] = ()  # numbers that are codes, for which the scorer gives up
     other: str | None = None  # then the variable is name / other, or name - scale * other
     scale: float | None = None
+    blank: int | None = None  # the bin of None and NaN, or -1 for no bin; with None it gives up
+
+
+class Averaging(NamedTuple):
+    """How a row with a gap gets the operands of `average_softmax`.
+
+    A variable is unknown if one that it reads is in its gap bin, and a term is unknown if one of
+    its variables is. A list of variables that is shorter than others is filled up with repeats.
+    """
+
+    gap_bins: Codes  # by variable; -2, which no row has, for one with no gaps
+    variable_sources: Codes  # variables by those that they read
+    term_sources: Codes  # terms by their variables
+    informants: Codes  # the variables that move the components' weights
+    log_rows: Codes  # informants by bins: the row of `logs`; the last serves for no bin
+    logs: Floats  # by components; the first row counts in every case
+    moments: Floats  # terms by (each class's mean, and then the variance) by components
+    prior_shift: Floats  # by class: taken from the scores before the average, and put back after

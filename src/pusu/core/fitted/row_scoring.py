@@ -22,25 +22,34 @@ def compile_row_scorer(
 ) -> RowScorer:
     """Return a function from a clean row to each class's probability, and from any other to None.
 
-    A clean row is a dict of exactly the schema's features, each with a finite number that is no
-    code, or with a category spelled as the model has it. Reading such a row would not change it,
-    so the function takes a user's row as well as one that has been read.
+    A clean row is a dict of the schema's features. Each is blank, or a finite number that is no
+    code, or a category spelled as the model has it. Reading such a row would not change it, so the
+    function takes a user's row as well as one that has been read.
     """
     match terms:
-        case [Lookup(layout=GridLayout() as layout, table=table)]:
+        case [Lookup(layout=GridLayout() as layout, table=table) as lookup]:
             axes = list(layout.axes.values())
             used = {axis.feature for axis in axes if len(axis.features) == 1}
             codes = _codes(schema, axes)
-            variables = [_variable(axis, codes) for axis in axes]
+            variables = [_variable(axis, codes)._replace(blank=axis.missing_bin) for axis in axes]
             variables += [
-                RowVariable(name, None, np.empty(0), codes[name])
+                RowVariable(name, None, np.empty(0), codes[name], blank=0)
                 if feature.kind == "number"
-                else RowVariable(name)
+                else RowVariable(name, blank=0)
                 for name, feature in schema.features.items()
                 if name not in used
             ]
+            # A user's row has no key for the month of a date, and that is no blank.
+            derived = tuple(name for name, feature in schema.features.items() if feature.part)
             return loops.RowScorer(
-                tuple(variables), layout.crossing, layout.starts, table, baseline, classes
+                tuple(variables),
+                layout.crossing,
+                layout.starts,
+                table,
+                baseline,
+                classes,
+                derived,
+                lookup.averaging,
             ).score
     return _no_answer
 

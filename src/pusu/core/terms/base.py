@@ -12,6 +12,7 @@ from pusu.core.batch import Batch, Row
 from pusu.core.formula import Formula
 from pusu.core.grids import Variable
 from pusu.core.terms.description import Tabulation
+from pusu.kernels import Averaging
 from pusu.kernels.arrays import Floats
 
 if TYPE_CHECKING:
@@ -35,6 +36,10 @@ class Term(ABC):
     def gaps(self) -> Sequence[str]:
         """The features in which a blank has no fixed evidence, but is averaged over."""
         return ()
+
+    def averaging(self) -> Averaging | None:
+        """Describe that average to the compiled scorer of one row, if there are any `gaps`."""
+        return None
 
     def in_model(self, model: Fitted) -> Term:
         """Return the term as it scores in this model, whose baseline and terms are estimated."""

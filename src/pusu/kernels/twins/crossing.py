@@ -2,13 +2,14 @@
 
 import math
 from bisect import bisect_right
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from pusu.kernels.arrays import Codes, Floats, Indices
-from pusu.kernels.plans import Crossing, RowVariable
+from pusu.kernels.plans import Averaging, Crossing, RowVariable
 from pusu.kernels.twins.numbers import softmax, table_rows
 
 
@@ -40,16 +41,27 @@ def _plain_number(value: Any) -> float:
     return float(value) if plain and math.isfinite(value) else math.nan
 
 
-def _bin_in(row: dict[str, Any], variable: RowVariable) -> int:
-    name, levels, edges, unusual, other, scale = variable
+def _is_blank(value: Any) -> bool:
+    return value is None or (type(value) is float and math.isnan(value))
+
+
+def _bin_in(row: dict[str, Any], variable: RowVariable) -> int | None:
+    """Return the variable's bin, or None to give up."""
+    name, levels, edges, unusual, other, scale, blank = variable
     value = row.get(name)
+    if _is_blank(value) or (other is not None and _is_blank(row.get(other))):
+        return blank
     if edges is None:
-        return -1 if type(value) is not str else 0 if levels is None else levels.get(value, -1)
+        if type(value) is not str:
+            return None
+        return 0 if levels is None else levels.get(value)
     number = _plain_number(value)
     if other is not None:
         second = _plain_number(row.get(other))
         number = number / (second or math.nan) if scale is None else number - scale * second
-    return bisect_right(edges, number) if math.isfinite(number) and number not in unusual else -1
+    if not math.isfinite(number) or number in unusual:
+        return None
+    return bisect_right(edges, number)
 
 
 @dataclass
@@ -62,18 +74,27 @@ class RowScorer:
     table: Floats
     baseline: Floats
     classes: tuple[Any, ...]
+    required: tuple[str, ...]  # the keys that a row cannot leave out
+    plan_averaging: Callable[[], Averaging | None]  # called at the first blank, as it takes time
 
     def score(self, row: Any) -> dict[Any, float] | None:
         """Return each class's probability, or None for a row that needs any more thought.
 
-        The row must be a dict with exactly the variables' names as keys. Each value must be a
-        finite float or int that is not unusual, or a string that is one of the levels.
+        The row must be a dict with no keys but the variables' names. Each value must be a finite
+        float or int that is not unusual, a string that is one of the levels, or blank. The
+        compiled scorer also averages over a gap, which this one leaves to its caller.
         """
-        if type(row) is not dict or len(row) != len({v.name for v in self.variables}):
+        names = {variable.name for variable in self.variables}
+        if type(row) is not dict or not set(self.required) <= row.keys() <= names:
             return None
-        fine = np.array([_bin_in(row, variable) for variable in self.variables], np.int32)
-        if (fine < 0).any():
+        bins = [_bin_in(row, variable) for variable in self.variables]
+        if None in bins:
             return None
+        fine = np.array(bins, np.int32)
+        if any(_is_blank(row.get(name)) for name in names):
+            plan = self.plan_averaging()
+            if plan is not None and (fine[: len(plan.gap_bins)] == plan.gap_bins).any():
+                return None
         scores = self.baseline[None].copy()
         add_crossed(fine[:, None], self.crossing, self.starts, self.table, scores)
         return None if softmax(scores) else dict(zip(self.classes, scores[0].tolist(), strict=True))

@@ -26,8 +26,8 @@ from pusu.core.grids import GridLayout
 from pusu.core.records import record
 from pusu.core.stats import BinCounts, g_statistic
 from pusu.core.terms import Lookup, Term
-from pusu.kernels import loops, one_blas_thread
-from pusu.kernels.arrays import Codes, Flags, Floats, Indices, divide_or_zero, sums_at
+from pusu.kernels import Averaging, loops, one_blas_thread
+from pusu.kernels.arrays import Codes, Flags, Floats, divide_or_zero, sums_at
 from pusu.tuned.unknowns.components import Components, components_of
 from pusu.tuned.unknowns.mixture import Mixture
 
@@ -128,19 +128,34 @@ class AveragingLookup(Lookup):
         return np.array([axis.missing_bin if key in gaps else -2 for key, axis in axes], np.int32)
 
     @cached_property
-    def dependencies(self) -> tuple[Indices, Indices]:
-        """The variables that each variable reads, and those that each term reads, in columns.
-
-        A ratio reads two. A short column is filled up by repeating it.
-        """
+    def _sources(self) -> tuple[Codes, Codes]:
+        """The variables that each variable reads, as a ratio does two, and those of each term."""
         places = {key: at for at, key in enumerate(self.layout.axes)}
         of_variables = [
-            np.resize([places.get(name, at) for name in axis.features], 2)
+            [places.get(name, at) for name in axis.features]
             for at, axis in enumerate(self.layout.axes.values())
         ]
-        depth = max(len(grid.axes) for grid in self.layout.grids)
-        of_terms = [np.resize([places[key] for key in g.key], depth) for g in self.layout.grids]
-        return np.transpose(of_variables), np.transpose(of_terms)
+        of_terms = [[places[key] for key in grid.key] for grid in self.layout.grids]
+        return _filled_with_repeats(of_variables), _filled_with_repeats(of_terms)
+
+    def averaging(self) -> Averaging | None:
+        if not self.gaps:
+            return None
+        informants, logs, moments = self.components
+        width = max(map(len, informants.values()), default=1)
+        log_rows = np.empty((len(informants), width), np.int32)
+        for padded, rows_by_bin in zip(log_rows, informants.values(), strict=True):
+            padded[:] = rows_by_bin[-1]
+            padded[: len(rows_by_bin)] = rows_by_bin
+        return Averaging(
+            self.gap_bins,
+            *self._sources,
+            np.array(list(informants), np.int32),
+            log_rows,
+            logs,
+            moments,
+            self.context.prior_shift,
+        )
 
     def add_scores(self, batch: Batch, scores: Floats, exact: bool = False) -> None:
         self._add(self.layout.fine_bins(batch), batch.unknown, scores)
@@ -181,9 +196,9 @@ class AveragingLookup(Lookup):
         if unknown:
             gaps[[not unknown.isdisjoint(axis.features) for axis in layout.axes.values()]] = True
         if gaps.any():
-            of_variables, of_terms = self.dependencies
-            gaps = gaps[of_variables].any(axis=0)
-            terms = gaps[of_terms].any(axis=0)
+            of_variables, of_terms = self._sources
+            gaps = gaps[of_variables.T].any(axis=0)
+            terms = gaps[of_terms.T].any(axis=0)
             bins |= -gaps.view(np.int8)  # -1 is no bin, so that the known terms alone are added
         loops.add_crossed(bins, layout.crossing, layout.starts, self.table, scores)
         if terms is not None:
@@ -255,3 +270,8 @@ class AveragingLookup(Lookup):
         loops.average_softmax(chosen.T, terms.T, logs, moments, found)
         found = np.log(np.maximum(found, _LEAST_PROBABILITY)) + self.context.prior_shift
         return np.where(np.isfinite(known), found, known)
+
+
+def _filled_with_repeats(lists: Sequence[Sequence[int]]) -> Codes:
+    width = max(map(len, lists))
+    return np.array([np.resize(places, width) for places in lists], np.int32)
