@@ -327,7 +327,8 @@ class Model:
         Parameters
         ----------
         table : table
-            The rows, which need no labels. A file is streamed.
+            The rows, which need no labels. A file is streamed. If they have the column of the
+            `group` or of the weights, it is used as in training.
 
         Returns
         -------
@@ -339,7 +340,7 @@ class Model:
 
         fitted = self._fitted
         with use_threads(self._n_jobs):
-            return Drift(monitor(fitted, source_of(table).tables(fitted.schema)))
+            return Drift(monitor(fitted, source_of(table)))
 
     def predict_one(
         self, row: Mapping[Any, Any], *, without: ColumnNames = None

@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 from scipy.special import softmax
 
+import pusu
 from pusu import PusuError
 from pusu.errors import quietly
 from tests.export.models import telling_apart, train, with_gaps
@@ -181,3 +182,27 @@ def test_models_that_have_none(cells, options, reason):
 def test_wrong_scale(scale):
     with pytest.raises(PusuError, match=f"{next(iter(scale))} must be a finite number"):
         telling_apart(["p", "q"]).scorecard(**scale)
+
+
+@pytest.mark.filterwarnings("ignore::pusu.PusuWarning")
+@pytest.mark.parametrize("stored", [False, True])
+@pytest.mark.parametrize("classic", [False, True])
+@pytest.mark.parametrize("labels", [("bad", "good"), (0, 1)])
+def test_points_keep_their_direction_when_the_other_class_becomes_the_rarer(
+    labels, classic, stored, tmp_path
+):
+    def loans(bad, good):
+        debts = ["high"] * 4 * bad + ["low"] * (bad + 4 * good) + ["high"] * good
+        return {"debt": debts, "y": [labels[0]] * 5 * bad + [labels[1]] * 5 * good}
+
+    def high_debt_costs_points(model):
+        points = dict(model.scorecard().select("bin", "points").rows())
+        return points["high"] < points["low"]
+
+    model = pusu.train(loans(40, 50), "y", classic=classic)
+    for change in pusu.Model.forget, pusu.Model.update, pusu.Model.update:
+        if stored:
+            model.save(tmp_path / "model.pusu")
+            model = pusu.load(tmp_path / "model.pusu")
+        change(model, loans(20, 0) if change is pusu.Model.update else loans(0, 20))
+        assert high_debt_costs_points(model)

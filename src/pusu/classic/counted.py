@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import ClassVar, Self
 
 import numpy as np
 
 from pusu.classic.distribution import Distribution, alpha_of
 from pusu.core.batch import Batch, Labels
+from pusu.core.marginals import Marginal, Spread
 from pusu.core.records import record
 from pusu.core.schema import Schema
 from pusu.core.settings import Settings
 from pusu.core.stats import Sums, less
 from pusu.core.terms import Counting
 from pusu.core.terms.counting import gaps_of
-from pusu.kernels import Flag, sum_by_class
-from pusu.kernels.arrays import Floats
+from pusu.kernels import Flag, clean_counts, sum_by_class
+from pusu.kernels.arrays import Floats, divide_or_zero
 
 
 @record()
@@ -42,3 +43,11 @@ class Counted(Distribution):
             rule = "its sum is too large to count. Rescale the column."
             batch.refuse(self.names, lambda values: values == np.nanmax(values), rule)
         return Sums(sums, present)
+
+    def marginals(self, stats: Sums) -> Iterator[Marginal]:
+        def as_counted(values: Floats) -> Floats:
+            return clean_counts(values, self.counting.cut)[0]
+
+        means = divide_or_zero(stats.sums, stats.present)
+        for part, name in enumerate(self.names):
+            yield Spread(name, None, stats.present_in(part), means[:, part], None, as_counted)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import field, replace
 from typing import ClassVar, NamedTuple, Self
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from pusu.classic.distribution import DerivationStep, Estimates, Ordered, alpha_at, alpha_of, figure
 from pusu.core.batch import Batch, Labels
+from pusu.core.marginals import Fence, Marginal, Spread
 from pusu.core.records import record
 from pusu.core.schema import Label, Schema
 from pusu.core.settings import Settings
@@ -125,6 +126,14 @@ class Gaussian(Ordered):
         offset = -0.5 * np.log(np.where(variance > 0, 2 * np.pi * variance, 1))
         scale = divide_or_zero(np.sqrt(0.5), np.sqrt(variance))
         return Quadratic(self.names, mean, scale, offset, self.log)
+
+    def marginals(self, stats: Moments) -> Iterator[Marginal]:
+        overall = stats.overall()
+        transform = np.log if self.log else np.asarray
+        for part, variance in enumerate(overall.variance().tolist()):
+            fence = Fence.of_moments(overall.mean[part], variance, self.log)
+            present = stats.weight[:, part]
+            yield Spread(self.names[part], fence, present, stats.mean[:, part], variance, transform)
 
     def notices(self, stats: Moments, classes: Sequence[Label]) -> list[str]:
         if self.var_smoothing is not None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import ClassVar, Self
 
 import numpy as np
@@ -10,6 +10,8 @@ import numpy as np
 from pusu.classic.distribution import DerivationStep, Estimates, Ordered, alpha_of, figure
 from pusu.classic.gaussian import borrowing_notices, check_moments, fit_normals, normal_tails
 from pusu.core.batch import Batch, Labels
+from pusu.core.grids import Bins
+from pusu.core.marginals import Fence, Marginal, Ranges
 from pusu.core.records import record
 from pusu.core.schema import Label, Schema
 from pusu.core.settings import Settings
@@ -88,6 +90,15 @@ class KernelDensity(Ordered):
         knots = np.unique(np.concatenate([_knots(at, width) for at, _, width in mixtures]))
         heights = np.column_stack([_log_density(knots, *mixture) for mixture in mixtures])
         return Curve(self.names[0], knots, heights)
+
+    def marginals(self, stats: Histogram) -> Iterator[Marginal]:
+        (name,) = self.names
+        overall = stats.moments.overall()
+        fence = Fence.of_moments(overall.mean[0], overall.variance()[0])
+        axis = Bins(name, stats.centres[:-1] / 2 + stats.centres[1:] / 2)
+        counts = np.zeros((axis.size, stats.counts.shape[1]))
+        counts[: len(stats.counts)] = stats.counts
+        yield Ranges(name, fence, axis, counts)
 
     def notices(self, stats: Histogram, classes: Sequence[Label]) -> list[str]:
         return borrowing_notices(fit_normals(stats.moments, 0).borrowed, self.names, classes)

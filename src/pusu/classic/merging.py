@@ -13,6 +13,7 @@ import numpy as np
 from pusu.classic.planning import plan_classic, rearranged
 from pusu.core.family import Family, Summary
 from pusu.core.fitted import Fitted
+from pusu.core.fitted.reference import Reference
 from pusu.core.schema import Column, Schema
 from pusu.core.wording import listed
 from pusu.errors import DataError
@@ -44,8 +45,22 @@ def merge_fitted(models: Sequence[Fitted]) -> Fitted:
     if not schema.rules and any(not _equal(families, model.families) for model in models):
         _refuse("their distributions or parameters differ.")
     return models[0].estimated(
-        schema=schema, families=families, summary=merge_summaries(models, families), validation=None
+        schema=schema,
+        families=families,
+        summary=merge_summaries(models, families),
+        validation=None,
+        reference=_merge_references([model.reference for model in models]),
+        first_event=None,
     )
+
+
+def _merge_references(references: Sequence[Reference | None]) -> Reference | None:
+    merged, *others = references
+    for other in others:
+        if merged is None or other is None:
+            return None
+        merged = merged.widened(other.columns).without_sample_counts()
+    return merged
 
 
 def _spelled_alike(models: Sequence[Fitted]) -> list[Fitted]:

@@ -66,8 +66,7 @@ def monitor(
     fitted, name = load_fitted(model), options.name_of(data)
     source = open_source(options.paths_of(data), reading)
     with progress_bars():
-        parts = source.tables(fitted.schema, (), "Monitoring")
-        found = drift.monitor(fitted, parts)
+        found = drift.monitor(fitted, source, "Monitoring")
     opening = f"{model} on {name}: {found.method}."
     _present(Drift(found, name), opening, tables.of_drift(found), found.verdict, report, as_json)
 

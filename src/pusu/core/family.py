@@ -9,12 +9,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from pusu.core.batch import Batch, Labels
+from pusu.core.marginals import Marginal, Wording
 from pusu.core.records import record
 from pusu.core.schema import Label
 from pusu.core.stats import BinCounts, Stats, TokenCounts, less
 from pusu.core.stats.vocabulary import row_totals
 from pusu.core.terms import Tabulation, Term, TokenTable
-from pusu.core.text import TokenSource, units_of
+from pusu.core.text import Text, TokenSource, units_of
 from pusu.errors import DataError
 from pusu.kernels import fold_threads, row_chunks
 from pusu.kernels.arrays import Floats, Indices, divide_or_zero, is_sparse, take_or_zero
@@ -43,6 +44,10 @@ class Family(ABC):
     def tabulate(self, stats: Any, term: Any, weights: Floats) -> Iterator[Tabulation]:
         """Yield each part of its term over all its values. `weights` are the classes'."""
         yield from term.tabulate(stats)
+
+    def marginals(self, stats: Any) -> Iterator[Marginal]:
+        """Yield how each of its features was distributed, for new rows to be held against."""
+        yield from stats.marginals()
 
     def notices(self, stats: Any, classes: Sequence[Label]) -> list[str]:
         """Return what the user should be told about the estimate."""
@@ -78,6 +83,10 @@ class Tokens(Family):
             term.decisive,
         )
         yield Tabulation.of_tokens(self.source.name, self.names, tokens)
+
+    def marginals(self, stats: TokenCounts) -> Iterator[Marginal]:
+        if isinstance(self.source, Text):  # a matrix's columns are too many to judge one by one
+            yield Wording(self.source.name, None, self.source, stats)
 
     def notices(self, stats: TokenCounts, classes: Sequence[Label]) -> list[str]:
         if not stats.floor:

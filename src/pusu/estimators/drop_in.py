@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -111,6 +112,8 @@ class DropIn(Classic):
         if not summary.weights.any():
             raise DataError("every weight is zero, but at least one must be above zero.")
         fitted = Fitted(schema, settings, classes, dtype.str, (family,), summary).estimated()
+        if earlier is not None and earlier.summary.weights.all():
+            fitted = replace(fitted, first_event=earlier.event)
         self.model_ = Model(Trained(fitted))
         if earlier is None:
             self._single_precision = matrix.dtype == np.float32

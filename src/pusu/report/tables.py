@@ -192,28 +192,28 @@ def of_comparison(contest: Contest) -> list[TextTable]:
 
 def of_drift(findings: DriftFindings) -> list[TextTable]:
     """List the columns, the furthest moved first, and the classes whose share has changed most."""
-    columns = [
-        [
-            column.name,
-            f"{column.psi:,.2f}",
-            *map(share, (column.missing_then, column.missing, column.unseen, column.out_of_range)),
-            "yes" if column.drifted else "no",
-        ]
-        for column in sorted(findings.columns, key=lambda column: (not column.drifted, -column.psi))
-    ]
-    then, now = findings.classes.shares
-    moved = np.argsort(-abs(now - then))
-    order = [*sorted(moved[:_MOST_CLASSES]), *moved[_MOST_CLASSES:]]
-    classes = [[findings.classes.labels[at], share(then[at]), share(now[at])] for at in order]
+    columns = []
+    for column in sorted(findings.columns, key=lambda column: (not column.drifted, -column.psi)):
+        odd = column.missing_then, column.missing, column.unseen, column.out_of_range
+        answer = "no: time passes" if column.is_passing_time else "no"
+        answer = "yes" if column.drifted else answer
+        columns.append([column.name, f"{column.psi:,.2f}", *map(share, odd), answer])
     header = ["Column", "PSI", "Missing then", "Missing now", "Unseen", "Far outside", "Drifted"]
-    by_class = ["Class", "In training", "Now, estimated"]
-    if (intervals := findings.share_intervals) is not None:
-        by_class.append("95% interval")
-        for row, at in zip(classes, order, strict=True):
-            row.append(" to ".join(map(share, intervals[at])))
+
+    classes = findings.classes
+    moved = np.argsort(-abs(classes.mean_probability - classes.then))
+    by_class = []
+    for at in [*sorted(moved[:_MOST_CLASSES]), *moved[_MOST_CLASSES:]]:
+        shares = classes.then[at], classes.mean_probability[at], classes.if_label_shift[at]
+        by_class.append([classes.labels[at], *map(share, shares)])
+        if classes.intervals is not None:
+            by_class[-1].append(" to ".join(map(share, classes.intervals[at])))
+    class_header = ["Class", "In training", "Mean probability", "If label shift"]
+    if classes.intervals is not None:
+        class_header.append("95% interval")
     return [
         TextTable("Columns", header, _at_most(columns, _MOST_COLUMNS)),
-        TextTable("The classes' shares", by_class, _at_most(classes, _MOST_CLASSES)),
+        TextTable("The classes' shares", class_header, _at_most(by_class, _MOST_CLASSES)),
     ]
 
 

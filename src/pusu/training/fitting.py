@@ -35,6 +35,7 @@ from pusu.preprocessing import (
 from pusu.training.counting import Count, StreamedPass
 from pusu.training.data import Data
 from pusu.training.parsing import RowParser, check_roles
+from pusu.training.reference import with_reference
 from pusu.training.sample import Sample, held_out
 from pusu.tuned import TunedLearner
 from pusu.tuned.copies import find_copies, row_fingerprints
@@ -233,7 +234,7 @@ def fit_sample(
             rest, _ = InMemoryPass(rows[np.flatnonzero(aside)]).count(fitted.families)
             holdout_model, fitted = fitted, replace(fitted, summary=fitted.summary.merge(rest))
     diagnostics.report_training(spec.schema)
-    return Trained(fitted.estimated(), sample, holdout_model, rows)
+    return Trained(with_reference(fitted.estimated(), rows), sample, holdout_model, rows)
 
 
 def _holds_many_copies(rows: LabelledBatch) -> bool:

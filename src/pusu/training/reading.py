@@ -126,11 +126,15 @@ class PredictionReader:
                 )
 
     def _count_outside(self, batch: Batch) -> None:
-        if batch.rows < _FEWEST_CHECKED or not (fences := self._fitted.fences).names:
+        if batch.rows < _FEWEST_CHECKED or is_sparse(batch.block):  # counts have no unit
+            return
+        fences = self._fitted.fences
+        if not fences.names:
             return
         sample = batch[np.linspace(0, batch.rows - 1, min(batch.rows, _MOST_CHECKED), dtype=int)]
-        counts, outside = fences.count_outside(sample), self._diagnostics.outside
+        counts = fences.outside(sample).sum(axis=0)
         # More than training may have held, and than a tenth of the rows, by more than chance.
         least = np.maximum(fences.most_outside, 0.1) * sample.rows
         for at in np.flatnonzero((counts > least + 2 * np.sqrt(least) + 1).any(axis=1)):
-            outside[fences.names[at]] += counts[at].sum() * batch.rows // sample.rows
+            rows = counts[at].sum() * batch.rows // sample.rows
+            self._diagnostics.outside[fences.names[at]] += rows

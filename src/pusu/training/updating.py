@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ from pusu.training.fitting import (
     settle_classes,
 )
 from pusu.training.parsing import RowParser
+from pusu.training.reference import with_more_rows
 from pusu.training.sample import Sample
 
 
@@ -78,10 +80,9 @@ def update(state: Trained, data: Data) -> Trained:
     if not len(change.sample.rows):
         return state
     learner, new = learner_of(before.settings), change.sample
-    fitted = learner.observed(
-        before, lambda: change.parser(before)(new.rows), new.label_counts.weight
-    )
-    fitted = fitted.with_classes(change.classes)
+    read_new = cache(lambda: change.parser(before)(new.rows))
+    fitted = learner.observed(before, read_new, new.label_counts.weight)
+    fitted = with_more_rows(fitted, read_new).with_classes(change.classes)
     holds_all = held.complete and sum(map(len, held.pieces)) == fitted.summary.rows
     updated = _retrained(fitted, held, change) if holds_all else None
     if updated is None:
@@ -101,17 +102,20 @@ def forget(state: Trained, data: Data) -> Trained:
         raise DataError(f"cannot forget rows of {listed(unknown)}: the model has no such class.")
     removed = change.summarize(fitted)
     fitted = replace(fitted, summary=fitted.summary.subtract(removed))
+    if fitted.reference is not None:
+        fitted = replace(fitted, reference=fitted.reference.without_sample_counts())
     stays = (fitted.summary.weights > 0) | (removed.weights == 0)
     classes = [label for label, kept in zip(fitted.classes, stays, strict=True) if kept]
-    return _outdated(fitted, _estimated(fitted.with_classes(classes), Sample()))
+    return _outdated(state.fitted, _estimated(fitted.with_classes(classes), Sample()))
 
 
 def _outdated(before: Fitted, after: Trained) -> Trained:
-    """Keep the model's validation, marked as that of the model before the change."""
-    if before.validation is None:
-        return after
-    validation = replace(before.validation, outdated=True)
-    return after._replace(fitted=replace(after.fitted, validation=validation))
+    """Keep the model's event, and its validation, marked as that of the model before the change."""
+    event = before.first_event if before.event is None else before.event
+    fitted = replace(after.fitted, first_event=event)
+    if before.validation is not None:
+        fitted = replace(fitted, validation=replace(before.validation, outdated=True))
+    return after._replace(fitted=fitted)
 
 
 def _retrained(fitted: Fitted, held: Sample, change: _Change) -> Trained | None:

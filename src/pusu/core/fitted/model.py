@@ -13,7 +13,7 @@ from pusu.core.batch import Batch, Row
 from pusu.core.family import Family, Summary
 from pusu.core.fitted.assessment import Assessment
 from pusu.core.fitted.priors import log_prior
-from pusu.core.fitted.reference import Fences, ScoreCounts
+from pusu.core.fitted.reference import Fences, Reference, ScoreCounts
 from pusu.core.fitted.row_scoring import RowScorer, compile_row_scorer
 from pusu.core.records import record
 from pusu.core.schema import Column, Label, Schema
@@ -70,6 +70,8 @@ class Fitted:
     terms: tuple[Term, ...] = ()
     validation: Assessment | None = None
     score_counts: ScoreCounts | None = None  # a tuned model's
+    reference: Reference | None = None
+    first_event: Label | None = None  # that of the first fit, once rows are learned or forgotten
 
     def estimated(self, **changes: Any) -> Fitted:
         """Return the model with these fields changed, and its terms estimated anew."""
@@ -99,6 +101,10 @@ class Fitted:
 
     @property
     def event(self) -> Label | None:
+        """The class that scores and points speak of. Learning never makes it the other one."""
+        is_kept = self.settings.event is None and self.first_event in self.classes
+        if is_kept and len(self.classes) == 2:
+            return self.first_event
         return self.spec.event(self.summary.weights)
 
     @property

@@ -1,26 +1,25 @@
-"""What training looked like, for new rows to be held against: its ranges, and its scores."""
+"""What training looked like, for new rows to be held against."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import field, replace
+from math import inf
+from typing import NamedTuple
 
 import numpy as np
 
 from pusu.core.batch import Batch
 from pusu.core.family import Family
-from pusu.core.grids import Bins, GridLayout
+from pusu.core.limits import MAX_COLUMNS
+from pusu.core.marginals import THIN_END, Fence, Marginal
 from pusu.core.records import record
 from pusu.core.schema import Label, Schema
-from pusu.core.stats import BinCounts, Histogram, Moments
-from pusu.kernels.arrays import Floats, Indices, is_sparse, log_or_minus_infinity, sums_at
+from pusu.core.stats import Stats
+from pusu.kernels.arrays import Flags, Floats, Keys, log_or_minus_infinity, sums_at
 
-_Fence: TypeAlias = tuple[str, tuple[float, float], tuple[float, float], tuple[float, ...]]
-
+FEW_VALUES = 20  # a number with no more than these is like a category: a new value is news
 _SCORE_BINS = 82
-_DEVIATIONS = 6  # by Chebyshev's inequality, at most 1 value in 36 lies beyond so many
-_THIN = 0.07  # the share of an end bin that holds many values
 
 
 @record("score_counts")
@@ -51,72 +50,141 @@ class ScoreCounts:
         return sums_at(np.searchsorted(self.edges, scores), weights, len(self.counts))
 
 
+@record("dependence")
+class Dependence:
+    """How much less some rows tell than their weight, because of weights and groups.
+
+    A share p that is measured on a total weight W has the variance p (1 - p) d / W, where
+    d = own + likeness * shared is the design effect, and likeness is the correlation between two
+    rows of one group.
+    """
+
+    own: float = 1.0  # Σ w² / Σ w, or 1 where a weight is a count of rows
+    shared: float = 0.0  # Σ w w' / Σ w, over the ordered pairs of rows of one group
+
+    @classmethod
+    def of(cls, weights: Floats, groups: Keys | None, are_counts: bool) -> Dependence:
+        total = float(weights.sum())
+        own = 1.0 if are_counts else float(weights @ weights) / total
+        if groups is None:
+            return cls(own)
+        _, group_of_row = np.unique(groups, return_inverse=True)
+        group_weights = np.bincount(group_of_row, weights)
+        return cls(own, max(float(group_weights @ group_weights) / total - own, 0.0))
+
+    def design_effect(self, likeness: float) -> float:
+        return self.own + likeness * self.shared
+
+
+@record("column_reference")
+class ColumnReference:
+    """What the sample showed of one column, beyond what its family keeps."""
+
+    low: float = inf  # a number's least and greatest value, rounded outwards
+    high: float = -inf
+    values: tuple[float, ...] | None = None  # a number's distinct values, if they are few
+    novelty: float | None = None  # the share of new values to expect, if counts cannot tell it
+    likeness: float = 1.0  # the correlation between two rows of one group
+
+    def merge(self, other: ColumnReference) -> ColumnReference:
+        values = None
+        if self.values is not None and other.values is not None:
+            union = {*self.values, *other.values}
+            if len(union) <= FEW_VALUES:
+                values = tuple(sorted(union))
+        low = min(self.low, other.low)
+        high = max(self.high, other.high)
+        return replace(self, low=low, high=high, values=values)
+
+
+@record("reference")
+class Reference:
+    """What the sample showed of the training rows, beyond what the statistics keep."""
+
+    columns: Mapping[str, ColumnReference] = field(default_factory=dict)
+    dependence: Dependence = Dependence()
+    # The scores of rows that were learned, with their weights and, if they had any, without.
+    learned_scores: tuple[ScoreCounts, ...] = ()
+    # Of weighted rows: the sample's weight by class and its statistics, each row counting once.
+    unweighted_classes: Floats | None = None
+    unweighted: tuple[tuple[Family, Stats], ...] = ()
+
+    def widened(self, columns: Mapping[str, ColumnReference]) -> Reference:
+        """Return the reference with the numbers of more rows taken in."""
+        merged = {
+            name: column.merge(columns[name]) if name in columns else column
+            for name, column in self.columns.items()
+        }
+        return replace(self, columns=merged)
+
+    def without_sample_counts(self) -> Reference:
+        """Return the reference with no counts, which may spell values that are to be forgotten."""
+        return replace(self, unweighted_classes=None, unweighted=())
+
+
+def marginals_of(parts: Iterable[tuple[Family, Stats]]) -> Iterator[Marginal]:
+    """Yield each feature's marginal. Past the limit of a table's columns there are none."""
+    for family, stats in parts:
+        if len(family.names) <= MAX_COLUMNS:
+            yield from family.marginals(stats)
+
+
 class Fences(NamedTuple):
     """For each number, the bounds beyond which a value lies far outside those of training."""
 
     names: list[str]
-    bounds: Floats  # numbers by sides: low, and high
-    most_outside: Floats  # likewise: the share of training's rows that may have lain beyond
-    special: list[tuple[float, ...]]  # by number: values that are never outside, such as -999
+    fences: list[Fence]
 
     @classmethod
-    def of(cls, parts: Sequence[tuple[Family, Any]], schema: Schema, time: str | None) -> Fences:
-        """Derive the fences from the statistics. Dates get none: new rows must be later."""
-        others = {f.name for c in schema.rules.values() if c.kind != "number" for f in c.features}
-        others |= {time or ""}
-        found = [
-            fence
-            for family, stats in parts
-            for fence in _fences(family, stats)
-            if fence[0] not in others
-        ]
-        figures = np.reshape([fence[1:3] for fence in found], (-1, 2, 2))
-        names, special = [fence[0] for fence in found], [fence[3] for fence in found]
-        return cls(names, figures[:, 0], figures[:, 1], special)
+    def of(cls, parts: Iterable[tuple[Family, Stats]], schema: Schema, time: str | None) -> Fences:
+        """Take the fences from the marginals. Dates get none: new rows must be later."""
+        by_name = {
+            marginal.feature: marginal.fence
+            for marginal in marginals_of(parts)
+            if marginal.fence and _is_plain_number(marginal.feature, schema, time)
+        }
+        return cls(list(by_name), list(by_name.values()))
 
-    def count_outside(self, batch: Batch) -> Indices:
-        """Count the values below and above each fence, as numbers by sides.
+    @property
+    def most_outside(self) -> Floats:
+        """The share of training's own rows that may have lain beyond, as numbers by sides."""
+        return np.array([(fence.most_below, fence.most_above) for fence in self.fences])
 
-        A sparse matrix holds counts, which have no unit to get wrong, so it has none.
+    def outside(self, batch: Batch) -> Flags:
+        """Flag the values below and above each fence, as rows by numbers by sides."""
+        values = batch.dense(self.names)
+        below = values < np.array([fence.low for fence in self.fences])
+        above = values > np.array([fence.high for fence in self.fences])
+        outside = np.stack([below, above], axis=2)
+        for at, fence in enumerate(self.fences):
+            if fence.exempt:
+                outside[np.isin(values[:, at], fence.exempt), at] = False
+        return outside
+
+    def for_single_values(self, reference: Reference | None) -> dict[str, Fence]:
+        """Return fences so wide that even one value beyond them is worth a notice.
+
+        A long tail may reach past a fence, so each is moved out past the training rows' extremes
+        by their span. Where those are not known, a side is fenced only if its tail is thin.
         """
-        if is_sparse(batch.block) or not self.names:
-            return np.zeros(self.bounds.shape, np.int64)
-        values, (lows, highs) = batch.dense(self.names), self.bounds.T
-        outside = np.stack([values < lows, values > highs], axis=2)
-        for at, codes in enumerate(self.special):
-            if codes:
-                outside[np.isin(values[:, at], codes), at] = False
-        return outside.sum(axis=0)
+        columns = reference.columns if reference else {}
+        single = {}
+        for name, fence in zip(self.names, self.fences, strict=True):
+            if column := columns.get(name):
+                span = column.high - column.low
+                low = column.low - span
+                high = column.high + span
+            else:
+                low = fence.low if fence.most_below < THIN_END else -inf
+                high = fence.high if fence.most_above < THIN_END else inf
+            single[name] = fence._replace(low=min(low, fence.low), high=max(high, fence.high))
+        return single
 
 
-def _fences(family: Family, stats: Any) -> Iterator[_Fence]:
-    """Yield the fence of each number in a family, from its moments or from its bins."""
-    if isinstance(stats, Histogram):
-        stats = stats.moments
-    if isinstance(stats, Moments):
-        overall = stats.overall()
-        reach = _DEVIATIONS * np.sqrt(overall.variance())
-        bounds = np.array([overall.mean - reach, overall.mean + reach])
-        lows, highs = np.exp(bounds.clip(-700, 700)) if getattr(family, "log", False) else bounds
-        for name, low, high in zip(family.names, lows, highs, strict=True):
-            if low < high:
-                yield name, (low, high), (_DEVIATIONS**-2,) * 2, ()
-    elif isinstance(stats, BinCounts) and isinstance(stats.layout, GridLayout):
-        for key, axis in stats.layout.axes.items():
-            if isinstance(axis, Bins) and len(axis.features) == 1 and len(axis.edges) > 1:
-                yield _fence_of_bins(axis, stats.counts[stats.layout.spans[key,]].sum(axis=1))
-
-
-def _fence_of_bins(axis: Bins, totals: Floats) -> _Fence:
-    """Fence a binned number: past each outer edge by the span of the edges.
-
-    The lower fence of a positive amount with few small values is at least a tenth of its first
-    edge.
-    """
-    first, last = float(axis.edges[0]), float(axis.edges[-1])
-    ends = totals[[0, axis.ranges - 1]] / (totals.sum() or 1)
-    low, high = first - (last - first), last + (last - first)
-    zero: tuple[float, ...] = ()  # the first bin may hold nothing else
-    if first > 0 and ends[0] < _THIN:
-        low, zero = max(low, first / 10), (0.0,) * (low <= 0)
-    return axis.feature, (low, high), (ends[0], ends[1]), (*axis.special, *zero)
+def _is_plain_number(feature: str, schema: Schema, time: str | None) -> bool:
+    """Return whether a feature is a whole column of numbers, and not the time."""
+    if feature == time:
+        return False
+    if not schema.rules:
+        return True
+    return schema.column(schema.features[feature].column).kind == "number"

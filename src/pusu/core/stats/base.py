@@ -1,11 +1,13 @@
 """The verbs that all statistics share."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
 
 from pusu.core.limits import MAX_COUNTS
+from pusu.core.marginals import Marginal
 from pusu.errors import DataError
 from pusu.kernels.arrays import Floats, Indices
 
@@ -34,6 +36,12 @@ class Stats(ABC):
     def compact(self) -> Self:
         """Return the same counts in their smallest form, with no trace of forgotten rows."""
         return self
+
+    def marginals(self) -> Iterator[Marginal]:
+        """Yield each feature's distribution, where the statistics alone tell it."""
+        raise NotImplementedError(
+            f"{type(self).__name__} does not name its features. Give its family `marginals`."
+        )
 
 
 def overdrawn(what: str) -> DataError:

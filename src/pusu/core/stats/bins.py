@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from pusu.core import limits
 from pusu.core.batch import Batch, Labels
 from pusu.core.grids import GridLayout, Layout, Levels
+from pusu.core.marginals import Marginal, marginal_of_axis
 from pusu.core.records import record
 from pusu.core.stats.base import Stats, less, pruning_floor, room_for
 from pusu.kernels import fold_threads, loops, row_chunks
@@ -66,6 +68,14 @@ class BinCounts(Stats):
 
     def take_classes(self, sources: Indices) -> BinCounts:
         return replace(self, counts=take_or_zero(self.counts, sources, 1))
+
+    def marginals(self) -> Iterator[Marginal]:
+        if not isinstance(self.layout, GridLayout):
+            return  # a matrix of codes has no axes
+        for key, axis in self.layout.axes.items():
+            if key == axis.feature:  # and not a ratio or a cross
+                counts = self.counts[self.layout.spans[key,]]
+                yield marginal_of_axis(axis, counts, axis.feature in self.pruned)
 
     def compact(self) -> BinCounts:
         layout = self.layout.keeping(self.counts.any(axis=1))
