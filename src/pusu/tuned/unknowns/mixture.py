@@ -96,8 +96,10 @@ class Mixture:
 
         As much flows each way over all rows, so a range of many rows does not swamp one of few.
         """
-        counts, smaller = counts.copy(), self._flows * np.minimum(totals[1:], totals[:-1])
-        down, up = (divide_or_zero(smaller, side)[:, None] for side in (totals[1:], totals[:-1]))
+        exchanged = self._flows * np.minimum(totals[1:], totals[:-1])
+        down = divide_or_zero(exchanged, totals[1:])[:, None]
+        up = divide_or_zero(exchanged, totals[:-1])[:, None]
+        counts = counts.copy()
         for _ in range(self.blur_rounds):
             flow = down * counts[1:] - up * counts[:-1]
             counts[:-1] += flow

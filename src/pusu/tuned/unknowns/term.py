@@ -21,14 +21,15 @@ import numpy as np
 from pusu.core.batch import Batch, Row
 from pusu.core.fitted import Fitted
 from pusu.core.fitted.priors import log_prior
-from pusu.core.formula import Average, Formula, any_of, apply, average_softmax, where
+from pusu.core.formula import Formula
 from pusu.core.grids import GridLayout
 from pusu.core.records import record
 from pusu.core.stats import BinCounts, g_statistic
 from pusu.core.terms import Lookup, Term
 from pusu.kernels import Averaging, loops, one_blas_thread
 from pusu.kernels.arrays import Codes, Flags, Floats, divide_or_zero, sums_at
-from pusu.tuned.unknowns.components import Components, components_of
+from pusu.tuned.unknowns.components import Components, components_of, is_column
+from pusu.tuned.unknowns.formulas import GapFormulas
 from pusu.tuned.unknowns.mixture import Mixture
 
 _LEAST_PROBABILITY = 1e-300  # keeps its log finite
@@ -100,7 +101,7 @@ class AveragingLookup(Lookup):
         if not (self.context.additive and unlearned and baseline is not None):
             return unlearned
         layout = self.layout
-        blanks = [layout.spans[key,].start + a.missing_bin for key, a in layout.axes.items()]
+        blanks = [layout.spans[key,].start + axis.missing_bin for key, axis in layout.axes.items()]
         costs = self.components.costs_of_fixing(baseline, self.table[blanks])
         by_feature = dict(zip(layout.axes, costs, strict=True))
         return [name for name in unlearned if by_feature[name] > self.mixture.cost_of_points]
@@ -112,7 +113,7 @@ class AveragingLookup(Lookup):
         chance = freedom + mixture.gap_deviations * np.sqrt(2 * freedom) + mixture.gap_margin
         features = []
         for key, axis in self.layout.axes.items():
-            if len(axis.features) > 1 or axis.feature in self.context.lengths:
+            if key != axis.feature or key in self.context.lengths:
                 continue
             counts = self.stats.counts[self.stats.layout.spans[key,]]
             blanks = counts[axis.missing_bin] * mixture.unit
@@ -122,9 +123,10 @@ class AveragingLookup(Lookup):
         return features
 
     @cached_property
-    def gap_bins(self) -> Codes:
+    def _gap_bins(self) -> Codes:
         """Each variable's bin for a gap. One that has none gets -2, which no row has."""
-        gaps, axes = set(self.gaps), self.layout.axes.items()
+        gaps = set(self.gaps)
+        axes = self.layout.axes.items()
         return np.array([axis.missing_bin if key in gaps else -2 for key, axis in axes], np.int32)
 
     @cached_property
@@ -148,7 +150,7 @@ class AveragingLookup(Lookup):
             padded[:] = rows_by_bin[-1]
             padded[: len(rows_by_bin)] = rows_by_bin
         return Averaging(
-            self.gap_bins,
+            self._gap_bins,
             *self._sources,
             np.array(list(informants), np.int32),
             log_rows,
@@ -164,112 +166,80 @@ class AveragingLookup(Lookup):
         bins = [[axis.bin_of_row(row)] for axis in self.layout.axes.values()]
         self._add(np.array(bins, np.int32), unknown, scores)
 
-    def evidence_after(self, batch: Batch, before: Floats) -> Floats:
-        """Return evidence that adds up: the unknown columns share what averaging adds to it.
-
-        `before` is, for each row, the sum of the baseline and of the model's other terms.
-        """
-        evidence, found = self.evidence(batch), before.copy()
-        if (terms := self._add(self.layout.fine_bins(batch), batch.unknown, found)) is not None:
-            evidence[terms.T] = 0
-            rows = np.flatnonzero(terms.any(axis=0))
-            known, found = before[rows] + evidence[rows].sum(axis=1), found[rows]
-            rest = np.subtract(found, known, out=np.zeros(known.shape), where=np.isfinite(known))
-            shares = terms.T[rows] * self._strengths
-            evidence[rows] += (shares / shares.sum(axis=1)[:, None])[..., None] * rest[:, None]
-        return evidence
-
-    @cached_property
-    def _strengths(self) -> Floats:
-        """Each single column's variance of evidence. Other terms get next to nothing."""
-        layout, totals = self.layout, self.stats.counts.sum(axis=1)
-        spreads = self.table.var(axis=1) * divide_or_zero(totals, totals.sum())
-        by_term = sums_at(layout.part_of_each, spreads[:-1], len(layout.grids)) + 1e-12
-        return by_term * [len(grid.features) == 1 for grid in layout.grids] + 1e-300
-
     def _add(self, bins: Codes, unknown: frozenset[str], scores: Floats) -> Flags | None:
         """Add the lookup to the scores, given `bins` as variables by rows, which are overwritten.
 
         Returns, as terms by rows, where a term is unknown; or None if none is.
         """
-        layout, gaps, terms = self.layout, bins == self.gap_bins[:, None], None
+        layout = self.layout
+        is_gap = bins == self._gap_bins[:, None]
         if unknown:
-            gaps[[not unknown.isdisjoint(axis.features) for axis in layout.axes.values()]] = True
-        if gaps.any():
-            of_variables, of_terms = self._sources
-            gaps = gaps[of_variables.T].any(axis=0)
-            terms = gaps[of_terms.T].any(axis=0)
-            bins |= -gaps.view(np.int8)  # -1 is no bin, so that the known terms alone are added
+            is_gap[[not unknown.isdisjoint(axis.features) for axis in layout.axes.values()]] = True
+        if not is_gap.any():
+            loops.add_crossed(bins, layout.crossing, layout.starts, self.table, scores)
+            return None
+
+        of_variables, of_terms = self._sources
+        unknown_variables = is_gap[of_variables.T].any(axis=0)
+        unknown_terms = unknown_variables[of_terms.T].any(axis=0)
+        # This sets an unknown variable's bin to -1, so that the known terms alone are added.
+        bins |= -unknown_variables.view(np.int8)
         loops.add_crossed(bins, layout.crossing, layout.starts, self.table, scores)
-        if terms is not None:
-            rows = np.flatnonzero(gaps.any(axis=0))
-            scores[rows] = self._averaged(bins.take(rows, 1), terms.take(rows, 1), scores[rows])
-        return terms
 
-    def bin_formulas(self) -> list[Formula]:
-        """Describe each term's bin. A term that reads a gap has none."""
-        formulas = []
-        for grid, bins in zip(self.layout.grids, super().bin_formulas(), strict=True):
-            if gaps := self._gaps_among(grid.features):
-                bins = where(self._any_blank(gaps), grid.size, bins)
-            formulas.append(bins)
-        return formulas
+        rows = np.flatnonzero(unknown_variables.any(axis=0))
+        scores[rows] = self._averaged(bins.take(rows, 1), unknown_terms.take(rows, 1), scores[rows])
+        return unknown_terms
 
-    def final_formula(self, scores: Formula) -> Formula:
-        """Replace the scores of a row with a gap, which hold its known terms, by the average."""
-        if not self.gaps:
-            return scores
-        informants, logs, moments = self.components
-        axes = list(self.layout.axes.values())
-
-        positions, log_lifts = [], []
-        for variable, rows_by_bin in informants.items():
-            axis = axes[variable]
-            bins = self.layout.bin_formulas[axis.key]
-            if gaps := self._gaps_among(axis.features):
-                bins = where(self._any_blank(gaps), axis.size, bins)
-            rows, position_by_bin = np.unique(rows_by_bin, return_inverse=True)
-            positions.append(bins.pick(position_by_bin).named("informant", axis.name))
-            log_lifts.append(logs[rows])
-
-        # Terms that read the same gaps are unknown together, so one sum serves for them all.
-        by_gaps: dict[frozenset[str], Floats] = {}
-        for grid, of_term in zip(self.layout.grids, moments, strict=True):
-            if gaps := self._gaps_among(grid.features):
-                by_gaps[gaps] = by_gaps.get(gaps, 0) + of_term
-        summed = np.array(list(by_gaps.values()))
-        means = summed[:, :-1] - summed[:, :1]  # against the first class, which then needs no table
-        average = Average(logs[0], log_lifts, means, variances=summed[:, -1])
-
-        shift = self.context.prior_shift
-        has_gap = self._any_blank(frozenset(self.gaps)).named("has_gap")
-        unknown = list(map(self._any_blank, by_gaps))
-        odds = average_softmax(average, has_gap, scores - shift, positions, unknown)
-        shift = np.where(self.context.class_weights > 0, shift, -np.inf)
-        return where(has_gap, apply("ln", odds) + shift, scores).named("averaged")
-
-    @cached_property
-    def _blank_formulas(self) -> dict[str, Formula]:
-        """For each feature among `gaps`, the test of whether it is blank."""
-        bins, axes = self.layout.bin_formulas, self.layout.axes
-        return {name: bins[name].equals(axes[name].missing_bin) for name in self.gaps}
-
-    def _gaps_among(self, features: Sequence[str]) -> frozenset[str]:
-        return frozenset(name for name in features if name in self._blank_formulas)
-
-    def _any_blank(self, gaps: frozenset[str]) -> Formula:
-        return any_of([self._blank_formulas[name] for name in sorted(gaps)])
-
-    def _averaged(self, bins: Codes, terms: Flags, known: Floats) -> Floats:
+    def _averaged(self, bins: Codes, unknown_terms: Flags, known: Floats) -> Floats:
         """Return the log of P(class | known), by the formula at the top of this module."""
         informants, logs, moments = self.components
-        chosen = np.zeros((len(informants) + 1, len(known)), np.int32)
-        for row, (variable, rows_by_bin) in zip(chosen, informants.items(), strict=False):
-            loops.map_codes(bins[variable], rows_by_bin, row)
-        found = known - self.context.prior_shift
-        loops.average_softmax(chosen.T, terms.T, logs, moments, found)
-        found = np.log(np.maximum(found, _LEAST_PROBABILITY)) + self.context.prior_shift
-        return np.where(np.isfinite(known), found, known)
+        # The last row stays 0, and so chooses the components' log shares.
+        log_rows = np.zeros((len(informants) + 1, len(known)), np.int32)
+        for at, (variable, rows_by_bin) in enumerate(informants.items()):
+            loops.map_codes(bins[variable], rows_by_bin, log_rows[at])
+        prior_shift = self.context.prior_shift
+        probabilities = known - prior_shift  # scores, until the kernel replaces them
+        loops.average_softmax(log_rows.T, unknown_terms.T, logs, moments, probabilities)
+        scores = np.log(np.maximum(probabilities, _LEAST_PROBABILITY)) + prior_shift
+        return np.where(np.isfinite(known), scores, known)
+
+    def evidence_after(self, batch: Batch, before: Floats) -> Floats:
+        """Return evidence that adds up: the unknown columns share what averaging adds to it."""
+        evidence = self.evidence(batch)
+        scores = before.copy()
+        unknown_terms = self._add(self.layout.fine_bins(batch), batch.unknown, scores)
+        if unknown_terms is None:
+            return evidence
+        evidence[unknown_terms.T] = 0
+        rows = np.flatnonzero(unknown_terms.any(axis=0))
+        known = before[rows] + evidence[rows].sum(axis=1)
+        added = np.zeros(known.shape)
+        np.subtract(scores[rows], known, out=added, where=np.isfinite(known))
+        shares = unknown_terms.T[rows] * self._strengths
+        shares /= shares.sum(axis=1, keepdims=True)
+        evidence[rows] += shares[:, :, None] * added[:, None]
+        return evidence
+
+    @cached_property
+    def _strengths(self) -> Floats:
+        """Each column's variance of evidence. Other terms get next to nothing."""
+        layout = self.layout
+        totals = self.stats.counts.sum(axis=1)
+        spreads = self.table.var(axis=1) * divide_or_zero(totals, totals.sum())
+        by_term = sums_at(layout.part_of_each, spreads[:-1], len(layout.grids)) + 1e-12
+        return by_term * list(map(is_column, layout.grids)) + 1e-300
+
+    def bin_formulas(self) -> list[Formula]:
+        return GapFormulas(self.layout, self.gaps).known_bins()
+
+    def final_formula(self, scores: Formula) -> Formula:
+        if not self.gaps:
+            return scores
+        context = self.context
+        formulas = GapFormulas(self.layout, self.gaps)
+        return formulas.averaged(
+            scores, self.components, context.prior_shift, context.class_weights
+        )
 
 
 def _filled_with_repeats(lists: Sequence[Sequence[int]]) -> Codes:
