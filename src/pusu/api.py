@@ -64,12 +64,13 @@ def train(
     from pusu.evaluation import validation
 
     with use_threads(n_jobs):
-        fitted, findings = validation.validate(trained)
-    if findings is None:
+        fitted, answers = validation.validate(trained)
+    if fitted.validation is None:
         notify("There are too few rows to validate the model on.")
-    for caveat in findings.assessment.caveats if findings else ():
-        notify(caveat.message)
-    return Model(trained._replace(fitted=fitted), n_jobs, findings)
+    else:
+        for caveat in fitted.validation.caveats:
+            notify(caveat.message)
+    return Model(trained._replace(fitted=fitted), n_jobs, answers)
 
 
 @interactive_bar()

@@ -15,7 +15,7 @@ from pusu.core.fitted import Fitted
 from pusu.core.points import PointScale
 from pusu.core.schema import Kind, Label, Schema
 from pusu.core.wording import counted
-from pusu.errors import DataError, notify
+from pusu.errors import DataError, DataTypeError, notify
 from pusu.io import Source, as_table, is_dask_frame, open_source
 from pusu.kernels import use_threads
 from pusu.kernels.arrays import Array, Floats
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     import polars as pl
     from onnx import ModelProto
 
-    from pusu.evaluation.findings import Findings
+    from pusu.evaluation.validation import OutOfFold
     from pusu.explain import Explanation
     from pusu.report.results import Drift, Evaluation
 
@@ -46,6 +46,21 @@ def source_of(table: Any) -> Source:
     return open_source(as_table(table))
 
 
+def _fitted_of(other: Any) -> Fitted:
+    """Return what a model, a fitted estimator or a model file holds."""
+    if isinstance(other, str | os.PathLike):
+        from pusu.store import load_fitted
+
+        return load_fitted(other)
+    model = getattr(other, "model_", other)
+    if not isinstance(model, Model):
+        raise DataTypeError(
+            "against must be a pusu.Model, a fitted pusu estimator or the path of a model file, "
+            f"not {type(other).__name__}."
+        )
+    return model._fitted
+
+
 def _unpickle(contents: bytes, n_jobs: int | None) -> Model:
     """Pickles name this function, so it must keep its module, name and arguments."""
     from pusu.store import read_fitted
@@ -61,12 +76,12 @@ class Model:
     """
 
     def __init__(
-        self, state: Trained, n_jobs: int | None = None, findings: Findings | None = None
+        self, state: Trained, n_jobs: int | None = None, answers: OutOfFold | None = None
     ) -> None:
         # Learning puts a whole new state in place of this one, so readers need no lock.
         self._state = Trained(state.fitted, state.sample)
         self._n_jobs = n_jobs
-        self._findings = findings  # of the validation, with the rows that its report shows
+        self._answers = answers  # of the validation, with the rows that its report shows
         self._locks: dict[int, threading.Lock] = {}
         self._readers: tuple[object, dict[tuple[str, ...], tuple[Without, RowReader]]] = None, {}
 
@@ -122,15 +137,13 @@ class Model:
     @property
     def validation(self) -> Evaluation | None:
         """The figures of `validate=True` or `pusu train`, or None. An update outdates them."""
-        fitted, findings = self._fitted, self._findings
+        fitted = self._fitted
         if fitted.validation is None:
             return None
-        from pusu.evaluation.findings import Findings
         from pusu.report.results import Evaluation
 
-        if findings is None or findings.assessment is not fitted.validation:
-            findings = Findings(fitted.validation)
-        return Evaluation(fitted, findings)
+        answers = None if fitted.validation.outdated else self._answers
+        return Evaluation(fitted, fitted.validation, answers=answers)
 
     def _batches(self, fitted: Fitted, table: Any, without: ColumnNames = None) -> Iterator[Batch]:
         reader = PredictionReader(fitted, Without.of(fitted.schema, without))
@@ -286,8 +299,9 @@ class Model:
         y: Any = None,
         *,
         event: Label | None = None,
-        costs: Mapping[Label, float] | None = None,
-        by: str | None = None,
+        costs: Mapping[Label, float | str] | None = None,
+        by: str | Sequence[str] | None = None,
+        against: Any = None,
     ) -> Evaluation:
         """Judge the model on labelled rows that it was not trained on, as `pusu evaluate` does.
 
@@ -300,9 +314,13 @@ class Model:
         event : label, optional
             Of two classes, the one that rates and deciles speak of. By default, the model's.
         costs : dict, optional
-            Maps a class to the cost of getting one of its rows wrong. The rest cost 1.
-        by : str, optional
-            A column of at most 100 values, whose segments are also judged apart.
+            As for `predict`. The figures then tell what the decisions cost and gain.
+        by : str or list of str, optional
+            Columns whose values part the rows into at most 100 segments, which are also judged
+            apart. A number or a date of many values is cut into five bands.
+        against : Model, fitted pusu estimator or path, optional
+            Another model with the same classes, which is judged on the same rows. The figures
+            then tell which of the two is better.
 
         Returns
         -------
@@ -310,16 +328,19 @@ class Model:
             With `to_dict()` and `save_report(path)`. Each of its warnings is also a notice.
         """
         from pusu.evaluation.scoring import evaluate
-        from pusu.metrics.decisions import cost_vector
         from pusu.report.results import Evaluation
 
         fitted = self._fitted
-        data, stakes = self._data(table, y, None), cost_vector(costs, fitted.classes)
+        data = self._data(table, y, None)
+        other = None if against is None else _fitted_of(against)
+        if by is None:
+            by = []
+        names = list(map(str, by)) if isinstance(by, list | tuple) else [str(by)]
         with use_threads(self._n_jobs):
-            findings = evaluate(fitted, data, stakes, event, None if by is None else str(by))
-        for caveat in findings.assessment.caveats:
+            assessment, examples = evaluate(fitted, data, costs, event, names, other)
+        for caveat in assessment.all_caveats:
             notify(caveat.message)
-        return Evaluation(fitted, findings)
+        return Evaluation(fitted, assessment, examples=examples)
 
     def monitor(self, table: Any) -> Drift:
         """Tell whether rows are like those of training, as `pusu monitor` does.

@@ -13,6 +13,7 @@ import pusu
 from pusu import PusuError
 from pusu.cli.group import pusu as command
 from tests.evaluation.simulated import loans
+from tests.report.pages import Page
 
 CLAIMS = loans(400, 1).assign(amount=np.random.default_rng(0).lognormal(3, 1.5, 400).round(2))
 COSTS = {"bad": "amount", "good": 10}
@@ -70,3 +71,20 @@ def test_an_amount_that_is_none_is_refused_by_its_row(model, amount):
     table.loc[6, "amount"] = amount
     with pytest.raises(PusuError, match=r"row 7: column 'amount'"):
         model.predict(table, COSTS)
+
+
+def test_an_evaluation_tells_what_the_decisions_cost_and_gain(model, gains, tmp_path):
+    evaluation = model.evaluate(CLAIMS, costs=COSTS)
+    figures = evaluation.to_dict()
+    bad = (CLAIMS["y"] == "bad").to_numpy()
+    if_wrong = np.where(bad, CLAIMS["amount"], 10)
+    assert figures["cost"] == pytest.approx(np.mean(if_wrong * ((gains > 0) != bad)))
+    assert figures["base_cost"] == pytest.approx(min(if_wrong @ bad, if_wrong @ ~bad) / 400)
+    order = np.argsort(-gains)
+    acted_on = np.array(figures["gains"]["rows"], int)
+    for key, by_row in ("expected", gains), ("realised", np.where(bad, if_wrong, -if_wrong)):
+        assert_allclose(figures["gains"][key], np.r_[0, by_row[order].cumsum()][acted_on])
+    evaluation.save_report(tmp_path / "r.html")
+    page = Page(tmp_path / "r.html")
+    assert {"Expected gain", "Realised gain", "Act on all"} <= set(page.labels)
+    assert f"{(gains > 0).sum()}{gains.clip(0).sum():,.0f}" in page.text

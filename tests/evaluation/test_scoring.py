@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 from scipy import stats
+from sklearn.metrics import log_loss, roc_auc_score
 
 import pusu
 from pusu import PusuError, PusuWarning
@@ -49,11 +50,16 @@ def test_segments_are_judged_apart():
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [({"by": "age"}, "over 100 values"), ({"by": "none"}, "no column"), ({"event": "x"}, "'x'")],
+    [
+        ({"by": "name"}, "over 100 values"),
+        ({"against": 3}, "not int"),
+        ({"by": "none"}, "no column"),
+        ({"event": "x"}, "'x'"),
+    ],
 )
 def test_arguments_that_cannot_serve_are_refused(model, arguments, message):
     with pytest.raises(PusuError, match=message):
-        model.evaluate(NEW, **arguments)
+        model.evaluate(NEW.assign(name=[f"n{row % 200}" for row in NEW.index]), **arguments)
 
 
 @pytest.mark.parametrize("classic", [False, True])
@@ -90,3 +96,74 @@ def test_columns_that_the_model_does_not_read_cannot_fail_an_evaluation(model, t
     rows.assign(id=1).to_csv(tmp_path / "a.csv", index=False)
     rows.to_csv(tmp_path / "b.csv", index=False)
     assert model.evaluate(tmp_path / "*.csv").to_dict()["rows"] == 400
+
+
+def test_a_number_is_cut_into_bands_and_columns_cross(model, tmp_path):
+    table = NEW.assign(years=(40 + 12 * NEW["age"]).round()).sort_values("years")
+    table.to_csv(tmp_path / "t.csv", index=False)
+    figures = model.evaluate(tmp_path / "t.csv", by=["years", "region"]).to_dict()
+    assert figures["by"] == ["years", "region"]
+    assert sum(segment["rows"] for segment in figures["segments"]) == len(table)
+    assert [300 < segment["rows"] < 500 for segment in figures["segments"]] == [True] * 10
+    first = figures["segments"][0]
+    band, region = first["segment"].split(", ")
+    rows = table.query(f"years {band} and region == '{region}'")
+    alone = model.evaluate(rows.drop(columns="years")).to_dict()
+    for key in "rows", "brier", "auc_interval", "calibration_slope_interval":
+        assert first[key] == pytest.approx(alone[key])
+
+
+def test_labels_that_the_model_lacks_count_as_wrong(model):
+    table = NEW.assign(y=NEW["y"].mask(NEW.index % 5 == 0, "other"))
+    table.loc[1, "y"] = None
+    figures = model.evaluate(table, by="region").to_dict()
+    labelled = table.dropna()
+    assert figures["accuracy"] == pytest.approx((model.predict(labelled) == labelled["y"]).mean())
+    assert (figures["unknown"], figures["unlabelled"]) == ({"other": 800}, 1)
+    assert all(step["answered"] < 0.05 for step in figures["coverage"] if step["max_error"] < 0.2)
+    assert not any(part["verdict"]["trusted"] for part in [figures, *figures["segments"]])
+    assert "lacks the class of 20.0% of the rows" in figures["summary"]
+
+
+@pytest.fixture(scope="module")
+def weaker():
+    """It reads a column that the other does not."""
+    return pusu.train(blurred(TRAINING)[["blurred", "y"]], "y", classic=True)
+
+
+def blurred(table):
+    return table.assign(blurred=table["score"] + table["income"])
+
+
+def test_two_models_are_compared_row_by_row(model, weaker, tmp_path):
+    table = blurred(NEW)
+    table.to_csv(tmp_path / "t.csv", index=False)
+    weaker.save(tmp_path / "w.pusu")
+    evaluation = model.evaluate(tmp_path / "t.csv", against=tmp_path / "w.pusu")
+    against = evaluation.to_dict()["against"]
+    bad = table["y"] == "bad"
+    mine, theirs = (each.predict_proba(table)[:, 0] for each in (model, weaker))
+    paired = stats.ttest_rel((mine - bad) ** 2, (theirs - bad) ** 2).confidence_interval()
+    assert against["brier_difference_interval"] == pytest.approx(list(paired))
+    for name, score in ("log_loss", log_loss), ("auc", roc_auc_score):
+        assert against[f"{name}_difference"] == pytest.approx(score(bad, mine) - score(bad, theirs))
+    assert against["changed"] == pytest.approx(np.mean((mine > 0.5) != (theirs > 0.5)))
+    assert "This model is better than the other" in repr(evaluation)
+    assert "The other model is better" in repr(weaker.evaluate(table, against=model))
+    assert "cannot tell" in repr(model.evaluate(table, against=model))
+
+
+def test_a_comparison_allows_for_groups(model, weaker):
+    table = blurred(visits(300, each=10, seed=3))
+    once, repeated = (model.evaluate(t, against=weaker).to_dict() for t in (table[::10], table))
+    for name in "brier", "log_loss", "auc":
+        key = f"{name}_difference_interval"
+        assert repeated["against"][key] == pytest.approx(once["against"][key])
+
+
+def test_a_comparison_on_the_others_training_rows_or_classes_is_not_passed_off(model):
+    rows = NEW[:500]
+    with pytest.warns(PusuWarning, match="the other model was trained on"):
+        model.evaluate(rows, against=pusu.train(rows, "y", classic=True))
+    with pytest.raises(PusuError, match="the classes 'bad', 'good', and the other 'north'"):
+        model.evaluate(rows, against=pusu.train(rows, "region", classic=True))

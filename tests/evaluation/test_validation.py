@@ -1,7 +1,9 @@
 import copy
 import pickle
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import pusu
@@ -43,7 +45,7 @@ def test_survey_weights_are_not_taken_for_so_many_rows():
         for w in (weights, weights + 0.5)
     )
     assert np.ptp(whole["brier_interval"]) == pytest.approx(np.ptp(halves["brier_interval"]), 0.2)
-    assert whole["verdict"]["calibrated"]
+    assert whole["verdict"] == halves["verdict"]
 
 
 def test_a_table_of_counts_is_taken_for_its_rows():
@@ -233,3 +235,66 @@ def test_a_very_wide_table_is_scored_on_fewer_folds(monkeypatch):
         200,
         "5-fold cross-validation, of which 2 scored",
     )
+
+
+@pytest.mark.parametrize("kind", ["categories", "distinct categories", "few patterns", "numbers"])
+def test_noise_with_whole_weights_is_not_found_useful(kind):
+    rng = np.random.default_rng(0)
+    columns = rng.choice(list("abcd"), (400, 2 if kind == "few patterns" else 5))
+    table = pd.DataFrame(rng.normal(size=(90, 5)) if kind == "numbers" else columns)
+    table = table.add_prefix("x").assign(y=rng.integers(0, 2, len(table)))
+    if kind == "distinct categories":
+        table = table.drop_duplicates()
+    table["w"] = rng.integers(5, 25, len(table))
+    figures = validated(table, weight="w", classic=True).validation.to_dict()
+    assert not figures["verdict"]["useful"]
+    assert figures["brier"] > 0.24
+
+
+def marked(rows, rate, seed, gap=3.5):
+    """One number and one category that each tell the class, beside noise."""
+    rng = np.random.default_rng(seed)
+    y = (rng.random(rows) < rate).astype(int)
+    code = np.where(rng.random(rows) < 0.97, y, 1 - y).astype(str)
+    number = gap * y + rng.normal(size=rows)
+    return pd.DataFrame({"a": number, "c": code, "b": rng.normal(size=rows), "y": y})
+
+
+def answered_and_wrong(model, table, limit):
+    with quietly():
+        answers = model.predict(table, max_error=limit)
+    given = pd.notna(answers)
+    return given.mean(), (answers[given] != table["y"][given]).mean()
+
+
+@pytest.mark.parametrize(("column", "gap"), [("a", None), ("c", None), ("c", "unseen")])
+def test_max_error_holds_with_gaps_that_the_validation_did_not_have(column, gap):
+    model = validated(marked(1500, 0.5, 0)[[column, "b", "y"]], pairs=0)
+    later = marked(4000, 0.5, 1)
+    assert answered_and_wrong(model, later, 0.06)[0] > 0.99
+    later.loc[:1200, column] = gap
+    answered, wrong = answered_and_wrong(model, later, 0.06)
+    assert answered > 0.65
+    assert wrong < 0.06
+
+
+@pytest.mark.parametrize("copies", [1, 4])
+def test_max_error_holds_where_the_priors_do(copies):
+    """Copies of a column make the classic model far too sure."""
+
+    def table(rate, seed):
+        rows = marked(6000, rate, seed, gap=2)
+        return pd.DataFrame(dict.fromkeys("adef"[:copies], rows["a"]) | {"y": rows["y"]})
+
+    model = validated(table(0.05, 0), classic=True, priors={0: 0.5, 1: 0.5})
+    answered, wrong = answered_and_wrong(model, table(0.5, 1), 0.05)
+    assert answered > 0.3
+    assert wrong < 0.065
+
+
+@pytest.mark.parametrize(("name", "calibrated"), [("tuned", None), ("classic-with-a-warning", False)])
+def test_an_old_validation_claims_no_more_than_its_evidence(name, calibrated):
+    released = Path(__file__).parents[1] / "store" / "released" / "format-2"
+    figures = pusu.load(released / f"{name}.pusu").validation.to_dict()
+    assert figures["verdict"]["calibrated"] is calibrated
+    assert figures["calibration_slope"] is None

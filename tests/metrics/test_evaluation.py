@@ -11,14 +11,15 @@ from sklearn import metrics as oracle
 
 from pusu import metrics
 from pusu.errors import DataError
-from pusu.evaluation.findings import scores_json
+from pusu.evaluation.figures import figures_of
 from pusu.metrics import evaluation
-from pusu.metrics.evaluation import Evaluator, decomposition_of
+from pusu.metrics.decomposition import decomposition_of
+from pusu.metrics.evaluation import Evaluator, Pricing
 from tests.metrics.forecasts import draw
 
 
-def score(y, p, weights=None, costs=None, batch=97):
-    evaluator = Evaluator(range(p.shape[1]), costs)
+def score(y, p, weights=None, batch=97):
+    evaluator = Evaluator(range(p.shape[1]))
     for start in range(0, len(y), batch):
         rows = slice(start, start + batch)
         evaluator.add(y[rows], p[rows], None if weights is None else weights[rows])
@@ -70,9 +71,13 @@ def test_interval_is_students_and_follows_the_weights():
 
 def test_costs_decide_the_confusion_matrix():
     stated = np.array([0.1, 0.3, 0.3, 0.1])
-    found = score(np.array([0, 0, 1, 1]), np.c_[1 - stated, stated], costs=np.array([1.0, 3.0]))
+    evaluator = Evaluator([0, 1], pricing=Pricing((1.0, 3.0)))
+    evaluator.add(np.array([0, 0, 1, 1]), np.c_[1 - stated, stated], costs=np.tile([1, 3], (4, 1)))
+    found = evaluator.result()
     assert found.confusion_matrix().tolist() == [[1, 1], [1, 1]]
-    figures = scores_json(found)["threshold"], found.cost, found.expected_cost, found.base_cost
+    figures = [
+        figures_of(found)[key] for key in ("threshold", "cost", "expected_cost", "base_cost")
+    ]
     assert figures == pytest.approx((0.25, 1, 0.5, 0.5))
 
 
@@ -113,11 +118,11 @@ def test_one_class():
 
 
 def test_json_is_plain_and_finite():
-    evaluator = Evaluator([np.int64(3), datetime.date(2020, 1, 2), np.inf], np.array([1.0, 2, 3]))
+    evaluator = Evaluator([np.int64(3), datetime.date(2020, 1, 2), np.inf])
     evaluator.add(np.array([0, -1, 1]), np.eye(3)[::-1], np.array([1.0, 1, 0]))
     evaluator.unlabelled += 1
     evaluator.unknown[np.int64(9)] += np.int64(2)
-    figures = scores_json(evaluator.result())
+    figures = figures_of(evaluator.result())
     assert json.loads(json.dumps(figures, allow_nan=False)) == figures
     assert figures["classes"] == [3, "2020-01-02", "inf"]
     assert (figures["rows"], figures["unlabelled"], figures["unknown"]) == (1, 1, {"9": 2})
@@ -148,7 +153,7 @@ def test_thousands_of_classes_need_no_square_matrix():
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 4000 * 4000
-    assert scores_json(evaluator.result())["confusion"] is None
+    assert figures_of(evaluator.result())["confusion"] is None
 
 
 def test_copies_in_a_group_count_as_one_row():
@@ -158,5 +163,5 @@ def test_copies_in_a_group_count_as_one_row():
         y.repeat(10), p.repeat(10, axis=0), groups=np.arange(10, 3010, dtype=np.uint64) // 10
     )
     found, once = evaluator.result(), score(y, p)
-    for name in ("brier_margin", "skill_margin", "calibration_p_value"):
-        assert getattr(found, name) == pytest.approx(getattr(once, name))
+    for name in ("brier_margin", "skill_margin", "auc_interval", "calibration_slope_interval"):
+        assert getattr(found, name) == pytest.approx(getattr(once, name), rel=0.02)

@@ -47,9 +47,9 @@ def report(folder, table, classic=False, judge=True, **options):
     """The target is the last column."""
     with quietly():
         trained = run_training(table, list(table)[-1], classic, None, options)
-        fitted, findings = validate(trained) if judge else (trained.fitted, None)
+        fitted, answers = validate(trained) if judge else (trained.fitted, None)
     path = folder / "report.html"
-    write_report(path, fitted, findings, "data.csv")
+    write_report(path, fitted, fitted.validation, "data.csv", answers=answers)
     return Page(path)
 
 

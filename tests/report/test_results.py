@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -32,8 +33,9 @@ def test_the_commands_print_what_python_returns(run):
     evaluation = model.evaluate("new.csv", by="region", event="good", costs={"bad": 3})
     assert json.loads(printed) == evaluation.to_dict()
     printed = run("evaluate model.pusu new.csv --by region").stdout
-    for phrase in ("chance gives", "each class against the rest", "Deciles of bad", "north"):
+    for phrase in ("chance gives", "Calibration slope", "Deciles of bad", "north"):
         assert phrase in printed
+    assert "each class against the rest" not in printed  # of two, both are the Brier score
     answers = run("predict model.pusu new.csv --max-error 0.2").stdout.splitlines()[1:]
     expected = model.predict("new.csv", max_error=0.2).tolist()
     assert [line.split(",")[0] or None for line in answers] == expected
@@ -98,3 +100,27 @@ def test_a_total_that_is_a_density_is_called_one(run):
     run("train t.csv --target y --classic")
     assert "P(x) is one too" in run("explain model.pusu --set score=0.5 --steps").stdout
     assert "density" not in run("explain model.pusu --set region=north --steps").stdout
+
+
+def test_a_rare_event_has_no_decisions_at_one_half_and_only_true_doubts(run, tmp_path):
+    table = loans(3000, intercept=-7, slope=3)
+    validated(table, classic=True).validation.save_report(tmp_path / "r.html")
+    page = Page(tmp_path / "r.html")
+    assert "Decision curve" in page.text
+    assert "Confusion matrix" not in page.text
+    assert "labels" not in page.sections
+    wrong = table["score"].nsmallest(2).index
+    table.loc[wrong, "y"] = "bad"
+    table.to_csv("t.csv", index=False)
+    run("train t.csv --target y --classic --report r.html")
+    doubted = Page(tmp_path / "r.html").text.split("most doubtful")[1].split("Which columns")[0]
+    assert set(re.findall(r"line (\d+)", doubted)) == {str(row + 2) for row in wrong}
+    assert "Confusion matrix" not in run("evaluate model.pusu t.csv").stdout
+
+
+def test_the_terminal_gives_the_scores_before_the_words(run):
+    topics = np.arange(90) % 3
+    texts = [f"a few words about topic{topic} number {row}" for row, topic in enumerate(topics)]
+    pd.DataFrame({"text": texts, "y": topics}).to_csv("t.csv", index=False)
+    printed = run("train t.csv --target y --classic").stdout
+    assert printed.index("Brier score") < printed.index("most telling words")

@@ -55,7 +55,7 @@ def test_a_sorted_file_gives_as_good_a_model_with_honest_figures(tmp_path):
     assert np.abs(pusu.Model(trained).predict_proba(LATER)[:, 1] - CHANCE).mean() < 0.025
 
     validation = validate(trained)[0].validation
-    found, method = validation.scores, validation.method
+    found, method = validation, validation.method
     assert method == f"{found.rows:,} held-out rows"
     assert trained.holdout_model.summary.rows + found.rows == len(TABLE)
     assert found.brier == pytest.approx(brier_score(LATER["churn"], CHANCE), abs=0.01)
@@ -80,4 +80,4 @@ def test_cross_validated_figures_do_not_flatter():
     noise = {"code": [f"c{n}" for n in rng.integers(0, 150, 400)], "y": rng.integers(0, 2, 400)}
     trained = run_training(noise, "y", True, None, {})
     assert brier_score(noise["y"], pusu.Model(trained).predict_proba(noise)) < 0.2
-    assert validate(trained)[0].validation.scores.brier > 0.25
+    assert validate(trained)[0].validation.brier > 0.25

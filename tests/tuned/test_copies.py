@@ -32,7 +32,7 @@ def test_oversampling_leaves_the_model_and_its_figures_honest():
     trained = run_training(balanced, "churn", False, None, {})
     score = brier_score(LATER["churn"], pusu.Model(trained).predict_proba(LATER))
     assert score < 0.22
-    assert validate(trained)[0].validation.scores.brier == pytest.approx(score, abs=0.05)
+    assert validate(trained)[0].validation.brier == pytest.approx(score, abs=0.05)
 
 
 def test_a_thing_that_comes_again_is_remembered():
@@ -46,6 +46,6 @@ def test_a_thing_that_comes_again_is_remembered():
 def test_a_table_of_counts_is_judged_as_its_rows_would_be():
     rows = LATER[["contract", "paperless", "churn"]]
     counts = rows.value_counts().reset_index()
-    expected = validate(run_training(rows, "churn", False, None, {}))[0].validation.scores.brier
-    found = validate(run_training(counts, "churn", False, "count", {}))[0].validation.scores.brier
+    expected = validate(run_training(rows, "churn", False, None, {}))[0].validation.brier
+    found = validate(run_training(counts, "churn", False, "count", {}))[0].validation.brier
     assert found == pytest.approx(expected, abs=0.002)

@@ -20,6 +20,11 @@ def print_overview(facts: dict[str, Any]) -> None:
     if len(facts["classes"]) == 1:
         return  # no column can tell it from another
     _print_importance(facts)
+
+
+def print_words(facts: dict[str, Any]) -> None:
+    if len(facts["classes"]) == 1:
+        return
     for name, by_class in facts["words"].items():
         heading(f"The most telling words in {name}")
         for label, words in list(zip(facts["classes"], by_class, strict=True))[:_MOST_CLASSES]:

@@ -12,9 +12,8 @@ from pusu.cli import options
 from pusu.cli.console import heading, print_json, progress_bars, say, table, tell
 from pusu.core.wording import counted
 from pusu.evaluation import drift, scoring
-from pusu.evaluation.verdict import Verdict
+from pusu.evaluation.verdict import Verdict, verdict_of
 from pusu.io import ReadOptions, open_source
-from pusu.metrics.decisions import cost_vector
 from pusu.report import tables
 from pusu.report.results import Comparison, Drift, Evaluation, Presented
 from pusu.store import load_fitted
@@ -27,29 +26,42 @@ from pusu.training import LocalData
 @options.report_option
 @options.cost_option
 @options.event_option
-@click.option("--by", metavar="COL", help="Also judge each value of this column apart.")
+@click.option(
+    "--by",
+    metavar="COL",
+    multiple=True,
+    help="Also judge each value of this column apart, or each band of a number. Several cross.",
+)
+@click.option("--against", metavar="MODEL", help="Also judge this model, and tell which is better.")
 @options.json_option
 @options.reading_options
 def evaluate(
     model: str,
     data: Sequence[str],
     report: str | None,
-    costs: dict[str, float],
+    costs: dict[str, float | str],
     event: str | None,
-    by: str | None,
+    by: Sequence[str],
+    against: str | None,
     as_json: bool,
     reading: ReadOptions,
 ) -> None:
     """Judge MODEL on DATA, which must hold the target column."""
-    options.check_outputs([report], [model, *data])
-    fitted, name = load_fitted(model), options.name_of(data)
-    stakes = cost_vector(options.costs_by_class(costs, fitted.classes), fitted.classes)
+    options.check_outputs([report], [model, against or model, *data])
+    fitted = load_fitted(model)
+    other = None if against is None else load_fitted(against)
+    by_class = options.costs_by_class(costs, fitted.classes)
     source = open_source(options.paths_of(data), reading)
     with progress_bars():
-        found = scoring.evaluate(fitted, LocalData.of(source, fitted.schema), stakes, event, by)
-    opening = f"{model} on {name}: {counted(found.assessment.scores.rows, 'row')} scored."
-    shown = tables.of_evaluation(found, details=True)
-    _present(Evaluation(fitted, found, name), opening, shown, found.verdict, report, as_json)
+        rows = LocalData.of(source, fitted.schema)
+        assessment, examples = scoring.evaluate(fitted, rows, by_class, event, by, other)
+    name = options.name_of(data)
+    opening = f"{model} on {name}: {counted(assessment.rows, 'row')} scored."
+    if against is not None:
+        opening += f" The other model is {against}."
+    evaluation = Evaluation(fitted, assessment, name, examples)
+    shown = tables.of_evaluation(assessment, details=True)
+    _present(evaluation, opening, shown, verdict_of(assessment), report, as_json)
 
 
 @click.command()

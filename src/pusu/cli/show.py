@@ -9,7 +9,7 @@ import click
 from pusu.classic.distribution import figure
 from pusu.cli import options
 from pusu.cli.console import heading, print_json, say, table, tell
-from pusu.cli.describing import print_overview
+from pusu.cli.describing import print_overview, print_words
 from pusu.errors import DataError
 from pusu.explain.description import describe
 from pusu.explain.likelihood import ColumnLikelihood
@@ -37,7 +37,12 @@ def show(
     if column is None:
         if between:
             raise click.UsageError("--between needs --column.")
-        (print_json if as_json else print_overview)(describe(load_fitted(model)))
+        facts = describe(load_fitted(model))
+        if as_json:
+            print_json(facts)
+        else:
+            print_overview(facts)
+            print_words(facts)
         return
     likelihood = ColumnLikelihood(load_fitted(model), column)
     facts: dict[str, Any] = {

@@ -11,12 +11,13 @@ from pusu.api import run_training
 from pusu.classic.planning import kinds_of
 from pusu.cli import options
 from pusu.cli.console import print_json, progress_bars, say, tell
-from pusu.cli.describing import print_overview
+from pusu.cli.describing import print_overview, print_words
 from pusu.cli.judging import print_cautions, print_figures
 from pusu.core.settings import check_settings
 from pusu.core.spelling import Typed
 from pusu.errors import PusuError
 from pusu.evaluation.validation import validate
+from pusu.evaluation.verdict import verdict_of
 from pusu.explain.description import describe
 from pusu.io import ReadOptions, open_writer
 from pusu.report import tables
@@ -113,34 +114,37 @@ def train(
     given |= {"priors": Typed(priors) or None, "scheduler": scheduler, **vars(reading)}
     with progress_bars():
         trained = run_training(options.paths_of(data), target, classic, weight, given)
-        fitted, findings = (trained.fitted, None) if target is None else validate(trained)
+        fitted, answers = (trained.fitted, None) if target is None else validate(trained)
     save_fitted(fitted, output)
-    if writing and findings and findings.answers:
+    assessment = fitted.validation
+    if writing and answers is not None:
         with writing as writer:
             read = trained.sample.label_counts.read
-            writer.write(None, findings.answers.columns(fitted, read))
+            writer.write(None, answers.columns(fitted, read))
     elif writing:
         tell("Note", f"No row could be validated, so {predictions} is not written.")
     if report:
         from pusu.report.model import write_report
 
         with progress_bars():
-            write_report(report, fitted, findings, options.name_of(data))
+            write_report(report, fitted, assessment, options.name_of(data), answers=answers)
     if as_json:
         print_json(
-            Evaluation(fitted, findings).to_dict() if findings else _UNJUDGED | describe(fitted)
+            Evaluation(fitted, assessment).to_dict() if assessment else _UNJUDGED | describe(fitted)
         )
     else:
-        print_overview(describe(fitted))
-        if findings:
-            print_figures(tables.of_evaluation(findings, details=False), findings.verdict)
+        facts = describe(fitted)
+        print_overview(facts)
+        if assessment:
+            print_figures(tables.of_evaluation(assessment, details=False), verdict_of(assessment))
+        print_words(facts)
     if target is None:
         tell("Note", "With no --target, all rows are of one class. See `pusu show --column`.")
-    elif findings is None or findings.assessment.scores.effective_rows < _ROWS_TO_JUDGE:
+    elif assessment is None or assessment.effective_rows < _ROWS_TO_JUDGE:
         pointer = "" if classic else " For a textbook's example and its answers, use --classic."
         tell("Note", f"There are too few rows to judge the model by with any confidence.{pointer}")
-    if findings:
-        print_cautions(findings.verdict)
+    if assessment:
+        print_cautions(verdict_of(assessment))
     if not as_json:
         say()
         say(f"Saved the model as {output}" + (f", and the report as {report}." if report else "."))

@@ -18,7 +18,7 @@ from pusu.kernels.arrays import Floats, Indices, Keys
 from pusu.metrics.forecasts import Forecasts
 from pusu.metrics.scores import squared_errors
 from pusu.training.fitting import fit_rows
-from pusu.tuned.copies import find_copies
+from pusu.tuned.copies import find_copies, row_fingerprints
 
 FOLDS = 5
 MOST_FORECASTS = 2_000_000  # rows times classes, at once
@@ -43,12 +43,37 @@ def with_copies_joined(rows: LabelledBatch) -> LabelledBatch:
     return replace(rows, keys=np.where(shared > 0, shared, rows.keys))
 
 
+def weights_are_counts(rows: LabelledBatch) -> bool:
+    """Return whether the labels show that each weight counts independent rows.
+
+    A table of counts lists a pattern of values once for each class, and its heavy patterns mostly
+    hold several classes. A survey's row has one label however heavy it is, and may come twice.
+    """
+    weights = rows.labels.weights
+    if weights is None or not are_repeats(weights):
+        return False
+    counted_rows = (weights > 0) & (rows.labels.codes >= 0)
+    weights = weights[counted_rows]
+    patterns = np.unique(row_fingerprints(rows.batch)[counted_rows], return_inverse=True)[1]
+    cells = patterns * rows.labels.classes + rows.labels.codes[counted_rows]
+    if len(np.unique(cells)) < len(cells):
+        return False
+    is_disputed = np.bincount(patterns)[patterns] > 1
+    repeats = weights - 1
+    return bool(repeats[is_disputed].sum() >= repeats.sum() / 2)
+
+
 def dependent_rows(rows: LabelledBatch) -> Keys | None:
     """Return the key of each row's group or copies, or 0. None where all rows are independent.
 
-    A row whose whole weight cannot be a count of chance repeats, as in a survey, is its own copies.
+    A weighted row is a group by itself, unless the weights are counts.
     """
-    keys = find_copies(rows.batch, rows.labels).keys if rows.groups is None else rows.groups
+    if rows.groups is not None:
+        return rows.groups
+    keys = find_copies(rows.batch, rows.labels).keys
+    weights = rows.labels.weights
+    if weights is not None and (weights > 1).any() and not weights_are_counts(rows):
+        keys = np.where(keys > 0, keys, rows.keys)
     return keys if keys.any() else None
 
 
@@ -115,11 +140,11 @@ def folds_of(rows: LabelledBatch, fold: Indices) -> list[Fold]:
 def in_folds(given: LabelledBatch, settings: Settings) -> tuple[LabelledBatch, Indices, list[Fold]]:
     """Return rows, their places among those given, and their folds.
 
-    A row that stands for many is shared among random folds, and so comes more than once.
+    A row of a table of counts is shared among random folds, and so comes more than once.
     """
     rows, places = with_copies_joined(given), np.arange(len(given))
     fold, weights = fold_of_each(rows), rows.labels.weights
-    if split_of(settings) == "random" and weights is not None and are_repeats(weights):
+    if split_of(settings) == "random" and weights is not None and weights_are_counts(given):
         shares = np.eye(FOLDS)[fold]
         shares[(weights > 1) & (_units_of(rows) == given.keys)] = 1 / FOLDS
         counts = np.random.default_rng(settings.seed).multinomial(weights.astype(np.int64), shares)

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from pusu.core.batch import LabelledBatch
 from pusu.core.fitted import Fitted, ModelSpec
-from pusu.core.fitted.assessment import Assessment, Scores
+from pusu.core.fitted.assessment import Assessment
+from pusu.core.fitted.priors import prior_shares
 from pusu.errors import quietly
 from pusu.evaluation.caveats import find_caveats
-from pusu.evaluation.findings import EXAMPLE_ROWS, Findings, OutOfFold, position_of
 from pusu.evaluation.splits import (
     MOST_FORECASTS,
     Fold,
@@ -24,81 +25,124 @@ from pusu.evaluation.splits import (
     split_of,
     stretch_of_each,
 )
-from pusu.kernels.arrays import Array, Floats, Indices, Keys, is_sparse
+from pusu.io import Table
+from pusu.kernels import row_chunks
+from pusu.kernels.arrays import Array, Codes, Floats, Indices, Keys, divide_or_zero, is_sparse
 from pusu.kernels.progress import report
+from pusu.metrics.abstention import Coverage
 from pusu.metrics.evaluation import Evaluator
 from pusu.metrics.forecasts import Forecasts
 from pusu.metrics.scores import squared_errors
+from pusu.training.data import Labelled, row_keys
 from pusu.training.fitting import Trained
 from pusu.training.sample import held_out
 
+EXAMPLE_ROWS = 300  # from which a report picks a few to explain
 _STRETCHES = 10
 _MOST_COLUMN_FITS = 30_000  # columns times folds: each takes a millisecond or two
 
 
-def validate(trained: Trained) -> tuple[Fitted, Findings | None]:
-    """Return the model with its validation, and all that was found, unless rows are too few."""
-    findings = _judge(trained)
-    return replace(trained.fitted, validation=findings.assessment if findings else None), findings
+class OutOfFold(NamedTuple):
+    """The answer for each validated row. It holds rows, and so is never saved."""
+
+    sample: Labelled
+    rows: Indices  # positions in the sample
+    codes: Codes
+    predicted: Indices
+    confidence: Floats  # the probability of the predicted class
+    label_probability: Floats
+    probabilities: Floats  # with no columns where rows by classes would be too large
+
+    @property
+    def examples(self) -> Table:
+        return self.sample.table[np.argsort(self.sample.keys)[:EXAMPLE_ROWS]]
+
+    def columns(self, fitted: Fitted, read: int) -> dict[str, Array]:
+        """Return the answers in the order of the `read` rows of the table, which count from 1."""
+        columns = {
+            "row": self._row_numbers(fitted.settings.seed, read),
+            "label": fitted.labels[self.codes],
+            "prediction": fitted.labels[self.predicted],
+            "confidence": self.confidence,
+        }
+        columns |= {f"p_{c}": p for c, p in zip(fitted.classes, self.probabilities.T, strict=False)}
+        order = np.argsort(columns["row"], kind="stable")
+        return {name: values[order] for name, values in columns.items()}
+
+    def _row_numbers(self, seed: int, read: int) -> Indices:
+        """Find each row's number from its key, which was made from it."""
+        keys, places = np.unique(self.sample.keys[self.rows], return_inverse=True)
+        numbers = np.empty(len(keys), np.int64)
+        for chunk in row_chunks(read, 1 << 20):
+            candidates = row_keys(seed, chunk.start, chunk.stop)
+            nearest = np.searchsorted(keys, candidates) % len(keys)
+            matches = np.flatnonzero(keys[nearest] == candidates)
+            numbers[nearest[matches]] = chunk.start + matches + 1
+        return numbers[places]
 
 
-def _judge(trained: Trained) -> Findings | None:
-    """Score held-out rows of a large table, and else cross-validate.
+def validate(trained: Trained) -> tuple[Fitted, OutOfFold | None]:
+    """Return the model with its validation, and its answers. Too few rows get neither.
 
-    Priors that were given are for other rows than these, so the figures are without them.
+    A large table is judged on held-out rows, and any other is cross-validated. Priors that were
+    given are for other rows than these, so only the coverage allows for them.
     """
     fitted, sample, holdout_model, rows = trained
     assert rows is not None
-    has_priors = isinstance(fitted.settings.priors, tuple)
     spec = fitted.spec._replace(settings=replace(fitted.settings, priors="counted"))
     # Past the bound lie extra rows of rare classes, which would skew the base rate.
     places = np.flatnonzero(rows.keys <= np.uint64(sample.bound))
     rows = rows[places]
+    sampled_share = len(rows) / sample.label_counts.rows.total()
     units = dependent_rows(rows)
     models: Iterable[tuple[Fitted, Indices]]
     if holdout_model is not None:
         holdout_model = holdout_model.estimated(settings=spec.settings)
         test = np.flatnonzero(held_out(rows.keys, sample.bound))
-        models, method = [(holdout_model, test)], f"{len(test):,} held-out rows"
+        models = [(holdout_model, test)]
+        method = f"{len(test):,} held-out rows"
     else:
         rows, sources, folds = in_folds(rows, spec.settings)
         if not folds:
-            return None
+            return replace(fitted, validation=None), None
+        places = places[sources]
+        units = None if units is None else units[sources]
         columns = 1 if is_sparse(rows.batch.block) else len(spec.schema.names)
         scored = folds[-max(_MOST_COLUMN_FITS // columns, 1) :]
-        places, models = places[sources], _fit_folds(spec, rows, scored)
+        models = _fit_folds(spec, rows, scored)
         method = method_of(spec.settings, len(folds))
-        method += f", of which {len(scored)} scored" if len(scored) < len(folds) else ""
-        method += "" if sample.complete else f" on a sample of {len(rows):,} rows"
-        units = None if units is None else units[sources]
-    evaluator = Evaluator(fitted.classes, event=position_of(fitted.event, fitted.classes))
-    evaluator.unlabelled = sample.label_counts.unlabelled
-    judged, losses, *answers = _score(models, rows, units, evaluator)
+        if len(scored) < len(folds):
+            method += f", of which {len(scored)} scored"
+        if not sample.complete:
+            method += f" on a sample of {len(rows):,} rows"
+    if isinstance(fitted.settings.priors, tuple):
+        method += ", without the priors"
+
+    assessment, (judged, losses, *answers) = _score(fitted, models, rows, units)
     out_of_fold = losses[np.argsort(judged)] if len(judged) == len(rows) else None
-    table, scores = sample.rows.table, evaluator.result()
     holdout = None if holdout_model is None else (holdout_model, rows[judged])
-    assessment = Assessment(
-        scores if rows.times is None else _allowing_for_time(scores, rows[judged], losses),
-        method + (", without the priors" if has_priors else ""),
-        split_of(spec.settings),
-        find_caveats(spec, rows, table[places], out_of_fold, holdout),
-    )
-    return Findings(
+    table = sample.rows.table[places]
+    assessment = replace(
         assessment,
-        examples=table[np.argsort(sample.rows.keys)[:EXAMPLE_ROWS]],
-        answers=OutOfFold(sample.rows, places[judged], rows.labels.codes[judged], *answers),
+        unlabelled=sample.label_counts.unlabelled,
+        brier_margin=max(assessment.brier_margin, _margin_over_time(rows[judged], losses)),
+        method=method,
+        split=split_of(spec.settings),
+        caveats=find_caveats(spec, rows, table, out_of_fold, holdout, sampled_share),
     )
+    answered = OutOfFold(sample.rows, places[judged], rows.labels.codes[judged], *answers)
+    return replace(fitted, validation=assessment), answered
 
 
-def _allowing_for_time(scores: Scores, rows: LabelledBatch, losses: Floats) -> Scores:
-    """Widen the Brier score's interval to its variation between stretches of time."""
-    assert rows.times is not None
+def _margin_over_time(rows: LabelledBatch, losses: Floats) -> float:
+    """Return the Brier score's margin by its variation between stretches of time, if it has any."""
+    if rows.times is None:
+        return 0.0
     stretches = stretch_of_each(rows.times, np.arange(1, _STRETCHES) / _STRETCHES)
     if len(np.unique(stretches)) < _STRETCHES / 2:
-        return scores
-    labels, groups = rows.labels, stretches.astype(np.uint64) + np.uint64(1)
-    margin = Forecasts(labels.codes, losses, labels.weights, groups=groups).margin(losses)
-    return replace(scores, brier_margin=max(scores.brier_margin, margin))
+        return 0.0
+    groups = stretches.astype(np.uint64) + np.uint64(1)
+    return Forecasts(rows.labels.codes, losses, rows.labels.weights, groups=groups).margin(losses)
 
 
 def _fit_folds(
@@ -110,22 +154,62 @@ def _fit_folds(
 
 
 def _score(
+    fitted: Fitted,
     models: Iterable[tuple[Fitted, Indices]],
     rows: LabelledBatch,
     units: Keys | None,
-    evaluator: Evaluator,
-) -> list[Array]:
-    """Score each model's test rows. Return those, their losses, and the rest of `OutOfFold`."""
-    kept = slice(None if len(rows) * rows.labels.classes <= 4 * MOST_FORECASTS else 0)
+) -> tuple[Assessment, list[Array]]:
+    """Score each model's test rows.
+
+    Return the figures, and then the rows, their losses, and the rest of `OutOfFold`.
+    """
+    evaluator = Evaluator(fitted.classes, fitted.event_position)
+    under_priors = _CoverageUnderPriors(fitted) if fitted.settings.priors != "counted" else None
+    kept_classes = slice(None if len(rows) * rows.labels.classes <= 4 * MOST_FORECASTS else 0)
     parts: list[tuple[Array, ...]] = []
     with quietly():
         for model, test in models:
             for judged, forecasts in score_rows(model, rows, test):
-                codes, found = forecasts.codes, forecasts.probabilities
-                evaluator.add(
-                    codes, found, forecasts.weights, None if units is None else units[judged]
+                codes = forecasts.codes
+                probabilities = forecasts.probabilities
+                groups = None if units is None else units[judged]
+                evaluator.add(codes, probabilities, forecasts.weights, groups)
+                if under_priors is not None:
+                    under_priors.add(forecasts)
+                part = (
+                    judged,
+                    squared_errors(forecasts),
+                    probabilities.argmax(axis=1),
+                    probabilities.max(axis=1),
+                    probabilities[np.arange(len(codes)), codes],
+                    probabilities[:, kept_classes].copy(),
                 )
-                of_label: Floats = found[np.arange(len(codes)), codes]
-                answers = found.argmax(axis=1), found.max(axis=1), of_label, found[:, kept].copy()
-                parts.append((judged, squared_errors(forecasts), *answers))
-    return [np.concatenate(arrays) for arrays in zip(*parts, strict=True)]
+                parts.append(part)
+    assessment = evaluator.result()
+    if under_priors is not None:
+        assessment = replace(assessment, coverage=under_priors.steps(assessment))
+    return assessment, [np.concatenate(arrays) for arrays in zip(*parts, strict=True)]
+
+
+class _CoverageUnderPriors:
+    """Weighs the rows, and shifts their probabilities, to the classes' shares in the priors."""
+
+    def __init__(self, fitted: Fitted) -> None:
+        weights = fitted.summary.weights
+        priors = prior_shares(fitted.settings, fitted.classes, weights)
+        self._factors = divide_or_zero(priors, weights / weights.sum())
+        self._coverage = Coverage()
+
+    def add(self, forecasts: Forecasts) -> None:
+        odds = forecasts.probabilities * self._factors
+        weights = self._factors[forecasts.codes]
+        if forecasts.weights is not None:
+            weights = weights * forecasts.weights
+        shifted = divide_or_zero(odds, odds.sum(axis=1, keepdims=True))
+        self._coverage.add(forecasts.codes, shifted, weights)
+
+    def steps(self, assessment: Assessment) -> Floats:
+        # Weighted rows are worth (Σw)² / Σw², so each unit of weight is worth Σw / Σw².
+        worth = (assessment.shares @ self._factors) / (assessment.shares @ self._factors**2)
+        rows_per_weight = assessment.effective_rows / assessment.class_weights.sum()
+        return self._coverage.cautious_steps(float(worth * rows_per_weight))

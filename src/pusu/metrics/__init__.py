@@ -1,7 +1,7 @@
 """Scores of probability forecasts, from pusu or from any other classifier."""
 
-from pusu.metrics.calibration import Decomposition, brier_decomposition
 from pusu.metrics.curves import Reliability, reliability
+from pusu.metrics.decomposition import Decomposition, brier_decomposition
 from pusu.metrics.scores import brier_score, brier_skill, log_loss
 
 __all__ = [

@@ -14,8 +14,41 @@ from pusu.core.fitted import Fitted
 from pusu.core.grids import GridLayout, Levels
 from pusu.core.terms import Lookup
 from pusu.errors import DataError, notify
-from pusu.kernels.arrays import Array, Flags, Floats, is_sparse
+from pusu.kernels.arrays import Array, Codes, Flags, Floats, is_sparse
 from pusu.metrics.ranking import isotonic
+
+_CONFIDENCES = np.r_[0, 1 / (1 + np.exp(-np.r_[-6:10:0.04, 10:37:0.5]))]  # even in log odds
+
+
+class Coverage:
+    """Counts the rows, and the wrong answers among them, by the confidence of the answer."""
+
+    def __init__(self) -> None:
+        self._counts = np.zeros((3, len(_CONFIDENCES)))  # all, the wrong, the wrong expected
+
+    def add(self, codes: Codes, probabilities: Floats, weights: Floats) -> None:
+        """Count a batch. A negative code is no label, and one past the last class is wrong."""
+        weights = weights * (codes >= 0)
+        confidence = probabilities.max(axis=1)
+        steps = np.searchsorted(_CONFIDENCES, confidence, "right") - 1
+        wrong = probabilities.argmax(axis=1) != codes
+        self._counts[0] += np.bincount(steps, weights, len(_CONFIDENCES))
+        self._counts[1] += np.bincount(steps, weights * wrong, len(_CONFIDENCES))
+        self._counts[2] += np.bincount(steps, weights * (1 - confidence), len(_CONFIDENCES))
+
+    def steps(self, rows_per_weight: float) -> Floats:
+        """Return a falling confidence, the rows that reach it, and the wrong among those."""
+        return self._reached(rows_per_weight)[:3]
+
+    def cautious_steps(self, rows_per_weight: float) -> Floats:
+        """Return `steps` with no fewer wrong than the model expects, for rows that are few."""
+        confidence, answered, wrong, expected = self._reached(rows_per_weight)
+        return np.array([confidence, answered, np.maximum(wrong, expected)])
+
+    def _reached(self, rows_per_weight: float) -> Floats:
+        filled = np.flatnonzero(self._counts[0])[::-1]
+        reached = rows_per_weight * self._counts[:, filled].cumsum(axis=1)
+        return np.vstack([_CONFIDENCES[filled], reached])
 
 
 class Step(NamedTuple):
@@ -27,10 +60,7 @@ class Step(NamedTuple):
 
 
 def lowest_step(coverage: Floats, max_error: float) -> Step | None:
-    """Return the lowest confidence at which the answers are within the limit, if there is one.
-
-    `coverage` holds a falling confidence, the rows that reach it, and the wrong among those.
-    """
+    """Return the lowest confidence at which the answers are within the limit, if there is one."""
     confidence, answered, wrong = coverage
     within = np.flatnonzero(_supported_errors(coverage) <= max_error)
     if not len(within):
@@ -81,22 +111,22 @@ class Abstention:
                 "max_error needs the model's validation, and this model has none. Train it with "
                 "validate=True, or with `pusu train`."
             )
-        coverage = validation.scores.coverage
+        coverage = validation.coverage
         step = lowest_step(coverage, max_error)
         if step is None:
             lowest = math.ceil(1e4 * _supported_errors(coverage).min()) / 1e4
             raise DataError(
-                f"max_error={max_error:g} cannot be met: on its {validation.scores.rows:,} "
+                f"max_error={max_error:g} cannot be met: on its {validation.rows:,} "
                 f"validated rows, the model's surest answers support no less than {lowest:g}. "
                 "Allow that much, or train on more rows."
             )
         if validation.caveats:
             notify("max_error may not hold: the model's validation has a warning.")
         alone = max(step.confidence, _confidence_of_one_answer(coverage, max_error))
-        if validation.outdated or isinstance(fitted.settings.priors, tuple):
+        if not validation.coverage_holds:
             notify(
-                "The model has been updated since it was validated, so each answer must be "
-                "within max_error by itself. Fewer rows are answered."
+                "The model has been updated since it was validated, or was validated without its "
+                "priors. So each answer must be within max_error by itself, and fewer are given."
             )
             return cls(fitted, alone, alone)
         return cls(fitted, step.confidence, alone)

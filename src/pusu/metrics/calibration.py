@@ -1,180 +1,236 @@
-"""Calibration: its part of the Brier score, and a test of it."""
+"""Whether probabilities can be taken at face value.
+
+They are miscalibrated where the rows show an error that matters. They are calibrated where the
+rows show none, and also rule out a gross one. Otherwise the rows cannot tell.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+import math
+from typing import NamedTuple
 
 import numpy as np
 
-from pusu.core.schema import Label
-from pusu.kernels.arrays import Array
-from pusu.metrics.arguments import read_forecasts
-from pusu.metrics.forecasts import Forecasts
+from pusu.core.stats import g_statistic
+from pusu.kernels.arrays import Flags, Floats
+from pusu.metrics.forecasts import Estimate, Forecasts
 from pusu.metrics.ranking import Ranking
-from pusu.metrics.scores import base_brier, base_log_loss, squared_errors
+from pusu.metrics.scores import base_log_loss
 
-_LEVEL = 0.01
+
+class Bounds(NamedTuple):
+    low: float
+    high: float
+
+    def hold(self, *values: float) -> bool:
+        return all(self.low < value < self.high for value in values)
+
+
+class Standard(NamedTuple):
+    """What a coefficient of the calibration line is held to."""
+
+    perfect: float
+    tolerated: Bounds  # an estimate outside these matters
+    gross: Bounds  # an error as large as these must be ruled out
+
+    def is_met(self, estimate: Estimate | None) -> bool:
+        """Test for equivalence, at 5% on each side."""
+        if estimate is None:
+            return False
+        return self.tolerated.hold(estimate.value) and self.gross.hold(*estimate.interval(0.9))
+
+    def is_broken(self, estimate: Estimate | None, level: float) -> bool:
+        """Test for an error that matters, and that chance gives with less than this probability."""
+        if estimate is None or self.tolerated.hold(estimate.value):
+            return False
+        return abs(estimate.value - self.perfect) > estimate.margin(1 - level)
+
+
+SLOPE = Standard(1.0, Bounds(0.8, 1 / 0.8), Bounds(0.7, 1 / 0.7))
+INTERCEPT = Standard(
+    0.0, Bounds(-math.log(1.25), math.log(1.25)), Bounds(-math.log(1.5), math.log(1.5))
+)
+
+_LEVEL = 0.01  # the chance that a sound model is called miscalibrated
 _TOLERATED_SHARE = 0.01  # of the base rate's log loss: a rare event's odds that are off by 40%
 _TOLERATED_LOSS = 0.0035  # at most: even odds that are off by 20%
-_FEWEST_EVENTS = 30  # as rows × rate × (1 - rate); with fewer, odds that are off by two often pass
 _MOST_BINS = 10
 _BIN_VARIANCE = 10  # of a bin's count, for the chi-squared law to hold
-_SIMULATED_FORECASTS = 100_000
-_MOST_SIMULATIONS = 20
-
-
-@dataclass(frozen=True)
-class Decomposition:
-    """The parts of a Brier score, as `brier_decomposition` returns them.
-
-    Attributes
-    ----------
-    score, miscalibration, discrimination, uncertainty : float
-        score = miscalibration - discrimination + uncertainty. No part is negative.
-    """
-
-    score: float
-    miscalibration: float
-    discrimination: float
-    uncertainty: float
-
-    @classmethod
-    def of(cls, score: float, recalibrated: float, uncertainty: float) -> Decomposition:
-        # Only rounding or sampling can take the recalibrated score outside these bounds.
-        recalibrated = max(min(recalibrated, score, uncertainty), 0.0)
-        return cls(score, score - recalibrated, uncertainty - recalibrated, uncertainty)
-
-
-def brier_decomposition(
-    y: Any,
-    p: Any,
-    labels: Iterable[Label] | None = None,
-    pos_label: Label = None,
-    sample_weight: Any = None,
-) -> Decomposition:
-    """Return the CORP decomposition of the Brier score, which needs no bins.
-
-    With S the Brier score, R that of the forecasts after isotonic regression on the outcomes,
-    and U that of the base rate: miscalibration is S - R, discrimination is U - R, and uncertainty
-    is U. With more than two classes each part is summed over the classes, one against the rest.
-
-    Parameters
-    ----------
-    y, p, labels, pos_label, sample_weight
-        As for `brier_score`.
-
-    Returns
-    -------
-    Decomposition
-
-    References
-    ----------
-    Dimitriadis, Gneiting and Jordan 2021, Stable reliability diagrams for probabilistic
-    classifiers.
-
-    Examples
-    --------
-    >>> brier_decomposition([0, 0, 1, 1], [0.25, 0.25, 0.75, 0.75])
-    Decomposition(score=0.0625, miscalibration=0.0625, discrimination=0.25, uncertainty=0.25)
-    """
-    forecasts = read_forecasts(y, p, labels, pos_label, sample_weight)
-    return Decomposition.of(
-        forecasts.mean(squared_errors(forecasts)),
-        sum(map(recalibrated_score, rankings_of(forecasts))),
-        base_brier(forecasts.class_weights()),
-    )
-
-
-def rankings_of(forecasts: Forecasts) -> Iterable[Ranking]:
-    return (Ranking.of(*event, forecasts.weights) for event in forecasts.events())
-
-
-def recalibrated_score(ranking: Ranking) -> float:
-    # Each step of the curve is its rows' rate r, so their mean squared error is r (1 - r).
-    rates = ranking.recalibrated()
-    return float((ranking.weight * rates * (1 - rates)).sum() / ranking.weight.sum())
-
-
-def chance_miscalibration(forecasts: Forecasts) -> float:
-    """Return the mean miscalibration of outcomes that are drawn from the stated probabilities.
-
-    Isotonic regression fits noise too, so a calibrated forecast scores above 0.
-    """
-    random, found = np.random.default_rng(0), []
-    bounds = forecasts.probabilities[:, :-1].cumsum(axis=1)
-    size = max(forecasts.probabilities.size, 100 * forecasts.width**2)
-    for _ in range(np.clip(_SIMULATED_FORECASTS // size, 1, _MOST_SIMULATIONS)):
-        codes = (random.random((len(bounds), 1)) >= bounds).sum(axis=1, dtype=np.int32)
-        drawn = replace(forecasts, codes=codes)
-        recalibrated = sum(map(recalibrated_score, rankings_of(drawn)))
-        found.append(drawn.mean(squared_errors(drawn)) - recalibrated)
-    return max(float(np.mean(found)), 0.0)
+_TESTED_SHARE = 0.05  # of the rows, for one of many classes to be tested by itself
+_MAIN_SHARE = 0.22  # likewise, for a gross error in it to need ruling out: each of four even ones
+_SUREST = float(np.finfo(np.float64).eps)
 
 
 class Calibration(NamedTuple):
-    calibrated: bool | None  # None for too few rows
-    p_value: float
+    calibrated: bool | None
+    slope: Estimate | None
+    intercept: Estimate | None
     gap: float  # the mean distance of stated from observed rates
 
 
 def check_calibration(forecasts: Forecasts, segments: int = 1) -> Calibration:
-    """Test observed against expected counts, by the likelihood ratio G = 2 Σ O ln(O / E).
+    """Judge the probability of the event or, of more than two classes, of the likeliest.
 
-    G measures a gap on the scale of odds, so 1% against 2% counts for more than 50% against 51%.
-    The forecasts fail where G is beyond chance and also matters: (G - df) / 2n is the log loss
-    that recalibration would save. Of more than two classes, the most probable class is tested,
-    and so are the classes' totals. Groups divide G by their design effect. The level of
-    the test is shared among the `segments` that are tested beside each other (Bonferroni).
+    The level is shared among the tests, and among the `segments` that are judged beside each
+    other (Bonferroni).
 
-    Sources: Hosmer and Lemeshow 1980, Goodness of fit tests for the multiple logistic regression
-    model; Rao and Scott 1984, On chi-squared tests for multiway contingency tables.
+    Source: Cox 1958, Two further applications of a model for binary regression.
     """
-    from scipy.special import chdtrc
-
-    probabilities, rows = forecasts.probabilities, forecasts.effective_rows
-    if forecasts.width == 2:
-        ((stated, happened),) = forecasts.events()
-    else:
-        stated, happened = (
-            probabilities.max(axis=1),
-            probabilities.argmax(axis=1) == forecasts.codes,
-        )
+    stated, happened = _judged_event(forecasts)
+    slope = _slope(forecasts, stated, happened)
+    intercept = _intercept(forecasts, stated, happened)
+    by_class = _class_intercepts(forecasts)
     effect = forecasts.design_effect(happened - stated)
-    scale = forecasts.unit / effect
-    bins = _equally_informative(Ranking.of(stated, happened, forecasts.weights), scale)
-    expected = bins.stated * bins.weight
-    both = np.r_[bins.hits, bins.weight - bins.hits], np.r_[expected, bins.weight - expected]
-    tests = [(_likelihood_ratio(*both), len(expected))]
-    totals = forecasts.class_weights()
-    if forecasts.width > 2:
-        due = np.average(probabilities, axis=0, weights=forecasts.weights) * totals.sum()
-        cells = np.where(due * scale < 5, 0, np.arange(1, len(due) + 1))  # the rare are pooled
-        ratio = _likelihood_ratio(np.bincount(cells, totals), np.bincount(cells, due))
-        tests.append((ratio, max(len(np.unique(cells)) - 1, 1)))
-    ratios, degrees = np.array(tests).T * [[scale], [1]]
-    p_values = np.minimum(chdtrc(degrees, ratios) * len(tests) * segments, 1)
-    losses = (ratios - degrees) * effect / (2 * rows)
-    tolerated = min(_TOLERATED_SHARE * base_log_loss(totals), _TOLERATED_LOSS)
-    commonest = max(totals.max() / totals.sum(), 0.5)
-    calibrated: bool | None = not ((p_values < _LEVEL) & (losses > tolerated)).any()
-    if calibrated and rows / effect * commonest * (1 - commonest) < _FEWEST_EVENTS:
-        calibrated = None
-    gap = np.abs(bins.hits - expected).sum() / totals.sum()
-    return Calibration(calibrated, float(p_values.min()), float(gap))
+    ranking = Ranking.of(stated, happened, forecasts.weights)
+    bins = _equally_informative(ranking, forecasts.unit / effect)
+    tables = _observed_and_expected(forecasts, bins, effect)
+
+    level = _LEVEL / segments / (2 + len(by_class) + len(tables))
+    broken = (
+        SLOPE.is_broken(slope, level)
+        or INTERCEPT.is_broken(intercept, level)
+        or any(INTERCEPT.is_broken(estimate, level) for _, estimate in by_class)
+        or any(_counts_differ(forecasts, table, effect, level) for table in tables)
+    )
+    met = (
+        (SLOPE.is_met(slope) or len(ranking.stated) == 1)  # a constant has no slope to be wrong
+        and INTERCEPT.is_met(intercept)
+        and all(INTERCEPT.is_met(estimate) for share, estimate in by_class if share >= _MAIN_SHARE)
+    )
+    calibrated: bool | None = None
+    if broken or met:
+        calibrated = not broken
+    gap = np.abs(bins.hits - bins.stated * bins.weight).sum() / bins.weight.sum()
+    return Calibration(calibrated, slope, intercept, float(gap))
 
 
-def _equally_informative(ranking: Ranking, scale: float) -> Ranking:
+def _judged_event(forecasts: Forecasts) -> tuple[Floats, Flags]:
+    if forecasts.width == 2:
+        return next(forecasts.events())
+    probabilities = forecasts.probabilities
+    return probabilities.max(axis=1), probabilities.argmax(axis=1) == forecasts.codes
+
+
+def _log_odds(stated: Floats) -> Floats:
+    from scipy.special import logit
+
+    return logit(stated.clip(_SUREST, 1 - _SUREST))
+
+
+def _intercept(forecasts: Forecasts, stated: Floats, happened: Flags) -> Estimate | None:
+    """Fit logit P(event) = intercept + logit(stated). None where every row has one outcome."""
+    from scipy.optimize import brentq
+    from scipy.special import expit
+
+    rate = forecasts.mean(happened)
+    if not _SUREST < rate < 1 - _SUREST:
+        return None
+    log_odds = _log_odds(stated)
+    intercept = brentq(lambda a: forecasts.mean(expit(a + log_odds)) - rate, -80, 80, xtol=1e-9)
+    return _coefficient(forecasts, intercept, expit(intercept + log_odds), happened, 1.0)
+
+
+def _slope(forecasts: Forecasts, stated: Floats, happened: Flags) -> Estimate | None:
+    """Fit logit P(event) = a + slope × logit(stated). None where a threshold parts the outcomes."""
+    from scipy.optimize import minimize
+    from scipy.special import expit
+
+    log_odds = _log_odds(stated)
+    hits = log_odds[happened]
+    misses = log_odds[~happened]
+    if not (len(hits) and len(misses) and hits.min() < misses.max() and misses.min() < hits.max()):
+        return None
+    middle = forecasts.mean(log_odds)
+    design = np.array([np.ones(len(log_odds)), log_odds - middle])
+    weights = np.ones(len(log_odds)) if forecasts.weights is None else forecasts.weights
+    weights = weights / weights.sum()
+
+    def log_loss(line: Floats) -> tuple[float, Floats]:
+        logits = line @ design
+        losses = np.logaddexp(0, logits) - logits * happened
+        return float(weights @ losses), design @ (weights * (expit(logits) - happened))
+
+    def hessian(line: Floats) -> Floats:
+        fitted = expit(line @ design)
+        return (design * (weights * fitted * (1 - fitted))) @ design.T
+
+    start = np.array([middle, 1.0])
+    line = minimize(log_loss, start, method="trust-exact", jac=True, hess=hessian, tol=1e-9).x
+    fitted = expit(line @ design)
+    # About this centre, the errors of the two coefficients are uncorrelated.
+    centre = np.average(log_odds, weights=weights * fitted * (1 - fitted) + 1e-300)
+    return _coefficient(forecasts, float(line[1]), fitted, happened, log_odds - centre)
+
+
+def _coefficient(
+    forecasts: Forecasts, value: float, fitted: Floats, happened: Flags, regressor: Floats | float
+) -> Estimate | None:
+    """Give a coefficient the larger of its two standard errors: the sandwich's, and the model's.
+
+    The sandwich allows for groups and for a wrong model, but is too small on few events.
+    """
+    information = forecasts.mean(fitted * (1 - fitted) * np.square(regressor))
+    if information < 1e-30:
+        return None
+    influence = (happened - fitted) * regressor / information
+    return forecasts.estimate(value, influence, 1 / (information * forecasts.effective_rows))
+
+
+def _class_intercepts(forecasts: Forecasts) -> list[tuple[float, Estimate | None]]:
+    """Return the share and the intercept of each common class, of more than two."""
+    if forecasts.width <= 2:
+        return []
+    shares = forecasts.class_weights() / forecasts.class_weights().sum()
+    return [
+        (shares[code], _intercept(forecasts, *forecasts.against_rest(code)))
+        for code in np.flatnonzero(shares >= _TESTED_SHARE).tolist()
+    ]
+
+
+class _Counts(NamedTuple):
+    """Weights by sample and outcome."""
+
+    observed: Floats
+    expected: Floats
+
+
+def _equally_informative(ranking: Ranking, rows_per_weight: float) -> Ranking:
     """Bin the forecasts by equal variance. None spans 0.5, where opposite errors would cancel."""
-    variances = scale * ranking.weight * ranking.stated * (1 - ranking.stated)
+    variances = rows_per_weight * ranking.weight * ranking.stated * (1 - ranking.stated)
     count = int(np.clip(variances.sum() // _BIN_VARIANCE, 1, _MOST_BINS))
     cuts = np.searchsorted(np.cumsum(variances), variances.sum() * np.arange(count) / count)
     starts = np.union1d(cuts, np.searchsorted(ranking.stated, [0.5]))
     return ranking.binned(starts[starts < len(variances)])
 
 
-def _likelihood_ratio(observed: Array, expected: Array) -> float:
-    seen = observed > 0
-    logs = np.log(observed[seen] / np.maximum(expected[seen], 1e-16 * observed.sum()))
-    return max(2 * float(observed[seen] @ logs), 0.0)
+def _observed_and_expected(forecasts: Forecasts, bins: Ranking, effect: float) -> list[_Counts]:
+    """Return the counts that show what a line cannot: a bent curve, and many classes' totals."""
+    observed = np.c_[bins.hits, bins.weight - bins.hits]
+    expected = np.c_[bins.stated, 1 - bins.stated] * bins.weight[:, None]
+    tables = [_Counts(observed, expected)]
+    if forecasts.width > 2:
+        totals = forecasts.class_weights()
+        due = np.average(forecasts.probabilities, axis=0, weights=forecasts.weights) * totals.sum()
+        is_rare = due * forecasts.unit / effect < 5
+        cells = np.unique(np.where(is_rare, -1, np.arange(len(due))), return_inverse=True)[1]
+        tables.append(_Counts(np.bincount(cells, totals)[None], np.bincount(cells, due)[None]))
+    return tables
+
+
+def _counts_differ(forecasts: Forecasts, counts: _Counts, effect: float, level: float) -> bool:
+    """Test by the likelihood ratio G, which groups divide by their design effect.
+
+    A difference matters by (G - df) / 2n, which is the log loss that mending it would save.
+
+    Sources: Hosmer and Lemeshow 1980, Goodness of fit tests for the multiple logistic regression
+    model; Rao and Scott 1984, On chi-squared tests for multiway contingency tables.
+    """
+    from scipy.special import chdtrc
+
+    samples, outcomes = counts.observed.shape
+    freedom = max(samples * (outcomes - 1), 1)
+    shares = np.maximum(counts.expected / counts.expected.sum(axis=1, keepdims=True), _SUREST)
+    g = g_statistic(counts.observed, shares) * forecasts.unit / effect
+    loss = (g - freedom) * effect / (2 * forecasts.effective_rows)
+    tolerated = min(_TOLERATED_SHARE * base_log_loss(forecasts.class_weights()), _TOLERATED_LOSS)
+    return bool(loss > tolerated and chdtrc(freedom, g) < level)

@@ -71,13 +71,21 @@ def expected_cost(probabilities: Floats, costs: Floats | None) -> Floats:
     return stakes.sum(axis=1) - stakes.max(axis=1)
 
 
+def best_other(probabilities: Floats, costs: Floats, event: int) -> Indices:
+    """Return each row's decision of least expected cost, were the event not to be chosen."""
+    stakes = probabilities * costs
+    stakes[:, event] = -np.inf
+    return stakes.argmax(axis=1)
+
+
 def expected_gain(probabilities: Floats, costs: Floats, event: int) -> Floats:
     """Return what deciding for the event saves on average, against the best other decision.
 
     For two classes that is p × the event's cost - (1 - p) × the other's.
     """
-    stakes = stakes_of(probabilities, costs)
-    return stakes[:, event] - np.delete(stakes, event, axis=1).max(axis=1, initial=0)
+    stakes = probabilities * costs
+    others = best_other(probabilities, costs, event)
+    return stakes[:, event] - stakes[np.arange(len(stakes)), others]
 
 
 def stakes_of(probabilities: Floats, costs: Floats | None) -> Floats:

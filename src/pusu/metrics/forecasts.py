@@ -1,15 +1,35 @@
 """Forecasts beside what happened, in the one form that every score reads."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from pusu.core.sampling import are_repeats
 from pusu.core.schema import Label
 from pusu.kernels.arrays import Codes, Flags, Floats, Indices, Keys
+
+
+class Estimate(NamedTuple):
+    """A figure whose error follows Student's t distribution."""
+
+    value: float
+    standard_error: float
+    freedom: float
+
+    def margin(self, level: float = 0.95) -> float:
+        from scipy.special import stdtrit
+
+        return float(stdtrit(self.freedom, (1 + level) / 2)) * self.standard_error
+
+    def interval(self, level: float = 0.95) -> tuple[float, float]:
+        margin = self.margin(level)
+        return self.value - margin, self.value + margin
 
 
 @dataclass(frozen=True)
@@ -42,9 +62,16 @@ class Forecasts:
         return float(np.average(values, weights=self.weights))
 
     @cached_property
+    def _are_counts(self) -> bool:
+        """Whether a weight is that many independent rows. A survey's rows are each a group."""
+        if self.weights is None:
+            return True
+        return are_repeats(self.weights) and self.mean(self._group_codes == 0) > 0.5
+
+    @cached_property
     def unit(self) -> float:
-        """The rows that a weight of 1 is worth: Σw / Σw², or 1 where weights are repeats."""
-        if self.weights is None or are_repeats(self.weights):
+        """The rows that a weight of 1 is worth: 1 for counts, and else Σw / Σw²."""
+        if self.weights is None or self._are_counts:
             return 1.0
         return float(self.weights.sum() / np.square(self.weights).sum())
 
@@ -59,11 +86,18 @@ class Forecasts:
             return np.zeros(len(self.codes), np.int64)
         return np.unique(np.append(np.uint64(0), self.groups), return_inverse=True)[1][1:]
 
+    @cached_property
+    def independent_units(self) -> float:
+        """The number of groups, and of the rows that are in none."""
+        ungrouped = self.effective_rows * self.mean(self._group_codes == 0)
+        return float(self._group_codes.max() + ungrouped)
+
     def _variances(self, values: Floats) -> tuple[float, float]:
         """Return the variance of the mean with rows as the independent units, and with groups."""
         weights = np.ones(len(values)) if self.weights is None else self.weights
-        shares, deviations = weights / weights.sum(), values - self.mean(values)
-        row_shares = 1 / weights.sum() if self.unit == 1 else shares
+        shares = weights / weights.sum()
+        deviations = values - self.mean(values)
+        row_shares = 1 / weights.sum() if self._are_counts else shares
         by_row = shares * row_shares * np.square(deviations)
         by_group = np.square(np.bincount(self._group_codes, shares * deviations))
         by_group[0] = by_row[self._group_codes == 0].sum()
@@ -77,12 +111,17 @@ class Forecasts:
         by_row, by_group = self._variances(values)
         return by_group / by_row if by_row else 1.0
 
-    def margin(self, values: Floats) -> float:
-        """Return half the width of the 95% interval of the mean, robust to groups."""
-        from scipy.special import stdtrit
+    def estimate(self, value: float, influence: Floats, least_variance: float = 0.0) -> Estimate:
+        """Return a figure with its standard error, allowing for groups.
 
-        units = self._group_codes.max() + self.effective_rows * self.mean(self._group_codes == 0)
+        `influence` is what each row adds: the figure varies as the mean of those does.
+        """
+        units = self.independent_units
         if units < 1.5:
-            return math.inf
-        variance = self._variances(values)[1] * units / (units - 1)
-        return float(stdtrit(units - 1, 0.975)) * math.sqrt(variance)
+            return Estimate(value, math.inf, 1.0)
+        variance = max(self._variances(influence)[1] * units / (units - 1), least_variance)
+        return Estimate(value, math.sqrt(variance), units - 1)
+
+    def margin(self, values: Floats) -> float:
+        """Return half the width of the 95% interval of the mean, allowing for groups."""
+        return self.estimate(self.mean(values), values).margin()

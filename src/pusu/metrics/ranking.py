@@ -73,6 +73,22 @@ class Ranking(NamedTuple):
         hits, misses = shares
         return min(float(hits @ (np.cumsum(misses) - misses / 2)), 1.0)
 
+    def placements(self, stated: Floats, happened: Flags) -> Floats:
+        """Return the share of the rows of the other outcome that each row is ranked rightly with.
+
+        Among the hits, as among the misses, their mean is the AUC.
+
+        Source: DeLong, DeLong and Clarke-Pearson 1988, Comparing the areas under two or more
+        correlated receiver operating characteristic curves.
+        """
+        shares = self._shares()
+        assert shares is not None
+        hits, misses = shares
+        misses_below = np.cumsum(misses) - misses / 2
+        hits_above = 1 - np.cumsum(hits) + hits / 2
+        places = np.searchsorted(self.stated, stated)
+        return np.where(happened, misses_below[places], hits_above[places])
+
     def ks(self) -> float | None:
         """Return the Kolmogorov-Smirnov distance, max |F_hits(p) - F_misses(p)|."""
         if (shares := self._shares()) is None:

@@ -1,4 +1,4 @@
-"""How good probabilities are: reliability, the parts of the Brier score, gain, and cost."""
+"""How good probabilities are: reliability, the parts of the Brier score, and gain."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from pusu.core.fitted.assessment import Scores
+from pusu.core.fitted.assessment import Assessment
 from pusu.kernels.arrays import Floats
 from pusu.metrics import Decomposition, Reliability, decisions
 from pusu.metrics.curves import curve_of_ranking
@@ -15,7 +15,6 @@ from pusu.plots.style import (
     BLUE,
     COLOURS,
     GREEN,
-    INK,
     MUTED,
     ORANGE,
     PALE,
@@ -32,7 +31,7 @@ _ROOT_TICKS = np.array(
 )
 
 
-def _in_percent(ax: Axes) -> Axes:
+def in_percent(ax: Axes) -> Axes:
     percent(ax.xaxis)
     percent(ax.yaxis)
     return finish(ax, "both")
@@ -58,7 +57,7 @@ def _frame(ax: Axes, outcome: object, reach: float | None) -> Axes:
             if np.sqrt(tick) - np.sqrt(ticks[-1]) > 0.1 * np.sqrt(reach):
                 ticks.append(tick)
         ax.set(xticks=ticks, yticks=ticks, xlim=(0, reach), ylim=(0, reach))
-    return _in_percent(ax)
+    return in_percent(ax)
 
 
 def reach_of(ranking: Ranking) -> float | None:
@@ -70,7 +69,7 @@ def reach_of(ranking: Ranking) -> float | None:
     return float(min(max(1.5 * highest, 3 * rate), 1))
 
 
-def zoom_of(scores: Scores) -> tuple[object, float | None]:
+def zoom_of(scores: Assessment) -> tuple[object, float | None]:
     """Return the event, if there is one, and where the axes of its reliability chart end."""
     if scores.event is None:
         return None, None
@@ -98,13 +97,13 @@ def draw_reliability(
     return _frame(ax, outcome, reach)
 
 
-def draw_scores(ax: Axes, scores: Scores) -> Axes:
+def draw_scores(ax: Axes, scores: Assessment) -> Axes:
     """Draw the reliability of the forecasts that the scores have kept."""
     ranking = Ranking(*scores.forecasts)
     return draw_reliability(ax, curve_of_ranking(ranking), ranking, *zoom_of(scores))
 
 
-def draw_curves(ax: Axes, classifiers: Sequence[tuple[int, str, Scores]]) -> Axes:
+def draw_curves(ax: Axes, classifiers: Sequence[tuple[int, str, Assessment]]) -> Axes:
     """Draw the reliability of classifiers, each with its number and name. The first stands out."""
     lines = [
         _draw_curve(
@@ -117,10 +116,11 @@ def draw_curves(ax: Axes, classifiers: Sequence[tuple[int, str, Scores]]) -> Axe
 
 
 def draw_gaps(ax: Axes, results: Sequence[Any]) -> Axes:
-    """Draw each classifier's `gap` to pusu's Brier score, with its `margin`, beside its `name`."""
+    """Draw each classifier's `gap` to pusu's Brier score, with its interval, beside its `name`."""
     for place, result in enumerate(results):
-        colour = MUTED if abs(result.gap) <= result.margin else GREEN if result.gap < 0 else ORANGE
-        ax.errorbar(result.gap, place, xerr=result.margin, fmt="o", markersize=4, color=colour)
+        gap = result.gap
+        colour = {-1: GREEN, 0: MUTED, 1: ORANGE}[gap.sign]
+        ax.errorbar(gap.value, place, xerr=gap.margin, fmt="o", markersize=4, color=colour)
     ax.axvline(0, color=BLUE, linewidth=1)
     ax.set_yticks(range(len(results)), [label(result.name, 32) for result in results])
     ax.set(ylim=(len(results) - 0.5, -0.5), xlabel="Brier score less pusu's")
@@ -147,14 +147,14 @@ def draw_decomposition(ax: Axes, parts: Decomposition) -> Axes:
     return finish(ax)
 
 
-def draw_gain(ax: Axes, scores: Scores) -> Axes:
+def draw_gain(ax: Axes, scores: Assessment) -> Axes:
     """Draw the share of all events that the likeliest rows hold, by the share of rows taken."""
     rows, events = (np.r_[0, np.cumsum(values[::-1])] for values in scores.forecasts[1:])
     (line,) = ax.plot(rows / rows[-1], events / (events[-1] or 1), color=BLUE, linewidth=2)
     legend(ax, [line, _diagonal(ax)], ["Model", "Without the model"])
     ax.set(xlim=(0, 1), ylim=(0, 1.01), xlabel="Rows taken, the likeliest first")
     ax.set_ylabel(f"Share of {label(zoom_of(scores)[0], 20)} found")
-    return _in_percent(ax)
+    return in_percent(ax)
 
 
 def draw_coverage(ax: Axes, coverage: Floats) -> Axes:
@@ -165,41 +165,4 @@ def draw_coverage(ax: Axes, coverage: Floats) -> Axes:
     ax.set(xlim=(0, 1.01), xlabel="Rows answered, the surest first", ylabel="Wrong among them")
     ax.set_ylim(bottom=0)
     ax.locator_params("y", nbins=5)
-    return _in_percent(ax)
-
-
-def _cost_at(ranking: Ranking, costs: Floats | None, thresholds: Floats) -> Floats:
-    """Return the cost per row of deciding for the event above each threshold."""
-    passed = np.searchsorted(ranking.stated, thresholds, "right")
-    missed = np.r_[0, np.cumsum(ranking.hits)][passed]
-    cleared = np.r_[0, np.cumsum(ranking.weight - ranking.hits)]
-    first, last = (1, 1) if costs is None else costs
-    return (first * (cleared[-1] - cleared[passed]) + last * missed) / ranking.weight.sum()
-
-
-def draw_cost(ax: Axes, scores: Scores) -> Axes:
-    """Draw the cost of the forecasts that the scores have kept, at each threshold."""
-    event = scores.event
-    assert event is not None
-    costs = None if scores.costs is None else scores.costs[[1 - event, event]]
-    return draw_thresholds(ax, Ranking(*scores.forecasts), costs, scores.classes[event])
-
-
-def draw_thresholds(ax: Axes, ranking: Ranking, costs: Floats | None, outcome: object) -> Axes:
-    """Draw the cost per row at each threshold. The event's cost is the last of `costs`."""
-    thresholds, chosen = np.linspace(0, 1, 201), decisions.threshold(costs)
-    (line,) = ax.plot(thresholds, _cost_at(ranking, costs, thresholds), color=BLUE, linewidth=2)
-    (cost,) = _cost_at(ranking, costs, np.array([chosen]))
-    (dot,) = ax.plot(chosen, cost, "o", color=INK)
-    rate = ranking.hits.sum() / ranking.weight.sum()
-    blind_cost = decisions.expected_cost(np.array([[1 - rate, rate]]), costs)[0]
-    blind = ax.axhline(blind_cost, color=MUTED, linewidth=0.9, linestyle="--")
-    legend(ax, [line, dot, blind], ["Model", f"Threshold {chosen:.0%}", "Without the model"])
-    ax.set(xlim=(0, 1), xlabel=f"Decide {label(outcome, 20)} above this probability")
-    # Deciding for a rare event everywhere costs so much that the rest of the line would lie flat.
-    ax.set_ylim(0, min(ax.get_ylim()[1], 4 * max(blind_cost, cost)) or None)
-    ax.set_ylabel("Rows decided wrongly" if costs is None else "Cost per row")
-    percent(ax.xaxis)
-    if costs is None:
-        percent(ax.yaxis)
-    return finish(ax, "both")
+    return in_percent(ax)

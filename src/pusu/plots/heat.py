@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
-from pusu.core.fitted.assessment import Scores
+from pusu.core.fitted.assessment import Assessment
 from pusu.core.grids.scale import Scale, range_labels
 from pusu.kernels.arrays import Floats, divide_or_zero
 from pusu.plots.odds import drawable, factor, odds_ticks
@@ -107,7 +107,7 @@ def draw_interaction(ax: Axes, view: PlottedTerm) -> Axes:
     return finish(ax)
 
 
-def draw_confusion(ax: Axes, scores: Scores) -> Axes:
+def draw_confusion(ax: Axes, scores: Assessment) -> Axes:
     """Draw the confusion matrix of the commonest classes, shaded by share of the true class."""
     totals, classes = scores.class_weights, scores.classes
     kept = commonest(totals, MOST_CLASSES) if len(totals) > MOST_CLASSES else np.arange(len(totals))

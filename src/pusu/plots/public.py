@@ -19,8 +19,8 @@ from pusu.metrics import brier_decomposition
 from pusu.metrics.arguments import read_forecasts
 from pusu.metrics.curves import curve_of, pooled_ranking
 from pusu.metrics.decisions import cost_vector
-from pusu.metrics.evaluation import Evaluator
-from pusu.plots import columns, forecasts, heat, odds
+from pusu.metrics.evaluation import Evaluator, Pricing
+from pusu.plots import columns, decisions, forecasts, heat, odds
 from pusu.plots.style import WIDTH, height_of
 
 
@@ -111,7 +111,7 @@ def confusion(
     y, p, labels, sample_weight
         As for `pusu.metrics.brier_score`.
     costs : dict, optional
-        As for `Model.predict`.
+        Maps a class to the cost of getting one of its rows wrong, as a number. The rest cost 1.
     ax : Axes, optional
         Where to draw. By default, a new figure.
 
@@ -120,8 +120,10 @@ def confusion(
     Axes
     """
     read = read_forecasts(y, p, labels, None, sample_weight)
-    evaluator = Evaluator(read.classes, cost_vector(costs, read.classes))
-    evaluator.add(read.codes, read.probabilities, read.weights)
+    by_class = cost_vector(costs or {}, read.classes)
+    evaluator = Evaluator(read.classes, pricing=Pricing(tuple(by_class)))
+    row_costs = np.broadcast_to(by_class, read.probabilities.shape)
+    evaluator.add(read.codes, read.probabilities, read.weights, costs=row_costs)
     return heat.draw_confusion(_axes(ax, 4), evaluator.result())
 
 
@@ -141,7 +143,7 @@ def cost(
     y, p, labels, sample_weight
         As for `pusu.metrics.brier_score`.
     costs : dict, optional
-        As for `Model.predict`.
+        Maps a class to the cost of getting one of its rows wrong, as a number. The rest cost 1.
     ax : Axes, optional
         Where to draw. By default, a new figure.
 
@@ -153,7 +155,7 @@ def cost(
     if read.width != 2:
         raise DataError(f"a threshold parts two classes, but there are {read.width:,}.")
     stakes = cost_vector(costs, read.classes)
-    return forecasts.draw_thresholds(_axes(ax, 3.3), pooled_ranking(read), stakes, read.classes[1])
+    return decisions.draw_thresholds(_axes(ax, 3.3), pooled_ranking(read), stakes, read.classes[1])
 
 
 def importance(model: Any, *, ax: Axes | None = None) -> Axes:

@@ -55,6 +55,12 @@ class Costs:
         """The costs that all rows share, or None where each row has its own."""
         return None if self.columns else self.fixed
 
+    @property
+    def as_given(self) -> tuple[float | str, ...]:
+        """For each class, its number or the name of its column."""
+        names = {position: column.name for position, column in self.columns.items()}
+        return tuple(names.get(position, cost) for position, cost in enumerate(self.fixed.tolist()))
+
     def acted_on(self, event: int | None) -> int | None:
         """Return the class whose gain is told: the event, or else the first with amounts."""
         return next(iter(self.columns), None) if event is None else event

@@ -10,17 +10,18 @@ import numpy as np
 
 from pusu.core.batch import Batch
 from pusu.core.fitted import Fitted
+from pusu.core.fitted.assessment import Assessment
 from pusu.core.points import PointScale
 from pusu.core.schema import Label
 from pusu.core.wording import listed, share
 from pusu.errors import quietly
-from pusu.evaluation.findings import Findings, OutOfFold
-from pusu.evaluation.verdict import UNJUDGED
+from pusu.evaluation.validation import OutOfFold
+from pusu.evaluation.verdict import UNJUDGED, is_rare, verdict_of
 from pusu.explain.profiles import Profile, profiles_of
 from pusu.explain.scorecard import obstacle, scorecard
 from pusu.explain.telling import TopToken, telling_words
 from pusu.io import Table
-from pusu.kernels.arrays import Floats
+from pusu.kernels.arrays import Flags, Floats
 from pusu.plots.terms import commonest
 from pusu.preprocessing import read_batch
 from pusu.report.notebook import explained_rows
@@ -29,28 +30,38 @@ from pusu.report.tables import TextTable
 
 _MOST_TEXTS, _MOST_CLASSES = 6, 24  # whose words are listed
 _MOST_READINGS, _MOST_CARD_LINES, _MOST_DOUBTFUL = 500, 250, 10
+_FALSE_DOUBTS = 0.1  # the share of a rare event's doubtful labels that chance may account for
 _SLIGHT = 0.0005  # an importance that rounds to 0.0 points
 
 
 def write_report(
-    path: str | os.PathLike[str], fitted: Fitted, findings: Findings | None, source: str
+    path: str | os.PathLike[str],
+    fitted: Fitted,
+    assessment: Assessment | None,
+    source: str,
+    examples: Table | None = None,
+    answers: OutOfFold | None = None,
 ) -> None:
-    """Write the page about the data `source`. Without findings, it says that nothing is judged."""
+    """Write the page about the data `source`. With no assessment, it says that none was made."""
+    doubtful = None
     with quietly():
-        examples = _examples(fitted, findings.examples) if findings and findings.examples else []
-        doubtful = findings and findings.answers and _doubtful_labels(fitted, findings.answers)
+        if answers is not None and assessment is not None:
+            examples = answers.examples
+            doubtful = _doubtful_labels(fitted, answers, is_rare(assessment))
+        explained = [] if examples is None else _examples(fitted, examples)
     write_page(
         path,
         "model.html",
         source=source,
         fitted=fitted,
-        found=findings,
-        verdict=findings.verdict if findings else UNJUDGED,
+        assessment=assessment,
+        verdict=UNJUDGED if assessment is None else verdict_of(assessment),
         terms=Terms.of(fitted),
         card=_card(fitted),
-        examples=examples,
+        examples=explained,
         doubtful=doubtful,
         readings=_readings(fitted),
+        fewest_rows=5,
     )
 
 
@@ -147,9 +158,29 @@ def _examples(fitted: Fitted, rows: Table) -> list[tuple[Any, ...]]:
     ]
 
 
-def _doubtful_labels(fitted: Fitted, answers: OutOfFold) -> TextTable | None:
+def _beyond_chance(answers: OutOfFold) -> Flags:
+    """Flag the rows, of two classes, whose labels are too unlikely for chance to give so many.
+
+    Among the rows that a class has a probability of at most p in, the sum of those probabilities
+    is how many should be of that class (Benjamini and Hochberg's false discovery rate).
+    """
+    flags = np.zeros(len(answers.codes), np.bool_)
+    for code in 0, 1:
+        has_label = answers.codes == code
+        stated = np.where(has_label, answers.label_probability, 1 - answers.label_probability)
+        order = np.argsort(stated, kind="stable")
+        expected = np.cumsum(stated[order])[has_label[order]]
+        within = np.flatnonzero(expected <= _FALSE_DOUBTS * np.arange(1, len(expected) + 1))
+        flags[order[has_label[order]][: within.max(initial=-1) + 1]] = True
+    return flags
+
+
+def _doubtful_labels(fitted: Fitted, answers: OutOfFold, rare: bool) -> TextTable | None:
     """List the wrongly predicted rows whose labels are least likely for their class's size."""
-    wrong = np.flatnonzero(answers.predicted != answers.codes)
+    is_wrong = answers.predicted != answers.codes
+    if rare:  # nearly every event is predicted wrongly, and some are bound to come as a surprise
+        is_wrong &= _beyond_chance(answers)
+    wrong = np.flatnonzero(is_wrong)
     # Every row of a rare class has a low probability, which alone casts no doubt on its label.
     lifts = answers.label_probability / np.bincount(answers.codes)[answers.codes]
     worst = wrong[np.argsort(lifts[wrong], kind="stable")[:_MOST_DOUBTFUL]]

@@ -20,8 +20,8 @@ from pusu.core.wording import share, visible
 from pusu.evaluation.verdict import is_rare
 from pusu.io.atomic import atomic_write
 from pusu.kernels.progress import report
-from pusu.metrics.evaluation import decomposition_of
-from pusu.plots import columns, forecasts, heat, odds
+from pusu.metrics.decomposition import decomposition_of
+from pusu.plots import columns, decisions, forecasts, heat, odds
 from pusu.plots.style import INK, WIDTH, height_of, short
 from pusu.report import tables
 
@@ -49,7 +49,13 @@ def render(template: str, **facts: Any) -> str:
     environment.filters |= {"short": short, "share": share, "factor": odds.factor, "figure": format}
     environment.globals |= {
         "chart": lambda *arguments: _svg(next(numbers), *arguments),
-        "plots": {"columns": columns, "forecasts": forecasts, "heat": heat, "odds": odds},
+        "plots": {
+            "columns": columns,
+            "decisions": decisions,
+            "forecasts": forecasts,
+            "heat": heat,
+            "odds": odds,
+        },
         "tables": tables,
         "height_of": height_of,
         "is_rare": is_rare,

@@ -8,8 +8,10 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from pusu.core.fitted import Fitted
+from pusu.core.fitted.assessment import Assessment
 from pusu.core.wording import jsonable, visible
-from pusu.evaluation.findings import Findings
+from pusu.evaluation.figures import figures_of
+from pusu.evaluation.verdict import Verdict, verdict_of
 from pusu.explain.description import describe
 from pusu.report import tables
 from pusu.report.tables import TextTable
@@ -17,8 +19,10 @@ from pusu.report.tables import TextTable
 if TYPE_CHECKING:  # importing it would load scikit-learn
     from pusu.evaluation.comparison import Contest
     from pusu.evaluation.drift import DriftFindings
+    from pusu.evaluation.validation import OutOfFold
+    from pusu.io import Table
 
-Found = TypeVar("Found", Findings, "Contest", "DriftFindings")
+Found = TypeVar("Found", Assessment, "Contest", "DriftFindings")
 
 
 class Presented(ABC, Generic[Found]):
@@ -51,7 +55,14 @@ class Presented(ABC, Generic[Found]):
         self._write(path)
 
     def _figures(self) -> dict[str, Any]:
+        assert not isinstance(self._found, Assessment)
         return self._found.to_dict()
+
+    @property
+    def _verdict(self) -> Verdict:
+        return (
+            verdict_of(self._found) if isinstance(self._found, Assessment) else self._found.verdict
+        )
 
     def _write(self, path: str | os.PathLike[str]) -> None:
         from pusu.report.page import write_page  # Matplotlib is slow to import
@@ -62,16 +73,18 @@ class Presented(ABC, Generic[Found]):
     def _tables(self) -> Iterable[TextTable]: ...
 
     def __repr__(self) -> str:
-        found = self._found
-        return visible(f"<{type(self).__name__} from {found.method}: {found.verdict.headline}>")
+        name = type(self).__name__
+        return visible(f"<{name} from {self._found.method}: {self._verdict.headline}>")
 
     def _repr_html_(self) -> str:
         from pusu.report.page import render
 
-        return render("notebook.html", found=self._found, shown=self._tables())
+        return render(
+            "notebook.html", method=self._found.method, verdict=self._verdict, shown=self._tables()
+        )
 
 
-class Evaluation(Presented[Findings]):
+class Evaluation(Presented[Assessment]):
     """A model's figures and verdict on labelled rows.
 
     `Model.evaluate` and `Model.validation` return one. It shows as HTML in a notebook.
@@ -84,29 +97,39 @@ class Evaluation(Presented[Findings]):
         Write the report as one HTML page.
     """
 
-    def __init__(self, fitted: Fitted, findings: Findings, source: str = "") -> None:
-        super().__init__(findings, source)
+    def __init__(
+        self,
+        fitted: Fitted,
+        assessment: Assessment,
+        source: str = "",
+        examples: Table | None = None,
+        answers: OutOfFold | None = None,
+    ) -> None:
+        super().__init__(assessment, source)
         self._fitted = fitted
+        self._examples = examples  # rows for the report to explain
+        self._answers = answers  # of a validation, while its rows are at hand
 
     def _figures(self) -> dict[str, Any]:
-        figures = self._found.to_dict()
-        if self._found.assessment.split is None:
+        assessment = self._found
+        figures = figures_of(assessment)
+        if assessment.split is None:
             return figures
-        described, scores = describe(self._fitted), self._found.assessment.scores
-        if scores.classes != self._fitted.classes:  # the figures are by the classes of then
-            described |= {"classes": figures["classes"], "class_shares": scores.shares}
+        described = describe(self._fitted)
+        if assessment.classes != self._fitted.classes:  # the figures are by the classes of then
+            described |= {"classes": figures["classes"], "class_shares": assessment.shares}
         return figures | described | {"judged_rows": figures["rows"]}
 
     def _write(self, path: str | os.PathLike[str]) -> None:
         from pusu.report.model import write_report
 
-        write_report(path, self._fitted, self._found, self._source)
+        write_report(path, self._fitted, self._found, self._source, self._examples, self._answers)
 
     def _tables(self) -> Iterable[TextTable]:
         return tables.of_evaluation(self._found, details=False)
 
     def __repr__(self) -> str:
-        return f"{super().__repr__()[:-1]} Brier score {self._found.assessment.scores.brier:.4f}.>"
+        return f"{super().__repr__()[:-1]} Brier score {self._found.brier:.4f}.>"
 
 
 class Comparison(Presented["Contest"]):

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from pusu.core.fitted.assessment import Scores
+from pusu.core.fitted.assessment import Against, Assessment, Decisions, Interval
 from pusu.core.wording import share
-from pusu.evaluation.findings import Findings, coverage_of, deciles_of
+from pusu.evaluation.figures import coverage_of, deciles_of
 from pusu.evaluation.verdict import is_rare
 from pusu.metrics.decisions import decision_rule
-from pusu.metrics.evaluation import decomposition_of
+from pusu.metrics.decomposition import decomposition_of
 
 if TYPE_CHECKING:
     from pusu.evaluation.comparison import Contest
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 _MOST_COLUMNS = 50
 _MOST_CLASSES = 12  # of a confusion matrix that still fits a terminal
+_ROWS_FOR_DECILES = 100
+_BUDGETS = (0.05, 0.1, 0.25, 0.5, 1)  # as shares of the rows that are worth acting on
 _CALIBRATED = {True: "yes", False: "no", None: "too few rows"}
 
 
@@ -34,143 +36,232 @@ class TextTable(NamedTuple):
         return self.sides or "<".ljust(len(self.header), ">")
 
 
-def of_evaluation(findings: Findings, details: bool) -> Iterator[TextTable]:
-    scores = findings.assessment.scores
-    yield _scores(scores, findings.method)
-    if scores.event is not None and (details or is_rare(scores)):
-        yield deciles(scores)
-    if details:
-        yield _decomposition(scores)
-        yield _class_briers(scores)
-        yield _confusion(scores) if len(scores.classes) <= _MOST_CLASSES else mistakes(scores)
-        yield coverage(scores)
-        if scores.costs is not None:
-            rows = [
-                ["Cost per row", f"{scores.cost:.4g}"],
-                ["Expected cost, by the model", f"{scores.expected_cost:.4g}"],
-                ["With one decision for all", f"{scores.base_cost:.4g}"],
-            ]
-            title = f"Decisions by cost. {decision_rule(scores.classes, scores.costs)}"
-            yield TextTable(title, [], rows, "<>")
-    if findings.by is not None:
-        yield segments(findings)
+def of_evaluation(assessment: Assessment, details: bool) -> Iterator[TextTable]:
+    """Yield the tables that fit the problem. A table of one line says nothing new."""
+    rare = is_rare(assessment)
+    shown = [_scores(assessment, details)]
+    if assessment.against is not None:
+        shown.append(against(assessment.against))
+    has_deciles = assessment.event is not None and assessment.effective_rows >= _ROWS_FOR_DECILES
+    if has_deciles and (details or rare):
+        shown.append(deciles(assessment))
+    if details and len(assessment.classes) > 2:
+        shown.append(_class_briers(assessment))
+    if details and has_decisions(assessment):
+        few_classes = len(assessment.classes) <= _MOST_CLASSES
+        shown.append(_confusion(assessment) if few_classes else mistakes(assessment))
+    if details and not rare:
+        shown.append(coverage(assessment))
+    if assessment.decisions is not None:
+        shown.append(_costs(assessment, assessment.decisions))
+        shown.append(budgets(assessment.decisions))
+    yield from (table for table in shown if len(table.rows) > 1)
+    if assessment.by:
+        yield segments(assessment)
+
+
+def has_decisions(assessment: Assessment) -> bool:
+    """Return whether the decisions are worth showing. At 50%, a rare event is hardly chosen."""
+    return assessment.decisions is not None or not is_rare(assessment)
 
 
 def _figure(value: float | None, form: str) -> str:
     return "" if value is None else format(value, form)
 
 
-def _rates(scores: Scores) -> list[str]:
-    return [share(rate or 0, 2) for rate in (scores.stated_rate, scores.observed_rate)]
+def _range(interval: Interval | None, form: str) -> str:
+    return "" if interval is None else " to ".join(format(end, form) for end in interval)
 
 
-def _scores(scores: Scores, method: str) -> TextTable:
-    low, high = scores.brier_interval
-    scale = "0 to 1" if len(scores.classes) == 2 else "0 to 2"
-    about = f"{scale}, lower is better; 95% interval {low:.4f} to {high:.4f}"
-    rows = [
-        ["Brier score", f"{scores.brier:.4f}", f"{scores.base_brier:.4f}", about],
-        ["Log loss", f"{scores.log_loss:.4f}", f"{scores.base_log_loss:.4f}", "lower is better"],
+def _rates(assessment: Assessment) -> list[str]:
+    return [share(rate or 0, 2) for rate in (assessment.stated_rate, assessment.observed_rate)]
+
+
+def calibration_line(assessment: Assessment) -> list[list[str]]:
+    """Return the name, value, interval and meaning of the calibration slope and intercept."""
+    lines = [
+        (
+            "Calibration slope",
+            assessment.calibration_slope,
+            assessment.calibration_slope_interval,
+            "1 is right; less is too sure",
+        ),
+        (
+            "Calibration intercept",
+            assessment.calibration_intercept,
+            assessment.calibration_intercept_interval,
+            "0 is right; more is odds too low",
+        ),
     ]
-    if scores.auc is not None:
-        rows.append(["AUC", f"{scores.auc:.4f}", "0.5000", ""])
-    if scores.ks is not None:
-        rows.append(["KS", f"{scores.ks:.4f}", "0.0000", ""])
-    note = "says little of so rare an event" if is_rare(scores) else ""
-    rows.append(["Accuracy", f"{scores.accuracy:.1%}", f"{scores.base_accuracy:.1%}", note])
-    if scores.event is not None:
-        name = f"Rate of {scores.classes[scores.event]}"
-        rows.append([name, *_rates(scores), "stated, and observed"])
-    title = f"How good its probabilities are ({method})"
-    return TextTable(title, ["", "model", "base rate", ""], rows, "<>><")
+    return [
+        [name, f"{value:z.2f}", _range(interval, "z.2f"), meaning]
+        for name, value, interval, meaning in lines
+        if value is not None
+    ]
 
 
-def deciles(scores: Scores) -> TextTable:
-    assert scores.event is not None
-    digits = 2 if is_rare(scores) else 1
+def _scores(assessment: Assessment, details: bool) -> TextTable:
+    rows = [
+        [
+            "Brier score",
+            f"{assessment.brier:.4f}",
+            f"{assessment.base_brier:.4f}",
+            _range(assessment.brier_interval, ".4f"),
+            f"0 to {1 if len(assessment.classes) == 2 else 2}, lower is better",
+        ]
+    ]
+    if details:
+        parts = decomposition_of(assessment)
+        chance = f"added; chance gives {assessment.chance_miscalibration:.4f}"
+        rows.append(["  discrimination", f"{parts.discrimination:.4f}", "", "", "taken off"])
+        rows.append(["  miscalibration", f"{parts.miscalibration:.4f}", "", "", chance])
+    log_losses = f"{assessment.log_loss:.4f}", f"{assessment.base_log_loss:.4f}"
+    rows.append(["Log loss", *log_losses, "", "lower is better"])
+    if assessment.auc is not None:
+        interval = _range(assessment.auc_interval, ".4f")
+        rows.append(["AUC", f"{assessment.auc:.4f}", "0.5000", interval, ""])
+    if assessment.ks is not None:
+        rows.append(["KS", f"{assessment.ks:.4f}", "", "", ""])
+    if not is_rare(assessment):
+        accuracies = share(assessment.accuracy), share(assessment.base_accuracy)
+        rows.append(["Accuracy", *accuracies, "", ""])
+    if assessment.event is not None:
+        name = f"Rate of {assessment.classes[assessment.event]}"
+        rows.append([name, *_rates(assessment), "", "stated, and observed"])
+    for name, value, interval, meaning in calibration_line(assessment):
+        rows.append([name, value, "", interval, meaning])
+    title = f"How good its probabilities are ({assessment.method})"
+    return TextTable(title, ["", "model", "base rate", "95% interval", ""], rows, "<>>><")
+
+
+def against(comparison: Against) -> TextTable:
+    other = comparison.other
+    scores = [
+        ("Brier score", other.brier, comparison.brier, -1),
+        ("Log loss", other.log_loss, comparison.log_loss, -1),
+        ("AUC", other.auc, comparison.auc, 1),
+    ]
+    rows = [
+        [
+            name,
+            _figure(theirs, ".4f"),
+            f"{difference.value:+z.4f}",
+            _range(difference.interval, "+z.4f"),
+            {1: "this model", 0: "cannot tell", -1: "the other"}[difference.sign * good_sign],
+        ]
+        for name, theirs, difference, good_sign in scores
+        if difference is not None
+    ]
+    header = ["", "the other", "this less the other", "95% interval", "ahead"]
+    return TextTable("Against the other model, on the same rows", header, rows, "<>>><")
+
+
+def deciles(assessment: Assessment) -> TextTable:
+    assert assessment.event is not None
+    digits = 2 if is_rare(assessment) else 1
     rows = [
         [
             decile["decile"],
-            f"{decile['rows']:,.0f}" if decile["rows"] >= 10 else f"{decile['rows']:.3g}",
+            _amount(decile["rows"]),
             share(decile["stated_rate"], digits),
             share(decile["observed_rate"], digits),
             _figure(decile["lift"], ".2f"),
             _figure(decile["gain"], ".1%"),
         ]
-        for decile in deciles_of(scores)
+        for decile in deciles_of(assessment)
     ]
     header = ["Decile", "Rows", "Stated", "Observed", "Lift", "Gain"]
-    return TextTable(f"Deciles of {scores.classes[scores.event]}", header, rows)
+    return TextTable(f"Deciles of {assessment.classes[assessment.event]}", header, rows)
 
 
-def _decomposition(scores: Scores) -> TextTable:
-    parts = decomposition_of(scores)
-    chance = f"stated and observed rates differ; chance gives {scores.chance_miscalibration:.4f}"
-    rows = [
-        ["  miscalibration", f"{parts.miscalibration:.4f}", chance],
-        ["- discrimination", f"{parts.discrimination:.4f}", "the classes are told apart"],
-        ["+ uncertainty", f"{parts.uncertainty:.4f}", "the base rate's score"],
-        ["= Brier score", f"{parts.score:.4f}", ""],
-    ]
-    return TextTable("What makes up the Brier score", [], rows, "<><")
-
-
-def _class_briers(scores: Scores) -> TextTable:
-    classes, briers = scores.classes, scores.class_briers
-    shown, title = np.arange(len(classes)), "The Brier score of each class against the rest"
+def _class_briers(assessment: Assessment) -> TextTable:
+    classes = assessment.classes
+    briers = assessment.class_briers
+    shown = np.arange(len(classes))
+    title = "The Brier score of each class against the rest"
     if len(classes) > _MOST_CLASSES:
         shown = np.argsort(-briers, kind="stable")[:_MOST_CLASSES]
         title += " (the highest; --json has all)"
-    bases = scores.shares * (1 - scores.shares)
+    bases = assessment.shares * (1 - assessment.shares)
     rows = [[classes[at], f"{briers[at]:.4f}", f"{bases[at]:.4f}"] for at in shown]
     return TextTable(title, ["", "model", "base rate"], rows)
 
 
-def _weight(rows: float) -> str:
-    return f"{rows:,.6g}" if rows % 1 else f"{rows:,.0f}"
+def _amount(value: float) -> str:
+    """Write a weight or a sum of money: whole from 100 on, and else with three digits."""
+    return f"{value:z,.0f}" if abs(value) >= 100 else f"{value:z.3g}"
 
 
-def _confusion(scores: Scores) -> TextTable:
-    by_class = zip(scores.classes, scores.confusion_matrix(), strict=True)
-    rows = [[label, *map(_weight, row)] for label, row in by_class]
-    return TextTable("Confusion matrix", ["true \\ predicted", *scores.classes], rows)
+def _confusion(assessment: Assessment) -> TextTable:
+    by_class = zip(assessment.classes, assessment.confusion_matrix(), strict=True)
+    rows = [[label, *map(_amount, row)] for label, row in by_class]
+    return TextTable("Confusion matrix", ["true \\ predicted", *assessment.classes], rows)
 
 
-def mistakes(scores: Scores) -> TextTable:
-    rows = [[m.true, m.decided, _weight(m.rows), share(m.share)] for m in scores.mistakes()]
+def mistakes(assessment: Assessment) -> TextTable:
+    rows = [[m.true, m.decided, _amount(m.rows), share(m.share)] for m in assessment.mistakes()]
     header = ["True class", "Decided", "Rows", "Of the class"]
     return TextTable("Commonest confusions", header, rows, "<<>>")
 
 
-def coverage(scores: Scores) -> TextTable:
+def coverage(assessment: Assessment) -> TextTable:
     rows = [
         [
             f"{step['max_error']:g}",
             *map(share, (step["confidence"], step["answered"], step["error"])),
         ]
-        for step in coverage_of(scores)
+        for step in coverage_of(assessment)
     ]
     header = ["Max error", "Least confidence", "Answered", "Wrong"]
     return TextTable("Answering only the sure rows (--max-error)", header, rows)
 
 
-def segments(findings: Findings) -> TextTable:
-    binary = findings.assessment.scores.event is not None
+def _costs(assessment: Assessment, decisions: Decisions) -> TextTable:
+    rows = [
+        ["Cost per row", f"{decisions.cost:.4g}"],
+        ["Expected cost, by the model", f"{decisions.expected_cost:.4g}"],
+        ["With one decision for all", f"{decisions.base_cost:.4g}"],
+    ]
+    rule = decision_rule(assessment.classes, decisions.by_class)
+    return TextTable(f"Decisions by cost. {rule}", [], rows, "<>")
+
+
+def budgets(decisions: Decisions) -> TextTable:
+    """List the gain of acting on only so many rows, up to all that are worth it."""
+    lines = []
+    if decisions.gains is not None:
+        rows, expected, _ = decisions.gains
+        best = int(expected.argmax())
+        steps = np.unique(np.searchsorted(rows, rows[best] * np.array(_BUDGETS)))
+        lines = [list(map(_amount, decisions.gains[:, step])) for step in steps[steps > 0]]
+    header = ["Rows acted on", "Expected gain", "Realised gain"]
+    return TextTable("What a budget gains, the best rows first", header, lines, ">>>")
+
+
+def segments(assessment: Assessment, fewest_rows: int = 0) -> TextTable:
+    binary = assessment.event is not None
     rows = [
         [
-            name,
-            f"{scores.rows:,}",
-            f"{scores.brier:.4f}",
-            f"{scores.base_brier:.4f}",
-            _figure(scores.auc, ".3f"),
-            *(_rates(scores) if binary else [share(scores.accuracy)]),
-            _CALIBRATED[scores.calibrated],
+            segment.method,
+            f"{segment.rows:,}",
+            f"{segment.brier:.4f}",
+            f"{segment.base_brier:.4f}",
+            _with_range(segment.auc, segment.auc_interval),
+            *(_rates(segment) if binary else [share(segment.accuracy)]),
+            _with_range(segment.calibration_slope, segment.calibration_slope_interval),
+            _CALIBRATED[segment.calibrated],
         ]
-        for name, scores in findings.segments.items()
+        for segment in assessment.segments
+        if segment.rows >= fewest_rows
     ]
     rates = ["Stated", "Observed"] if binary else ["Accuracy"]
-    header = [findings.by, "Rows", "Brier", "Base rate's", "AUC", *rates, "Calibrated"]
-    return TextTable("Segments", header, rows)
+    name = ", ".join(assessment.by)
+    header = [name, "Rows", "Brier", "Base rate's", "AUC", *rates, "Slope", "Calibrated"]
+    return TextTable("Segments, with 95% intervals", header, rows)
+
+
+def _with_range(value: float | None, interval: Interval | None) -> str:
+    return "" if value is None else f"{value:z.2f} ({_range(interval, 'z.2f')})"
 
 
 def of_comparison(contest: Contest) -> list[TextTable]:
@@ -182,7 +273,7 @@ def of_comparison(contest: Contest) -> list[TextTable]:
             f"{result.scores.log_loss:.4f}",
             f"{result.scores.accuracy:.1%}",
             f"{result.seconds:.2f} s" if result.seconds >= 0.01 else "<0.01 s",
-            "" if result is contest.tuned else f"{result.gap:+.4f} {result.standing}",
+            "" if result is contest.tuned else f"{result.gap.value:+.4f} {result.standing}",
         ]
         for result in contest.ranked
     ]

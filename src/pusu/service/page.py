@@ -82,10 +82,9 @@ def _validation(edition: Edition) -> Json:
             "headline": "The model has not been validated, so nothing shows how good it is.",
             "details": [],
         }
-    findings = evaluation._found
-    verdict = findings.verdict
+    verdict = evaluation._verdict
     details = [
-        f"It was validated by {findings.method}.",
+        f"It was validated by {evaluation._found.method}.",
         *(caveat.message for caveat in verdict.caveats),
         *verdict.findings,
         *verdict.cautions,

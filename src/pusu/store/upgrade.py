@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, TypeAlias
 
 from pusu.core.fitted import Fitted
+from pusu.core.fitted.assessment import Assessment
 from pusu.core.grids import Bins, Grid, GridLayout
 from pusu.core.records import RECORDS
 from pusu.core.stats import BinCounts
@@ -31,7 +32,20 @@ def builders_for(version: int) -> Builders:
 
 def _format_2() -> Builders:
     """Most records of format 2 are today's. The others are converted here."""
-    return RECORDS | {"model": _model}
+    return RECORDS | {"model": _model, "scores": _scores, "assessment": _assessment}
+
+
+def _scores(calibrated: bool | None, **fields: Any) -> Assessment:
+    """Format 2 said "calibrated" wherever a test found no error, which rules none out."""
+    for name in "calibration_p_value", "costs", "cost", "expected_cost", "base_cost":
+        del fields[name]
+    return Assessment(calibrated=False if calibrated is False else None, **fields)
+
+
+def _assessment(scores: Assessment, **fields: Any) -> Assessment:
+    """Join the two records of a validation. Its coverage did not allow for priors."""
+    has_priors = fields["method"].endswith(", without the priors")
+    return replace(scores, coverage_holds=not (has_priors or fields["outdated"]), **fields)
 
 
 def _model(mixture: Mixture | None = None, **same: Any) -> Fitted:

@@ -25,6 +25,7 @@ def find_caveats(
     table: Table,
     out_of_fold: Floats | None,
     holdout: tuple[Fitted, LabelledBatch] | None = None,
+    sampled_share: float = 1.0,
 ) -> tuple[Caveat, ...]:
     """Check the rows of a validation, whose raw cells are `table`.
 

@@ -8,13 +8,13 @@ from time import perf_counter
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from pusu.core.fitted.assessment import Difference
 from pusu.errors import quietly
 from pusu.evaluation.caveats import find_caveats
 from pusu.evaluation.comparison.baselines import BASELINES, Baseline
 from pusu.evaluation.comparison.calibrating import METHODS, calibrator
 from pusu.evaluation.comparison.results import BaselineScores, Contest
 from pusu.evaluation.comparison.rows import ComparedRows, draw_rows
-from pusu.evaluation.findings import position_of
 from pusu.evaluation.splits import dependent_rows, inner_fold_of_each, method_of, split_of
 from pusu.kernels import use_threads
 from pusu.kernels.arrays import Floats, Indices
@@ -37,15 +37,16 @@ def run_contest(data: Data, request: Request) -> Contest:
         runs = [(baseline, *run) for baseline in BASELINES for run in _validate(baseline, rows)]
     spec, tested = rows.spec, np.concatenate([fold.test for fold in rows.folds])
     codes, units = rows.codes[tested], dependent_rows(rows.labelled[tested])
-    event = position_of(spec.event(rows.labelled.labels.totals), spec.classes)
+    event_label = spec.event(rows.labelled.labels.totals)
+    event = None if event_label is None else spec.classes.index(event_label)
     reference, results = squared_errors(Forecasts(codes, runs[0][2])), []
     for baseline, calibration, probabilities, seconds in runs:
         forecasts = Forecasts(codes, probabilities, groups=units)
         evaluator = Evaluator(spec.classes, event=event)
         evaluator.add(codes, probabilities, groups=units)
         gaps = squared_errors(forecasts) - reference  # paired, as the same rows are hard for all
-        gap = float(gaps.mean()), forecasts.margin(gaps)
-        results.append(BaselineScores(baseline, calibration, evaluator.result(), seconds, *gap))
+        gap = Difference(float(gaps.mean()), forecasts.margin(gaps))
+        results.append(BaselineScores(baseline, calibration, evaluator.result(), seconds, gap))
     out_of_fold = reference[np.argsort(tested)] if len(tested) == len(rows.codes) else None
     return Contest(
         spec.schema.target.name,

@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from pusu.core.fitted.assessment import Caveat, Scores, Split
+from pusu.core.fitted.assessment import Assessment, Caveat, Difference, Split
 from pusu.core.wording import listed, some
 from pusu.evaluation.comparison.baselines import BASELINES, Baseline
-from pusu.evaluation.findings import plain_label
+from pusu.evaluation.figures import plain_label
 from pusu.evaluation.splits import FOLDS
 from pusu.evaluation.verdict import Tone, Verdict
-from pusu.metrics.evaluation import decomposition_of
+from pusu.metrics.decomposition import decomposition_of
 
 Standing = Literal["better", "worse", "within the noise"]
 
@@ -22,10 +22,9 @@ _NO_GAP = 5e-5  # rounds to 0.0000
 class BaselineScores:
     baseline: Baseline
     calibration: str  # empty for none
-    scores: Scores
+    scores: Assessment
     seconds: float  # to fit one fold
-    gap: float  # its Brier score less that of pusu's tuned model
-    margin: float  # half the width of the gap's 95% interval
+    gap: Difference  # its Brier score less that of pusu's tuned model
 
     @property
     def name(self) -> str:
@@ -33,9 +32,9 @@ class BaselineScores:
 
     @property
     def standing(self) -> Standing:
-        if abs(self.gap) <= max(self.margin, _NO_GAP):
+        if not self.gap.sign or abs(self.gap.value) <= _NO_GAP:
             return "within the noise"
-        return "better" if self.gap < 0 else "worse"
+        return "better" if self.gap.sign < 0 else "worse"
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ class Contest:
         """Return the other classifiers of this standing, the best first."""
         return [r for r in self.ranked if r is not self.tuned and r.standing == standing]
 
-    def beside_pusu(self, calibration: str) -> list[tuple[int, str, Scores]]:
+    def beside_pusu(self, calibration: str) -> list[tuple[int, str, Assessment]]:
         """Return pusu and the classifiers of one calibration, each with its number and name."""
         chosen = [r for r in self.results if r is self.tuned or r.calibration == calibration]
         return [(BASELINES.index(r.baseline), r.baseline.name, r.scores) for r in chosen]
@@ -136,8 +135,8 @@ class Contest:
                     "log_loss": result.scores.log_loss,
                     "accuracy": result.scores.accuracy,
                     "fit_seconds": result.seconds,
-                    "gap": result.gap,
-                    "gap_interval": [result.gap - result.margin, result.gap + result.margin],
+                    "gap": result.gap.value,
+                    "gap_interval": list(result.gap.interval),
                     "against_pusu": None if result is self.tuned else result.standing,
                 }
                 for result in self.ranked
