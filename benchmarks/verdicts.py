@@ -40,7 +40,9 @@ def main(samples: int) -> None:
             cells = []
             for rows in ROWS:
                 said = Counter(verdict(random, rows, mean, error) for _ in range(samples))
-                cells.append(f"{100 * said[True] / samples:.0f} / {100 * said[False] / samples:.0f}")
+                cells.append(
+                    f"{100 * said[True] / samples:.0f} / {100 * said[False] / samples:.0f}"
+                )
             print(f"| {rate}, {error} |", " | ".join(cells), "|", flush=True)
 
 

@@ -127,3 +127,41 @@ def test_strong_rounded_and_many_valued_columns_raise_nothing():
 def test_the_chance_between_two_fits_on_few_rows_is_not_taken_for_decay():
     penguins = Path(__file__).parents[2] / "examples" / "penguins.csv"
     assert pusu.train(penguins, "sex", validate=True).validation.to_dict()["warnings"] == []
+
+
+def test_repeated_customers_are_found_though_the_sample_holds_few_of_each():
+    rng = RNG(0)
+    customer = np.arange(400_000) // 4
+    bad = rng.random(len(customer)) < expit(3 * rng.normal(size=100_000)[customer])
+    table = {"holder": customer, "x": rng.normal(size=len(bad)), "y": bad}
+    assert warnings_of(table, classic=True, columns={"holder": "ignore"}) == [("groups", "holder")]
+
+
+@pytest.mark.parametrize("shares", [np.ones(25), 1 / np.arange(1, 301) ** 1.3])
+def test_a_good_predictor_of_few_values_is_no_customer(shares):
+    rng = RNG(0)
+    country = rng.choice(len(shares), 600, p=shares / shares.sum())
+    table = {
+        "country": [f"c{code}" for code in country],
+        "language": [f"l{code % 9}" for code in country],
+        "x": rng.normal(size=600),
+        "y": rng.random(600) < expit(2 * rng.normal(size=len(shares))[country]),
+    }
+    assert warnings_of(table, classic=True) == []
+
+
+@pytest.mark.parametrize("form", ["beside an expiry", "%Y%m%d", "%Y%m"])
+def test_each_plausible_time_is_checked(form):
+    rng = RNG(0)
+    day = rng.integers(0, 730, 3000)
+    x = rng.normal(size=3000)
+    start = np.datetime64("2024-01-01")
+    table = pd.DataFrame(
+        {"opened": start + day, "x": x, "expiry": start + rng.integers(900, 2000, 3000)}
+    )
+    if form.startswith("%"):
+        table = table.drop(columns="expiry").assign(
+            opened=table["opened"].dt.strftime(form).astype(int)
+        )
+    table["y"] = rng.random(3000) < expit(np.where(day > 580, -2, 2) * x)
+    assert warnings_of(table) == [("time", "opened")]

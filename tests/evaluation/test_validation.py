@@ -292,7 +292,9 @@ def test_max_error_holds_where_the_priors_do(copies):
     assert wrong < 0.065
 
 
-@pytest.mark.parametrize(("name", "calibrated"), [("tuned", None), ("classic-with-a-warning", False)])
+@pytest.mark.parametrize(
+    ("name", "calibrated"), [("tuned", None), ("classic-with-a-warning", False)]
+)
 def test_an_old_validation_claims_no_more_than_its_evidence(name, calibrated):
     released = Path(__file__).parents[1] / "store" / "released" / "format-2"
     figures = pusu.load(released / f"{name}.pusu").validation.to_dict()

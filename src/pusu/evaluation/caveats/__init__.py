@@ -30,28 +30,32 @@ def find_caveats(
     """Check the rows of a validation, whose raw cells are `table`.
 
     `out_of_fold` is each row's Brier score in cross-validation, if every row has one.
-    `holdout` is a large table's model, with rows that it has not seen.
+    `holdout` is a large table's model, with rows that it has not seen. The rows are
+    `sampled_share` of the table's.
     """
     if table.sparse:
         return ()
     chosen = _one_of_each(rows.keys)
     columns = [column[chosen] for column in columns_of(spec.schema, rows.batch, table)]
-    codes, found = rows.labels.codes[chosen], []
+    codes = rows.labels.codes[chosen]
     out_of_fold = None if out_of_fold is None else out_of_fold[chosen]
+    caveats = []
 
     def losses(fold: Fold) -> Floats:
         return losses_of(fit_fold(spec, rows[chosen[fold.train]]), rows, chosen[fold.test])
 
     groups: Array | None = None if rows.groups is None else rows.groups[chosen]
     if spec.settings.group is None:
-        if repeating := find_repeating_id(columns, codes):
-            found.append(repeating[0])
+        # A text, such as a mail's sender, comes again in later rows just as a split by time has it.
+        ids = [c for c in columns if c.kind != "text" or spec.settings.time is None]
+        if repeating := find_repeating_id(ids, codes, sampled_share):
+            caveats.append(repeating[0])
             groups = repeating[1].levels
         elif near := find_near_copies(columns, codes, losses, out_of_fold):
-            found.append(near)
+            caveats.append(near)
     if spec.settings.time is None and (decay := find_decay(columns, losses, out_of_fold, holdout)):
-        found.append(decay)
-    return *found, *_leaks(spec, columns, codes, groups)
+        caveats.append(decay)
+    return *caveats, *_leaks(spec, columns, codes, groups)
 
 
 def find_leaks_in(spec: ModelSpec, rows: LabelledBatch) -> tuple[Caveat, ...]:

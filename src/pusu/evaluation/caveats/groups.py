@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -17,7 +18,13 @@ from pusu.kernels.arrays import Array, Codes, Floats, Indices
 from pusu.preprocessing.heuristics import is_named_like_id
 
 _FEWEST_GROUPS = 20
-_LARGEST_GROUPS = 25  # rows on average; more is an ordinary category, unless other columns agree
+_MANY_GROUPS = 35  # fewer are an ordinary category, unless the column is named for a person
+_LARGEST_GROUPS = 25  # rows; more are an ordinary category too, unless other columns agree
+_PERSON = re.compile(
+    r"(customer|client|patient|subject|participant|person|user|member|account|客户|用户|患者)$",
+    re.IGNORECASE,
+)
+_STEADY_KAPPA = 0.7
 _LEAST_KAPPA = 0.15
 _LEAST_Z = 3.5
 _MOST_CANDIDATES = 8
@@ -63,33 +70,42 @@ class _Pairs(NamedTuple):
         return 1 - float(within.sum() / apart.sum())
 
 
+class _Candidate(NamedTuple):
+    """A column whose equal values mark rows that belong together."""
+
+    names_them: bool  # it is their ID, and no measurement that they happen to share
+    column: CheckedColumn
+    companions: list[str]  # the columns that hardly vary among such rows
+
+
 def find_repeating_id(
-    columns: Sequence[CheckedColumn], codes: Codes
+    columns: Sequence[CheckedColumn], codes: Codes, sampled_share: float = 1.0
 ) -> tuple[Caveat, CheckedColumn] | None:
-    """Find a column of many repeated values whose rows share labels. Rows come in random order."""
+    """Find a column of many repeated values whose rows share labels.
+
+    The rows come in random order, and are `sampled_share` of the table's.
+    """
+    # Of a row's mates, only the sampled share is here.
+    fewest_pairs = len(codes) / 4 * sampled_share
     ranked = []
     for column in columns:
-        if _FEWEST_GROUPS <= len(column.counts) <= 0.75 * len(codes):
+        repeats = len(codes) - len(column.counts)
+        if repeats >= fewest_pairs and _typical_size(column) <= len(codes) / _FEWEST_GROUPS:
             pairs = _Pairs.of(column)
-            if len(pairs.rows) >= len(codes) / 4:
+            if len(pairs.rows) >= fewest_pairs:
                 ranked.append((pairs.kappa(codes, by_order=False), pairs))
     ranked.sort(key=lambda entry: (-round(entry[0], 1), not _could_be_id(entry[1].column)))
-    found = []
-    for kappa, pairs in ranked[:_MOST_CANDIDATES]:
-        if kappa < _LEAST_KAPPA:
-            break
-        column = pairs.column
-        others = {c.name: pairs.kappa(c.values, by_order=True) for c in columns if c is not column}
-        steady = {name: value for name, value in others.items() if value >= 0.7}
-        small = len(codes) <= _LARGEST_GROUPS * len(column.counts) or is_named_like_id(column.name)
-        beyond_order = pairs.kappa(codes, by_order=True) >= _LEAST_KAPPA
-        if len(steady) >= 2 or (beyond_order and (steady or (small and _could_be_id(column)))):
-            # A measurement that two customers share by chance leaves no other column constant.
-            exact = sum(value == 1 for value in steady.values()) >= min(len(steady), 2)
-            found.append((_could_be_id(column) and exact, len(column.counts), column, [*steady]))
-    if not found:
+    examined = [
+        _candidate(pairs, columns, codes)
+        for kappa, pairs in ranked[:_MOST_CANDIDATES]
+        if kappa >= _LEAST_KAPPA
+    ]
+    candidates = [candidate for candidate in examined if candidate is not None]
+    if not candidates:
         return None
-    names_them, _, column, companions = max(found, key=lambda entry: entry[:2])
+    names_them, column, companions = max(
+        candidates, key=lambda candidate: (candidate.names_them, len(candidate.column.counts))
+    )
     name = shown(column.name)
     if not names_them:
         return _near_copies_caveat(f"agree in {listed([column.name, *companions], 3)}"), column
@@ -99,6 +115,35 @@ def find_repeating_id(
         f"have other values of {name}, train with --group {name}."
     )
     return Caveat("groups", column.name, message), column
+
+
+def _typical_size(column: CheckedColumn) -> float:
+    """Return how many rows have the median row's value.
+
+    A mean would mislead: most rows are of a few countries, however many occur once.
+    """
+    sizes = column.counts[column.levels][~column.blank]
+    return float(np.median(sizes)) if len(sizes) else np.inf
+
+
+def _candidate(pairs: _Pairs, columns: Sequence[CheckedColumn], codes: Codes) -> _Candidate | None:
+    """Tell a customer from a good predictor: by other columns that agree, or by its many values."""
+    column = pairs.column
+    agreement = {c.name: pairs.kappa(c.values, by_order=True) for c in columns if c is not column}
+    steady = {name: kappa for name, kappa in agreement.items() if kappa >= _STEADY_KAPPA}
+    beyond_order = pairs.kappa(codes, by_order=True) >= _LEAST_KAPPA
+    size = _typical_size(column)
+    is_named = is_named_like_id(column.name) or bool(_PERSON.search(column.name))
+    # A few countries each have their currency and their language, and predict well too.
+    has_many_values = size <= len(codes) / _MANY_GROUPS
+    if not (is_named or has_many_values):
+        return None
+    looks_like_id = _could_be_id(column) and (is_named or size <= _LARGEST_GROUPS)
+    if not (len(steady) >= 2 or (beyond_order and (steady or looks_like_id))):
+        return None
+    # A measurement that two customers share by chance leaves no other column constant.
+    exact = sum(kappa == 1 for kappa in steady.values()) >= min(len(steady), 2)
+    return _Candidate(_could_be_id(column) and exact, column, list(steady))
 
 
 def _could_be_id(column: CheckedColumn) -> bool:
