@@ -97,9 +97,9 @@ def test_dates_are_shown_as_dates(tmp_path):
 
 def test_many_classes_and_categories_stay_small(tmp_path):
     rows = np.arange(10_000)
-    table = {"shop": [f"s{row % 5000}" for row in rows], "y": rows % 500}
+    table = {"shop": [f"s{row % 2000}" for row in rows], "y": rows % 500}
     page = report(tmp_path, table, classic=True, judge=False, columns={"shop": "category"})
-    assert "The most telling 12 of 5,000" in page.labels
+    assert "The most telling 12 of 2,000" in page.labels
     assert len(page.source) < 300_000
 
 

@@ -147,6 +147,9 @@ def _number(value: float) -> str:
 
 def _moment(days: float) -> str:
     """Write the first microsecond at or after so many days since 1970."""
-    moment = datetime(1970, 1, 1) + timedelta(days)
-    moment += timedelta(microseconds=days_of(moment) < days)
+    try:
+        moment = datetime(1970, 1, 1) + timedelta(days)
+        moment += timedelta(microseconds=days_of(moment) < days)
+    except OverflowError:  # an edge beside a filler such as 9999-12-31
+        moment = datetime.max if days > 0 else datetime.min
     return moment.isoformat(" ").removesuffix(" 00:00:00")

@@ -26,6 +26,7 @@ from pusu.plots.terms import commonest
 from pusu.preprocessing import read_batch
 from pusu.report.notebook import explained_rows
 from pusu.report.page import write_page
+from pusu.report.privacy import FEWEST_ROWS, RARE_VALUES, Pooling
 from pusu.report.tables import TextTable
 
 _MOST_TEXTS, _MOST_CLASSES = 6, 24  # whose words are listed
@@ -43,6 +44,8 @@ def write_report(
     answers: OutOfFold | None = None,
 ) -> None:
     """Write the page about the data `source`. With no assessment, it says that none was made."""
+    profiles = profiles_of(fitted)
+    pooling = Pooling(fitted)
     doubtful = None
     with quietly():
         if answers is not None and assessment is not None:
@@ -56,12 +59,13 @@ def write_report(
         fitted=fitted,
         assessment=assessment,
         verdict=UNJUDGED if assessment is None else verdict_of(assessment),
-        terms=Terms.of(fitted),
-        card=_card(fitted),
+        terms=Terms.of(fitted, list(map(pooling.profile, profiles))),
+        card=_card(fitted, profiles, pooling),
         examples=explained,
         doubtful=doubtful,
         readings=_readings(fitted),
-        fewest_rows=5,
+        fewest_rows=FEWEST_ROWS,
+        rare_values=RARE_VALUES,
     )
 
 
@@ -75,8 +79,8 @@ class Terms(NamedTuple):
     words: dict[str, list[tuple[Label, list[TopToken]]]]
 
     @classmethod
-    def of(cls, fitted: Fitted) -> Terms:
-        every, words = profiles_of(fitted), telling_words(fitted)
+    def of(cls, fitted: Fitted, every: list[Profile]) -> Terms:
+        words = telling_words(fitted)
         useful = [profile for profile in every if profile.importance >= _SLIGHT]
         used = {feature for profile in useful for feature in profile.features}
         texts = [profile.name for profile in every if profile.name in words][:_MOST_TEXTS]
@@ -90,14 +94,23 @@ class Terms(NamedTuple):
         )
 
 
-def _card(fitted: Fitted) -> dict[str, Any] | None:
+def _card(fitted: Fitted, profiles: list[Profile], pooling: Pooling) -> dict[str, Any] | None:
     """Return the scorecard of a model of two classes, if it has one that is short enough."""
     if len(fitted.classes) != 2 or obstacle(fitted):
         return None
     frame = scorecard(fitted, PointScale())
     if not 1 < frame.height <= _MOST_CARD_LINES:
         return None
-    terms = sorted(frame[1:].partition_by("term"), key=lambda t: -t["information_value"].sum())
+    by_name = {profile.name: profile for profile in profiles}
+    terms = [
+        {
+            "name": term["term"][0],
+            "information_value": term["information_value"].sum(),
+            "lines": pooling.card_lines(by_name[term["term"][0]], term.to_dicts()),
+        }
+        for term in frame[1:].partition_by("term")
+    ]
+    terms.sort(key=lambda term: -term["information_value"])
     return {"scale": PointScale(), "baseline": frame["points"][0], "terms": terms}
 
 
