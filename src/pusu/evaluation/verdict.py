@@ -224,7 +224,7 @@ def _cautions(assessment: Assessment) -> list[str]:
     if assessment.unknown:
         rows = counted(sum(rows for _, rows in assessment.unknown), "row")
         cautions.append(
-            f"The model has never seen the label of {rows}: "
+            f"Found {rows} with a label that the model has never seen: "
             f"{listed(label for label, _ in assessment.unknown)}. Such a row counts as wrong in "
             "the accuracy and the coverage, and the other figures leave it out."
         )

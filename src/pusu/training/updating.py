@@ -114,7 +114,7 @@ def _outdated(before: Fitted, after: Trained) -> Trained:
     event = before.first_event if before.event is None else before.event
     fitted = replace(after.fitted, first_event=event)
     if before.validation is not None:
-        fitted = replace(fitted, validation=replace(before.validation, outdated=True))
+        fitted = replace(fitted, validation=before.validation.after_learning())
     return after._replace(fitted=fitted)
 
 
