@@ -201,7 +201,11 @@ def lesson_of(
         table = _table(edition, rows, [*unread, *weights, target])
     for number, row in enumerate(table, 1):
         if "label" in query:
-            row[target] = class_named(query["label"], edition.model.classes)
+            label = class_named(query["label"], edition.model.classes)
+            if row[target] not in (None, label):
+                labels = listed([row[target], label])
+                raise DataError(f"row {number} has two labels, its own and the query's: {labels}.")
+            row[target] = label
         if category_of(row[target]) is None:
             raise DataError(
                 f"row {number} has no label. Put it under {target!r}, or add ?label=CLASS."

@@ -24,11 +24,12 @@ from pusu.core.schema import Column
 from pusu.core.text.characters import ROLES, normalize
 from pusu.core.wording import share, visible
 from pusu.errors import quietly
-from pusu.explain import Reason
+from pusu.explain import Explanation, Reason
 from pusu.explain.description import describe, headline
 from pusu.explain.values import show_odds
 from pusu.io.mail import mime
 from pusu.kernels import Role, Strings
+from pusu.kernels.arrays import Floats
 from pusu.service.edition import Edition
 
 _MOST_CLASSES = 6
@@ -36,6 +37,7 @@ _MOST_BARS = 8
 _MOST_MARKED_WORDS = 30
 _MOST_CHOICES = 500
 _MOST_CHARACTERS = 20_000  # of a text that is shown with its words marked
+_LEAST_EVIDENCE = 0.01  # that is worth a bar
 _LONGEST_BAR = math.log(1000)  # so that a zero count leaves the other bars in sight
 
 Json = dict[str, Any]
@@ -130,9 +132,11 @@ def try_case(edition: Edition, case: Json) -> Json:
     model = edition.model
     table = [{name: case.get(name) for name in edition.fitted.schema.names}]
     unknown = [name for name in edition.columns if name not in case]
+    unknown_features = {part.name for name in unknown for part in edition.columns[name].features}
     with quietly() as notices:
         (probabilities,) = model.predict_proba(table, without=unknown)
-        (reasons,) = model.explain(table, without=unknown).reasons(_MOST_MARKED_WORDS)
+        explanation = model.explain(table, without=unknown)
+        (reasons,) = explanation.reasons(_MOST_MARKED_WORDS + len(unknown_features))
 
     classes = model.classes
     order = np.argsort(-probabilities, kind="stable")
@@ -154,23 +158,38 @@ def try_case(edition: Edition, case: Json) -> Json:
         "checksum": edition.checksum,
         "classes": likeliest,
         "others": {"count": len(others), "shown": share(probabilities[others].sum())},
-        "reasons": [_bar(reason) for reason in reasons[:_MOST_BARS]],
+        "reasons": _bars(explanation, reasons, unknown_features, order[0]),
         "texts": texts,
         "notices": [visible(notice) for notice in dict.fromkeys(notices)],
     }
 
 
-def _log_odds(reason: Reason) -> float:
-    log_odds = math.log(reason.odds) if reason.odds else -math.inf
+def _log_odds(odds: float) -> float:
+    log_odds = math.log(odds) if odds else -math.inf
     return max(-_LONGEST_BAR, min(log_odds, _LONGEST_BAR))
 
 
-def _bar(reason: Reason) -> Json:
-    return {
-        "fact": visible(reason.fact),
-        "shown": f"× {show_odds(reason.odds)}",
-        "log_odds": _log_odds(reason),
-    }
+def _bars(
+    explanation: Explanation, reasons: Sequence[Reason], unknown: set[str], best: int
+) -> list[Json]:
+    """Return the strongest reasons. All that the `unknown` features add is one of them."""
+    odds_by_fact = {reason.fact: reason.odds for reason in reasons if reason.name not in unknown}
+    (evidence,) = explanation.evidence
+    implied = evidence[[name in unknown for name in explanation.names]].sum(axis=0)
+    if np.ptp(implied) > _LEAST_EVIDENCE:
+        scores = explanation.baseline + evidence.sum(axis=0)
+        log_odds = _logit(scores, best) - _logit(scores - implied, best)
+        odds_by_fact["What that implies about the empty fields"] = math.exp(log_odds)
+    bars: list[Json] = [
+        {"fact": visible(fact), "shown": f"× {show_odds(odds)}", "log_odds": _log_odds(odds)}
+        for fact, odds in odds_by_fact.items()
+    ]
+    return sorted(bars, key=lambda bar: -abs(bar["log_odds"]))[:_MOST_BARS]
+
+
+def _logit(scores: Floats, position: int) -> float:
+    """Return the log odds of one class against all the others."""
+    return scores[position] - np.logaddexp.reduce(np.delete(scores, position))
 
 
 def marked_pieces(text: str, column: str, reasons: Sequence[Reason]) -> list[Json]:
@@ -187,7 +206,7 @@ def marked_pieces(text: str, column: str, reasons: Sequence[Reason]) -> list[Jso
     words = [reason for reason in reasons if reason.is_word and reason.name == column]
     for reason in reversed(words):  # where words overlap, the strongest is painted last
         for start, end in _places_of(reason.value, folded):
-            log_odds[origins[start] : origins[end - 1] + 1] = _log_odds(reason)
+            log_odds[origins[start] : origins[end - 1] + 1] = _log_odds(reason.odds)
 
     starts = [0, *(np.flatnonzero(np.diff(log_odds)) + 1)]
     return [
