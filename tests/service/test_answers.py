@@ -47,6 +47,7 @@ def test_an_answer_is_that_of_lines(client, folder, row, query, flags):
     expected = answer_of_lines(folder, row, flags)
     answer = client.post(f"/predict?{query}", row).content
     assert list(answer) == list(expected)
+    assert answer.pop("notices", None) == expected.pop("notices", None)
     assert answer == pytest.approx(expected, abs=1e-12)
 
 

@@ -23,7 +23,7 @@ CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 PHONE = {"width": 360, "height": 740}
 
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not installed")
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=15_000)
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +62,8 @@ def test_a_table_by_keyboard(page, tmp_path):
 
         expect(page.get_by_label("plan")).to_be_focused()
         expect_answer(page, model.predict_one({}, without=model.columns))
-        page.keyboard.type("m\t7")
+        for key in ("m", "Tab", "7"):
+            page.keyboard.press(key)
         known = {"plan": "monthly", "tenure": 7}
         expect_answer(page, model.predict_one(known, without=["agent", "joined"]))
         expect(page.locator("#reasons")).to_contain_text("plan = monthly")
@@ -75,7 +76,7 @@ def test_a_table_by_keyboard(page, tmp_path):
 
 def test_an_empty_field_is_unknown_and_a_ticked_one_blank(page, tmp_path):
     rows = [{"income": None, "repaid": "no"}] * 30
-    rows += [{"income": income, "repaid": "yes"} for income in range(70)]
+    rows += [{"income": income / 3, "repaid": "yes"} for income in range(70)]
     with quietly():
         model = pusu.train(rows, "repaid")
     with serving(model, tmp_path) as client:

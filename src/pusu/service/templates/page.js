@@ -134,11 +134,11 @@ function reasonItem(reason, longest) {
   return barItem(reason.fact, [reason.shown], bar);
 }
 
-function markedText(text, longest) {
+function markedText(text, label, longest) {
   const pieces = text.pieces.map((piece) => {
     if (!piece.log_odds) return piece.text;
     const side = piece.log_odds > 0 ? "for" : "against";
-    const mark = element("mark", { className: side, title: side }, piece.text);
+    const mark = element("mark", { className: side, title: `${side} ${label}` }, piece.text);
     mark.style.setProperty("--strength", `${12 + (38 * Math.abs(piece.log_odds)) / longest}%`);
     return mark;
   });
@@ -158,7 +158,7 @@ function showAnswer(answer) {
   byId("others").textContent = count ? `The other ${count === 1 ? "class" : `${count} classes together`}: ${shown}` : "";
   byId("why").replaceChildren(...(answer.reasons.length ? ["What moves the odds of ", isolated(best.label)] : []));
   byId("reasons").replaceChildren(...answer.reasons.map((reason) => reasonItem(reason, longest)));
-  byId("texts").replaceChildren(...answer.texts.flatMap((text) => markedText(text, longest)));
+  byId("texts").replaceChildren(...answer.texts.flatMap((text) => markedText(text, best.label, longest)));
   byId("brief").replaceChildren(isolated(best.label), `: ${best.shown}`);
 }
 
