@@ -7,7 +7,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 KERNELS := src/pusu/kernels
 KERNEL_SOURCES := $(wildcard $(KERNELS)/*.pyx $(KERNELS)/*.px[di] $(KERNELS)/c/*)
 
-.PHONY: demo test bench lint sanitize clean
+.PHONY: demo docs test bench lint sanitize clean
 # Two pips must not write to one environment at once.
 .NOTPARALLEL:
 
@@ -18,6 +18,10 @@ demo: .venv/with-pusu
 
 test: .venv/with-pusu .venv/with-test
 	$(BIN)/python -m pytest -n 2 $(TESTS)
+
+# The site is in build/site. A broken link is an error.
+docs: .venv/with-pusu .venv/with-docs
+	$(BIN)/mkdocs build
 
 bench: .venv/with-pusu .venv/with-test
 	$(BIN)/python -m benchmarks.speed
@@ -57,7 +61,7 @@ clean:
 	touch $@
 
 # Listed from pyproject.toml, because installing ".[test]" would compile the kernels once more.
-.venv/with-test .venv/with-lint .venv/with-build: .venv/with-%: .venv/created
+.venv/with-test .venv/with-lint .venv/with-docs .venv/with-build: .venv/with-%: .venv/created
 	$(BIN)/python -c "$$LIST_REQUIREMENTS" $* > $@.txt
 	$(PIP) --requirement $@.txt
 	touch $@

@@ -27,7 +27,7 @@ def photograph(url: str, path: Path) -> None:
         page.get_by_label("body_mass_g", exact=True).fill("4300")
         page.get_by_text("body_mass_g = ").first.wait_for()
         page.screenshot(path=path, full_page=True)
-    Image.open(path).convert("RGB").quantize(128).save(path, optimize=True)
+    Image.open(path).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE).save(path, optimize=True)
 
 
 if __name__ == "__main__":
@@ -35,8 +35,10 @@ if __name__ == "__main__":
         model = f"{folder}/penguins.pusu"
         pusu.train(PENGUINS, "species", missing="NA", validate=True).save(model)
         service = Service(model, "127.0.0.1", 0, learn=False, token=None)
-        threading.Thread(target=service.run).start()
+        thread = threading.Thread(target=service.run)
+        thread.start()
         try:
             photograph(service.url, HERE / "page.png")
         finally:
             service.stop()
+            thread.join()
