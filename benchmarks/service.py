@@ -79,7 +79,9 @@ def _started(*arguments: str) -> Iterator[Server]:
     """Run Python with these arguments, and then a free port."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    with psutil.Popen([sys.executable, *arguments, str(port)], stdout=subprocess.DEVNULL) as process:
+    with psutil.Popen(
+        [sys.executable, *arguments, str(port)], stdout=subprocess.DEVNULL
+    ) as process:
         try:
             server = Server(process, port)
             server.wait_until_up()

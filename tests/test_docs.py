@@ -14,7 +14,8 @@ from pusu.cli.group import pusu
 from pusu.store.codec import RECORDS  # with every built-in record registered
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), ROOT / "examples" / "README.md"]
+READMES = [ROOT / "README.md", ROOT / "README.zh.md"]
+PAGES = [*READMES, *sorted(ROOT.glob("docs/**/*.md")), ROOT / "examples" / "README.md"]
 BLOCK = re.compile(r"^```(python|pycon|sh|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 COMMAND = {  # its arguments, and the output that is shown
     "sh": re.compile(r"^pusu (.*)()", re.MULTILINE),
@@ -26,6 +27,10 @@ DECIMAL = re.compile(r"\d+\.\d+")
 
 def name_of(page):
     return page.relative_to(ROOT).as_posix()
+
+
+def has_examples_of_its_own(page):
+    return ".zh" not in page.suffixes and BLOCK.search(page.read_text("utf-8"))
 
 
 @pytest.fixture
@@ -55,9 +60,7 @@ def run_examples(page):
 
 
 @pytest.mark.filterwarnings("ignore::pusu.PusuWarning")
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=name_of
-)
+@pytest.mark.parametrize("page", list(filter(has_examples_of_its_own, PAGES)), ids=name_of)
 def test_the_examples_run(page, folder):
     run_examples(page)
 
@@ -72,12 +75,23 @@ def check_command(line, shown):
     assert not shown or doctest.OutputChecker().check_output(shown, done.stdout, flags), done.stdout
 
 
-def test_both_tutorials_have_the_same_examples():
-    english, chinese = (
-        [re.sub(r"  # .*", "", code) for _, code in BLOCK.findall(page.read_text("utf-8"))]
-        for page in TUTORIALS
-    )
-    assert english == chinese
+def examples_of(page):
+    return [re.sub(r"  # .*", "", code) for _, code in BLOCK.findall(page.read_text("utf-8"))]
+
+
+def test_the_chinese_pages_have_the_examples_of_the_english():
+    english, chinese = map(examples_of, TUTORIALS)
+    assert chinese == english
+    english, chinese = map(examples_of, READMES)
+    assert chinese == english[:2]
+
+
+def test_the_readme_lists_every_page():
+    """The site's menu is made from that list."""
+    manual = READMES[0].read_text("utf-8").partition("\n## Manual\n")[2]
+    assert [
+        page for page in map(name_of, ROOT.glob("docs/*.md")) if f"({page})" not in manual
+    ] == []
 
 
 @pytest.mark.parametrize("page", TUTORIALS, ids=lambda page: page.name)

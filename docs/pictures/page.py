@@ -27,7 +27,9 @@ def photograph(url: str, path: Path) -> None:
         page.get_by_label("body_mass_g", exact=True).fill("4300")
         page.get_by_text("body_mass_g = ").first.wait_for()
         page.screenshot(path=path, full_page=True)
-    Image.open(path).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE).save(path, optimize=True)
+    Image.open(path).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE).save(
+        path, optimize=True
+    )
 
 
 if __name__ == "__main__":
