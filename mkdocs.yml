@@ -41,7 +41,6 @@ plugins:
             docstring_section_style: list
             filters: ["!^_"]
             inherited_members: true
-            merge_init_into_class: true
             show_bases: false
             show_root_heading: true
             show_source: false
