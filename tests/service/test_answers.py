@@ -139,6 +139,6 @@ def test_the_schema_is_made_from_the_columns(client):
     assert set(document["paths"]) == {"/predict", "/health"}
     cells = document["components"]["schemas"]["Row"]["properties"]
     assert list(cells) == list(ROW)
-    assert cells["tenure"]["type"] == ["number", "null"]
+    assert cells["tenure"]["anyOf"] == [{"type": "number"}, {"type": "null"}]
     assert "monthly" in cells["plan"]["examples"]
     assert RARE not in json.dumps(document)

@@ -108,16 +108,20 @@ def _row(edition: Edition) -> Json:
 
 def _cell(edition: Edition, column: Column) -> Json:
     if column.form == "number":
-        return {"type": ["number", "null"]}
+        return _optional("number")
     if column.kind == "number":
-        return {"type": ["number", "string", "null"], "description": f"In {column.unit}."}
+        return _optional("number", "string") | {"description": f"In {column.unit}."}
     if column.kind == "date":
-        return {"type": ["string", "null"], "format": "date-time" if column.has_time else "date"}
+        return _optional("string") | {"format": "date-time" if column.has_time else "date"}
     if column.kind == "category":
         # Examples, and no enum: a category that is not listed is still answered.
         examples = edition.common_categories[column.name][:_MOST_EXAMPLES]
-        return {"type": ["string", "number", "boolean", "null"], "examples": examples}
-    return {"type": ["string", "null"]}
+        return _optional("string", "number", "boolean") | {"examples": examples}
+    return _optional("string")
+
+
+def _optional(*types: str) -> Json:
+    return {"anyOf": [{"type": name} for name in (*types, "null")]}
 
 
 def _answer(edition: Edition) -> Json:
