@@ -13,7 +13,7 @@ import warnings
 import sklearn
 
 import pusu
-from benchmarks import files, frames, matrices, texts
+from benchmarks import files, frames, matrices, service, texts
 from benchmarks.timing import HEADER
 from pusu.kernels import COMPILED, thread_count
 
@@ -28,6 +28,7 @@ GROUPS = {
         frames.metrics,
         texts.bulk,
         texts.online,
+        service.serving,
         files.start_up,
         files.reasons,
         files.large_files,
