@@ -74,14 +74,14 @@ def test_a_table_by_keyboard(page, tmp_path):
         expect(page.get_by_label("joined")).to_have_attribute("type", "date")
 
 
-def test_an_empty_field_is_unknown_and_a_ticked_one_blank(page, tmp_path):
+def test_an_empty_form_gets_the_base_rate_and_a_ticked_field_is_blank(page, tmp_path):
     rows = [{"income": None, "repaid": "no"}] * 30
     rows += [{"income": income / 3, "repaid": "yes"} for income in range(70)]
     with quietly():
         model = pusu.train(rows, "repaid")
     with serving(model, tmp_path) as client:
         page.goto(client.url)
-        expect(page.get_by_role("status")).to_contain_text("yes: ")
+        expect_answer(page, {"yes": 0.7})
         expect(page.locator("header")).to_contain_text("not been validated")
         page.get_by_label("income is known to be blank").check()
         expect(page.get_by_role("status")).to_contain_text("no: ")

@@ -13,10 +13,9 @@ from pusu.explain.profiles import tabulations_of
 from pusu.io.mail import message
 from pusu.model import Model
 from pusu.preprocessing import RowReader
+from pusu.report.privacy import FEWEST_ROWS, rows_per_weight
 from pusu.store import read_fitted
 from pusu.training import Trained
-
-_FEWEST_ROWS = 5  # of a category that may be listed: a rarer one may name a person
 
 
 def checksum_of(contents: bytes) -> str:
@@ -70,7 +69,7 @@ class Edition:
     def common_categories(self) -> dict[str, list[str]]:
         """The values of each column of categories that may be shown, the commonest first."""
         return {
-            name: [value for value, rows in counts.most_common() if rows >= _FEWEST_ROWS]
+            name: [value for value, rows in counts.most_common() if rows >= FEWEST_ROWS]
             for name, counts in self.categories.items()
         }
 
@@ -80,12 +79,11 @@ class Edition:
         }
         if not categories:
             return categories
-        rows_per_weight = self.rows / (self.fitted.summary.weights.sum() or 1)
         for table in tabulations_of(self.fitted):
             match table.axes:
                 case [Levels() as axis] if axis.feature in categories:
                     counts = categories[axis.feature]
-                    bin_rows = table.counts.sum(axis=1) * rows_per_weight
+                    bin_rows = table.counts.sum(axis=1) * rows_per_weight(self.fitted)
                     for values, rows in zip(axis.members, bin_rows.tolist(), strict=False):
                         # A bin of several values does not tell how many rows each one had.
                         own_rows = round(rows) if len(values) == 1 else 0

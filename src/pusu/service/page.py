@@ -20,7 +20,7 @@ from typing import Any
 
 import numpy as np
 
-from pusu.core.schema import Column
+from pusu.core.schema import Column, Label
 from pusu.core.text.characters import ROLES, normalize
 from pusu.core.wording import share, visible
 from pusu.errors import quietly
@@ -38,6 +38,7 @@ _MOST_MARKED_WORDS = 30
 _MOST_CHOICES = 500
 _MOST_CHARACTERS = 20_000  # of a text that is shown with its words marked
 _LEAST_EVIDENCE = 0.01  # that is worth a bar
+_IMPLIED = "What that implies about the empty fields"
 _LONGEST_BAR = math.log(1000)  # so that a zero count leaves the other bars in sight
 
 Json = dict[str, Any]
@@ -138,7 +139,25 @@ def try_case(edition: Edition, case: Json) -> Json:
         explanation = model.explain(table, without=unknown)
         (reasons,) = explanation.reasons(_MOST_MARKED_WORDS + len(unknown_features))
 
-    classes = model.classes
+    answer = {"checksum": edition.checksum, "reasons": [], "texts": [], "notices": []}
+    if len(unknown) == len(edition.columns):
+        return answer | _outcomes(model.classes, np.exp(explanation.baseline))
+    texts = [
+        {"label": visible(name), "pieces": _marked_pieces(case[name], name, reasons)}
+        for name, column in edition.columns.items()
+        if column.kind == "text" and isinstance(case.get(name), str) and case[name].strip()
+    ]
+    return {
+        "checksum": edition.checksum,
+        **_outcomes(model.classes, probabilities),
+        "reasons": _bars(explanation, reasons, unknown_features, probabilities.argmax()),
+        "texts": texts,
+        "notices": [visible(notice) for notice in dict.fromkeys(notices)],
+    }
+
+
+def _outcomes(classes: Sequence[Label], probabilities: Floats) -> Json:
+    """Return the likeliest classes, and what is left for the others."""
     order = np.argsort(-probabilities, kind="stable")
     likeliest = [
         {
@@ -149,18 +168,9 @@ def try_case(edition: Edition, case: Json) -> Json:
         for at in order[:_MOST_CLASSES]
     ]
     others = order[_MOST_CLASSES:]
-    texts = [
-        {"label": visible(name), "pieces": marked_pieces(case[name], name, reasons)}
-        for name, column in edition.columns.items()
-        if column.kind == "text" and isinstance(case.get(name), str) and case[name].strip()
-    ]
     return {
-        "checksum": edition.checksum,
         "classes": likeliest,
         "others": {"count": len(others), "shown": share(probabilities[others].sum())},
-        "reasons": _bars(explanation, reasons, unknown_features, order[0]),
-        "texts": texts,
-        "notices": [visible(notice) for notice in dict.fromkeys(notices)],
     }
 
 
@@ -173,13 +183,18 @@ def _bars(
     explanation: Explanation, reasons: Sequence[Reason], unknown: set[str], best: int
 ) -> list[Json]:
     """Return the strongest reasons. All that the `unknown` features add is one of them."""
-    odds_by_fact = {reason.fact: reason.odds for reason in reasons if reason.name not in unknown}
-    (evidence,) = explanation.evidence
-    implied = evidence[[name in unknown for name in explanation.names]].sum(axis=0)
+    given = [reason for reason in reasons if reason.name not in unknown]
+    odds_by_fact = {reason.fact: reason.odds for reason in given}
+    evidence = dict(zip(explanation.names, explanation.evidence[0], strict=True))
+    implied = sum(evidence[name] for name in unknown & evidence.keys())
     if np.ptp(implied) > _LEAST_EVIDENCE:
-        scores = explanation.baseline + evidence.sum(axis=0)
-        log_odds = _logit(scores, best) - _logit(scores - implied, best)
-        odds_by_fact["What that implies about the empty fields"] = math.exp(log_odds)
+        # What is implied follows from the given facts, so it comes after them. Judged beside it,
+        # a fact would be credited with undoing its own consequences.
+        known = explanation.baseline + sum(evidence[name] for name in evidence.keys() - unknown)
+        for reason in given:
+            if not reason.is_word and reason.name in evidence:
+                odds_by_fact[reason.fact] = _odds_ratio(known, known - evidence[reason.name], best)
+        odds_by_fact[_IMPLIED] = _odds_ratio(known + implied, known, best)
     bars: list[Json] = [
         {"fact": visible(fact), "shown": f"× {show_odds(odds)}", "log_odds": _log_odds(odds)}
         for fact, odds in odds_by_fact.items()
@@ -187,12 +202,16 @@ def _bars(
     return sorted(bars, key=lambda bar: -abs(bar["log_odds"]))[:_MOST_BARS]
 
 
-def _logit(scores: Floats, position: int) -> float:
-    """Return the log odds of one class against all the others."""
-    return scores[position] - np.logaddexp.reduce(np.delete(scores, position))
+def _odds_ratio(after: Floats, before: Floats, position: int) -> float:
+    """Return the factor by which a change of the scores moves one class's odds against the rest."""
+
+    def logit(scores: Floats) -> float:
+        return scores[position] - np.logaddexp.reduce(np.delete(scores, position))
+
+    return math.exp(logit(after) - logit(before))
 
 
-def marked_pieces(text: str, column: str, reasons: Sequence[Reason]) -> list[Json]:
+def _marked_pieces(text: str, column: str, reasons: Sequence[Reason]) -> list[Json]:
     """Cut a text into pieces, each with the log odds of the telling word that covers it, or 0."""
     if len(text) > _MOST_CHARACTERS:
         text = text[:_MOST_CHARACTERS] + "…"
