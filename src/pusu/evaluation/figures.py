@@ -93,7 +93,7 @@ def _confusion(assessment: Assessment) -> Any:
 
 def _decisions(decisions: Decisions) -> dict[str, Any]:
     costs = decisions.by_class
-    figures = {
+    figures: dict[str, Any] = {
         "costs": decisions.costs,
         "threshold": threshold(costs) if costs is not None and len(costs) == 2 else None,
         "cost": decisions.cost,

@@ -82,7 +82,8 @@ def evaluate(
             for segment, within in segmenter.members(segment_columns, chunk):
                 if segment not in segments:
                     segments[segment] = scorer.evaluator(parts=MOST_SEGMENTS // 4)
-                segments[segment].add(*(None if a is None else a[within] for a in arrays))
+                own: list[Any] = [None if array is None else array[within] for array in arrays]
+                segments[segment].add(*own)
 
     assessment = whole.result()
     checked = sample.settled().rows

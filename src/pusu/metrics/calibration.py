@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pusu.core.stats import g_statistic
-from pusu.kernels.arrays import Flags, Floats
+from pusu.kernels.arrays import Array, Flags, Floats
 from pusu.metrics.forecasts import Estimate, Forecasts
 from pusu.metrics.ranking import Ranking
 from pusu.metrics.scores import base_log_loss
@@ -190,8 +190,8 @@ def _class_intercepts(forecasts: Forecasts) -> list[tuple[float, Estimate | None
 class _Counts(NamedTuple):
     """Weights by sample and outcome."""
 
-    observed: Floats
-    expected: Floats
+    observed: Array
+    expected: Array
 
 
 def _equally_informative(ranking: Ranking, rows_per_weight: float) -> Ranking:

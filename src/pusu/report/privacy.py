@@ -60,7 +60,9 @@ class Pooling:
             is_unnamed = names_values & may_hold_rare & ~is_rare
             labels = [
                 f"({counted(count, 'value')})" if unnamed else label
-                for label, count, unnamed in zip(scale.labels, values, is_unnamed, strict=True)
+                for label, count, unnamed in zip(
+                    scale.labels, values.tolist(), is_unnamed, strict=True
+                )
             ]
             disclosures.append(_Disclosure(replace(scale, labels=labels), is_rare, is_unnamed))
         return disclosures
@@ -101,7 +103,7 @@ class Pooling:
         """Return a term's lines of the scorecard, with its rare values in one without points."""
         disclosures = self._disclosures(profile)
         shape = [len(scale.labels) for scale in profile.scales]
-        shown = []
+        shown: list[dict[str, Any]] = []
         pooled = []
         for line, bins in zip(lines, np.ndindex(*shape), strict=False):
             parts = list(zip(disclosures, bins, strict=True))

@@ -84,13 +84,13 @@ def calibration_line(assessment: Assessment) -> list[list[str]]:
             "Calibration slope",
             assessment.calibration_slope,
             assessment.calibration_slope_interval,
-            "1 is right; less is too sure",
+            "should be 1; below, too sure",
         ),
         (
             "Calibration intercept",
             assessment.calibration_intercept,
             assessment.calibration_intercept_interval,
-            "0 is right; more is odds too low",
+            "should be 0; above, odds too low",
         ),
     ]
     return [
@@ -147,7 +147,7 @@ def against(comparison: Against) -> TextTable:
             _figure(theirs, ".4f"),
             f"{difference.value:+z.4f}",
             _range(difference.interval, "+z.4f"),
-            {1: "this model", 0: "cannot tell", -1: "the other"}[difference.sign * good_sign],
+            {1: "this model", 0: "neither", -1: "the other"}[difference.sign * good_sign],
         ]
         for name, theirs, difference, good_sign in scores
         if difference is not None

@@ -10,12 +10,15 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 from sklearn.feature_selection import chi2
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, OrdinalEncoder, StandardScaler
 
 from pusu.core.batch import Coded
 from pusu.core.text import Tokenizer, bag_of_texts
 from pusu.evaluation.comparison.rows import ComparedRows
 from pusu.kernels import Strings
-from pusu.kernels.arrays import Floats, Indices
+from pusu.kernels.arrays import Array, Floats, Indices
 
 _WORDS_AND_PAIRS = Tokenizer(word_grams=2, solo_grams=2, punctuation=False, binary=False)
 _MOST_CATEGORIES = 2_000
@@ -51,32 +54,34 @@ def _count_tokens(texts: Strings) -> sparse.csr_array:
     return sparse.csr_array(sparse.hstack([words, characters], format="csr"))
 
 
-def _scaled(values: Floats, train: Indices) -> Floats:
-    """Standardise a number. Missing stays NaN."""
-    known = values[train][~np.isnan(values[train])]
-    if not len(known):
-        return np.zeros(len(values))
-    unit = np.abs(known).max() or 1  # so that no square overflows
-    return (values / unit - (known / unit).mean()) / ((known / unit).std() or 1)
+def _encoded(encoder: Any, values: Array, train: Indices) -> Any:
+    """Fit an encoder to one column's training rows, and apply it to all rows."""
+    return encoder.fit(values[train, None]).transform(values[:, None])
 
 
-def _imputed(values: Floats, train: Indices) -> Any:
+def _standardised(values: Floats, train: Indices) -> Any:
     """Put the mean for missing values, beside a column that flags them."""
-    missing, scaled = np.isnan(values), np.nan_to_num(_scaled(values, train))
-    flags = [missing] if missing[train].any() else []
-    return sparse.csr_array(np.column_stack([scaled.clip(-_FARTHEST, _FARTHEST), *flags]))
-
-
-def _ranks(column: Coded, train: Indices, most: int) -> Indices:
-    """Rank categories by frequency. Missing is one too, and the rarest share the last rank."""
-    counts = np.bincount(column.codes[train] + 1, minlength=len(column.values) + 1)
-    ranks = np.argsort(np.argsort(-counts, kind="stable"))
-    return np.minimum(ranks, min(most, int(np.count_nonzero(counts))))[column.codes + 1]
+    encoder = make_pipeline(
+        MaxAbsScaler(),  # so that no square overflows
+        StandardScaler(),
+        SimpleImputer(add_indicator=True, keep_empty_features=True),
+    )
+    return sparse.csr_array(_encoded(encoder, values, train).clip(-_FARTHEST, _FARTHEST))
 
 
 def _one_hot(column: Coded, train: Indices) -> Any:
-    ranks = _ranks(column, train, _MOST_CATEGORIES)
-    return sparse.csr_array((np.ones(len(ranks)), ranks, np.arange(len(ranks) + 1)))
+    """Missing is a category too, and the rarest share one."""
+    encoder = OneHotEncoder(max_categories=_MOST_CATEGORIES, handle_unknown="infrequent_if_exist")
+    return _encoded(encoder, column.codes, train)
+
+
+def _native(column: Coded, train: Indices) -> Floats:
+    encoder = OrdinalEncoder(
+        max_categories=_MOST_NATIVE_CATEGORIES,
+        handle_unknown="use_encoded_value",
+        unknown_value=np.nan,
+    )
+    return _encoded(encoder, column.codes, train)
 
 
 def _tf_idf(counts: sparse.csr_array, train: Indices) -> Any:
@@ -100,10 +105,10 @@ def for_linear(rows: ComparedRows, train: Indices, few_words: bool = False) -> A
     for column in _columns(rows):
         if isinstance(column, sparse.csr_array):
             parts.append(_best_words(column, rows, train) if few_words else _tf_idf(column, train))
+        elif isinstance(column, Coded):
+            parts.append(_one_hot(column, train))
         else:
-            parts.append(
-                _one_hot(column, train) if isinstance(column, Coded) else _imputed(column, train)
-            )
+            parts.append(_standardised(column, train))
     matrix = sparse.hstack(parts, format="csr")
     if matrix.nnz > np.prod(matrix.shape) / 5:
         return matrix.toarray()
@@ -114,14 +119,17 @@ def for_linear(rows: ComparedRows, train: Indices, few_words: bool = False) -> A
 
 def for_boosting(rows: ComparedRows, train: Indices) -> tuple[Floats, list[bool]]:
     """Return a matrix with its missing values, and which of its columns are categories."""
-    parts, categorical = [], []
+    parts = []
+    categorical = []
     for column in _columns(rows):
         if isinstance(column, sparse.csr_array):
             part = _best_words(column, rows, train).toarray()
         elif isinstance(column, Coded):
-            part = _ranks(column, train, _MOST_NATIVE_CATEGORIES)[:, None]
+            part = _native(column, train)
+        elif np.isnan(column[train]).all():  # boosting cannot bin it
+            part = np.zeros((len(column), 1))
         else:
-            part = _scaled(column, train)[:, None]
+            part = column[:, None]
         parts.append(part)
         categorical += [isinstance(column, Coded)] * part.shape[1]
     return np.hstack(parts, dtype=np.float64), categorical
