@@ -137,8 +137,7 @@ ADVICE = {
     "its number as --header-row": lambda ok: train("Title\n" + CSV, header_row=2 if ok else None),
     "another --header-row": lambda ok: train(CSV, header_row=1 if ok else 999),
     "Rename one of them": lambda ok: train(CSV if ok else CSV.replace("c", "x")),
-    "sums up the rest, delete it": lambda ok: train(CSV if ok else CSV + "Total,,1"),
-    "save it again as UTF-8": lambda ok: train(
+    "save the file as UTF-8": lambda ok: train(
         (CSV + "1,\x81,0").encode("utf-8" if ok else "latin-1")
     ),
     "--sheet chooses": lambda ok: train(workbook(a=TABLE, b=TABLE), sheet="b" if ok else None),
@@ -149,10 +148,35 @@ ADVICE = {
     "real value there, give --missing ''": lambda ok: train(
         CSV + "NA,NA,1", missing="" if ok else None
     ),
-    "Remove the unit": lambda ok: train(added={"x": X if ok else [f"{x} kg" for x in X]}),
+    "write them as in 1234.5": lambda ok: train(
+        added={"x": X if ok else [f"{at // 60}h {at % 60}m" for at in range(120)]}
+    ),
+    "--column x=ignore stops": lambda ok: train(
+        added={"x": [f"2024-W{at // 7:02}-{at % 7}" for at in range(120)]},
+        columns={"x": "ignore"} if ok else {},
+    ),
+    "--date-order ymd": lambda ok: train(
+        added={"at": ["22/01/13", "22/01/14"] * 60}, date_order="ymd" if ok else None
+    ),
+    "--date-order dmy or mdy": lambda ok: train(
+        added={"at": [f"22/01/{at % 30 + 1:02}" for at in range(120)]},
+        date_order="dmy" if ok else None,
+    ),
+    "write them in four": lambda ok: train(
+        added={"at": [f"15/03/{'19' * ok}{at % 40 + 40}" for at in range(120)]}
+    ),
+    "end them in Z": lambda ok: train(added={"at": "2026-01-05 10:00+08:00"}).predict(
+        TABLE.assign(at="2026-01-05 02:00" + "Z" * ok)
+    ),
+    "leave the zone out": lambda ok: train(added={"at": "2026-01-05 10:00"}).predict(
+        TABLE.assign(at="2026-01-05 10:00" + "+08:00" * (not ok))
+    ),
+    'orient="records", lines=True': lambda ok: train(
+        TABLE.to_json(orient="records", lines=True) if ok else TABLE.to_json()
+    ),
     "give --missing 'unsure'": lambda ok: updated(missing="unsure") if ok else updated(),
-    "name the --encoding": lambda ok: train(
-        CSV.replace(",", "\1"), separator="\1", encoding="ascii" if ok else None
+    "name its --encoding": lambda ok: train(
+        CSV.replace(",", "\1"), separator="\1" if ok else None, encoding="ascii" if ok else None
     ),
     "Add it there": with_a_late_key,
     # Tables in Python
@@ -215,7 +239,7 @@ ADVICE = {
     # Results
     "validate=True": lambda ok: tuned(validate=ok).predict(TABLE, max_error=0.4),
     "Add reasons=3": lambda ok: tuned().predict_frame(TABLE, toward=1, reasons=3 * ok),
-    "a few ranges": lambda ok: train().evaluate(
+    "a few groups": lambda ok: train().evaluate(
         TABLE.assign(n=np.arange(120) // (40 if ok else 1)), by="n"
     ),
     "Train a tuned model": lambda ok: train(classic=not ok).scorecard(),

@@ -150,7 +150,8 @@ def _opened(
     }
     with use_threads(n_jobs):
         if scheduler is None and not is_dask_frame(source):
-            yield LocalData(source=open_source(source, reading, target), **shared), request
+            ignored = [name for name, kind in request.settings.columns.items() if kind == "ignore"]
+            yield LocalData(source=open_source(source, reading, target, ignored), **shared), request
             return
         from pusu.distributed import spread_data
 

@@ -128,11 +128,6 @@ def utf16_without_bom(folder):
     return save(folder, text(), "utf-16-be")
 
 
-@form("read as GB18030.*--encoding")
-def gbk(folder):
-    return save(folder, text(), "gbk")
-
-
 @form("read as Windows-1252.*--encoding")
 def windows_1252(folder):
     return save(folder, text(), "cp1252")

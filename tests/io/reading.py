@@ -8,6 +8,7 @@ from pusu.core.batch import Coded
 from pusu.core.schema import Schema
 from pusu.errors import PusuWarning
 from pusu.io import ReadOptions, Table, open_source
+from pusu.io.cells import encode
 from pusu.kernels import Strings
 from pusu.preprocessing import (
     ParseDiagnostics,
@@ -48,6 +49,10 @@ def as_list(values):
     if isinstance(values, Strings):
         return values.tolist()
     return [None if value != value else value for value in values.tolist()]
+
+
+def raw_cells(table, name):
+    return as_list(encode(table.cells(name)))
 
 
 def features_of(tables, schema, diagnostics=None):

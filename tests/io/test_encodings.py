@@ -1,52 +1,82 @@
+import numpy as np
 import pytest
 
-from pusu.errors import DataError
+import pusu
+from pusu.errors import DataError, PusuWarning
 from tests.io.reading import learn
 
-WESTERN = ["Köln", "São", "it’s", "Málaga", "Größe", "coração", "£5", "été"]
-WESTERN += ["20°C", "68 °F", "N°5", "€40", "5\u00a0€", "Öl", "déjà vu", "m²", "Ringtone¡"]
-CHINESE = ["北京", "男", "青绿", "乌黑", "非常好", "蜷缩"]
+SENTENCES = {
+    "cp1252": (
+        "Windows-1252",
+        ["La livraison était très rapide", "Die Größe paßt überhaupt nicht"],
+    ),
+    "cp1250": ("Windows-1250", ["Przesyłka dotarła późno", "Dziękuję za szybką obsługę"]),
+    "cp1251": ("Windows-1251", ["Доставка была быстрой", "Товар пришёл повреждённым"]),
+    "gbk": ("GB18030", ["送餐太慢了，菜都凉了", "味道很好，下次还会再点"]),
+    "big5": ("Big5", ["送貨速度很快，謝謝", "這個產品的品質不好"]),
+    "cp932": ("Shift JIS", ["お支払いが遅れています", "カードを再発行しました"]),
+    "cp949": ("CP949", ["배송이 정말 빨랐습니다", "제품이 마음에 들지 않아요"]),
+}
 
 
-def cities(path, **options):
-    found = learn(path, kinds={"city": "text"}, **options)
-    return found.features["city"], found.notices
+def table(cells):
+    return "y,note\n" + "".join(f"{'ab'[at % 2]},{cell}\n" for at, cell in enumerate(cells))
 
 
-@pytest.mark.parametrize("rows", [1, 30])
-@pytest.mark.parametrize("other", ["1", "delivered to London Road on Monday"])
-@pytest.mark.parametrize(
-    ("word", "encoding"), [*((w, "cp1252") for w in WESTERN), *((w, "gbk") for w in CHINESE)]
-)
-def test_one_word_tells_the_encoding(word, encoding, other, rows, saved):
-    found, said = cities(saved("x,city\n" + f"{other},{word}\n" * rows, encoding))
-    assert found == [word] * rows
-    assert ("GB18030" if encoding == "gbk" else "Windows-1252") in said
+def notes(path, **options):
+    found = learn(path, "y", {"note": "text"}, **options)
+    return found.features["note"], found.notices
+
+
+@pytest.mark.parametrize("encoding", SENTENCES)
+def test_a_code_page_is_read_and_announced(encoding, saved):
+    name, cells = SENTENCES[encoding]
+    found, said = notes(saved(table(cells * 10), encoding))
+    assert found == cells * 10
+    assert name in said
+    assert "--encoding" in said
+
+
+@pytest.mark.parametrize("word", ["20°C", "€40", "5\u00a0€", "déjà vu", "乌黑", "男", "😀"])
+def test_one_word_of_utf8_is_no_other_encoding(word, saved):
+    cells = ["London"] * 50 + [word]
+    assert notes(saved(table(cells))) == (cells, "")
+
+
+@pytest.mark.parametrize(("word", "encoding"), [("£5", "cp1252"), ("男", "gbk"), ("ż", "cp1250")])
+def test_too_little_to_guess_from_is_left_to_the_option(word, encoding, saved):
+    path = saved(table([word] * 30), encoding)
+    assert "give --encoding" in notes(path)[1]
+    assert notes(path, encoding=encoding) == ([word] * 30, "")
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-32", "utf-16-le", "utf-16-be"])
-@pytest.mark.parametrize("shift", ["", "x"])
-def test_wide_text_is_read_wherever_its_head_ends(encoding, shift, saved):
-    cells = [shift + "a", *["😀😀😀😀😀 ok"] * 500]
-    assert cities(saved("x,city\n" + "".join(f"1,{c}\n" for c in cells), encoding))[0] == cells
+def test_wide_text_is_read(encoding, saved):
+    cells = ["a", *["😀😀 ok then"] * 500]
+    assert notes(saved(table(cells), encoding)) == (cells, "")
 
 
-@pytest.mark.usefixtures("small_blocks")
-def test_one_file_has_one_encoding(saved):
-    """The first line alone is sound GB18030."""
-    found, said = cities(saved("x,city\n1,pay å£1\n" + "2,Paris\n" * 40_000 + "3,café\n", "cp1252"))
-    assert (found[0], found[-1]) == ("pay å£1", "café")
-    assert "Windows-1252" in said
-    assert "GB18030" not in said
+def test_a_first_accent_may_come_late(saved, monkeypatch):
+    cells = ["Paris"] * 40_000 + ["un café très fort"]
+    path = saved(table(cells), "cp1252")
+    assert notes(path)[0] == cells
+    monkeypatch.setattr("pusu.io.files.decoding._EVIDENCE_BYTES", 1000)
+    with pytest.raises(DataError, match=r"line 40002: the text is not valid UTF-8.*--encoding"):
+        notes(path)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "gbk"])
-def test_a_damaged_spot_is_not_hidden_by_another_encoding(encoding, saved):
-    with pytest.raises(DataError, match="line 1202: the text is not valid"):
-        learn(saved(("x,city\n" + "1,北京很好\n" * 1200).encode(encoding) + b"2,\xb1\n"))
+def test_the_encoding_that_was_given_is_remembered(saved, tmp_path):
+    path = saved(table(["男", "女"] * 20), "gbk")
+    pusu.train(path, "y", classic=True, encoding="gbk").save(tmp_path / "m.pusu")
+    model = pusu.load(tmp_path / "m.pusu")
+    for later in (path, saved(table(["男", "女"]), name="utf8.csv")):
+        assert model.predict(later)[:2].tolist() == ["a", "b"]
 
 
-def test_early_damage_does_not_make_chinese_western(saved):
-    rows = ("1,送餐太慢了，等了两个小时，菜都凉了\n2,味道很好，下次还会再点\n" * 20).encode("gbk")
-    with pytest.raises(DataError, match=r"line 2: the text is not valid .* --encoding"):
-        learn(saved(b"x,city\n2,\xb1\n" + rows))
+def test_the_encoding_that_was_guessed_serves_a_file_too_short_to_tell(saved):
+    cells = ["男", "女"] * 9 + SENTENCES["gbk"][1] * 9
+    with pytest.warns(PusuWarning, match="GB18030"):
+        model = pusu.train(saved(table(cells), "gbk"), "y", columns={"note": "category"})
+    with pytest.warns(PusuWarning, match="GB18030 .GBK., which gives '男'"):
+        found = model.predict_proba(saved(table(["男"] * 30), "gbk"))
+    np.testing.assert_array_equal(found, model.predict_proba({"note": ["男"] * 30}))

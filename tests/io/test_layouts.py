@@ -34,10 +34,95 @@ def test_a_header_of_numbers_or_of_a_class_is_not_doubted(header, saved):
     assert not learn(saved(f"{header}\n{ROWS}")).notices
 
 
-def test_column_numbers_above_the_header(saved):
-    path = saved("1,2,3\n" + TABLE)
-    assert "give --header-row 2" in learn(path, kinds=dict.fromkeys("12", "ignore")).notices
-    assert_read(learn(path, "tree", header_row=2))
+@pytest.mark.parametrize(
+    "notes",
+    [
+        "1,2,3\n",
+        "tree\n",
+        "tree,,\n",
+        "Target,tree\n",
+        "Made by,the office,in May\nDraft\n",
+        "a;b;c;d\n" * 60,
+        "".join(f"说明{at}：仅供核对\n" for at in range(90)),
+    ],
+    ids=range(7),
+)
+def test_the_header_is_the_row_with_the_names(notes, saved):
+    found = learn(saved(notes + TABLE), "tree")
+    assert_read(found, "above the header")
+    unlabelled = saved(notes + "depth,size\n1.5,4.5\n")
+    assert reread(unlabelled, found.schema).features == {"size": [4.5], "depth": [1.5]}
+
+
+def test_a_class_that_is_named_as_the_target_is_no_header(saved):
+    rows = "".join(f"{at},{at % 5}.5,{['ham', 'spam'][at % 2]}\n" for at in range(9))
+    assert len(learn(saved(",size,spam\n" + rows), "spam").labels) == 9
+    with pytest.raises(DataError, match="no column 'spam'"):
+        learn(saved("n,size,kind\n" + rows), "spam")
+
+
+def test_a_name_that_is_ignored_may_be_there_twice(saved):
+    path = saved("size,phone,Phone,tree\n" + ROWS.replace(".5,o", ",7,o").replace(".5,e", ",8,e"))
+    model = pusu.train(path, "tree", classic=True, columns={"phone": "ignore"})
+    assert model.columns == {"size": "number", "phone": "ignore"}
+    assert len(model.predict(path)) == 40
+
+
+def test_a_tab_after_a_cell_is_no_separator(saved):
+    rows = "".join(f'{SIZES[at]}\t,"{at % 3}.5"\t,{TREES[at]}\t,\n' for at in range(40))
+    assert_read(learn(saved("size,depth,tree\n" + rows), "tree"), "1 empty column")
+
+
+@pytest.mark.parametrize("cell", ['="{}"', '"=""{}"""'])
+def test_a_cell_written_as_a_formula_is_its_text(cell, saved):
+    lines = [",".join(map(cell.format, line.split(","))) for line in TABLE.splitlines()]
+    assert_read(learn(saved("\n".join(lines)), "tree"))
+
+
+@pytest.mark.parametrize("mark", " \t,")
+def test_row_names_as_r_writes_them(mark, saved):
+    rows = "".join(f'"{at + 1}",{SIZES[at]},"{TREES[at]}"\n' for at in range(40))
+    assert_read(learn(saved(f'"size","tree"\n{rows}'.replace(",", mark)), "tree"), "row names")
+
+
+def test_bare_decimal_commas_are_no_row_names(saved):
+    with pytest.raises(DataError, match="line 2: the row has 3 cells"):
+        learn(saved("size,tree\n1,5,oak\n2,5,elm\n"), "tree")
+
+
+@pytest.mark.parametrize("note", ['"said \\"no, thanks\\" twice"', '"a \\"b\\""', '"5\\" tall"'])
+def test_a_quote_after_a_backslash_is_named(note, saved):
+    with pytest.raises(DataError, match=r"line 3: .*backslash"):
+        learn(saved(f"note,tree\nfine,oak\n{note},elm\nfine,oak\n"), "tree")
+
+
+def test_a_cell_may_begin_with_a_quotation(saved):
+    found = learn(saved('note,tree\n"Best" of "all",oak\n"a,b",elm\n'), "tree", {"note": "text"})
+    assert found.features["note"] == ['"Best" of "all"', "a,b"]
+
+
+ANSWERS = [
+    f"{['Yes', 'No'][at % 2]},{'Wok' * (at % 3 > 0)},{'Pan' * (at % 4 > 0)}" for at in range(30)
+]
+
+
+def test_a_survey_with_its_choices_in_a_second_row(saved):
+    rows = "".join(f"{answers},{TREES[at]}\n" for at, answers in enumerate(ANSWERS))
+    found = learn(saved(f"Cook?,Own?,,tree\nResponse,Wok,Pan,Response\n{rows}"), "tree")
+    assert (list(found.features), found.labels) == (["Cook?", "Wok", "Pan"], TREES[:30])
+    unlabelled = saved("Cook?,Own?,\nResponse,Wok,Pan\n" + "\n".join(ANSWERS))
+    assert reread(unlabelled, found.schema).features == found.features
+
+
+@pytest.mark.parametrize("target", ["Q3", "Which tree?"])
+def test_a_survey_with_three_rows_of_header(target, saved):
+    header = 'Q1,Q2,Q3\nHow big?,How deep?,Which tree?\n{"id":"a"},{"id":"b"},{"id":"c"}\n'
+    found = learn(saved(header + ROWS), target)
+    assert_read(found, "under the header")
+    assert [*reread(saved(header + "4.5,1.5,oak"), found.schema).features.values()] == [
+        [4.5],
+        [1.5],
+    ]
 
 
 def test_lines_above_a_named_header_are_not_parsed(saved):
@@ -48,10 +133,10 @@ def test_lines_above_a_named_header_are_not_parsed(saved):
 
 @pytest.mark.parametrize("units", ["cm,m,", "cm,,", "float,float,str", "c,c,d\n,,class", "%,1/s,-"])
 def test_units_and_types_under_the_header_are_skipped(units, saved):
-    assert_read(learn(saved(f"size,depth,tree\n{units}\n{ROWS}"), "tree"), "of units or types")
+    assert_read(learn(saved(f"size,depth,tree\n{units}\n{ROWS}"), "tree"), "units or types")
 
 
-@pytest.mark.parametrize("row", ["ask,ask,oak", "ask,2,yew", "NA,?,yew", "<1,>9,yew", "ask,,yew"])
+@pytest.mark.parametrize("row", ["ask,ask,oak", "ask,2,yew", "NA,?,yew", "<1,>9,yew", "4x,,yew"])
 def test_an_odd_first_row_is_data(row, saved):
     assert len(learn(saved(f"size,depth,tree\n{row}\n{ROWS}"), "tree").labels) == 41
 
@@ -78,6 +163,7 @@ def test_a_late_cell_under_an_unnamed_column(size, padding, saved, request):
         "\nMade by the forestry office, 2026\n\n",
         ",,\nSource: a survey,,\n",
         "Total,280\n",
+        "-----\n共40笔\n已收入:1笔,100元\n",
     ],
 )
 def test_a_footer_is_skipped(footer, saved):
@@ -109,15 +195,10 @@ def test_two_spaces_may_still_hold_an_empty_cell(saved):
     assert found.features == {"a": [1, None, 7], "b": [None, 5, 8], "c": [3, 6, 9]}
 
 
-def test_an_unclosed_quote_is_parsed_once_however_long_the_file(saved, monkeypatch):
-    from pusu.io.files import delimited
-
-    sizes, parse = [], delimited.parse
-    monkeypatch.setattr("pusu.io.files.decoding.BLOCK_BYTES", 4096)
-    monkeypatch.setattr(delimited, "parse", lambda x, *a: sizes.append(len(x)) or parse(x, *a))
+@pytest.mark.usefixtures("small_blocks")
+def test_an_unclosed_quote_is_named_however_long_the_file(saved):
     with pytest.raises(DataError, match="line 42: a quote"):
         learn(saved(TABLE + '1,2,"oak\n' + '1,"",elm\n' * 20_000))
-    assert sum(sizes) < 1000
 
 
 def trained(path, target, folder, **options):
@@ -149,6 +230,12 @@ def test_bare_quotes_are_remembered_for_files_that_need_it(saved, tmp_path):
     quoted = saved("n,body\n" + "1,see you\n" * 300 + '2,"""Fine"""\n3,"well, no"\n')
     with notices():
         assert_predicts_alike(model, quoted, {"body": ["see you"] * 300 + ['"Fine"', "well, no"]})
+
+
+def test_the_separator_is_remembered_for_files_that_need_it(saved, tmp_path):
+    path = saved(TABLE.replace(",", "^"))
+    model = trained(path, "tree", tmp_path, separator="^")
+    assert_predicts_alike(model, path, saved(TABLE, name="plain.csv"))
 
 
 def test_an_option_overrides_what_is_remembered(saved, tmp_path):

@@ -15,7 +15,7 @@ from polars.testing import assert_frame_equal
 from pusu.errors import DataError, FileError
 from pusu.io import as_table, open_source, open_writer
 from tests.io.customers import ROWS, frame
-from tests.io.reading import learn
+from tests.io.reading import learn, raw_cells
 
 each_format = pytest.mark.parametrize(
     "name", ["a.csv", "a.tsv.gz", "a.jsonl", "a.parquet", "a.xlsx"]
@@ -142,9 +142,11 @@ def test_kept_columns_are_written_as_they_came(name, tmp_path):
         assert_frame_equal(pl.read_parquet(tmp_path / name), given.drop("x"))
         return
     found = next(open_source(tmp_path / name).tables())
-    assert all(list(found.cells(key)) == texts for key, (_, texts) in KEPT.items() if texts)
-    assert datetime.fromisoformat(found.cells("at")[0]).isoformat() == "2026-01-05T09:00:00+09:00"
-    assert list(found.cells("tags")) == ["[1, 2]", "[]"]
+    assert all(raw_cells(found, key) == texts for key, (_, texts) in KEPT.items() if texts)
+    assert (
+        datetime.fromisoformat(raw_cells(found, "at")[0]).isoformat() == "2026-01-05T09:00:00+09:00"
+    )
+    assert raw_cells(found, "tags") == ["[1, 2]", "[]"]
 
 
 def test_a_kept_categorical_is_escaped(tmp_path):

@@ -29,11 +29,11 @@ def said(data, target=None, **options):
     [
         (ROWS, None, "--header-row 0", {"header_row": 0}),
         ("1,1,p\n" + ROWS[10:], None, "--header-row 0", {"header_row": 0}),
-        ("1,2,3\n" + TABLE, None, "--header-row 2", {"header_row": 2}),
+        ("Trees,in,May\n" + TABLE, None, "--header-row", {"header_row": 2}),
         (TABLE.replace("0.5,0.5,p", "ask,ask,r"), "y", "--header-row 1", {"header_row": 1}),
         (TABLE.replace("q", '"q', 1), "y", "--no-quotes", {"no_quotes": True}),
         (TABLE.replace(",q", ',"', 2), "y", "--no-quotes", {"no_quotes": True}),
-        (TABLE.replace(",", " "), "y", "--separator space", {"separator": "space"}),
+        (TABLE.replace(",", "^"), "y", "--separator", {"separator": "^"}),
         (TABLE.replace("a,b", "ab,AB"), "y", "--keep-case", {"keep_case": True}),
         (TABLE.replace("q", "ż").encode("cp1250"), "y", "--encoding", {"encoding": "cp1250"}),
     ],

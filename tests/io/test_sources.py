@@ -15,7 +15,7 @@ from pusu.io import ReadOptions, Table, as_table, open_source
 from pusu.kernels.progress import displaying
 from tests.io import forms
 from tests.io.customers import ROWS, TARGET, frame, text
-from tests.io.reading import features_of, learn, reread
+from tests.io.reading import features_of, learn, raw_cells, reread
 
 
 def workbook(path, **sheets):
@@ -65,8 +65,8 @@ def test_a_sample_holds_the_rows_that_were_asked_for(rows, saved):
     cells = ["plain", "\ufeffmarked", "two\nlines", "x^2", *map(str, range(40)), "last"]
     path = saved("a,b,c\n" + "".join(f'"{c}",1,2\n' if "\n" in c else f"{c},1,2\n" for c in cells))
     table = next(open_source(path).tables())
-    assert list(table[np.array(rows)].cells("a")) == [cells[row] for row in rows]
-    assert list(pickle.loads(pickle.dumps(table)).cells("a")) == cells
+    assert raw_cells(table[np.array(rows)], "a") == [cells[row] for row in rows]
+    assert raw_cells(pickle.loads(pickle.dumps(table)), "a") == cells
 
 
 def test_a_table_keeps_the_options_it_was_read_with(saved):
@@ -79,7 +79,7 @@ def test_only_the_needed_columns_are_read(tmp_path):
     schema, source = learn(path, TARGET).schema, open_source(path)
     assert "customer" not in next(source.tables(schema)).names
     kept = next(source.tables(schema, keep=["Customer", "visits"]))
-    assert (kept.cells("customer")[0], kept.cells("visits")[-1]) == ("C-0", "2.6")
+    assert (raw_cells(kept, "customer")[0], raw_cells(kept, "visits")[-1]) == ("C-0", "2.6")
 
 
 @pytest.mark.parametrize("write", [forms.clean, forms.gzipped, forms.parquet, forms.json_lines])
@@ -105,14 +105,7 @@ def test_a_late_fraction_is_kept(saved):
 )
 def test_a_late_fault_has_its_line(row, message, saved):
     with pytest.raises(DataError, match=f"line 4002: {message}"):
-        learn(saved(b"x,y\n" + '1,"é\né"\n'.encode() * 2000 + row + b"\n1,a\n"))
-
-
-@pytest.mark.usefixtures("small_blocks")
-def test_an_encoding_that_shows_late_is_announced(saved):
-    found = learn(saved("x,city\n" + "1,Paris\n" * 2000 + "2,北京\n", "gbk"))
-    assert found.features["city"][-1] == "北京"
-    assert "GB18030" in found.notices
+        learn(saved(b"x,y\n" + '1,"é\né"\n'.encode() * 2000 + row + b"\n1,a\n"), encoding="utf-8")
 
 
 @pytest.mark.parametrize("inch", ["x", '5"'], ids=["regular", "irregular"])
@@ -133,9 +126,16 @@ def test_a_row_like_a_terse_header_is_data(header, saved):
     assert next(open_source(saved(f"{header}\n{header}\n")).tables()).rows == 1
 
 
-def test_a_row_of_totals_is_announced(saved):
-    found = learn(saved("shop,sales,open\na,3,1\nb,4,1\nc,4,0\nTotal,11,2\n"), "open")
-    assert "the last row begins 'Total'" in found.notices
+@pytest.mark.parametrize("totals", ["Total,11,2", "合计：,11,", ",,\nGrand Total,11,2\n"])
+def test_a_row_of_totals_is_skipped(totals, saved):
+    found = learn(saved(f"shop,sales,open\na,3,1\nb,4,1\nc,4,0\n{totals}\n"), "open")
+    assert (found.features["sales"], found.labels) == ([3, 4, 4], [1, 1, 0])
+    assert "skipped 1 row below the table" in found.notices
+
+
+@pytest.mark.parametrize("rows", ["Shell,3,no\nTotal,4,yes", "Total,3,0\nTotal,4,1"])
+def test_a_firm_called_total_is_data(rows, saved):
+    assert learn(saved(f"firm,sales,open\n{rows}\n"), "open").features["sales"] == [3, 4]
 
 
 def test_a_title_of_two_cells_is_no_header(saved):

@@ -1,7 +1,7 @@
 import struct
 import sys
 import zipfile
-from datetime import date
+from datetime import date, datetime, time, timedelta
 
 import openpyxl
 import pytest
@@ -17,8 +17,8 @@ ABOUT = [["field", "meaning"], ["x", "a size"], ["y", "the class"]]
 
 @pytest.fixture
 def workbook(tmp_path):
-    def write(cells=(), **sheets):
-        """`cells` are added to the last sheet."""
+    def write(cells=(), merged=(), **sheets):
+        """`cells` are added to the last sheet, and its `merged` ranges merged."""
         book = openpyxl.Workbook()
         book.remove(book.active)
         for name, rows in sheets.items():
@@ -27,6 +27,8 @@ def workbook(tmp_path):
                 sheet.append(row)
         for place, value in dict(cells).items():
             sheet[place] = value
+        for cells in merged:
+            sheet.merge_cells(cells)
         book.save(tmp_path / "a.xlsx")
         return tmp_path / "a.xlsx"
 
@@ -63,7 +65,7 @@ def test_a_sheet_is_laid_out_as_a_text_file_is(rows, options, last, workbook):
         learn(workbook({f"B{last}": "1,234"}, Rows=rows), **options)
 
 
-@pytest.mark.parametrize("error", ["#SPILL!", "#CALC!", "#DIV/0!"])
+@pytest.mark.parametrize("error", ["#NAME?", "#SPILL!", "#CALC!", "#DIV/0!"])
 def test_any_error_value_is_missing(error, workbook, monkeypatch):
     monkeypatch.setattr("openpyxl.cell.cell.ERROR_CODES", [error])
     path = workbook({"A2": error}, Rows=TABLE)
@@ -74,7 +76,7 @@ def test_any_error_value_is_missing(error, workbook, monkeypatch):
 
 def test_a_far_cell_is_refused_before_the_sheet_is_loaded(workbook):
     path = workbook({"XFD20000": "stray"}, Good=TABLE, Bad=TABLE)
-    with pytest.raises(DataError, match="'Bad' reaches to row 20,000 and column XFD"):
+    with pytest.raises(DataError, match="past the limit of 20,000,000 cells"):
         learn(path, "y", sheet="Bad")
     assert learn(path, "y").features["x"] == SIZES
 
@@ -89,7 +91,7 @@ def test_a_far_cell_that_is_only_formatted_does_no_harm(workbook):
 def test_the_limit_on_cells(workbook, monkeypatch):
     monkeypatch.setattr("pusu.io.files.excel.MAX_SHEET_CELLS", 63)
     assert learn(workbook(Rows=TABLE)).features["x"] == SIZES
-    with pytest.raises(DataError, match=r"66 cells\. The limit is 63"):
+    with pytest.raises(DataError, match="past the limit of 63 cells"):
         learn(workbook(Rows=[*TABLE, ROWS[0]]))
 
 
@@ -180,3 +182,65 @@ def test_types_stay_with_their_columns_wherever_the_table_begins(workbook):
     )
     assert found.features["x"] == SIZES
     assert found.features["tiny"][:2] == [1e-12, None]
+
+
+def test_a_cell_merged_down_is_the_value_of_each_row(workbook):
+    rows = [[None, "shop", "y"], *([None, f"s{at // 5}", "pq"[at % 2]] for at in range(20))]
+    found = learn(workbook(merged=[f"B{at}:B{at + 4}" for at in (2, 7, 12, 17)], Rows=rows), "y")
+    assert found.features == {"shop": [f"s{at // 5}" for at in range(20)]}
+    assert "4 merged cells" in found.notices
+
+
+def test_a_merged_heading_gives_way_to_the_names_under_it(workbook):
+    rows = [["Trees in May"], ["Measures", None, "y"], ["x", "n"], *ROWS]
+    found = learn(workbook(merged=["A1:C1", "A2:B2", "C2:C3"], Rows=rows), "y")
+    assert (found.features["x"], list(found.features)) == (SIZES, ["x", "n"])
+
+
+def test_the_second_column_of_a_name_is_numbered(workbook):
+    path = workbook(Rows=[["x", "x", "y"], *ROWS])
+    found = learn(path, "y")
+    assert found.features == {"x": SIZES, "x 2": [row[1] for row in ROWS]}
+    assert "'x 2'" in found.notices
+    assert reread(path, found.schema).features == found.features
+    with pytest.raises(DataError, match="two columns are named 'x'"):
+        reread(path, learn({"x": SIZES}).schema)
+    with pytest.raises(DataError, match="two columns are named 'y'"):
+        learn(workbook(Rows=[["x", "y", "y"], *ROWS]), "y")
+
+
+def in_a_column(workbook, cells):
+    return workbook(Rows=[["x", "y"], *([cell, "pq"[at % 2]] for at, cell in enumerate(cells))])
+
+
+DAYS = [date(2023, 1, 1) + timedelta(17 * at) for at in range(30)]
+
+
+def test_time_cells_are_times_of_day(workbook):
+    assert learn(in_a_column(workbook, [time(18, 30), time(0)]), "y").features == {"x": [18.5, 0]}
+
+
+def test_a_model_of_times_in_1899_goes_on_reading_them(workbook):
+    """Models of format 2 took time cells for such dates."""
+    trained = learn({"x": [datetime(1899, 12, 31, 18, 30)]})
+    assert (
+        reread(in_a_column(workbook, [time(18, 30)]), trained.schema).features == trained.features
+    )
+
+
+def test_dates_that_lost_their_format_are_dates(workbook):
+    expected = learn({"x": DAYS})
+    serials = [(day - date(1899, 12, 30)).days for day in DAYS]
+    assert learn(in_a_column(workbook, DAYS[:9] + serials[9:]), "y").features == expected.features
+    assert reread(in_a_column(workbook, serials), expected.schema).features == expected.features
+    assert learn(in_a_column(workbook, DAYS[:1] + serials[1:]), "y").kinds == {"x": "number"}
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%Y"])
+def test_dates_that_a_spreadsheet_half_swapped_are_swapped_back(form, workbook):
+    cells = [f"{d:{form}}" if d.day > 12 else date(d.year, d.day, d.month) for d in DAYS]
+    found = learn(in_a_column(workbook, cells), "y")
+    assert found.features == learn({"x": DAYS}).features
+    assert "in 'x', the dates after the 12th are text" in found.notices
+    some_typed = [f"{day:{form}}" if at % 2 else day for at, day in enumerate(DAYS)]
+    assert learn(in_a_column(workbook, some_typed), "y").features == found.features

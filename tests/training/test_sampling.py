@@ -33,7 +33,7 @@ def test_the_sample_is_even_and_does_not_depend_on_batches():
     whole, batched = sample_of(table, 20_000), sample_of(table, 700)
     assert sorted(whole.rows.keys) == sorted(batched.rows.keys)
     assert whole.label_counts == batched.label_counts
-    assert np.median(batched.rows.table.cells("tenure")) == pytest.approx(
+    assert np.median(batched.rows.table.cells("tenure").values) == pytest.approx(
         table["tenure"].median(), rel=0.1
     )
 

@@ -63,7 +63,11 @@ class Column:
     thousands: bool = False  # the other mark is known to group digits, as in 1,234
     percent: bool = False  # written as 12%, and read as 0.12
     digits: int = 0  # the width of zero-padded codes, to restore zeros that were dropped
-    date_order: str = ""  # "dmy", "mdy", or empty where no date needed it
+    symbol: str = ""  # the unit or currency that is written beside the numbers, as in 90 min
+    date_order: str = ""  # "dmy", "mdy", "ymd", or empty where no date needed it
+    last_year: int = 0  # of the hundred that a year of two digits can stand for
+    utc_offset: int | None = None  # in minutes, where training's times named a zone
+    local_times: bool = False  # training had times of day, and they named no zone
     has_time: bool = False
     unit: Literal["", "hours", "seconds"] = ""  # a number that is a time of day, or a duration
     moments: bool = False  # categories that are times: in UTC, and a period by its start
@@ -102,6 +106,9 @@ class Schema:
     weight: str | None = None
     spelled_labels: bool = False  # they came from a text file, so their spelling and type may vary
     # How the training file was laid out, for files that need the same.
+    encoding: str | None = None  # where it was not Unicode
+    encoding_guessed: bool = False
+    separator: str | None = None
     header_row: int | None = None
     no_quotes: bool = False
     sheet: str | None = None

@@ -20,7 +20,9 @@ TRUTH_WORDS = {
 
 # What word processors and web pages put in place of a space and an apostrophe.
 TYPOGRAPHIC = {"\u00a0": " ", "\u202f": " ", "‘": "'", "’": "'"}
-_TO_PLAIN = str.maketrans(TYPOGRAPHIC)
+# What Chinese and Japanese keyboards type in place of ASCII: ｇｏｏｄ.
+FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3000: ord(" ")}
+_TO_PLAIN: dict[int, Any] = {**str.maketrans(TYPOGRAPHIC), **FULL_WIDTH}
 
 
 def spell(value: object) -> str:
@@ -64,10 +66,24 @@ def by_key(bins: Mapping[str, int], keep_case: bool = False) -> dict[str, int]:
 def _retyped(key: str) -> str | None:
     """Spell true as 1, a 32-bit float as a 64-bit one, and the reverse."""
     if _PLAIN_NUMBER.fullmatch(key) and len(key) < 30:
-        single = np.float32(key)
-        short, long = spell(float(str(single))), spell(float(single))
-        return {short: long, long: short}.get(key)
+        return spell(same_numbers(float(key))[-1])
     return TRUTH_AND_DIGIT.get(key)
+
+
+def same_numbers(code: float) -> tuple[float, ...]:
+    """Return a code, and after it the number that it is in a float of the other width, if any.
+
+    -99.9 in 32 bits is -99.9000015258789 in 64, and both are the same code. Whole numbers have no
+    second form: 99,999,999 in 32 bits is 100,000,000, which may be a true value.
+    """
+    if float(code).is_integer() or not np.isfinite(code):
+        return (code,)
+    single = np.float32(code)
+    short = float(str(single))
+    widened = float(single)
+    if short == widened or code not in (short, widened):
+        return (code,)
+    return (short, widened) if code == short else (widened, short)
 
 
 class Typed(dict[str, float]):

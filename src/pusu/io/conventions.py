@@ -58,6 +58,18 @@ def na_notice(names: Sequence[str]) -> str:
     )
 
 
+def short_year_notice(name: str, year_first: bool) -> str:
+    if year_first:
+        return (
+            f"The dates in {name!r} are read year first. If they end in the year, give "
+            "--date-order dmy or mdy, or write the year in four digits."
+        )
+    return (
+        f"The dates in {name!r} are read with the year last. If they begin with the year, give "
+        "--date-order ymd, or write the year in four digits."
+    )
+
+
 def known_decimal(column: Column, origin: Origin) -> str:
     """Return the mark that an option, the file or training settles; empty if none does."""
     # Semicolons go with decimal commas, so 1.234 between them is no reason to doubt training.
@@ -69,7 +81,8 @@ def known_decimal(column: Column, origin: Origin) -> str:
 def assumed_convention(value: Any, column: Column, origin: Origin) -> str:
     """Return the convention for one cell that reads two ways; empty if nothing settles it."""
     if column.kind == "date":
-        return origin.options.date_order or origin.date_order or column.date_order
+        orders = (origin.options.date_order, origin.date_order, column.date_order)
+        return next((order for order in orders if order in Dated.conventions), "")
     if known := known_decimal(column, origin):
         return known
     # A lone mark is a decimal mark if it is a point, or if it was one in training.
@@ -81,10 +94,11 @@ def assumed_convention(value: Any, column: Column, origin: Origin) -> str:
 def ambiguity_error(value: Any, reading: TwoWays, name: str, place: str) -> DataError:
     opening = f"{place}: column {name!r} holds {shown(value)}"
     if isinstance(reading, Dated):
+        year = "with ymd if it is the year, " * reading.short_year
         return DataError(
             f"{opening}, and nothing in training tells the day from the month. Say which comes "
             "first with --date-order dmy or --date-order mdy (date_order= in Python's train), "
-            "or write the year first."
+            f"{year}or write the year first, in four digits."
         )
     return DataError(
         f"{opening}, which may be {reading.first:g} or {reading.second:g}, and nothing in "

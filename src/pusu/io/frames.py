@@ -8,17 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from pusu.core.batch import Coded
-from pusu.core.parsing.values import plain
 from pusu.core.schema import Positions
 from pusu.core.wording import counted, shown
 from pusu.errors import DataError, DataTypeError
-from pusu.io.cells import Cells, is_array, is_arrow, objects
-from pusu.io.names import check_names
+from pusu.io.cells import Cells, encode, objects
+from pusu.io.names import check_names, flattened
 from pusu.io.series import (
+    array_of_list,
     as_cells,
     cells_of_array,
-    cells_of_list,
     is_pandas,
     is_series,
     refuse_complex,
@@ -36,7 +34,7 @@ _RESHAPE = (
 
 
 def is_dask_frame(table: Any) -> bool:
-    return hasattr(table, "__dask_graph__") and hasattr(table, "columns")
+    return hasattr(type(table), "__dask_graph__") and hasattr(table, "columns")
 
 
 def as_table(data: Any) -> Table:
@@ -62,9 +60,9 @@ def as_table(data: Any) -> Table:
 def _of_other(data: Any) -> Table:
     import narwhals as nw
 
-    if hasattr(data, "scanner"):  # a pyarrow.dataset
+    if hasattr(type(data), "scanner"):  # a pyarrow.dataset; others show columns as attributes
         data = data.to_table()
-    elif hasattr(data, "read_all"):
+    elif hasattr(type(data), "read_all"):
         data = data.read_all()
     elif type(data).__name__ == "RecordBatch":
         return _of_columns(zip(data.schema.names, data.columns, strict=True), len(data))
@@ -160,18 +158,18 @@ def _of_columns(items: Iterable[tuple[Any, Any]], rows: int | None = None) -> Ta
 
 
 def _of_one_column(cells: Cells) -> Table:
-    if not is_arrow(cells):
-        values = cells.values if isinstance(cells, Coded) else cells
-        first = next((value for value in values if plain(value) is not None), "")
-        if not isinstance(first, str | bytes) or is_array(cells, "biumM"):
-            _check_shape((len(cells),))
+    filled = (
+        value for at in range(0, len(cells), 100) for value in encode(cells[at : at + 100]).values
+    )
+    if not isinstance(next(filled, ""), str | bytes):
+        _check_shape((len(cells),))
     return Table(("text",), {"text": cells}, _row_numbers(len(cells)), _BARE_TEXT)
 
 
 def _of_list(rows: Sequence[Any]) -> Table:
     first = rows[0] if rows else ""
     if isinstance(first, str | bytes) or not hasattr(first, "__len__"):
-        return _of_one_column(objects(rows))
+        return _of_one_column(Cells(objects(rows)))
     for number, row in enumerate(rows, 1):
         if isinstance(first, Mapping):
             alike = isinstance(row, Mapping)
@@ -184,6 +182,8 @@ def _of_list(rows: Sequence[Any]) -> Table:
                 "Rows must be all dicts, or all lists of one length."
             )
     if isinstance(first, Mapping):
+        if dict in map(type, first.values()):
+            rows = [flattened(row) for row in rows]
         keys = dict.fromkeys(key for row in rows for key in row)
         return _of_columns(((key, [row.get(key) for row in rows]) for key in keys), len(rows))
     if all(isinstance(row, np.ndarray) and row.dtype == first.dtype for row in rows):
@@ -203,7 +203,7 @@ def _of_array(array: Array) -> Table:
         array = np.where(np.ma.getmaskarray(array), np.array(None), array.data)
     array = np.asarray(array)  # an np.matrix has no columns of one dimension
     if array.dtype.kind == "O" and all(issubclass(t, _NUMBERS) for t in set(map(type, array.flat))):
-        flat = cells_of_list(array.ravel().tolist())
+        flat = array_of_list(array.ravel().tolist())
         array = (flat.astype(float) if flat.dtype.kind == "O" else flat).reshape(array.shape)
     if array.dtype.kind in "biuf":
         return _of_matrix(array)

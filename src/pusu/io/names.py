@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
+from typing import Any
 
 from pusu.core.limits import MAX_COLUMNS
 from pusu.core.spelling import category_key
@@ -21,24 +23,40 @@ def match_names(
     wanted: Iterable[str], names: Iterable[str], keep_case: bool = False
 ) -> dict[str, str]:
     """For each wanted name that is there, its spelling among `names`."""
-    wanted, present = list(wanted), set(names)
-    found = {name: name for name in wanted if name in present}
-    if len(found) == len(wanted):
-        return found
+    wanted = list(wanted)
+    present = set(names)
+    spelled = {name: name for name in wanted if name in present}
+    if len(spelled) == len(wanted):
+        return spelled
     spare: dict[str, list[str]] = {}
-    for name in present.difference(found):
+    for name in present.difference(spelled):
         spare.setdefault(name_key(name, keep_case), []).append(name)
     for name in wanted:
-        if name not in found and len(spare.get(key := name_key(name, keep_case), ())) == 1:
-            found[name] = spare.pop(key)[0]
-    return found
+        if name not in spelled and len(spare.get(key := name_key(name, keep_case), ())) == 1:
+            spelled[name] = spare.pop(key)[0]
+    return spelled
 
 
 def find_name(name: object, names: Sequence[str], keep_case: bool = False, where: str = "") -> str:
-    found = match_names([str(name)], names, keep_case)
-    if not found:
+    spelled = match_names([str(name)], names, keep_case)
+    if not spelled:
         raise absent_error([str(name)], names, where)
-    return found[str(name)]
+    return spelled[str(name)]
+
+
+def flattened(row: Mapping[Any, Any], whole: Container[str] = (), path: str = "") -> dict[str, Any]:
+    """Return a row with a column such as "applicant.age" for each key of a nested object.
+
+    An object stays `whole` under one of those names.
+    """
+    cells = {}
+    for key, value in row.items():
+        name = f"{path}{key}"
+        if type(value) is dict and name not in whole:
+            cells |= flattened(value, whole, f"{name}.")
+        else:
+            cells[name] = value
+    return cells
 
 
 def absent_error(
@@ -49,8 +67,8 @@ def absent_error(
 
     candidates = {name.lower(): name for name in (names if spare is None else spare)[:MAX_COLUMNS]}
     nearest = get_close_matches(absent[0].lower(), candidates, n=1)
-    if len(names) == 1 and absent[0] in names[0].split():
-        hint = f"Its one column is {shown(names[0])}. If that is several, give --separator space."
+    if len(names) == 1 and absent[0] in re.split(r"\W+", names[0]):
+        hint = f"Its one column is {shown(names[0])}. If that is several, give their --separator."
     elif nearest:
         hint = f"Did you mean {shown(candidates[nearest[0]])}?"
     else:

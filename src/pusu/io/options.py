@@ -11,7 +11,8 @@ from pusu.errors import DataError
 
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "bar": "|", "space": " "}
 _DECIMALS = {".": ".", ",": ",", "point": ".", "comma": ","}
-_DATE_ORDERS = {"dmy": "dmy", "mdy": "mdy", "day-first": "dmy", "month-first": "mdy"}
+_DATE_ORDERS = {"dmy": "dmy", "mdy": "mdy", "ymd": "ymd"}
+_DATE_ORDERS |= {"day-first": "dmy", "month-first": "mdy", "year-first": "ymd"}
 
 
 @dataclass(frozen=True)
@@ -75,8 +76,8 @@ def _sheet(value: object) -> str | int:
 
 def _choice(name: str, spellings: dict[str, str], value: object) -> str:
     if str(value).lower() not in spellings:
-        first, second = dict.fromkeys(spellings.values())
-        raise DataError(f"{name} must be {first!r} or {second!r}, not {value!r}.")
+        choices = " or ".join(map(repr, dict.fromkeys(spellings.values())))
+        raise DataError(f"{name} must be {choices}, not {value!r}.")
     return spellings[str(value).lower()]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from pusu.core.batch import Coded
 from pusu.core.parsing.values import plain
 from pusu.errors import DataError
-from pusu.io.cells import Cells, Declared, encode, library_of, objects, recode
+from pusu.io.cells import Cells, concat, encode, library_of, objects, recode
 from pusu.kernels.arrays import Array, Flags
 
 # A pandas period that is stored as the number n starts at n * step + shift units after 1970.
@@ -39,30 +40,30 @@ def as_cells(column: Any) -> Cells:
     five to eight times as long to hand over a column, and so would slow every small prediction.
     """
     if isinstance(column, list | tuple | range):
-        return cells_of_list(column)
+        return Cells(array_of_list(column))
     dtype = getattr(column, "dtype", None)
     if isinstance(dtype, np.dtype) or not is_series(column):
         return cells_of_array(np.asanyarray(getattr(column, "array", column)))
     if library_of(column) == "polars":
         if (name := str(dtype)) == "String":
-            return column
+            return Cells(column)
         if name == "Float64" or (name == "Int64" and not column.null_count()):
-            return column.to_numpy()
+            return Cells(column.to_numpy())
     elif library_of(column) == "pyarrow":
         pa = sys.modules["pyarrow"]
         column = column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
         if (name := str(column.type)) in ("string", "large_string", "string_view"):
-            return column.cast(pa.large_string()) if name == "string_view" else column
+            return Cells(column.cast(pa.large_string()) if name == "string_view" else column)
     elif getattr(dtype, "storage", "").startswith("pyarrow"):
         return as_cells(getattr(column, "array", column).__arrow_array__())
     elif str(dtype).startswith("period"):
-        return np.asarray(getattr(column, "array", column).to_timestamp())
+        return Cells(np.asarray(getattr(column, "array", column).to_timestamp()))
     else:
         column = sys.modules["pandas"].Series(column, copy=False)
     return _of_series(column)
 
 
-def cells_of_list(values: Any) -> Array:
+def array_of_list(values: Any) -> Array:
     types = set(map(type, values))
     if types in ({float}, {bool}, {int}):
         array = np.array(values)
@@ -82,20 +83,20 @@ def cells_of_array(array: Array) -> Cells:
     if array.ndim != 1:
         raise DataError(f"a column must have one dimension, but this has shape {array.shape}.")
     if isinstance(array, np.ma.MaskedArray):
-        return _with_gaps(cells_of_array(array.data), np.ma.getmaskarray(array))
+        return _with_gaps(cells_of_array(array.data).values, np.ma.getmaskarray(array))
     if array.dtype.kind in "biufmM":
-        return array.astype(array.dtype.newbyteorder("="), copy=False)
-    return array.astype(object, copy=False)
+        return Cells(array.astype(array.dtype.newbyteorder("="), copy=False))
+    return Cells(array.astype(object, copy=False))
 
 
 def _with_gaps(values: Array, gaps: Flags) -> Cells:
     """Blank the flagged cells. Integers and booleans are coded, so that they keep their type."""
     if not gaps.any():
-        return values
+        return Cells(values)
     if values.dtype.kind == "f":
-        return np.where(gaps, np.nan, values)
-    coded = encode(values)
-    return Coded(np.where(gaps, np.int32(-1), coded.codes), coded.values)
+        return Cells(np.where(gaps, np.nan, values))
+    coded = encode(Cells(values))
+    return Cells(objects(coded.values), np.where(gaps, np.int32(-1), coded.codes))
 
 
 def _of_series(native: Any) -> Cells:
@@ -105,38 +106,37 @@ def _of_series(native: Any) -> Cells:
     series = nw.from_native(native, series_only=True)
     dtype = series.dtype
     if dtype in (nw.Categorical, nw.Enum):
-        coded = _categories(native)
-        return Declared(coded.codes, coded.values)
+        return Cells.of_coded(_categories(native), declared=True)
     if dtype == nw.Boolean or (dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128)):
         if not series.null_count():
-            return series.to_numpy()
+            return Cells(series.to_numpy())
         filled = series.fill_null(False if dtype == nw.Boolean else 0)
         return _with_gaps(filled.to_numpy(), series.is_null().to_numpy())
+    if getattr(dtype, "time_zone", None) and len(times := series.drop_nulls()):
+        utc_offset = times.item(0).utcoffset() // timedelta(minutes=1)
+        return Cells(series.to_numpy(), utc_offset=utc_offset)
     if dtype.is_float() or dtype in (nw.Date, nw.Datetime, nw.Duration):
         return cells_of_array(series.to_numpy())
     if frequency := _period_frequency(native):
-        return _period_starts(series.to_numpy(), frequency)
-    return cells_of_list(series.to_list())
+        return Cells(_period_starts(series.to_numpy(), frequency))
+    return as_cells(series.to_list())
 
 
 def _categories(native: Any) -> Coded:
     """Return a categorical's codes and values. Narwhals has no call that gives the codes."""
     if library_of(native) == "polars":
-        return encode(native.cast(str))
+        return encode(Cells(native.cast(str)))
     if library_of(native) == "pandas":
-        codes, values = native.array.codes, native.array.categories
-    else:
-        joined = native.cast(_large(native.type)).combine_chunks()
-        codes, values = joined.indices.fill_null(-1), joined.dictionary
-        values = as_cells(values) if _period_frequency(values) else values.to_pylist()
-    return recode(Coded(np.asarray(codes, np.int32), ()), [plain(value) for value in values])
-
-
-def _large(kind: Any) -> Any:
-    """Return a dictionary type whose chunks Arrow can join, as it cannot those of string views."""
-    pa = sys.modules["pyarrow"]
-    viewed = str(kind.value_type) == "string_view"
-    return pa.dictionary(pa.int32(), pa.large_string() if viewed else kind.value_type)
+        values = [plain(value) for value in native.array.categories]
+        return recode(Coded(np.asarray(native.array.codes, np.int32), ()), values)
+    # Chunk by chunk, because Arrow cannot join dictionaries that hold a null or string views.
+    parts = [Coded(np.empty(0, np.int32), ())]
+    for chunk in native.chunks:
+        is_periods = _period_frequency(chunk.dictionary)
+        values = as_cells(chunk.dictionary).values if is_periods else chunk.dictionary.to_pylist()
+        codes = np.asarray(chunk.indices.cast("int32").fill_null(-1))
+        parts.append(Coded(codes, [plain(value) for value in values]))
+    return concat(parts)
 
 
 def _period_frequency(native: Any) -> str | None:

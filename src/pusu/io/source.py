@@ -4,22 +4,18 @@ from __future__ import annotations
 
 import math
 import os
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from pusu.core.schema import Schema
-from pusu.core.wording import listed, shown
+from pusu.core.wording import listed
 from pusu.errors import DataError
-from pusu.io.cells import encode
 from pusu.io.files.documents import TABLE_EXTENSIONS
 from pusu.io.files.file import File, Piece, Reader, ReadRequest
-from pusu.io.files.finding import find_files, open_reader
-from pusu.io.files.header import TOTALS
+from pusu.io.files.finding import find_files
+from pusu.io.files.formats import open_reader
 from pusu.io.frames import as_table
 from pusu.io.names import absent_error, find_name, match_names
 from pusu.io.options import GUESS, ReadOptions
@@ -28,7 +24,7 @@ from pusu.kernels import one_ahead
 from pusu.kernels.progress import report
 
 SPLIT_BYTES = 32 << 20  # a smaller part of a file is not worth a worker's while
-_EXTENSIONS = (*TABLE_EXTENSIONS, ".txt", ".gz", ".eml", ".mbox")
+_EXTENSIONS = (*TABLE_EXTENSIONS, ".feather", ".arrow", ".txt", ".gz", ".eml", ".mbox")
 
 
 class Source(ABC):
@@ -62,8 +58,13 @@ class Source(ABC):
         return [self]
 
 
-def open_source(data: Any, options: ReadOptions = GUESS, target: str | None = None) -> Source:
-    """Return the rows of files or of a table. The `target` helps to find a file's table."""
+def open_source(
+    data: Any, options: ReadOptions = GUESS, target: str | None = None, ignored: Sequence[str] = ()
+) -> Source:
+    """Return the rows of files or of a table.
+
+    The `target` shows a file's header. A name that is `ignored` may be there twice.
+    """
     if isinstance(data, Source):
         return data
     paths = [data] if isinstance(data, str | os.PathLike) else data
@@ -71,7 +72,7 @@ def open_source(data: Any, options: ReadOptions = GUESS, target: str | None = No
         table = as_table(data)
         options = table.origin.options if options == GUESS else options  # it may be from a file
         return TableSource(replace(table, origin=replace(table.origin, options=options)))
-    files = find_files(paths, options)
+    files = [replace(file, ignored=tuple(ignored)) for file in find_files(paths, options)]
     if target is not None:
         files = [replace(file, target=str(target), needed=(str(target),)) for file in files]
     return FileSource([FilePart(file) for file in files])
@@ -120,16 +121,6 @@ class FilePart:
     @property
     def size(self) -> float:
         return self.file.size * (self.share[1] - self.share[0])
-
-
-def _doubt_totals(last: Table, file: File) -> None:
-    first = [value for name in last.names[:1] for value in encode(last.cells(name)).values]
-    if first and re.fullmatch(TOTALS, str(first[0]).strip(" :："), re.IGNORECASE):
-        file.tell(
-            "totals",
-            f"the last row begins {shown(first[0])}, and is read like any other. "
-            "If it sums up the rest, delete it.",
-        )
 
 
 class FileSource(Source):
@@ -187,13 +178,13 @@ class FileSource(Source):
         if schema is None or not schema.named:
             return ReadRequest(self.names, sampling=schema is None, kept=kept)
         roles = [schema.target.name, *([schema.weight] if schema.weight else [])]
-        found = match_names([*schema.names, *roles], self.names, keep_case)
+        spelled = match_names([*schema.names, *roles], self.names, keep_case)
         used = [column for column in schema.columns if column.kind != "ignore"]
-        if any(column.name not in found for column in used):
+        if any(column.name not in spelled for column in used):
             return ReadRequest(self.names)  # so that the error can suggest the nearest of them all
-        names = {found[name] for name in [*(c.name for c in used), *roles] if name in found}
+        names = {spelled[name] for name in [*(c.name for c in used), *roles] if name in spelled}
         numbers = {
-            found[c.name]: c for c in used if c.kind == "number" and found[c.name] not in kept
+            spelled[c.name]: c for c in used if c.kind == "number" and spelled[c.name] not in kept
         }
         return ReadRequest([n for n in self.names if n in names or n in kept], numbers, kept=kept)
 
@@ -215,17 +206,8 @@ class FileSource(Source):
             sampling,
             [spelled[name] for name in request.kept],
         )
-        table = None
         for table, done in one_ahead(reader.read(asked)):
             yield table if asked.names == tuple(names) else table.select(names), done
-        if (
-            table is not None
-            and table.from_text
-            and sampling
-            and not table.origin.kinds
-            and part.share[1] == 1
-        ):
-            _doubt_totals(table[np.array([table.rows - 1])], file)
 
     def split(self, parts: int) -> list[Source]:
         fair = max(sum(part.size for part in self.parts) / max(parts, 1), 1)

@@ -12,7 +12,7 @@ import numpy as np
 from pusu.core.batch import Rows
 from pusu.core.schema import Positions
 from pusu.errors import DataError
-from pusu.io.cells import Cells, concat, size_in_bytes, take
+from pusu.io.cells import Cells
 from pusu.io.names import find_name
 from pusu.io.options import GUESS, ReadOptions
 from pusu.kernels.arrays import Codes, Indices, Matrix, is_sparse
@@ -103,6 +103,7 @@ class Origin:
     name: str = ""  # of its file
     options: ReadOptions = GUESS
     from_text: bool = False
+    legacy_encoding: str | None = None  # that the file was read in, unless it is Unicode
     separator: str = ""
     decimal: str = ""  # the mark that the first rows of the file prove, if any
     date_order: str = ""  # likewise
@@ -145,7 +146,7 @@ class Table:
         if isinstance(self.columns, Deferred):
             return self.columns.nbytes
         if self.matrix is None:
-            return sum(map(size_in_bytes, self.columns.values()))
+            return sum(cells.nbytes for cells in self.columns.values())
         return int(12 * self.matrix.nnz if self.sparse else self.matrix.nbytes)
 
     def locate(self, row: int) -> str:
@@ -162,8 +163,8 @@ class Table:
             return self.columns[name]
         position = self.names.index(name) if self.named else int(name[1:])
         if self.sparse:
-            return self.matrix[:, [position]].toarray()[:, 0]
-        return self.matrix[:, position]
+            return Cells(self.matrix[:, [position]].toarray()[:, 0])
+        return Cells(self.matrix[:, position])
 
     def select(self, names: Iterable[str]) -> Table:
         found = {name: self.find(name) for name in names}
@@ -183,7 +184,7 @@ class Table:
         if few and isinstance(self.columns, Deferred):
             columns = self.columns.take(np.arange(self.rows)[rows])
         else:
-            columns = {name: take(cells, rows) for name, cells in self.columns.items()}
+            columns = {name: cells[rows] for name, cells in self.columns.items()}
         return replace(
             self,
             columns=columns,
@@ -206,13 +207,15 @@ class Table:
         if all(part.matrix is not None for part in parts):
             return replace(first, places=places, matrix=_stack([part.matrix for part in parts]))
         names = dict.fromkeys(name for part in parts for name in part.names)
-        columns = {name: concat([_cells_or_none(part, name) for part in parts]) for name in names}
+        columns = {
+            name: Cells.concat([_cells_or_none(part, name) for part in parts]) for name in names
+        }
         return Table(tuple(names) if first.named else first.names, columns, places, first.origin)
 
 
 def _cells_or_none(table: Table, name: str) -> Cells:
     present = name in (table.columns if table.matrix is None else table.names)
-    return table.cells(name) if present else np.full(table.rows, np.nan)
+    return table.cells(name) if present else Cells.blank(table.rows)
 
 
 def _stack(matrices: Sequence[Matrix]) -> Matrix:

@@ -6,11 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-import numpy as np
-
 from pusu.core.batch import Batch
 from pusu.core.schema import Column, Schema
 from pusu.errors import DataError
+from pusu.io.cells import Cells
 from pusu.io.names import absent_error, match_names
 from pusu.io.table import Table
 from pusu.kernels import map_threads, use_threads
@@ -59,7 +58,7 @@ def conform(table: Table, schema: Schema) -> Table:
     names = match_names(schema.names, table.names)
     names.update(_names_in_table(table, schema, ParseDiagnostics()))
     columns = {
-        name: table.cells(names[name]) if name in names else np.full(table.rows, np.nan)
+        name: table.cells(names[name]) if name in names else Cells.blank(table.rows)
         for name in schema.names
     }
     return Table(schema.names, columns, table.places, table.origin)

@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 import shlex
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 
 from pusu.core.schema import Column, Schema
 from pusu.core.spelling import TRUTH_AND_DIGIT, category_key
@@ -14,6 +15,7 @@ from pusu.core.wording import counted, listed, shown, some, visible
 from pusu.errors import DataError, notify
 
 _MOST_VALUES = 100_000  # of unseen categories remembered for one column
+_FEW_MARKERS = 5  # more different words than this among numbers do not all mean missing
 _FEW_ROWS = 20  # too few to say how often a column is missing
 
 
@@ -42,6 +44,7 @@ class ParseDiagnostics:
     missing: Counter[str] = field(default_factory=Counter)  # unreadable cells included
     unreadable: Counter[str] = field(default_factory=Counter)
     first_unreadable: dict[str, tuple[str, str]] = field(default_factory=dict)  # place, value
+    unreadable_values: dict[str, set[str]] = field(default_factory=dict)  # the first few
     merged: dict[str, tuple[str, str]] = field(default_factory=dict)  # a spelling, the commoner
     renamed: dict[str, str] = field(default_factory=dict)
     unseen: Counter[str] = field(default_factory=Counter)
@@ -51,9 +54,14 @@ class ParseDiagnostics:
     assumed: set[tuple[str, str]] = field(default_factory=set)  # decimal marks and date orders
     proven: set[tuple[str, str]] = field(default_factory=set)
 
-    def add_unreadable(self, column: str, count: int, place: str, value: str) -> None:
-        self.unreadable[column] += count
-        self.first_unreadable.setdefault(column, (place, shown(value)))
+    def add_unreadable(self, column: str, rows: Mapping[str, int], place: str, first: str) -> None:
+        self.unreadable[column] += sum(rows.values())
+        self.first_unreadable.setdefault(column, (place, shown(first)))
+        self._remember_unreadable(column, rows)
+
+    def _remember_unreadable(self, column: str, values: Iterable[str]) -> None:
+        known = self.unreadable_values.get(column, set()).union(map(str.strip, values))
+        self.unreadable_values[column] = set(islice(known, _FEW_MARKERS + 1))
 
     def add_unseen(self, column: str, counts: Mapping[str, float]) -> None:
         if found := {value: int(count) for value, count in counts.items() if count}:
@@ -75,6 +83,8 @@ class ParseDiagnostics:
         self.outside.update(other.outside)
         for column, values in other.unseen_values.items():
             self._remember_unseen(column, values)
+        for column, words in other.unreadable_values.items():
+            self._remember_unreadable(column, words)
         for firsts in ("first_unreadable", "merged", "renamed", "doubts"):
             for column, first in getattr(other, firsts).items():
                 getattr(self, firsts).setdefault(column, first)
@@ -82,16 +92,30 @@ class ParseDiagnostics:
         self.proven |= other.proven
         return self
 
-    def report_training(self, schema: Schema) -> None:
+    def refuse_many_words(self, schema: Schema) -> None:
+        """Raise where so many cells are unreadable that the column may be of another kind."""
         for column in self._columns(schema, self.unreadable):
-            name, count = column.name, self.unreadable[column.name]
+            name = column.name
+            count = self.unreadable[name]
+            if not are_many(count, self.rows - self.missing[name] + count):
+                continue
             place, value = self.first_unreadable[name]
-            if are_many(count, self.rows - self.missing[name] + count):
-                raise DataError(
-                    f"{place}: column {name!r} holds {value}, which is not a {column.kind}, and "
-                    f"{counted(count, 'cell')} in all are not. If they mean missing, say so with "
-                    f"--missing {value}; otherwise try {kind_flag(name, 'category')}."
-                )
+            words = sorted(self.unreadable_values[name])
+            if len(words) <= _FEW_MARKERS:
+                flags = " ".join(f"--missing {shown(word)}" for word in words)
+                remedy = f"If they mean missing, say so with {flags}"
+            else:
+                remedy = f"Write them as in {'2026-01-25' if column.kind == 'date' else '1234.5'}"
+            raise DataError(
+                f"{place}: column {name!r} holds {value}, which is not a {column.kind}, and "
+                f"{counted(count, 'cell')} in all are not. {remedy}; otherwise train with "
+                f"{kind_flag(name, 'category')} or =ignore."
+            )
+
+    def report_training(self, schema: Schema, strict: bool = True) -> None:
+        """Give the notices. A pass over rows whose sample was accepted is not `strict`."""
+        if strict:
+            self.refuse_many_words(schema)
         for column in self._columns(schema, self.unreadable):
             notify(f"Read as missing: {self._unreadable_phrase(column)}.")
         if pairs := {c.name: self.merged[c.name] for c in self._columns(schema, self.merged)}:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from pusu.core.parsing.numerals import parse_numeral, split_unit
 from pusu.kernels.arrays import Array, Floats
 
 _KEY_WORDS = frozenset(["id", "uid", "uuid", "guid", "key", "code"])
@@ -14,6 +16,13 @@ _SERIAL_WORDS = {"index", "idx", "row", "rowid", "no", "nr", "num", "number", "r
 _ID_NAME = re.compile(r"编号|序号|[单学工账卡]号|号码|^#$|^column 1$|^Unnamed: 0$|^__index_level_")
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")  # Thai, kana, Chinese
 _LETTER = re.compile(r"[^\W\d_]")
+_BIRTH_NAME = re.compile(r"(?i)birth|born|dob|geb|naiss|nac[ie]|nasc|出生|生日|生年")
+_LETTERED_CODE = re.compile(r"[A-Za-z]{1,3}-?[0-9][0-9.]*[A-Z]?|[0-9]+[A-Z]")
+_FEWEST_CODES = 5  # fewer among numbers are slips of the keyboard
+# Before digits, other letters more often make a code, as in INV 1001, than an amount.
+_CURRENCY_LETTERS = {"kr", "rs", "rp", "rm", "ksh", "zł", "kč", "ft", "lei", "aed", "aud", "brl"}
+_CURRENCY_LETTERS |= {"cad", "czk", "dkk", "hkd", "huf", "idr", "inr", "krw", "mxn", "ngn", "nok"}
+_CURRENCY_LETTERS |= {"nzd", "php", "pln", "rub", "sar", "sek", "sgd", "thb", "try", "zar"}
 
 
 def _words_of(name: str) -> list[str]:
@@ -35,6 +44,49 @@ def is_named_like_id(name: str) -> bool:
     if len(words) > 1 and words[-1] == "index":
         return words[0] == "row"
     return is_named_like_key(name) or (bool(words) and words[-1] in _SERIAL_WORDS)
+
+
+def is_named_like_birth(name: str) -> bool:
+    return bool(_BIRTH_NAME.search(name))
+
+
+def lettered_codes(texts: Sequence[str]) -> list[str]:
+    """Return the codes such as V45 or 85123A, if too many differ to be slips among numbers."""
+    codes = [text for text in texts if _LETTERED_CODE.fullmatch(text) and not parse_numeral(text)]
+    return codes if len(set(codes)) >= _FEWEST_CODES else []
+
+
+def one_unit(rows_by_text: Mapping[str, int]) -> str:
+    """Return the unit or currency beside nearly all of the numbers, as in 90 min, or else ""."""
+    rows_by_unit: Counter[str] = Counter()
+    for text, rows in rows_by_text.items():
+        number, unit = split_unit(text)
+        is_amount = unit in _CURRENCY_LETTERS or re.search(r"[ .][-\d., ]*[.,]\d\d$", text)
+        if parse_numeral(number) and (is_amount or not text[0].isalpha()):
+            rows_by_unit[unit] += rows
+    unit = max(rows_by_unit, key=rows_by_unit.__getitem__, default="")
+    nearly_all = rows_by_unit[unit] + rows_by_unit[""] >= 0.95 * sum(rows_by_text.values())
+    return unit if nearly_all else ""
+
+
+def unread_pattern(name: str, texts: Sequence[str]) -> str:
+    """Return the pattern of values that look like dates or amounts, with 9 for a run of digits.
+
+    That takes three numbers, as in 2024-W05-3, or a first number and little else, as in 1h 23m.
+    A prefix and one or two numbers, as in C-10442, are how IDs are made.
+    """
+    some = texts[:: len(texts) // 300 + 1]
+    patterns = Counter(re.sub(r"\d+", "9", re.sub(r"[^\W\d_]+", "a", text[:80])) for text in some)
+    # 9.9 and 9 are one pattern where they are one number.
+    outlines = Counter(re.sub(r"9(?:[.,]9)+", "9", pattern) for pattern in patterns.elements())
+    ((outline, count),) = outlines.most_common(1)
+    ((pattern, _),) = patterns.most_common(1)
+    numbers = pattern.count("9")
+    words = pattern.count("a")
+    is_value = numbers >= 3 or (outline[0] != "a" and 0 < words <= numbers and "-" not in outline)
+    if count < 0.9 * len(some) or words > 4 or not is_value or is_named_like_id(name):
+        return ""
+    return pattern
 
 
 def are_distinct(counts: Array, share: float, least: float = 0.9) -> bool:

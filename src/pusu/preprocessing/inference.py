@@ -75,10 +75,11 @@ def infer(
     diagnostics = ParseDiagnostics(rows=sample.rows)
     profiles = [ColumnProfile(replace(base, name=n), sample, share, diagnostics) for n in profiled]
     map_columns(lambda p: p.decide(wanted.get(p.name)), profiles, sample.rows, "Inferring kinds")
-    notices = _kind_notices([p.column for p in profiles]) + [p.doubt for p in profiles if p.doubt]
+    notices = _kind_notices([p.column for p in profiles])
     notices += _settle_na(profiles, guess=options.missing is None)
     notices += _settle_decimals([p for p in profiles if p.column.form == "number"], sample.origin)
-    _settle_date_orders([p for p in profiles if p.column.kind == "date"], options.date_order)
+    _settle_dates([p for p in profiles if p.column.kind == "date"], options.date_order)
+    notices += [notice for profile in profiles for notice in profile.notices]
     read = map_columns(ColumnProfile.read, profiles, sample.rows)
     features = {name: values for parts in read for name, values in parts.items()}
     rules = {profile.name: profile.column for profile in profiles}
@@ -88,9 +89,9 @@ def infer(
     _check_feature_names(rules.values())
     for notice in notices if sample.rows else ():
         notify(notice)
-    sheet = None if options.sheet is None else str(options.sheet)
-    layout = options.header_row, options.no_quotes, sheet
-    schema = Schema(names, rules, sample.named, label, weight, sample.from_text, *layout)
+    schema = Schema(names, rules, sample.named, label, weight, sample.from_text)
+    schema = _with_layout(schema, sample.origin)
+    diagnostics.refuse_many_words(schema)
     block_names = () if sample.matrix is None else sample.names
     batch = Batch(sample.rows, features, sample.matrix, block_names, sample.places.locate)
     return Inferred(schema, batch, diagnostics)
@@ -100,6 +101,20 @@ def infer_columns(sample: Table, kinds: Mapping[str, str] = _NO_KINDS) -> Mappin
     """Decide how each column is read, and give no notices."""
     with quietly():
         return infer(sample, target=None, kinds=kinds).schema.rules
+
+
+def _with_layout(schema: Schema, origin: Origin) -> Schema:
+    """Remember how the training file was read, for later files that need the same."""
+    options = origin.options
+    return replace(
+        schema,
+        encoding=origin.legacy_encoding,
+        encoding_guessed=options.encoding is None,
+        separator=options.separator,
+        header_row=options.header_row,
+        no_quotes=options.no_quotes,
+        sheet=None if options.sheet is None else str(options.sheet),
+    )
 
 
 def _feature_names(sample: Table, target: str | None, weight: str | None) -> Sequence[str]:
@@ -150,21 +165,24 @@ def _settle_na(profiles: list[ColumnProfile], guess: bool) -> list[str]:
 
 
 def _settle_decimals(profiles: list[ColumnProfile], origin: Origin) -> list[str]:
-    numerals = [profile.numerals() for profile in profiles]
-    given, elsewhere, notices = origin.options.decimal, agreed(map(vote, numerals)), []
-    for profile, found in zip(profiles, numerals, strict=True):
-        decimal = given or vote(found) or elsewhere
+    by_column = [profile.numerals() for profile in profiles]
+    given = origin.options.decimal
+    elsewhere = agreed(map(vote, by_column))
+    notices = []
+    for profile, numerals in zip(profiles, by_column, strict=True):
+        decimal = given or vote(numerals) or elsewhere
         # 1.234 counts as grouped only once the comma is known to be the decimal mark.
         grouped = any(
             n.grouped and n.value(decimal) == max(n.value("."), n.value(","), key=abs)
-            for n in found
+            for n in numerals
         )
-        profile.amend(decimal=decimal or ".", thousands=bool(given or (decimal and grouped)))
-        if decimal == "," and found:
+        if decimal:
+            profile.amend(decimal=decimal, thousands=bool(given or grouped))
+        if decimal == "," and numerals:
             profile.amend("decimal comma")
-        if any(numeral.percent for numeral in found):
+        if any(numeral.percent for numeral in numerals):
             profile.amend("percentages, read as fractions", percent=True)
-        if not decimal and origin.separator == ";" and any(n.unsure for n in found):
+        if not decimal and origin.separator == ";" and any(n.unsure for n in numerals):
             notices.append(
                 f"Column {profile.name!r} is read with a decimal point. If its points mark "
                 "thousands, give --decimal ,"
@@ -172,13 +190,18 @@ def _settle_decimals(profiles: list[ColumnProfile], origin: Origin) -> list[str]
     return notices
 
 
-def _settle_date_orders(profiles: list[ColumnProfile], given: str | None) -> None:
-    # A date that starts with its year proves nothing, and Polars may read it for us.
-    votes = [vote(p.parse(t, "date") for t in p.strings if not t[:4].isdigit()) for p in profiles]
-    elsewhere = agreed(votes)
-    for profile, proven in zip(profiles, votes, strict=True):
-        if order := given or proven or elsewhere:
+def _settle_dates(profiles: list[ColumnProfile], given: str | None) -> None:
+    """Settle what dates leave open: the order of their numbers, their century and their zone."""
+    for profile in profiles:
+        profile.settle_year_first(given)
+    year_last = [profile for profile in profiles if not profile.column.date_order]
+    votes = [vote(profile.dates()) for profile in year_last]
+    for profile, proven in zip(year_last, votes, strict=True):
+        if order := given or proven or agreed(votes):
             profile.amend("day first" if order == "dmy" else "month first", date_order=order)
+    for profile in profiles:
+        profile.settle_century()
+        profile.settle_zone()
 
 
 def _check_feature_names(columns: Iterable[Column]) -> None:

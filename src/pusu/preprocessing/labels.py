@@ -20,7 +20,7 @@ from pusu.core.schema import Column, Label, Schema
 from pusu.core.spelling import category_key
 from pusu.core.wording import counted, listed, shown
 from pusu.errors import DataError, notify
-from pusu.io.cells import Cells, encode, is_array, recode
+from pusu.io.cells import Cells, encode, recode
 from pusu.io.frames import as_table
 from pusu.io.series import as_cells, is_series
 from pusu.io.table import Table
@@ -44,8 +44,8 @@ def as_labels(y: Any) -> tuple[Coded, np.dtype[Any], str | None]:
     given = getattr(y, "dtype", None)
     if isinstance(y, np.ndarray) and y.dtype.kind in "US":
         return coded, y.dtype, name
-    if is_array(cells, "biufmM"):
-        return coded, cells.dtype, name
+    if cells.holds("biufmM"):
+        return coded, cells.values.dtype, name
     types = set(map(type, coded.values))
     if not (isinstance(given, np.dtype) and given.kind == "O"):
         if types in ({bool}, {float}) or (types == {str} and isinstance(y, list | tuple)):

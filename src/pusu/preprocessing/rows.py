@@ -12,6 +12,7 @@ import numpy as np
 from pusu.core.parsing.dates import part_of_date
 from pusu.core.parsing.numerals import TwoWays
 from pusu.core.parsing.values import (
+    Notation,
     category_of,
     check_cell,
     missing_numbers,
@@ -24,7 +25,7 @@ from pusu.core.schema import Column, Schema
 from pusu.core.wording import listed, shown
 from pusu.errors import DataTypeError, notify
 from pusu.io.conventions import ambiguity_error, assumed_convention
-from pusu.io.names import match_names
+from pusu.io.names import flattened, match_names
 from pusu.io.table import Origin
 
 _PLACE, _NO_FILE = "the row", Origin()
@@ -59,12 +60,12 @@ class RowReader:
         """Return a cell for each column that the model uses, with None for one left out."""
         if not hasattr(row, "items"):
             raise DataTypeError(f"a row must be a dict of values by column, not {shown(row)}.")
-        given = {str(key): value for key, value in row.items()}
-        found = match_names(self._names, given, self._schema.target.keep_case)
-        if len(found) < len(given) and not found.keys() >= self._used.keys():
-            known = set(found.values())
+        given = flattened(row, self._used)
+        spelled = match_names(self._names, given, self._schema.target.keep_case)
+        if len(spelled) < len(given) and not spelled.keys() >= self._used.keys():
+            known = set(spelled.values())
             self._doubt_keys([key for key in given if key not in known])
-        return {name: given[found[name]] if name in found else None for name in self._used}
+        return {name: given[spelled[name]] if name in spelled else None for name in self._used}
 
     def _doubt_keys(self, keys: list[str]) -> None:
         """Give one notice for a row that lacks columns, and has keys that name none."""
@@ -124,7 +125,7 @@ def _read_cell(value: Any, column: Column) -> dict[str, Any]:
 
 def _read_number(value: Any, column: Column) -> float:
     """Read a number, or a date as days."""
-    reading = reading_of(value, column.form, column.missing)
+    reading = reading_of(value, Notation.of(column))
     if isinstance(reading, TwoWays):
         if not reading.unsure:
             return reading.value("")

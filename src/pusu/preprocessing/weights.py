@@ -12,7 +12,7 @@ from pusu.core.batch import row_number
 from pusu.core.schema import Column
 from pusu.core.wording import shown
 from pusu.errors import DataError
-from pusu.io.cells import decode, encode, take
+from pusu.io.cells import decode, encode
 from pusu.io.table import Table
 from pusu.kernels.arrays import Floats
 from pusu.preprocessing.columns import ColumnReader
@@ -37,7 +37,7 @@ def _read_numbers(table: Table, column: Column, rule: str) -> Floats:
     numbers = ColumnReader(column, cells, table, ParseDiagnostics()).numbers()
 
     def cell(row: int) -> Any:
-        return decode(encode(take(cells, slice(row, row + 1))))[0]
+        return decode(encode(cells[row : row + 1]))[0]
 
     return _checked(numbers, f"column {column.name!r}", table.locate, cell, rule)
 

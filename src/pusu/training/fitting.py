@@ -233,7 +233,7 @@ def fit_sample(
         if aside.any():
             rest, _ = InMemoryPass(rows[np.flatnonzero(aside)]).count(fitted.families)
             holdout_model, fitted = fitted, replace(fitted, summary=fitted.summary.merge(rest))
-    diagnostics.report_training(spec.schema)
+    diagnostics.report_training(spec.schema, strict=False)
     return Trained(with_reference(fitted.estimated(), rows), sample, holdout_model, rows)
 
 

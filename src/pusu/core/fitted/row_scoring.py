@@ -66,10 +66,10 @@ def _codes(schema: Schema, axes: Sequence[Axis]) -> dict[str, tuple[float, ...]]
     }
     for axis in axes:
         if isinstance(axis, Contrast):
-            for name, values in zip(axis.features, axis.codes, strict=True):
+            for name, values in zip(axis.features, axis.gaps, strict=True):
                 codes[name] += tuple(values)
         elif isinstance(axis, Bins):
-            codes[axis.feature] += tuple(axis.special)
+            codes[axis.feature] += tuple(axis.special_bins)
     return codes
 
 
@@ -79,6 +79,8 @@ def _variable(axis: Axis, codes: dict[str, tuple[float, ...]]) -> RowVariable:
         return RowVariable(axis.feature, axis.bin_by_value)
     if isinstance(axis, Contrast):
         scale = None if axis.operator == "/" else axis.scale
-        return RowVariable(axis.feature, None, axis.edges, axis.special, axis.other, scale)
+        return RowVariable(
+            axis.feature, None, axis.edges, tuple(axis.special_bins), axis.other, scale
+        )
     assert isinstance(axis, Bins)
     return RowVariable(axis.feature, None, axis.edges, codes[axis.feature])

@@ -18,7 +18,7 @@ from pusu.core.formula import MISSING, Formula, apply, cases, numbers
 from pusu.core.grids.scale import Scale
 from pusu.core.records import record
 from pusu.core.schema import Schema
-from pusu.core.spelling import by_key, category_key
+from pusu.core.spelling import by_key, category_key, same_numbers
 from pusu.kernels import Strings, loops
 from pusu.kernels.arrays import Codes, Flags, Floats
 
@@ -128,6 +128,12 @@ class Bins(Axis):
     def _edge_list(self) -> list[float]:
         return self.edges.tolist()
 
+    @cached_property
+    def special_bins(self) -> dict[float, int]:
+        """The bin of each special value, as a float of either width holds it."""
+        exact = {code: at for at, code in enumerate(self.special, self.ranges + 1)}
+        return {number: at for code, at in exact.items() for number in same_numbers(code)} | exact
+
     def describe(self, schema: Schema) -> Scale:
         return Scale.of_ranges(self.name, self.edges, self.special, self.form(schema) == "date")
 
@@ -141,12 +147,12 @@ class Bins(Axis):
         values = self.values(batch)
         if loops.find_bins(values, self.edges, bins):
             batch.refuse_infinity([self.feature])
-        for special_bin, value in enumerate(self.special, self.ranges + 1):
+        for value, special_bin in self.special_bins.items():
             bins[values == value] = special_bin
 
     def bin_of(self, value: float) -> int:
-        if value in self.special:
-            return self.ranges + 1 + self.special.index(value)
+        if value in self.special_bins:
+            return self.special_bins[value]
         if -inf < value < inf:
             return bisect_right(self._edge_list, value)
         if value == value:
@@ -163,7 +169,7 @@ class Bins(Axis):
 
     def formula(self) -> Formula:
         value = self.value_formula()
-        special = [(value.equals(v), at) for at, v in enumerate(self.special, self.ranges + 1)]
+        special = [(value.equals(v), at) for v, at in self.special_bins.items()]
         return cases([(value.is_missing(), self.missing_bin), *special], value.bin(self.edges))
 
 
@@ -193,6 +199,11 @@ class Contrast(Bins):
         factor = "" if abs(self.scale) == 1 else f"{abs(self.scale):g} "
         return f"{self.feature} {sign} {factor}{self.other}"
 
+    @cached_property
+    def gaps(self) -> list[list[float]]:
+        """The `codes` of each number, as a float of either width holds them."""
+        return [[number for code in codes for number in same_numbers(code)] for codes in self.codes]
+
     @np.errstate(all="ignore")
     def values(self, batch: Batch) -> Floats:
         first, second = map(batch.number, self.features)
@@ -201,7 +212,7 @@ class Contrast(Bins):
             values[second == 0] = nan
         else:
             values = first - self.scale * second
-        for column, codes in zip((first, second), self.codes, strict=True):
+        for column, codes in zip((first, second), self.gaps, strict=True):
             for code in codes:
                 values[column == code] = nan
         return values.clip(-_LARGEST, _LARGEST, out=values)
@@ -211,7 +222,7 @@ class Contrast(Bins):
 
     def value_formula(self) -> Formula:
         first, second = map(numbers, self.features)
-        gaps = [*map(first.equals, self.codes[0]), *map(second.equals, self.codes[1])]
+        gaps = [*map(first.equals, self.gaps[0]), *map(second.equals, self.gaps[1])]
         if self.operator == "/":
             gaps.append(second.equals(0))
         elif self.scale != 1:

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import re
+import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,51 +25,83 @@ WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", 
 
 _DAY = 86_400_000_000  # in microseconds
 _EPOCH = datetime(1970, 1, 1)
-_MONTH_NUMBERS = {"sept": 9} | {
-    spelling.lower(): number
-    for number, name in enumerate(MONTHS, 1)
-    for spelling in (name, name[:3])
-}
+_POSIX_LAST_YEAR = 2068
+
+# In English, German, French, Spanish, Italian, Portuguese and Dutch, without accents.
+_MONTH_NAMES = (
+    "january januar janner janvier enero gennaio janeiro januari",
+    "february februar fevrier febrero febbraio fevereiro februari",
+    "march marz mrz mars marzo marco maart mrt",
+    "april avril abril aprile",
+    "may mai mayo maggio maio mei",
+    "june juni juin junio giugno junho",
+    "july juli juillet julio luglio julho",
+    "august aout agosto augustus",
+    "september septembre septiembre settembre setembro",
+    "october oktober octobre octubre ottobre outubro",
+    "november novembre noviembre novembro",
+    "december dezember decembre diciembre dicembre dezembro",
+)
 _CLOCK = (
-    r"(?P<hour>\d\d?)[:时](?P<minute>\d\d)分?"
-    r"(?::?(?P<second>\d\d)秒?(?:[.,](?P<fraction>\d{1,9}))?)? ?(?P<half>[AP]M)?"
+    r"(?P<half_before>[上下]午|오[전후])? ?(?P<hour>\d\d?)[:时](?P<minute>\d\d)分?"
+    r"(?::?(?P<second>\d\d)秒?(?:[.,](?P<fraction>\d{1,9}))?)? ?(?P<half>[AP]\.?M\.?)?"
 )
-_TIME = (
-    rf"(?:(?:T|,? +|(?<=日)){_CLOCK}"
-    r" ?(?:Z|UTC|GMT)?(?:(?P<east>[+-])(?P<hours>\d\d)(?::?(?P<minutes>\d\d))?)?)?"
-)
+_AFTERNOON = ("P", "下", "오후")
+_ZONE = r"(?P<zone> ?(?:Z|UTC|GMT)? ?(?:(?P<east>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?)?)"
+# An abbreviation such as CST names several zones, so its times are read as local ones.
+_TIME = rf"(?:(?:[T:]|,? +|(?<=日)){_CLOCK}{_ZONE}(?: ?[A-Z]{{2,3}}T)?)?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-_ORDINAL = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
-_FORMS = [
-    form + _TIME
-    for form in (
-        r"(?P<year>\d{4})(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
-        r"(?P<one>\d\d?)(?P<mark>[-/.])(?P<two>\d\d?)(?P=mark)(?P<year>\d{4})",
-        r"(?P<one>\d\d?)/(?P<two>\d\d?)/(?P<year>\d\d)",
-        # Padded only, so that a version such as 1.2.10 is no date.
-        r"(?P<one>\d\d)(?P<mark>[-.])(?P<two>\d\d)(?P=mark)(?P<year>\d\d)",
-        r"(?P<year>\d{4}) ?年 ?(?P<month>\d\d?) ?月 ?(?P<day>\d\d?) ?[日号]?",
-        _WEEKDAY + _ORDINAL + r"[-/. ]*(?P<month>[a-z]{3,9})[-/., ]*(?P<year>\d{4}|\d\d)",
-        _WEEKDAY + r"(?P<month>[a-z]{3,9})[-. ]+" + _ORDINAL + r"[-, ]+(?P<year>\d{4})",
-    )
-]
+_ORDINAL = r"(?P<day>\d\d?)(?:st|nd|rd|th|er)?"
+_NAME = r"(?P<month>[a-zà-ü]{3,10})"
+# Three short numbers are a date with slashes or with padding: a version such as 1.2.10 is none.
+_SHORT = (
+    r"(?=\d\d?/|\d\d[-.]\d\d[-.])"
+    r"(?P<one>\d\d?)(?P<mark>[-/.])(?P<two>\d\d?)(?P=mark)(?P<year>\d\d)"
+)
 _CENTURY = r"(?P<year>(?:19|20)\d\d)"  # any other four digits are more likely a code
-_FORMS += [
+_DAYS = (
+    r"(?P<year>\d{4})(?P<mark>[-/]|\. ?)(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)\.?",
+    r"(?P<one>\d\d?)(?P<mark>[-/]|\. ?)(?P<two>\d\d?)(?P=mark)(?P<year>\d{4})",
+    _SHORT,
+    r"(?P<year>\d{4}) ?[年년] ?(?P<month>\d\d?) ?[月월] ?(?P<day>\d\d?) ?[日号일]?",
+    rf"{_WEEKDAY}{_ORDINAL}(?: de |[-/. ]*){_NAME}(?: de |[-/., ]*)(?P<year>\d{{4}}|\d\d)",
+    rf"{_WEEKDAY}{_NAME}[-. ]+{_ORDINAL}[-, ]+(?P<year>\d{{4}})",
+)
+_WHOLE_MONTHS = (
     _CENTURY + r"[-/](?P<month>\d\d)",
     _CENTURY + r" ?年 ?(?P<month>\d\d?) ?月",
-    r"(?P<month>\d\d?(?=/)|\d\d(?=-)|[a-z]{3,9})[-/., ]+" + _CENTURY,
-]
+    r"(?P<month>\d\d?(?=/)|\d\d(?=-)|[a-zà-ü]{3,10})[-/., ]+" + _CENTURY,
+)
 _COMPACT = r"((?:19|20)\d\d)(\d\d)(\d\d)"
-_compiled: list[re.Pattern[str]] = []  # on first use: compiling them would slow every start
+
+
+class Calendar(NamedTuple):
+    """What a written date may leave out, and its column supplies."""
+
+    year_first: bool = False  # 22/01/31 is in 2022
+    last_year: int = 0  # of the hundred that two digits can stand for; 0 if it is not known
+    utc_offset: int = 0  # in minutes, of the times that name no zone
+
+
+_NO_CALENDAR = Calendar()
 
 
 @dataclass(slots=True)
 class Dated(TwoWays):
     conventions = ("dmy", "mdy")
     has_day: bool = True  # else it names a month, and stands for its first day
+    short_year: bool = False
+    utc_offset: int | None = None  # in minutes, if it names a zone
 
 
-def parse_date(text: str, compact: bool = False) -> Dated | None:
+@cache
+def _forms() -> list[re.Pattern[str]]:
+    """Compile the forms on first use, since that would slow every start."""
+    forms = [*(day + _TIME for day in _DAYS), *_WHOLE_MONTHS]
+    return [re.compile(form, re.IGNORECASE | re.ASCII) for form in forms]
+
+
+def parse_date(text: str, calendar: Calendar = _NO_CALENDAR, compact: bool = False) -> Dated | None:
     """Return the dates that a text may stand for, or None if it is no date.
 
     With `compact`, 20260105 is a date too, which suits a column known to hold dates.
@@ -75,29 +110,109 @@ def parse_date(text: str, compact: bool = False) -> Dated | None:
     if not (6 <= len(text) <= 60 and any(map(str.isdigit, text))):
         return None
     if not text.isascii():
-        text = text.translate(TO_ASCII)
+        text = text.translate(TO_ASCII).lower()
     if compact and (digits := re.fullmatch(_COMPACT, text)):
         text = "-".join(digits.groups())
-    if not _compiled:
-        _compiled[:] = [re.compile(form, re.IGNORECASE | re.ASCII) for form in _FORMS]
-    for form in _compiled:
-        if found := form.fullmatch(text):
-            parts = found.groupdict()
-            if "one" in parts:
-                one, two = parts["one"], parts["two"]
-                dated = Dated(_days(parts, two, one), _days(parts, one, two))
-            else:
-                days = _days(parts, parts["month"], parts.get("day", "1"))
-                dated = Dated(days, days, "day" in parts)
-            return None if dated.first is dated.second is None else dated
+    for form in _forms():
+        if match := form.fullmatch(text):
+            return _dated(match.groupdict(), calendar)
     return None
+
+
+def _dated(parts: dict[str, Any], calendar: Calendar) -> Dated | None:
+    """Return the dates that the parts of a matched form stand for, unless no such day exists."""
+    year = parts["year"]
+    short_year = len(year) == 2
+    offset = _utc_offset(parts)
+    shift = timedelta(minutes=calendar.utc_offset if offset is None else offset)
+
+    def days(year: str, month: str, day: str) -> float | None:
+        number = int(year)
+        if short_year:
+            last_year = calendar.last_year or _POSIX_LAST_YEAR
+            number = last_year - (last_year - number) % 100
+        try:
+            midnight = date(number, _month_number(month), int(day))
+            return _days_in(datetime.combine(midnight, _time_of(parts)) - _EPOCH - shift)
+        except ValueError:
+            return None
+
+    if "one" not in parts:
+        first = second = days(year, parts["month"], parts.get("day", "1"))
+    elif short_year and calendar.year_first:
+        first = second = days(parts["one"], parts["two"], year)
+    else:
+        first = days(year, parts["two"], parts["one"])
+        second = days(year, parts["one"], parts["two"])
+    if first is None and second is None:
+        return None
+    return Dated(first, second, "day" in parts or "one" in parts, short_year, offset)
+
+
+def _month_number(text: str) -> int:
+    """Return a month's number, or 0 if the text is neither that nor the start of its name."""
+    if text.isdigit():
+        return int(text)
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
+    months = [at for at, names in enumerate(_MONTH_NAMES, 1) if f" {plain}" in f" {names}"]
+    return months[0] if len(months) == 1 and len(plain) > 2 else 0
+
+
+def _utc_offset(parts: dict[str, Any]) -> int | None:
+    if not (parts.get("zone") or "").strip():
+        return None
+    minutes = 60 * int(parts["hours"] or 0) + int(parts["minutes"] or 0)
+    return -minutes if parts["east"] == "-" else minutes
+
+
+def place_of_short_years(values: Iterable[Any]) -> str:
+    """Return where dates such as 22/01/31 have their year: "first", "last", or "" if in doubt.
+
+    Days take up to 31 values and reach the end of a month, while years are usually few.
+    """
+    short = re.compile(_SHORT + r"(?!\d)", re.ASCII)
+    matches = (short.match(value.strip()) for value in values if isinstance(value, str))
+    fields = np.array([match.group("one", "two", "year") for match in matches if match], int)
+    if not len(fields):
+        return "last"
+    first, middle, last = fields.T
+    if np.mean((middle <= 12) & (last >= 1) & (last <= 31)) < 0.95:
+        return "last"
+    if np.mean((first < 1) | (first > 31)) > 0.05:
+        return "first"
+    if len(set(first)) > len(set(last)):
+        return "last"
+    return "first" if len(set(last)) > 12 and last.max() >= 28 else ""
+
+
+def years_of(days: Floats) -> Array:
+    """Return the years of the dates that are there."""
+    whole_days = np.floor(days[np.isfinite(days)]).astype("datetime64[D]")
+    return whole_days.astype("datetime64[Y]").astype(int) + 1970
+
+
+def span_of_short_years(years: Array, are_past: bool) -> tuple[int, int]:
+    """Return the first and the last year of dates whose centuries were not written.
+
+    The span is the shortest that holds them all. It is put as late as it can be without starting,
+    or if they `are_past` ending, after next year.
+    """
+    digits = np.unique(years % 100)
+    gaps = np.diff(digits, append=digits[0] + 100)
+    length = 100 - int(gaps.max())
+    last_digits = int(digits[gaps.argmax()])
+    latest = date.today().year + 1 + (0 if are_past else length)
+    last = latest - (latest - last_digits) % 100
+    return last - length, last
 
 
 def parse_time(text: str) -> time | None:
     """Read a time of day, such as 15:17:13 or 3:17 PM."""
-    found = re.fullmatch(_CLOCK, text.strip().translate(TO_ASCII), re.IGNORECASE | re.ASCII)
+    match = re.fullmatch(_CLOCK, text.strip().translate(TO_ASCII), re.IGNORECASE | re.ASCII)
+    if not match or re.search(r":\d{3}", text):
+        return None
     try:
-        return _time_of(found.groupdict()) if found and not re.search(r":\d{3}", text) else None
+        return _time_of(match.groupdict())
     except ValueError:
         return None
 
@@ -109,35 +224,30 @@ def time_of_hours(hours: float) -> str:
 
 def _time_of(parts: dict[str, Any]) -> time:
     hour = int(parts.get("hour") or 0)
-    if parts.get("half") and hour <= 12:
-        hour = hour % 12 + 12 * (parts["half"].upper() == "PM")
+    half = parts.get("half") or parts.get("half_before")
+    if half and hour <= 12:
+        hour = hour % 12 + 12 * half.upper().startswith(_AFTERNOON)
     micro = int((parts.get("fraction") or "").ljust(6, "0")[:6])
     return time(hour, int(parts.get("minute") or 0), int(parts.get("second") or 0), micro)
-
-
-def _days(parts: dict[str, Any], month: str, day: str) -> float | None:
-    year = int(parts["year"])
-    if len(parts["year"]) == 2:
-        year += 2000 if year < 69 else 1900  # as POSIX does
-    try:
-        number = _MONTH_NUMBERS.get(month.lower()) or int(month)
-        since = datetime.combine(date(year, number, int(day)), _time_of(parts)) - _EPOCH
-    except ValueError:
-        return None
-    if parts.get("east"):
-        offset = timedelta(hours=int(parts["hours"]), minutes=int(parts["minutes"] or 0))
-        since -= offset if parts["east"] == "+" else -offset
-    return _days_in(since)
 
 
 def _days_in(since: timedelta) -> float:
     return since.days + (since.seconds * 1_000_000 + since.microseconds) / _DAY
 
 
-def days_of(moment: date) -> float:
+def dated_of(moment: date, calendar: Calendar = _NO_CALENDAR) -> Dated:
+    """Return a date or a datetime as `parse_date` returns its text."""
     if not isinstance(moment, datetime):
-        return float(moment.toordinal() - _EPOCH.toordinal())
-    return _days_in(moment.replace(tzinfo=None) - _EPOCH - (moment.utcoffset() or timedelta()))
+        moment = datetime.combine(moment, time())
+    zone = moment.utcoffset()
+    offset = None if zone is None else zone // timedelta(minutes=1)
+    shift = timedelta(minutes=calendar.utc_offset) if zone is None else zone
+    days = _days_in(moment.replace(tzinfo=None) - _EPOCH - shift)
+    return Dated(days, days, utc_offset=offset)
+
+
+def days_of(moment: date) -> float:
+    return dated_of(moment).value("")
 
 
 def days_of_array(moments: Array) -> Floats:

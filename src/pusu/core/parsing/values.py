@@ -11,13 +11,14 @@ from collections.abc import Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from pusu.core.parsing.dates import days_of, parse_date, parse_time
-from pusu.core.parsing.numerals import TwoWays, is_marker, parse_limit, parse_numeral
-from pusu.core.spelling import spell
+from pusu.core.parsing.dates import Calendar, dated_of, parse_date, parse_time
+from pusu.core.parsing.numerals import TwoWays, is_marker, parse_limit, parse_numeral, split_unit
+from pusu.core.schema import Column
+from pusu.core.spelling import same_numbers, spell
 from pusu.core.wording import shown
 from pusu.errors import DataTypeError
 
@@ -26,6 +27,20 @@ Reading: TypeAlias = TwoWays | float | None
 
 _TRUTH = {"true": 1.0, "false": 0.0}
 _SIMPLE = (str, bool, int, type(None))
+
+
+class Notation(NamedTuple):
+    """All that decides how one cell is read as a number or a date."""
+
+    form: str = "number"  # as `Column.form`
+    missing: tuple[str, ...] = ()
+    symbol: str = ""
+    calendar: Calendar = Calendar()
+
+    @classmethod
+    def of(cls, column: Column) -> Notation:
+        calendar = Calendar(column.date_order == "ymd", column.last_year, column.utc_offset or 0)
+        return cls(column.form, column.missing, column.symbol, calendar)
 
 
 def plain(value: Any) -> Any:
@@ -80,6 +95,10 @@ def moment_of(value: Any) -> Any:
     """Return a pandas period as its start, a zoned time in UTC, and any other value as it is."""
     if isinstance(value, datetime) and value.tzinfo:
         return value.astimezone(UTC).replace(tzinfo=None)
+    return _start_of_period(value)
+
+
+def _start_of_period(value: Any) -> Any:
     return value.to_timestamp() if type(value).__name__ == "Period" else value
 
 
@@ -95,39 +114,43 @@ def category_of(value: Any, missing: Sequence[str] = (), digits: int = 0) -> str
     return text
 
 
-def reading_of(value: Any, form: str, missing: Sequence[str] = ()) -> Reading:
-    """Read a plain value in a `Column.form`: as a date, as hours, or else as a number."""
+def reading_of(value: Any, notation: Notation) -> Reading:
+    """Read a plain value as a date, as hours, or else as a number."""
     if isinstance(value, str | bytes):
         text = text_of(value).strip()
-        reading = math.nan if text in missing else _parse(text, form)
+        reading = math.nan if text in notation.missing else _parse(text, notation)
         return math.nan if reading is None and is_marker(text) else reading
     if value is None:
         return math.nan
-    if form == "date":
-        value = moment_of(value)
+    if notation.form == "date":
+        value = _start_of_period(value)
         if isinstance(value, date):
-            return days_of(value)
-        return reading_of(text_of(value), form, missing)
+            return dated_of(value, notation.calendar)
+        return reading_of(text_of(value), notation)
     if isinstance(value, timedelta):
         return value.total_seconds()
-    if isinstance(value, time) and form == "hours":
-        return (
-            value.hour * 3600 + value.minute * 60 + value.second + value.microsecond / 1e6
-        ) / 3600
+    if isinstance(value, time) and notation.form == "hours":
+        seconds = value.hour * 3600 + value.minute * 60 + value.second + value.microsecond / 1e6
+        return seconds / 3600
     try:
         return float(value) if isinstance(value, Real | Decimal) else None
     except OverflowError:
         return -math.inf if value < 0 else math.inf
 
 
-def _parse(text: str, form: str) -> Reading:
-    if form == "date":
-        return parse_date(text, compact=True)
-    if form == "hours" and (clock := parse_time(text)):
-        return reading_of(clock, form)
+def _parse(text: str, notation: Notation) -> Reading:
+    if notation.form == "date":
+        return parse_date(text, notation.calendar, compact=True)
+    if notation.form == "hours" and (clock := parse_time(text)):
+        return reading_of(clock, notation)
+    if notation.symbol:
+        number, symbol = split_unit(text)
+        if symbol == notation.symbol:
+            text = number
     return parse_numeral(text) or parse_limit(text) or _TRUTH.get(text.lower())
 
 
 def missing_numbers(missing: Sequence[str]) -> list[float]:
-    """Return the markers, such as -999, that a typed column holds as numbers."""
-    return [numeral.value(".") for numeral in map(parse_numeral, missing) if numeral]
+    """Return the markers, such as -999, that a typed column of any width holds as numbers."""
+    markers = [numeral.value(".") for numeral in map(parse_numeral, missing) if numeral]
+    return [number for marker in markers for number in same_numbers(marker)]

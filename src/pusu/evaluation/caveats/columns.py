@@ -10,7 +10,7 @@ import numpy as np
 from pusu.core.batch import Batch, Coded
 from pusu.core.schema import Kind, Schema
 from pusu.io import Table
-from pusu.io.cells import encode
+from pusu.io.cells import Cells, encode
 from pusu.kernels.arrays import Flags, Floats, Indices
 
 
@@ -58,7 +58,7 @@ def columns_of(schema: Schema, batch: Batch, table: Table | None = None) -> list
             values = _codes(batch.category(column.name))
         elif column.kind == "text":
             texts = batch.text(column.name).tolist()
-            values = _codes(encode(np.array([text or None for text in texts], object)))
+            values = _codes(encode(Cells(np.array([text or None for text in texts], object))))
         else:
             columns += [] if table is None else [raw_column(table, column.name)]
             continue

@@ -8,7 +8,7 @@ from functools import cache
 
 from pusu.core.grids import Levels
 from pusu.core.schema import Column
-from pusu.core.spelling import TYPOGRAPHIC, category_key, spell
+from pusu.core.spelling import FULL_WIDTH, TYPOGRAPHIC, category_key, spell
 from pusu.export.sql.inputs import Inputs
 from pusu.export.sql.layout import case
 from pusu.export.sql.retyped import AMBIGUOUS, bins_by_moment, bins_by_typed_key, has_short_dates
@@ -90,11 +90,14 @@ def _read_key(inputs: Inputs, column: Column, axis: Levels, keys: Sequence[str])
         key = step([(dialect.is_digits(shorter), padded)], shorter)
     # No key starts with a space, so a shadowed value goes by its bin after one.
     exact = [(f"{key} = {dialect.string(v)}", f"' {axis.bin_of(v)}'") for v in _shadowed(axis)]
-    if re.search("[ ']", "".join(axis.bin_by_key)):
+    marks = [*TYPOGRAPHIC.items()] if re.search("[ ']", "".join(axis.bin_by_key)) else []
+    wide = sorted(FULL_WIDTH.keys() & map(ord, "".join(axis.values)))
+    marks += [(chr(code), chr(FULL_WIDTH[code])) for code in wide]
+    for at in range(0, len(marks), _NESTED):
         folded = key
-        for mark, plain_mark in TYPOGRAPHIC.items():
+        for mark, plain_mark in marks[at : at + _NESTED]:
             folded = f"replace({folded}, {dialect.string(mark)}, {dialect.string(plain_mark)})"
-        key = step(exact, folded)
+        key = step([] if at else exact, folded)
     if any(map(_NUMBER.fullmatch, keys)):
         key = step([(dialect.is_decimal(key), f"rtrim(rtrim({key}, '0'), '.')")], key)
     if axis.keep_case:

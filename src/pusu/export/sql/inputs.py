@@ -110,6 +110,11 @@ class Inputs:
         dialect, cell = self.dialect, self.cell(column)
         text = self.trimmed(dialect.date_text(cell))
         moment = self._moment(text)
+        if column.utc_offset:  # a time that names no zone is in that of training
+            clock = f"substr({text}, 11)"
+            zoneless = f"{clock} = replace(replace(replace({clock}, 'Z', ''), '+', ''), '-', '')"
+            local = f"{moment} - ({column.utc_offset * 60_000_000})"
+            moment = self.steps.define("inputs", "moment", case([(zoneless, local)], moment))
         marked = f"{dialect.is_text(cell)} AND {self.is_marker(text, column)}"
         # The same operations as in Python, so that the same double comes out.
         time = f"({moment} % {DAY} + {DAY}) % {DAY}"

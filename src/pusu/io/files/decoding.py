@@ -1,29 +1,81 @@
-"""A text file in any encoding, as blocks of UTF-8 that end where a line does."""
+"""Telling what a file holds, and reading its text as blocks of UTF-8 that end where a line does."""
 
 from __future__ import annotations
 
 import codecs
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
-from itertools import chain, islice
-from typing import IO
+from itertools import chain
 
 from pusu.core.limits import MAX_CELL_BYTES
 from pusu.errors import DataError
-from pusu.io.files.file import File
+from pusu.io.files.file import Content, File
 
 BLOCK_BYTES = 8 << 20
 
-_WIDE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
-_LEGACY = {"gb18030": "GB18030 (GBK)", "cp1252": "Windows-1252"}
-_SAMPLE_WORDS = 1000
-_WORD = re.compile(rb"[A-Za-z]{0,20}[\x80-\xff][0-9@-~\x80-\xff]*")  # cuts no GB18030 character
-_FILLER = b"   text   "
-_MOST_MESS = 1.5  # by the library's measure, which Chinese sentences exceed as Windows-1252
-_NO_SURROGATES = bytes.maketrans(bytes(range(0xD8, 0xE0)), b"N" * 8)  # the head may cut a pair
-_CONTROLS = bytes([*range(9), *range(14, 26), *range(28, 32)])
+_EVIDENCE_BYTES = 8 << 20
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+# What Windows saves in the larger markets. Each further candidate makes wrong guesses likelier.
+_CODE_PAGES = {
+    "cp1252": "Windows-1252",
+    "cp1250": "Windows-1250",
+    "cp1251": "Windows-1251",
+    "gb18030": "GB18030 (GBK)",
+    "big5hkscs": "Big5",
+    "cp932": "Shift JIS (CP932)",
+    "cp949": "CP949 (EUC-KR)",
+}
+
+
+def identify(file: File) -> Content:
+    """Return a file's media type and its encoding, as chardet tells them from its start."""
+    if "content" not in file.settled:
+        import chardet
+
+        with file.open() as (stream, _):
+            start = stream.read(_EVIDENCE_BYTES + 1)
+        guess = chardet.detect(
+            start,
+            max_bytes=_EVIDENCE_BYTES,
+            include_encodings=[*_UNICODE, *_CODE_PAGES],
+            compat_names=False,
+        )
+        encoding = guess["encoding"]
+        first = re.search(rb"[\x80-\xff]", start) if encoding in _CODE_PAGES else None
+        example = start[max(first.start() - 20, 0) : first.start() + 30] if first else b""
+        file.settled["content"] = Content(guess["mime_type"] or "", encoding, example)
+    return file.settled["content"]
+
+
+def encoding_of(file: File) -> str:
+    """Return the encoding that the user named, now or in training, or else the one guessed."""
+    if file.options.encoding:
+        return file.options.encoding
+    content = identify(file)
+    encoding = content.encoding or "utf-8"
+    if encoding in _UNICODE:
+        return "utf-8" if encoding in ("ascii", "utf-8-sig") else encoding
+
+    # A few new rows say less of their encoding than the training file did.
+    if file.trained and file.trained.encoding:
+        encoding = file.trained.encoding
+        if not file.trained.encoding_guessed:
+            return encoding
+    words = re.split(r'[\s,;|"]', content.example.decode(encoding, "ignore"), flags=re.ASCII)
+    example = next((word for word in words if not word.isascii()), "")
+    file.tell(
+        encoding,
+        f"not UTF-8, so read as {_CODE_PAGES.get(encoding, encoding)}, which gives {example!r}. "
+        "If that is wrong, give --encoding, or save the file as UTF-8.",
+    )
+    return encoding
+
+
+def legacy_encoding(file: File) -> str | None:
+    """Return the file's encoding unless it is Unicode, which any later file shows by itself."""
+    encoding = encoding_of(file)
+    return None if encoding.startswith("utf") else encoding
 
 
 def too_long_error(place: str) -> DataError:
@@ -35,95 +87,40 @@ def too_long_error(place: str) -> DataError:
 
 def read_blocks(file: File, size: int | None = None) -> Iterator[tuple[bytes, float]]:
     """Yield each block with the share of the file that is read, which is 1 only for the last."""
-    with file.open() as (stream, done):
-        head, encoding = stream.read(4096), file.options.encoding
-        marked = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        if encoding is None and (marked or head.count(0) > len(head) / 20):
-            encoding = _guess(head.translate(_NO_SURROGATES), _WIDE, most_mess=10)  # rules none out
-        if encoding is None or encoding.startswith("utf-8"):
-            _refuse_binary(head, file)
-        pieces = _as_utf8(_pieces(stream, size or BLOCK_BYTES), encoding, file)
-        for at, (block, last) in enumerate(_whole_lines(pieces, file)):
-            share = 1.0 if last else min(done(), 0.999)
+    encoding = encoding_of(file)
+    with file.open() as (stream, share_read):
+        pieces = iter(partial(stream.read, size or BLOCK_BYTES), b"")
+        for at, (block, last) in enumerate(_whole_lines(_as_utf8(pieces, encoding, file), file)):
+            share = 1.0 if last else min(share_read(), 0.999)
             yield block if at else block.removeprefix(codecs.BOM_UTF8), share
 
 
-def _as_utf8(pieces: Iterator[bytes], encoding: str | None, file: File) -> Iterator[bytes]:
-    """Without an encoding, one is chosen at the first byte that is not ASCII, which may be late."""
-    decoder, end = None, 0
+def _as_utf8(pieces: Iterator[bytes], encoding: str, file: File) -> Iterator[bytes]:
+    decoder = codecs.getincrementaldecoder(encoding)()
+    end = 0
     for piece in chain(pieces, [b""]):
         end += len(piece)
-        if encoding or not piece.isascii():
-            encoding = encoding or file.settled.get("encoding") or _choose_encoding(file)
-            decoder = decoder or codecs.getincrementaldecoder(encoding)()
-            try:
-                text = decoder.decode(piece, final=not piece)
-                piece = piece if encoding == "utf-8" else text.encode()
-            except UnicodeError as error:
-                unread = error.object[error.start :] if type(error) is UnicodeDecodeError else piece
-                raise _undecodable(file, end - len(unread), encoding) from None
-        if piece:
-            yield piece
-
-
-def _choose_encoding(file: File) -> str:
-    """Settle on UTF-8 if it fits, and else on the library's guess, for every pass over the file."""
-    encoding = "utf-8"
-    with file.open() as (stream, _):
-        whole = _whole_lines(_pieces(stream, BLOCK_BYTES), file)
-        blocks = (block for block, _ in whole if not block.isascii())
-        if not _is_utf8(first := next(blocks, b"")):
-            found = (word[0] for block in chain([first], blocks) for word in _words(block))
-            words = list(islice(found, _SAMPLE_WORDS))
-            # The library expects prose of some length: other cells would drown these words, and
-            # alone, 20°C is a mess. If no encoding fits, UTF-8 will refuse them.
-            sample = _FILLER.join([*words, b""])
-            encoding = _guess(sample * (1 + 512 // len(sample)), [*_LEGACY], _MOST_MESS) or encoding
-    if encoding in _LEGACY:
-        example = words[0].decode(encoding, "replace")[:30]
-        message = f"not UTF-8, so read as {_LEGACY[encoding]}, which gives {example!r}."
-        file.tell(encoding, f"{message} If that is wrong, give --encoding.")
-    return file.settled.setdefault("encoding", encoding)
-
-
-def _words(block: bytes) -> Iterator[re.Match[bytes]]:
-    lines = (line for line in block.splitlines() if not line.isascii())  # far quicker to skip
-    return chain.from_iterable(map(_WORD.finditer, lines))
-
-
-def _guess(sample: bytes, candidates: list[str], most_mess: float) -> str | None:
-    from charset_normalizer import from_bytes
-
-    # Not preemptive, because a cell that names an encoding declares nothing.
-    found = from_bytes(
-        sample, cp_isolation=candidates, threshold=most_mess, preemptive_behaviour=False
-    )
-    return best.encoding if (best := found.best()) else None
-
-
-def _refuse_binary(head: bytes, file: File) -> None:
-    controls = len(head) - len(head.translate(None, _CONTROLS))
-    if controls > max(2, 0.03 * len(head)):
-        raise DataError(
-            f"{file.name} is not a table that can be read: it holds binary data. "
-            "Give a CSV, Parquet, Excel or JSON Lines file, or name the --encoding."
-        )
-
-
-def _pieces(stream: IO[bytes], size: int) -> Iterator[bytes]:
-    stream.seek(0)
-    return iter(partial(stream.read, size), b"")
+        try:
+            text = decoder.decode(piece, final=not piece)
+            converted = piece if encoding == "utf-8" else text.encode()
+        except UnicodeError as error:
+            unread = error.object[error.start :] if type(error) is UnicodeDecodeError else piece
+            raise _undecodable(file, end - len(unread), encoding) from None
+        if converted:
+            yield converted
 
 
 def _undecodable(file: File, offset: int, encoding: str) -> DataError:
     # Lines are counted only now, since counting every block would slow the files that are sound.
-    line, decoder = 1, codecs.getincrementaldecoder(encoding)("replace")
-    with file.open() as (stream, _), suppress(UnicodeError):
+    line = 1
+    with file.open() as (stream, _):
         while offset > 0 and (piece := stream.read(min(offset, BLOCK_BYTES))):
-            line, offset = line + decoder.decode(piece).count("\n"), offset - len(piece)
+            line += piece.count(b"\n")
+            offset -= len(piece)
+    name = _CODE_PAGES.get(encoding, encoding.upper())
     return DataError(
-        f"{file.name}, line {line}: the text is not valid {_LEGACY.get(encoding, encoding.upper())}"
-        ". Name the file's encoding with --encoding, or save it again as UTF-8."
+        f"{file.name}, line {line}: the text is not valid {name}. Name the file's encoding with "
+        "--encoding, or save it again as UTF-8."
     )
 
 
@@ -145,10 +142,3 @@ def _whole_lines(pieces: Iterator[bytes], file: File) -> Iterator[tuple[bytes, b
         piece = following
     if block := b"".join([*held, piece]):
         yield block, True
-
-
-def _is_utf8(block: bytes) -> bool:
-    """Whether text is UTF-8 but for damaged spots, which another encoding would only hide."""
-    text = block.decode(errors="replace")
-    faults = text.count("\ufffd") and text.count("\ufffd") - block.count("\ufffd".encode())
-    return not faults or len(text) - len(text.encode("ascii", "ignore")) > 3 * faults

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -14,33 +13,33 @@ import polars as pl
 from pusu.core.limits import MAX_CELL_BYTES
 from pusu.core.wording import counted
 from pusu.errors import DataError
-from pusu.io.cells import Cells
+from pusu.io.cells import Cells, encode
 from pusu.io.conventions import known_decimal
 from pusu.io.files import decoding
-from pusu.io.files.dialect import quote_error, sniff
+from pusu.io.files.dialect import FORMULA, quote_error, quote_remedy, sniff
 from pusu.io.files.file import File, Piece, Reader, ReadRequest
-from pusu.io.files.header import MOST_NOTES, count_footer, drop_empty
+from pusu.io.files.header import FOOT_ROWS, count_footer, drop_empty, filled
 from pusu.io.files.records import BrokenQuoteError, RowBounds, parse, scan, split_lines
 from pusu.io.series import as_cells
 from pusu.io.table import Deferred, Places, Table
 from pusu.kernels import one_ahead
 from pusu.kernels.arrays import Indices
 
-# Polars would drop a byte-order mark, or unpack text that begins as compressed data does.
-_MISREAD_STARTS = (codecs.BOM_UTF8, b"x\x01", b"x^")
 _TAIL_BYTES = 1 << 16
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)")
 
 
 class DelimitedReader(Reader):
     def __init__(self, file: File) -> None:
-        self.file, self.divisible = file, not file.gzipped
+        self.file = file
+        self.divisible = not file.gzipped
         self.dialect = sniff(file)
         # A large file is not searched for a late cell: its unused columns stay, to be ignored.
         empty = set(self.dialect.unused if file.size <= decoding.BLOCK_BYTES else ())
-        for table, _ in self.read(ReadRequest(list(empty))) if empty else ():
-            empty -= {name for name in empty if (table.cells(name).str.strip_chars() != "").any()}
-        self.names = drop_empty(self.dialect.names, empty, file)
+        if empty:
+            for table, _ in self.read(ReadRequest(list(empty))):
+                empty -= {name for name in empty if filled(encode(table.cells(name)).values)}
+        self.names = drop_empty(self.dialect.positions, empty, file)
 
     def read(self, request: ReadRequest) -> Iterator[Piece]:
         parser = _Parser(self, request)
@@ -63,12 +62,13 @@ class _Parser:
     """Turns successive blocks into tables, and carries a row that a block cuts to the next."""
 
     def __init__(self, reader: DelimitedReader, request: ReadRequest) -> None:
-        self._file, self._dialect = reader.file, reader.dialect
-        self._syntax, self._width = reader.dialect.syntax, reader.dialect.widths[1]
-        positions = {name: at for at, name in enumerate(self._dialect.names)}
-        self._positions = {name: positions[name] for name in request.names}
+        self._file = reader.file
+        self._dialect = reader.dialect
+        self._syntax = reader.dialect.syntax
+        self._width = reader.dialect.widths[1]
+        self._positions = {name: reader.dialect.positions[name] for name in request.names}
         self._numbers = {
-            name
+            self._positions[name]
             for name, column in request.numbers.items()
             if known_decimal(column, self._dialect.origin) != ","
             and column.decimal != ","  # or a departure from training would go untold
@@ -100,17 +100,17 @@ class _Parser:
             data = data.replace(b"\r", b"\n")
         if data is not block:
             regular = self.scan(data)
-        checks = (self._has_blank_row, self._has_repeat) if wanted else ()
-        if regular is None or any(check(data, regular) for check in checks):
+        if regular is None or (wanted and self._has_row_to_drop(data, regular)):
             table = self._parse_carefully(data)
             return table if wanted else None
         parsed = self._parse_regular(data, regular) if wanted else None
-        self._carried, self._line = data[regular.size :], self._line + regular.lines
+        self._carried = data[regular.size :]
+        self._line += regular.lines
         return parsed
 
     def finish(self) -> None:
         if self._carried:
-            raise quote_error(self._place(0))
+            raise quote_error(self._place(0), self._carried.splitlines()[0].decode())
         for what, line in self._first_dropped.items():
             rows = counted(self._dropped[what], what) + " of the header" * (what == "repeat")
             self._file.tell(what, f"skipped {rows}, from line {line}.")
@@ -126,29 +126,31 @@ class _Parser:
         start = 0
         while self._skip and start < len(block):
             line = _LINE.match(block, start)
-            start, self._skip = line.end() if line else len(block), self._skip - 1
+            start = line.end() if line else len(block)
+            self._skip -= 1
         return block[start:]
 
     def _before_footer(self, data: bytes) -> bytes:
         lines = data[-_TAIL_BYTES:].splitlines(keepends=True)[len(data) > _TAIL_BYTES :]
         last: list[list[str]] = []
-        for line in reversed(lines[-MOST_NOTES:]):
+        for line in reversed(lines[-FOOT_ROWS:]):
             if self._syntax.quoted and line.count(b'"') % 2:
                 break  # a cell of several lines
             try:
-                last.insert(0, next(parse([line.decode()], self._syntax, self._width))[2])
+                last.insert(0, next(parse([line.decode()], self._syntax)).cells)
             except BrokenQuoteError:
                 break
         count = count_footer(last, self._dialect.widths, self._file)
         return data[: -sum(map(len, lines[-count:]))] if count else data
 
     def scan(self, data: bytes) -> RowBounds | None:
-        if data.startswith(_MISREAD_STARTS) or not data.endswith(b"\n"):
+        if not data.endswith(b"\n"):
             return None
         return scan(data, self._syntax, self._width)
 
     def _parse_regular(self, data: bytes, regular: RowBounds) -> Table:
-        starts, names = regular.starts, list(self._positions)
+        starts = regular.starts
+        names = list(self._positions)
         if len(data) > MAX_CELL_BYTES:
             sizes = np.diff(regular.ends, prepend=0)
             if sizes.max() > MAX_CELL_BYTES:
@@ -164,31 +166,44 @@ class _Parser:
     def _parse_columns(
         self, data: bytes, regular: RowBounds, names: Sequence[str], rows: Indices | None
     ) -> dict[str, Cells]:
-        """Parse with Polars, or with `csv` where Polars fails or finds other rows."""
-        text = data[: regular.size] if rows is None else regular.rows(data, rows)
+        """Parse the named columns of some rows, or for None of all."""
+        text = memoryview(data)[: regular.size] if rows is None else regular.rows(data, rows)
         positions = {name: self._positions[name] for name in names}
-        frame = None
-        if not text.startswith(_MISREAD_STARTS):
+        # Under a header, or Polars would take a first cell such as x^2 for packed data.
+        header = self._syntax.separator.join(map(str, range(self._width)))
+        text = b"".join([header.encode(), b"\n", text])
+        try:
             frame = self._frame(text, sorted(positions.values()))
-        if frame is not None and frame.height == len(regular.ends if rows is None else rows):
-            return {name: self._cells(frame[str(at)]) for name, at in positions.items()}
-        records = parse(split_lines(text), self._syntax)
-        return self._columns([cells for _, _, cells in records], positions)
+        except pl.exceptions.PolarsError:
+            self._numbers = set()  # one is not plain, so from here on they are read as text
+            frame = self._frame(text, sorted(positions.values()))
+        return {name: self._cells(frame[str(at)]) for name, at in positions.items()}
+
+    def _frame(self, text: bytes, positions: list[int]) -> pl.DataFrame:
+        width = self._width
+        present = [at for at in positions if at < width]  # the header may be wider than the rows
+        absent = [pl.lit(None, pl.String).alias(str(at)) for at in positions if at >= width]
+        return pl.read_csv(
+            text,
+            separator=self._syntax.separator,
+            schema={
+                str(at): pl.Float64 if at in self._numbers else pl.String for at in range(width)
+            },
+            quote_char='"' if self._syntax.quoted else None,
+            columns=present if 0 < len(present) < width else None,
+        ).with_columns(absent)
 
     def _cells(self, parsed: pl.Series) -> Cells:
-        spaced = self._syntax.spaced and parsed.dtype == pl.String
-        return as_cells(parsed.str.strip_chars_start(" ") if spaced else parsed)
-
-    def _columns(self, rows: list[list[str]], positions: Mapping[str, int]) -> dict[str, Cells]:
-        def column(at: int) -> pl.Series:
-            cells = [(row[at] or None) if at < len(row) else None for row in rows]
-            return pl.Series(cells, dtype=pl.String)
-
-        return {name: self._cells(column(at)) for name, at in positions.items()}
+        if parsed.dtype == pl.String and self._syntax.spaced:
+            parsed = parsed.str.strip_chars_start(" ")
+        if parsed.dtype == pl.String and self._dialect.has_formulas:
+            parsed = parsed.str.replace(FORMULA, "$1")
+        return as_cells(parsed)
 
     def _doubt_quotes(self, long_rows: Iterable[tuple[int, bytes]]) -> None:
         """Two stray quotes, such as ditto marks, make one valid cell of the rows between them."""
-        mark, count = self._syntax.separator.encode(), self._width - 1
+        mark = self._syntax.separator.encode()
+        count = self._width - 1
         first = None
         for start, row in long_rows:
             if not count or any(line and line.count(mark) != count for line in row.splitlines()):
@@ -201,19 +216,10 @@ class _Parser:
                 "whole rows, and is read as one cell. If quotes are plain text, give --no-quotes.",
             )
 
-    def _has_repeat(self, data: bytes, regular: RowBounds) -> bool:
-        if not (repeat := self._dialect.repeat.encode()):
-            return False
-        # Only rows that end as the header does are looked at: searching the block takes longer.
-        text = np.frombuffer(data, np.uint8)
-        ends = regular.ends[regular.ends > len(repeat)] - 1
-        ends -= text[ends - 1] == ord("\r")
-        for back, byte in enumerate(reversed(repeat), 1):
-            if not len(ends := ends[text[ends - back] == byte]):
-                return False
-        return True
-
-    def _has_blank_row(self, data: bytes, regular: RowBounds) -> bool:
+    def _has_row_to_drop(self, data: bytes, regular: RowBounds) -> bool:
+        """Whether a row is blank, or may repeat the header."""
+        if self._dialect.repeat and self._dialect.repeat.encode() in data:
+            return True
         starts = np.concatenate([[0], regular.ends[:-1]])
         filler = f'{self._syntax.separator} \t"\r\n'.encode()
         is_filler = np.zeros(256, bool)
@@ -225,77 +231,56 @@ class _Parser:
         bounds = zip(starts[rows].tolist(), regular.ends[rows].tolist(), strict=True)
         return any(not data[start:end].strip(filler) for start, end in bounds)
 
-    def _frame(self, data: bytes, positions: list[int]) -> pl.DataFrame | None:
-        width, numbers = self._width, {self._positions[name] for name in self._numbers}
-        present = [at for at in positions if at < width]  # the header may be wider than the rows
-        absent = [pl.lit(None, pl.String).alias(str(at)) for at in positions if at >= width]
-        try:
-            return pl.read_csv(
-                data,
-                has_header=False,
-                separator=self._syntax.separator,
-                schema={str(at): pl.Float64 if at in numbers else pl.String for at in range(width)},
-                quote_char='"' if self._syntax.quoted else None,
-                columns=present if 0 < len(present) < width else None,
-            ).with_columns(absent)
-        except pl.exceptions.PolarsError:
-            if not numbers:
-                return None
-        # Some number is not plain. From here on, its column is left to `read_batch`.
-        tried, self._numbers = self._numbers, set()
-        frame = self._frame(data, positions)
-        if frame is not None:
-            texts = {name: frame[str(self._positions[name])] for name in tried}
-            self._numbers = {
-                name
-                for name, cells in texts.items()
-                if cells.cast(pl.Float64, strict=False).null_count() == cells.null_count()
-            }
-        return frame
-
     def _parse_carefully(self, data: bytes) -> Table:
-        dialect, lines = self._dialect, split_lines(data)
-        rows, starts, long_rows, end = [], [], [], len(lines)
+        lines = split_lines(data)
+        rows = []
+        starts = []
+        long_rows = []
+        end = len(lines)
         try:
-            for start, stop, cells in parse(lines, self._syntax, self._width):
-                if self._is_blank(cells, lines[start]):
+            for start, stop, cells in parse(lines, self._syntax):
+                text = "".join(lines[start:stop])
+                # In a file of one column, "" is how writers tell a missing value from a blank line.
+                if not filled(cells) and not (self._dialect.widths == (1, 1) and '"' in text):
                     self._drop("blank row", start)
-                elif dialect.repeat and lines[start].strip("\ufeff\r\n") == dialect.repeat:
+                elif text.strip("\ufeff\r\n") == (self._dialect.repeat or None):
                     self._drop("repeat", start)
                 else:
-                    self._check_row(cells, start, lines)
+                    self._check_width(cells, start, text)
                     rows.append(cells)
                     starts.append(self._line + start)
                     if stop > start + 1:
-                        long_rows.append((start, "".join(lines[start:stop]).encode()))
+                        long_rows.append((start, text.encode()))
         except BrokenQuoteError as broken:
             if not broken.at_end:
-                raise quote_error(self._place(broken.line)) from None
+                raise quote_error(self._place(broken.line), lines[broken.line]) from None
             end = broken.line
         self._doubt_quotes(long_rows)
         self._carried = "".join(lines[end:]).encode()
         self._line += end
-        return self._table(self._columns(rows, self._positions), np.array(starts, np.int64))
 
-    def _is_blank(self, cells: list[str], line: str) -> bool:
-        # In a file of one column, "" is how writers tell a missing value from a blank line.
-        return not any(map(str.strip, cells)) and not (
-            len(self._dialect.names) == 1 and '"' in line
-        )
+        def column(at: int) -> Cells:
+            cells = [(row[at] or None) if at < len(row) else None for row in rows]
+            return self._cells(pl.Series(cells, dtype=pl.String))
 
-    def _check_row(self, cells: list[str], start: int, lines: list[str]) -> None:
+        columns = {name: column(at) for name, at in self._positions.items()}
+        return self._table(columns, np.array(starts, np.int64))
+
+    def _check_width(self, cells: list[str], start: int, text: str) -> None:
         widths = self._dialect.widths
-        if len(cells) not in widths:
-            remedy = (
-                "Quote any cell that holds the separator" if len(cells) > widths[0] else "Mend it"
-            )
-            if self._syntax.quoted and '"' in lines[start]:
-                remedy = "Check its quotes, or give --no-quotes if they are plain text"
-            raise DataError(
-                f"{self._place(start)}: the row has {counted(len(cells), 'cell')}, but the header "
-                f"has {widths[0]}. {remedy}. If {self._syntax.separator!r} is not the "
-                "separator, give --separator."
-            )
+        if len(cells) in widths:
+            return
+        if self._syntax.quoted and '"' in text:
+            remedy = quote_remedy(text)
+        elif len(cells) > widths[0]:
+            remedy = "Quote any cell that holds the separator."
+        else:
+            remedy = "Mend it."
+        raise DataError(
+            f"{self._place(start)}: the row has {counted(len(cells), 'cell')}, but the header has "
+            f"{widths[0]}. {remedy} If {self._syntax.separator!r} is not the separator, give "
+            "--separator."
+        )
 
     def _table(self, columns: Mapping[str, Cells], lines: range | Indices) -> Table:
         places = Places(lines, (f"{self._file.name}, line",))

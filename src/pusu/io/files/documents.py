@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pusu.io.cells import objects
+from pusu.io.cells import Cells, objects
 from pusu.io.files.file import File, Piece, Reader, ReadRequest
 from pusu.io.names import check_names
 from pusu.io.table import Origin, Places, Table
@@ -72,7 +72,7 @@ class DocumentReader(Reader):
             {_FILE_COLUMN: document.file_name, self.file.target: document.label, **document.cells}
             for document in documents
         ]
-        columns = {name: objects([row[name] for row in rows]) for name in names}
+        columns = {name: Cells(objects([row[name] for row in rows])) for name in names}
         places = Places(
             np.array([document.number for document in documents], np.int64),
             tuple(f"{document.file_name}, {document.unit}" for document in documents),

@@ -1,163 +1,50 @@
-"""Excel workbooks. A sheet is read whole, which its limit on size makes safe."""
+"""Workbooks. A sheet is read whole, which its limit on size makes safe."""
 
 from __future__ import annotations
 
-import io
-import logging
-import posixpath
-import re
-import subprocess
-import sys
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
-from itertools import chain, pairwise
+from datetime import date, datetime, time, timedelta
 from typing import Any
-from xml.etree import ElementTree
 
-import fastexcel
 import numpy as np
-import polars as pl
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from pusu.core.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
+from pusu.core.parsing.dates import parse_date
+from pusu.core.parsing.values import text_of
 from pusu.core.wording import counted, listed, shown
 from pusu.errors import DataError, PusuError
-from pusu.io.cells import Cells, encode, objects
+from pusu.io.cells import Cells, encode
 from pusu.io.conventions import proven_conventions
+from pusu.io.files.decoding import identify
 from pusu.io.files.file import File, Piece, Reader, ReadRequest
 from pusu.io.files.header import (
-    MOST_NOTES,
-    column_names,
+    FOOT_ROWS,
+    HEAD_ROWS,
     count_footer,
     drop_empty,
+    filled,
     find_header,
-    split_header,
+    lay_out,
 )
-from pusu.io.files.parquet import SLICE_BYTES
 from pusu.io.names import match_names
 from pusu.io.series import as_cells
 from pusu.io.table import Origin, Places, Table
 from pusu.kernels.progress import report
 
-_HEAD_ROWS = 200
-_LONGEST_TYPED = 400  # bytes, of a number or a date as text
 _STAGE = "Opening the workbook"
-_INDEX = "xl/workbook.xml"
-_LAST_FILLED_CELL = re.compile(rb'(?s).* r="([A-Z]{1,9})([0-9]{1,12})"[^>/]*>(?!</)')
-_NEW_ERROR = re.compile(rb">#(?!VALUE|REF|NUM|NULL)[A-Z_]+!</v>")
-_STRAY_CELL_REMEDY = "Delete any stray cell far from the table, or save the table as CSV."
-_TRIAL = """
-import sys, fastexcel
-if sys.platform == "linux":
-    import resource
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
-book = fastexcel.read_excel(sys.stdin.buffer.read())
-for name in book.sheet_names:
-    sheet = book.load_sheet(name, header_row=None, skip_rows=0, n_rows=1, dtypes="string")
-    if sheet.total_height * sheet.width > int(sys.argv[1]):
-        sys.exit(3)
-"""
-# zipfile raises the last three for a member that is absent, encrypted or misplaced.
-_DAMAGE = (
-    *(fastexcel.FastExcelError, zipfile.BadZipFile, ElementTree.ParseError),
-    *(LookupError, RuntimeError, ValueError),
-)
-
-# Or Python would print fastexcel's complaint about each empty column.
-logging.getLogger("fastexcel").addHandler(logging.NullHandler())
-
-
-class Workbook:
-    """A workbook, checked for what would end the process or make fastexcel refuse it whole."""
-
-    def __init__(self, file: File) -> None:
-        self._file, self._too_far = file, dict[str, str]()
-        content, is_xlsx = file.path.read_bytes(), False
-        if content.startswith(b"PK"):
-            with zipfile.ZipFile(io.BytesIO(content)) as archive:
-                content, is_xlsx = self._checked(archive) or content, _INDEX in archive.namelist()
-        if not is_xlsx and _exhausts_memory(content):
-            raise DataError(
-                f"{file.name} has a sheet past the limit of {MAX_SHEET_CELLS:,} cells. "
-                f"{_STRAY_CELL_REMEDY}"
-            )
-        self._book = fastexcel.read_excel(content)
-        self.names: list[str] = self._book.sheet_names
-        if not self.names:
-            raise DataError(f"{file.name} is empty.")
-
-    def load(self, sheet: str, skip: int, **settings: Any) -> Any:
-        if sheet in self._too_far:
-            raise DataError(f"{self._file.name}: the sheet {sheet!r} {self._too_far[sheet]}")
-        return self._book.load_sheet(sheet, header_row=None, skip_rows=skip, **settings)
-
-    def _checked(self, archive: zipfile.ZipFile) -> bytes | None:
-        """Measure each sheet. Return a copy with #N/A for Excel's newer errors, if it has any."""
-        name, members = self._file.name, archive.namelist()
-        if not any(member.startswith(("xl/", "META-INF/manifest")) for member in members):
-            raise DataError(f"{name} is a zip archive, not a workbook. Unpack it first.")
-        if (size := sum(member.file_size for member in archive.infolist())) > MAX_WORKBOOK_BYTES:
-            raise DataError(
-                f"{name} unpacks to {size >> 20:,} MB, but the limit for a workbook is "
-                f"{MAX_WORKBOOK_BYTES >> 20:,} MB. Save the sheet as CSV."
-            )
-        mended = {}
-        for sheet, member in _sheet_members(archive).items() if _INDEX in members else ():
-            xml = archive.read(member)
-            if fault := _sprawl(xml):
-                self._too_far[sheet] = fault
-            elif b"!</" in xml and _NEW_ERROR.search(xml):
-                mended[member] = _NEW_ERROR.sub(b">#N/A</v>", xml)
-        if not mended:
-            return None
-        with zipfile.ZipFile(copy := io.BytesIO(), "w") as target:
-            for member in dict.fromkeys(members):
-                target.writestr(member, mended.get(member) or archive.read(member))
-        return copy.getvalue()
-
-
-def _exhausts_memory(content: bytes) -> bool:
-    """Load an .xls, .xlsb or .ods workbook in another process, which a far cell may abort."""
-    line = [sys.executable, "-P", "-c", _TRIAL, str(MAX_SHEET_CELLS)]
-    # Status 1 is an exception, which this process will meet too, and report.
-    return subprocess.run(line, input=content, capture_output=True).returncode not in (0, 1)
-
-
-def _sheet_members(archive: zipfile.ZipFile) -> dict[str, str]:
-    """Map each sheet's name to its file in the archive."""
-    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-    targets = {link.get("Id"): posixpath.join("/xl", link.get("Target", ""))[1:] for link in links}
-    return {
-        sheet.get("name", ""): targets[value]
-        for sheet in ElementTree.fromstring(archive.read(_INDEX)).iterfind(".//{*}sheet")
-        for key, value in sheet.items()
-        if key.endswith("}id") and targets.get(value) in archive.namelist()
-    }
-
-
-def _sprawl(xml: bytes) -> str:
-    """Say why a sheet is too large, if it is. fastexcel fills the rectangle around its cells."""
-    height, letters, filled = 0, {b"A"}, xml.count(b"c>")
-    for start, end in pairwise(chain([0], (row.end() for row in re.finditer(b"row>", xml)))):
-        if found := _LAST_FILLED_CELL.match(xml, start, end):
-            height = max(height, int(found[2]))
-            letters.add(found[1])
-    last = max(letters, key=lambda letters: (len(letters), letters))
-    area = height * sum((letter - 64) * 26**at for at, letter in enumerate(reversed(last)))
-    if area <= min(MAX_SHEET_CELLS, max(10 * filled, MAX_SHEET_CELLS // 4)):
-        return ""
-    return (
-        f"reaches to row {height:,} and column {last.decode()}, which makes {area:,} cells. The "
-        f"limit is {MAX_SHEET_CELLS:,}, or a quarter of that if most are empty. "
-        f"{_STRAY_CELL_REMEDY}"
-    )
+_SLICE_CELLS = 4_000_000
+_DAY_ZERO = datetime(1899, 12, 30)  # from which a spreadsheet counts days, since March 1900
+_DAY_OF_TIMES = date(1899, 12, 31)  # on which it puts a bare time
+_LAST_SERIAL = 2_958_465  # the last day of 9999
 
 
 class ExcelReader(Reader):
     def __init__(self, file: File) -> None:
-        self.file, self._skipped = file, max((file.options.header_row or 0) - 1, 0)
+        self.file = file
+        self._skipped = max((file.options.header_row or 0) - 1, 0)
         self._table: Table | None = None
         self.names = tuple(self._loaded().names)
 
@@ -169,7 +56,7 @@ class ExcelReader(Reader):
         self._table = table if self.file.alone else None
         table = table.select(request.names)
         # In equal slices, so that parsing a large sheet takes little more memory.
-        step = table.rows // (table.nbytes // SLICE_BYTES + 1) + 1
+        step = table.rows // (table.rows * len(table.names) // _SLICE_CELLS + 1) + 1
         for start in range(0, table.rows, step):
             yield table[start : start + step], (start + step) / table.rows
 
@@ -177,120 +64,195 @@ class ExcelReader(Reader):
         if self._table is None:
             report(_STAGE, 0)
             try:
-                with self.file.guard():
-                    self._table = self._load(Workbook(self.file))
-            except PusuError:
+                with self.file.guard(), self._open() as book:
+                    self._table = self._read_sheet(self._choose_sheet(book))
+            except (PusuError, KeyboardInterrupt, SystemExit, MemoryError):
                 raise
-            except _DAMAGE as error:
-                raise self.file.damaged("an Excel workbook", error) from None
+            except BaseException as error:  # a panic in Rust is no Exception
+                raise self._refusal(error) from None
             report(_STAGE, 1)
         return self._table
 
-    def _choose_sheet(self, book: Workbook) -> str:
-        file, names, asked = self.file, book.names, self.file.options.sheet
-        if asked is None:
-            name = self._likeliest_sheet(book) if len(names) > 1 else names[0]
-            if len(names) > 1:
-                remedy = "--sheet chooses another."
-                file.tell("sheet", f"read the sheet {name!r} of {listed(names)}. {remedy}")
-            return name
-        if isinstance(asked, str) and (found := match_names([asked], names)):
-            return found[asked]
-        if str(asked).isdecimal() and 1 <= int(asked) <= len(names):
-            return names[int(asked) - 1]
+    def _open(self) -> CalamineWorkbook:
+        if zipfile.is_zipfile(self.file.path):
+            with zipfile.ZipFile(self.file.path) as archive:
+                size = sum(member.file_size for member in archive.infolist())
+                names = archive.namelist()
+            if not any(name.startswith(("xl/", "META-INF/manifest")) for name in names):
+                raise DataError(
+                    f"{self.file.name} is a zip archive, not a workbook. Unpack it first."
+                )
+            if size > MAX_WORKBOOK_BYTES:
+                raise DataError(
+                    f"{self.file.name} unpacks to {size >> 20:,} MB, but the limit for a workbook "
+                    f"is {MAX_WORKBOOK_BYTES >> 20:,} MB. Save the sheet as CSV."
+                )
+        with self.file.path.open("rb") as stream:  # by path, the extension would decide the format
+            return CalamineWorkbook.from_filelike(stream)
+
+    def _refusal(self, error: BaseException) -> DataError:
+        file = self.file
+        if isinstance(error, CalamineError) and "limit exceeded" in str(error):
+            return self._too_large()
+        media_type = identify(file).media_type
+        if "zip" in media_type or "sheet" in media_type or ".xls" in file.name.lower():
+            return file.damaged("an Excel workbook", error)
+        return DataError(
+            f"{file.name} is not a table that can be read: it holds binary data ({media_type}). "
+            "Save a table from Stata, SPSS, SAS or the like as CSV or Parquet. If it is text, name "
+            "its --encoding."
+        )
+
+    def _too_large(self) -> DataError:
+        return DataError(
+            f"{self.file.name} has a sheet past the limit of {MAX_SHEET_CELLS:,} cells. Delete any "
+            "stray cell far from the table, or save the table as CSV."
+        )
+
+    def _sheet(self, book: CalamineWorkbook, name: str) -> CalamineSheet:
+        sheet = book.get_sheet_by_name(name)
+        last_row, last_column = sheet.end or (0, 0)
+        if (last_row + 1) * (last_column + 1) > MAX_SHEET_CELLS:
+            raise self._too_large()
+        return sheet
+
+    def _choose_sheet(self, book: CalamineWorkbook) -> CalamineSheet:
+        file = self.file
+        names = book.sheet_names
+        asked = file.options.sheet
+        if asked is None and len(names) > 1:
+            sheet = self._likeliest_sheet(book)
+            remedy = "--sheet chooses another."
+            file.tell("sheet", f"read the sheet {sheet.name!r} of {listed(names)}. {remedy}")
+            return sheet
+        if isinstance(asked, str) and (matched := match_names([asked], names)):
+            return self._sheet(book, matched[asked])
+        number = str(1 if asked is None else asked)
+        if number.isdecimal() and 1 <= int(number) <= len(names):
+            return self._sheet(book, names[int(number) - 1])
         raise DataError(
             f"{file.name} has no sheet {shown(asked)}. Its sheets are {listed(names, 20)}."
         )
 
-    def _likeliest_sheet(self, book: Workbook) -> str:
-        """Return the first sheet with the needed columns, or else the first that holds a table."""
-        file, ranks = self.file, {}
-        trained_on = file.trained and file.trained.sheet
-        for name in sorted(book.names, key=lambda name: name != trained_on):
-            sheet = book.load(name, self._skipped, n_rows=_HEAD_ROWS, dtypes="string")
-            rows, usual = _texts(sheet.to_polars()), name == trained_on
-            if len(rows) > 1 and (usual or sheet.visible == "visible"):
-                header = rows[0 if file.options.header_row else find_header(rows)]
-                # A sheet of one column is more often a cover note than a table.
-                ranks[name] = (file.lacks(header), not usual and sheet.width < 2)
-                if not any(ranks[name]):
-                    break
-        return min(ranks, key=ranks.__getitem__, default=book.names[0])
+    def _likeliest_sheet(self, book: CalamineWorkbook) -> CalamineSheet:
+        """Return the sheet of training, or else the first visible one, that has the wanted names.
 
-    def _load(self, book: Workbook) -> Table:
-        file, sheet, skipped = self.file, self._choose_sheet(book), self._skipped
-        texts = book.load(sheet, skipped, dtypes="string").to_polars()
-        report(_STAGE, 0.3)
-        rows = _texts(texts.head(_HEAD_ROWS))
-        at, first = split_header(rows, file, lambda at: skipped + at + 1)
-        header = rows[at] if at >= 0 else [""] * texts.width
-        names = column_names(header, file, f"{file.name}, row {skipped + at + 1}")
-        texts, skipped = texts[first:], skipped + first
-        height = texts.height - count_footer(_texts(texts.tail(MOST_NOTES)), [texts.width], file)
-        texts = texts[:height]
+        If none has them all, it is the one with the most.
+        """
+        trained_on = self.file.trained and self.file.trained.sheet
+        visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        names = [name for name in book.sheet_names if name == trained_on] + visible
+        ranks = {}
+        for name in names:
+            sheet = self._sheet(book, name)
+            rows = _texts(sheet.to_python(False, self._skipped + HEAD_ROWS)[self._skipped :])
+            header, held = find_header(rows, self.file)
+            # A sheet of one column is more often a cover note than a table.
+            is_table = len(rows) > header + 1 and (held > 0 or filled(rows[header]) > 1)
+            if is_table and not self.file.lacks(rows[header]):
+                return sheet
+            ranks[name] = (held, is_table)
+        return self._sheet(book, max(ranks, key=ranks.__getitem__, default=book.sheet_names[0]))
 
-        cells = _typed_columns(texts, partial(book.load, sheet, skipped, n_rows=height))
-        filled = [column.str.contains(r"\S").fill_null(False).to_numpy() for column in texts]
-        empty = [n for n, h, f in zip(names, header, filled, strict=True) if not (h or f.any())]
-        conventions = proven_conventions(map(_first_texts, cells))
-        origin = Origin(file.name, replace(file.options, sheet=sheet), True, "", *conventions)
-        places = Places(range(skipped + 1, skipped + 1 + height), (f"{file.name}, row",))
-        table = Table(names, dict(zip(names, cells, strict=True)), places, origin)
-        table = table.select(drop_empty(names, set(empty), file))
-        kept = np.flatnonzero(np.any(filled, axis=0))
-        if len(kept) == table.rows:
-            return table
-        file.tell("blanks", f"skipped {counted(table.rows - len(kept), 'blank row')}.")
-        return table[kept]
+    def _read_sheet(self, sheet: CalamineSheet) -> Table:
+        file = self.file
+        skipped = self._skipped
+        left = sheet.start[1] if sheet.start else 0
+        rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+        merged = sheet.merged_cell_ranges or []
+        for (top, column), (bottom, _) in merged:
+            for row in rows[top + 1 : bottom + 1]:
+                row[column : column + 1] = rows[top][column : column + 1]
+        report(_STAGE, 0.5)
 
+        head = [row[left:] for row in _texts(rows[skipped : skipped + HEAD_ROWS])]
+        width = sheet.width
+        layout = lay_out(head, file, lambda at: skipped + at + 1, width, "row")
+        start = skipped + layout.start
+        stop = len(rows) - count_footer(_texts(rows[start:][-FOOT_ROWS:]), [left + width], file)
+        if count := sum(start <= top < stop for (top, _), _ in merged):
+            file.tell(
+                "merged",
+                f"{counted(count, 'merged cell')} gave its value to each row that it covers, in "
+                "its first column.",
+            )
+        numbers = [at for at in range(start, stop) if not _is_blank(rows[at])]
+        if len(numbers) < stop - start:
+            file.tell("blanks", f"skipped {counted(stop - start - len(numbers), 'blank row')}.")
 
-def _texts(frame: pl.DataFrame) -> list[list[str]]:
-    return [[(cell or "").strip() for cell in row] for row in frame.rows()]
+        values = {
+            name: [rows[number][left + at] for number in numbers]
+            for name, at in layout.positions.items()
+        }
+        empty = {name for name in layout.unnamed if _is_blank(values.get(name, ()))}
+        names = drop_empty(values, empty, file)
+        columns = {name: self._cells(name, values.pop(name)) for name in names}
+        decimal, date_order = proven_conventions(map(_first_texts, columns.values()))
+        options = replace(file.options, sheet=sheet.name)
+        origin = Origin(file.name, options, from_text=True, decimal=decimal, date_order=date_order)
+        places = Places(np.array(numbers, np.int64) + 1, (f"{file.name}, row",))
+        return Table(names, columns, places, origin)
 
+    def _cells(self, name: str, values: list[Any]) -> Cells:
+        """Return a column's cells. An empty or error cell is blank, and 7.0 is 7."""
+        values = [_plain(value) for value in values]
+        dates = sum(isinstance(value, date) for value in values)
+        if dates:
+            values = self._unswapped(name, values)
+        serials = sum(map(_is_serial, values))
+        trained = self.file.trained
+        holds_dates = trained.column(name).kind == "date" if trained else 10 * dates > serials
+        if holds_dates and serials:
+            self.file.tell(name, f"read {counted(serials, 'bare number')} in {name!r} as dates.")
+            values = [_date_of(value) if _is_serial(value) else value for value in values]
+        types = set(map(type, values))
+        if float in types and types <= {float, int, type(None)}:
+            return Cells(np.array(values, np.float64))
+        return as_cells(values)
 
-def _typed_columns(texts: pl.DataFrame, load: Callable[..., Any]) -> list[Cells]:
-    """Load again, with their types, the columns that hold any cell short enough to be no text."""
-    # By name, because releases of fastexcel count positions from different columns.
-    cells: dict[str, Cells] = texts.to_dict()
-    short = [column.name for column in texts if (column.str.len_bytes() <= _LONGEST_TYPED).any()]
-    typed = load(schema_sample_rows=None, use_columns=short).to_polars() if short else ()
-    cells |= {column.name: _cells(column, texts[column.name]) for column in typed}
-    if mixed := [c.name for c in typed if _may_hold_numbers(c, texts[c.name])]:
-        report(_STAGE, 0.6)
-        numbers, truths = (
-            load(dtypes=t, use_columns=mixed).to_polars() for t in ("float", "boolean")
+    def _unswapped(self, name: str, values: list[Any]) -> list[Any]:
+        """Undo what a spreadsheet does to dates in another order than its own.
+
+        It swaps the day and the month where it can, and leaves the days after the 12th as text.
+        """
+        written = [parse_date(value) for value in set(values) if isinstance(value, str)]
+        votes = {dated.vote for dated in written if dated}
+        days = {value.day for value in values if isinstance(value, date)}
+        if votes not in ({"dmy"}, {"mdy"}) or max(days) > 12:
+            return values
+        self.file.tell(
+            f"{name} swapped",
+            f"in {name!r}, the dates after the 12th are text and the others are date cells, as "
+            "when a spreadsheet takes days for months. Those cells are read with the two swapped "
+            "back. If they were right, make date cells of the text too.",
         )
-        cells |= {name: _mixed_cells(texts[name], numbers[name], truths[name]) for name in mixed}
-    return list(cells.values())
+        return [v.replace(month=v.day, day=v.month) if isinstance(v, date) else v for v in values]
 
 
-def _may_hold_numbers(typed: pl.Series, texts: pl.Series) -> bool:
-    """Whether a column of several types has cells that are numbers, or text that looks so."""
-    mixed = typed.dtype == pl.String or typed.null_count() > texts.null_count()
-    return mixed and bool(texts.cast(pl.Float64, strict=False).count())
+def _plain(value: Any) -> Any:
+    if type(value) is float and value.is_integer() and abs(value) < 2**53:
+        return int(value)
+    return None if value == "" else value
 
 
-def _mixed_cells(texts: pl.Series, numbers: pl.Series, truths: pl.Series) -> Cells:
-    """Numbers stay numbers: as text they would be rounded, and 1.234 could pass for 1234."""
-    # Only numbers and truth values, and no text, can be loaded as truth values.
-    is_number = truths.is_not_null() & ~texts.is_in(["true", "false"])
-    if not is_number.any():
-        return texts
-    cells = objects(texts.to_list())
-    values = numbers.filter(is_number)
-    cells[is_number.arg_true().to_numpy()] = [int(v) if v.is_integer() else v for v in values]
-    return cells
+def _is_serial(value: Any) -> bool:
+    """Whether a cell may be a date that has lost its format. Such a number is its days."""
+    return type(value) is time or (type(value) in (int, float) and 60 < value < _LAST_SERIAL)
 
 
-def _cells(typed: pl.Series, texts: pl.Series) -> Cells:
-    """A column of one type keeps it. Any other is text, as if the sheet were saved as CSV."""
-    if typed.dtype in (pl.String, pl.Null) or typed.null_count() > texts.null_count():
-        return texts
-    if typed.dtype.is_float():
-        whole = (typed == typed.floor()).all() and (typed.abs() < 2**53).all()
-        typed = typed.cast(pl.Int64) if whole else typed
-    return as_cells(typed)
+def _date_of(serial: float | time) -> datetime:
+    if isinstance(serial, time):
+        return datetime.combine(_DAY_OF_TIMES, serial)
+    return _DAY_ZERO + timedelta(seconds=round(serial * 86_400, 3))
+
+
+def _is_blank(values: Sequence[Any]) -> bool:
+    return all(isinstance(value, str) and not value.strip() for value in values)
+
+
+def _texts(rows: Sequence[Sequence[Any]]) -> list[list[str]]:
+    return [[text_of(value).strip() for value in row] for row in rows]
 
 
 def _first_texts(cells: Cells) -> list[str]:
-    return [value for value in encode(cells[:_HEAD_ROWS]).values if isinstance(value, str)]
+    return [value for value in encode(cells[:HEAD_ROWS]).values if isinstance(value, str)]

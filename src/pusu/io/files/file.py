@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, TypeAlias, cast
+from typing import IO, NamedTuple, TypeAlias, cast
 
 from pusu.core.schema import Column, Schema
 from pusu.errors import DataError, FileError, MissingFileError, PusuError, notify
@@ -19,6 +19,14 @@ from pusu.io.table import Table
 
 # A table, and the share of the file that has been read once it is.
 Piece: TypeAlias = tuple[Table, float]
+
+
+class Content(NamedTuple):
+    """What a file's first bytes say that it holds."""
+
+    media_type: str
+    encoding: str | None  # None for binary data
+    example: bytes  # the first text beyond ASCII, where the encoding is a guess
 
 
 @dataclass(frozen=True)
@@ -31,9 +39,10 @@ class File:
     alone: bool = False  # it is the only input, so its rows may stay in memory
     target: str = "label"
     needed: tuple[str, ...] = ()  # the columns that the caller looks for
+    ignored: tuple[str, ...] = ()  # the columns that the user does not want
     trained: Schema | None = None  # of the model that is to read it, whose layout it may share
     said: set[str] = field(default_factory=set)
-    settled: dict[str, str] = field(default_factory=dict)  # guesses that every pass must share
+    settled: dict[str, Content] = field(default_factory=dict)  # so that every pass shares it
 
     def tell(self, topic: str, message: str) -> None:
         """Give a notice, once however often the file is read."""
@@ -54,13 +63,13 @@ class File:
         """Whether a needed column is not among these."""
         return len(match_names(self.needed, names, self.options.keep_case)) < len(set(self.needed))
 
-    def magic(self) -> bytes:
+    def starts_with(self, signature: bytes) -> bool:
         with self.guard(), self.path.open("rb") as stream:
-            return stream.read(8)
+            return stream.read(len(signature)) == signature
 
     @property
     def gzipped(self) -> bool:
-        return self.magic().startswith(b"\x1f\x8b")
+        return self.starts_with(b"\x1f\x8b")
 
     @contextmanager
     def guard(self) -> Iterator[None]:

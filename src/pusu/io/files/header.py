@@ -1,184 +1,296 @@
-"""Telling a table's header, units and footer from its rows, in a text file or a sheet."""
+"""Telling a table's header and footer from its rows, in a text file or a sheet.
+
+The header is the row that holds the names which the user has given: the target's, or those of a
+model's columns. Shapes decide only where no row holds any.
+"""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from itertools import pairwise, zip_longest
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from pusu.core.parsing.dates import parse_date
-from pusu.core.parsing.numerals import is_marker, parse_numeral
-from pusu.core.wording import counted, shown
+from pusu.core.parsing.numerals import is_marker, parse_limit, parse_numeral
+from pusu.core.wording import counted, listed, shown
 from pusu.errors import DataError
 from pusu.io.files.file import File
 from pusu.io.names import check_names, name_key
 
-Fields: TypeAlias = Sequence[str]
+Row: TypeAlias = Sequence[str]
 
-MOST_NOTES = 30  # rows above the header, or below the table
-TOTALS = "(?:grand |sub)?totals?|sum|summe|合计|总计"
-_FOOTER = re.compile(
-    rf"\s*[#*©]|[\W\d]*(?:{TOTALS}|page|source|notes?|rows?|records?|generated|exported|end)\b",
+HEAD_ROWS = 200  # in which the header is looked for
+FOOT_ROWS = 30
+
+_MOST_SUBHEADINGS = 3
+_MISTYPED_NUMBER = re.compile(r"[-+]*\d[^/]*")  # but 1/s is a unit
+_TOTALS = "(?:grand |sub)?totals?|sum|summe|gesamt|合计|总计|合計"
+_NOTE = re.compile(
+    rf"[#*©共]|[-=_]{{3}}|[\W\d]*(?:{_TOTALS}|page|source|notes?|rows?|records?|generated|exported|end)\b",
     re.IGNORECASE,
 )
-_TYPE = re.compile(r"[cds]|continuous|discrete|class|meta|str(ing)?|bool|(int|float)\d*")
 
 
-def _filled(row: Fields) -> int:
+class Layout(NamedTuple):
+    header: int  # its position among the rows, or -1 if there is none
+    start: int  # of the first row of data
+    positions: dict[str, int]  # of the columns, by name
+    unnamed: set[str]  # the columns that are named by their position
+
+
+def filled(row: Row) -> int:
     return sum(1 for cell in row if cell.strip())
 
 
-def _all_words(row: Fields) -> bool:
-    return not any(map(parse_numeral, row))
+def _is_value(cell: str) -> bool:
+    return bool(parse_numeral(cell) or parse_limit(cell) or parse_date(cell))
 
 
-def _is_word(cell: str) -> bool:
-    return not (is_marker(cell) or parse_numeral(cell.lstrip("<>=≤≥ ")) or parse_date(cell))
+def _holds_values(column: Iterable[str]) -> bool:
+    """Whether a column's first cells are numbers or dates."""
+    cells = [cell for cell in column if not is_marker(cell)][:10]
+    return bool(cells) and all(map(_is_value, cells))
 
 
-def _holds_numbers(column: Fields) -> bool:
-    values = [cell for cell in column[:30] if not is_marker(cell)]
-    return len(values) > 2 and all(map(parse_numeral, values))
-
-
-def _by_column(row: Fields, below: Sequence[Fields]) -> list[tuple[str, list[str]]]:
-    """Pair each cell of a row that holds a value with the cells under it."""
+def _by_column(row: Row, below: Sequence[Row]) -> list[tuple[str, list[str]]]:
+    """Pair each cell of a row that holds something with the cells under it."""
     columns = zip(row, zip_longest(*below, fillvalue=""), strict=False)
     return [(c.strip(), [*map(str.strip, column)]) for c, column in columns if not is_marker(c)]
 
 
-def is_unmistakable(header: Fields) -> bool:
+def _keys(names: Iterable[str], file: File) -> set[str]:
+    return {name_key(name, file.options.keep_case) for name in names}
+
+
+def is_unmistakable(header: Row) -> bool:
     """Whether a row equal to this header repeats it. Under x,y or 0,1 such a row may be data."""
     wordy = any(len(name.strip().encode()) > 3 for name in header)
-    return wordy and _filled(header) > 1 and _all_words(header)
+    return wordy and filled(header) > 1 and not any(map(parse_numeral, header))
 
 
-def _is_note(row: Fields, below: Sequence[Fields]) -> bool:
-    """Whether a row is narrower than the next, which is a header by its words above numbers."""
-    if len(below) < 2 or len(row) >= _filled(below[0]):
-        return False
-    return _all_words(below[0]) and not _all_words(below[1])
+def find_header(rows: Sequence[Row], file: File) -> tuple[int, int]:
+    """Return the header's position, and how many of the wanted names it holds.
 
+    Of two rows that hold as many, the fuller is the header, since a title may hold one too.
+    Without any, it is the first row that is more than half as full as the fullest.
+    """
+    wanted = _keys([*file.needed, file.target], file)
+    fullness = [filled(row) for row in rows]
+    fullest = max(fullness, default=0)
+    first_full = next((at for at, count in enumerate(fullness) if 2 * count > fullest), 0)
 
-def find_header(rows: Sequence[Fields]) -> int:
-    """Return the position of the first row that is as full as a table's rows are."""
-    filled = [_filled(row) for row in rows]
-    found = first = next((at for at, count in enumerate(filled) if count), 0)
-    tallies = Counter(count for count in filled if count)
-    usual = max(tallies, key=lambda count: (tallies[count], count), default=0)
-    if not usual or (usual == 1 and len(rows[first]) == 1 and len(rows[-1]) == 1):
-        return first
-    full = max(count for count in tallies if count == usual or tallies[count] > 1 or usual == 1)
-    for at in range(first, min(first + MOST_NOTES, len(rows))):
-        row = rows[at]
-        # A saved index has no name, so the header of a narrow table can be half empty.
-        indexed = filled[at] == len(row) - 1 > 0 and not row[0].strip()
-        if (filled[at] > full / 2 or indexed) and not _is_note(row, rows[at + 1 : at + 3]):
-            found = at
+    header = first_full
+    best = (0, fullest)  # which only a row with a name can beat
+    for at, row in enumerate(rows):
+        held = wanted & _keys(row, file)
+        if (len(held), fullness[at]) <= best:
+            continue
+        # A class may be called as its column is, as spam often is.
+        others = [other for other in rows[first_full + 1 :] if other != row]
+        if at > first_full and _looks_like_data(row, others, held, file):
+            continue
+        header = at
+        best = (len(held), fullness[at])
+        if len(held) >= len(file.needed) and fullness[at] == fullest:
             break
-    # Notes such as "Exported,2026-01-05" can be nearly as full, but a gap follows them.
-    for at in range(found + 2, min(found + MOST_NOTES, len(rows))):
-        if not filled[at - 1] and max(filled[found:at]) < filled[at] and _all_words(rows[at]):
-            return at
-    return found
+    return header, best[0]
 
 
-def _describes_columns(row: Fields, below: Sequence[Fields], markers: Container[str]) -> bool:
-    """Whether a row holds units or types: words above numbers, and nothing that recurs."""
-    if len(below) < 4 or len(row) < 2 or not all(_is_word(c) or is_marker(c) for c in row):
-        return False
-    cells = [pair for pair in _by_column(row, below) if pair[0] not in markers]
-    signs = sum(
-        _holds_numbers(column[1:]) or bool(_TYPE.fullmatch(cell) and len(cell + column[-1]) > 2)
-        for cell, column in cells
-    )
-    return signs >= min(len(cells), 2) > 0 and not any(cell in column for cell, column in cells)
-
-
-def _looks_like_data(header: Fields, below: Sequence[Fields]) -> bool:
-    """Whether most names are numbers, sentences, or values that recur in their columns."""
-    cells = _by_column(header, [row for row in below if row != header])
+def _looks_like_data(row: Row, others: Sequence[Row], held: Container[str], file: File) -> bool:
+    """Whether a row's cells are mostly numbers, sentences, or values that other rows have too."""
+    cells = _by_column(row, others)
     numbered = [int(cell) for cell, _ in cells if cell.isdecimal() and len(cell) < 5]
     if len(numbered) > 1 and all(b == a + 1 for a, b in pairwise(numbered)):
         return False  # positions or years
-    values = sum(cell in column or not _is_word(cell) for cell, column in cells)
+    if any(not _is_value(cell) and _holds_values(column[-10:]) for cell, column in cells):
+        return False
+    recurring = [cell for cell, column in cells if cell in column]
+    values = sum(cell in recurring or _is_value(cell) for cell, _ in cells)
     sentences = sum(len(cell.split()) > 5 for cell, _ in cells)
-    named = any(_is_word(cell) and _holds_numbers(column) for cell, column in cells)
-    return values > 0 and values + sentences > len(cells) / 2 and not named
+    is_a_class = any(key in held for key in _keys(recurring, file))
+    return is_a_class or (values > 0 and values + sentences > len(cells) / 2)
 
 
-def split_header(
-    rows: Sequence[Fields], file: File, number: Callable[[int], int]
-) -> tuple[int, int]:
-    """Return the position of the header, or -1 for none, and that of the first row of data.
+def _is_subheading(row: Row, header: Row, below: Sequence[Row], markers: Container[str]) -> bool:
+    """Whether a row under the header holds units, types or more names, and is no row of data.
 
-    `rows` begin at the header if the options name it. `number` gives a row's number in the file.
+    None of its cells is like those below. Two, or the only one, are out of place: a word above
+    numbers, a value of its own in a column whose values repeat, or a name for an unnamed column
+    that holds nothing else, as a survey's ticks repeat the name of their choice.
     """
-    asked = file.options.header_row
-    if asked and not (rows and _filled(rows[0])):
-        raise DataError(f"{file.name} has nothing in row {asked}. Give another --header-row.")
-    if not any(map(_filled, rows)):
-        raise DataError(f"{file.name} is empty.")
-    if asked is not None:
-        return (0, 1) if asked else (-1, 0)
-    at = find_header(rows)
-    if at:
-        titles = [cell.strip() for row in rows[:at] for cell in row if cell.strip()]
-        beginning = f", beginning {shown(titles[0])}" if titles else ""
-        remedy = "If the header is another row, give its number as --header-row."
-        file.tell("titles", f"skipped {counted(at, 'row')} above the header{beginning}. {remedy}")
-    start, markers = at + 1, file.options.markers
-    while start < min(at + 4, len(rows)):
-        if not _describes_columns(rows[start], rows[start + 1 :], markers):
+    gaps = [cell for cell in row if is_marker(cell) and cell.strip(" -")]  # such as NA
+    if len(row) < 2 or not below or gaps or any(map(_is_value, row)):
+        return False
+    cells = [(cell, column) for cell, column in _by_column(row, below) if cell not in markers]
+    unnamed = {cell.strip() for name, cell in zip(header, row, strict=False) if not name.strip()}
+    out_of_place = 0
+    for cell, column in cells:
+        values = Counter(filter(None, column))
+        if cell in values:
+            if len(values) > 1:
+                return False
+            out_of_place += cell in unnamed
+        elif not _MISTYPED_NUMBER.fullmatch(cell):
+            data = column[_MOST_SUBHEADINGS - 1 :] or column[-1:]
+            out_of_place += values.total() > 4 * len(values) or _holds_values(data)
+    return out_of_place >= min(len(cells), 2) > 0
+
+
+def _with_subheadings(rows: Sequence[Row], header: int, file: File) -> tuple[Row, int]:
+    """Return the names of a header that may take several rows, and where the data starts."""
+    start = header + 1
+    for row in rows[start : start + _MOST_SUBHEADINGS]:
+        if not _is_subheading(row, rows[header], rows[start + 1 :], file.options.markers):
             break
         start += 1
-    taken = f"row {number(at)} is taken as the header, but"
-    if start > at + 1 and not any(map(_is_word, rows[at])):
-        remedy = f"If the next row is the header, give --header-row {number(at + 1)}."
-        file.tell("header", f"{taken} holds only numbers. {remedy}")
-        return at, at + 1
-    if start > at + 1:
-        units = f"{counted(start - at - 1, 'row')} of units or types under the header"
-        file.tell("units", f"skipped {units}. If that is data, give --header-row {number(at)}.")
-    elif _looks_like_data(rows[at], rows[start:]):
-        file.tell("header", f"{taken} looks like data. If there is no header, give --header-row 0.")
-    return at, start
+    if start == header + 1:
+        return rows[header], start
+
+    # A heading that spans several columns gives way to the names under it.
+    pairs = [
+        (a.strip(), b.strip()) for a, b in zip_longest(*rows[header : header + 2], fillvalue="")
+    ]
+    names = []
+    for (upper, lower), (next_upper, next_lower) in pairwise([*pairs, ("", "")]):
+        spans = next_lower and not next_upper and upper not in file.needed
+        names.append(lower if lower and (spans or not upper) else upper)
+    return names, start
 
 
-def column_names(header: Fields, file: File, place: str) -> list[str]:
-    """Return the name at each position. A column without one is named by its position."""
-    names = [cell.strip() or f"column {at}" for at, cell in enumerate(header, 1)]
-    keys = [name_key(name, file.options.keep_case) for name in names]
-    check_names(names, place, keys, " If there is no header, give --header-row 0.")
-    return names
+def lay_out(
+    rows: Sequence[Row], file: File, number: Callable[[int], int], width: int, unit: str
+) -> Layout:
+    """Find the header in a file's first rows, and name the columns, which are at least `width`.
+
+    `rows` begin at the header if the options name it. `number` gives a row's number in the file,
+    and `unit` is what that counts: "line" or "row".
+    """
+    asked = file.options.header_row
+    if asked and not (rows and filled(rows[0])):
+        raise DataError(f"{file.name} has nothing in row {asked}. Give another --header-row.")
+    if not any(map(filled, rows)):
+        raise DataError(f"{file.name} is empty.")
+    if asked is None:
+        header, cells, start = _guess_header(rows, file, number)
+    elif asked:
+        header, cells, start = 0, rows[0], 1
+    else:
+        header, cells, start = -1, [], 0
+
+    given = [cell.strip() for cell in cells] + [""] * (width - len(cells))
+    names = [name or f"column {at}" for at, name in enumerate(given, 1)]
+    unnamed = {name for name, cell in zip(names, given, strict=True) if not cell}
+    place = f"{file.name}, {unit} {number(max(header, 0))}"
+    # In a text file, two equal names are more often a row of data than a heading used twice.
+    may_repeat = unit == "row" or start > header + 1 or file.trained is not None
+    return Layout(header, start, _positions(names, file, place, may_repeat), unnamed)
 
 
-def drop_empty(names: Sequence[str], empty: Container[str], file: File) -> tuple[str, ...]:
+def _guess_header(
+    rows: Sequence[Row], file: File, number: Callable[[int], int]
+) -> tuple[int, Row, int]:
+    """Return the header's position, its names, and where the data starts. Tell what is skipped."""
+    header, held = find_header(rows, file)
+    names, start = _with_subheadings(rows, header, file)
+    if header and file.lacks(names):
+        # Most names of a header of two rows may be in its second.
+        upper_names, upper_start = _with_subheadings(rows, header - 1, file)
+        if not file.lacks(upper_names):
+            header, names, start = header - 1, upper_names, upper_start
+
+    if header:
+        titles = [cell.strip() for row in rows[:header] for cell in row if cell.strip()]
+        beginning = f", beginning {shown(titles[0])}" if titles else ""
+        file.tell(
+            "titles",
+            f"skipped {counted(header, 'row')} above the header{beginning}. If the header is "
+            "another row, give its number as --header-row.",
+        )
+    if start > header + 1:
+        file.tell(
+            "units",
+            f"took {counted(start - header - 1, 'row')} under the header for names, units or "
+            f"types. If that is data, give --header-row {number(header)}.",
+        )
+    elif not held and _looks_like_data(names, [r for r in rows[start:] if r != names], (), file):
+        file.tell(
+            "header",
+            f"row {number(header)} is taken as the header, but looks like data. If there is no "
+            "header, give --header-row 0.",
+        )
+    return header, names, start
+
+
+def _positions(names: Sequence[str], file: File, place: str, may_repeat: bool) -> dict[str, int]:
+    """Return each column's position. The second of one name is numbered, as in "Phone 2".
+
+    It is left out if the user ignores that name, and refused if it is unclear which one is wanted.
+    """
+    ignored = _keys(file.ignored, file)
+    needed = _keys(file.needed, file)
+    known = {*file.needed, *(file.trained.names if file.trained else ())}
+    copies: Counter[str] = Counter()
+    columns = []
+    numbered = []
+    for at, name in enumerate(names):
+        key = name_key(name, file.options.keep_case)
+        copies[key] += 1
+        if copies[key] > 1:
+            if key in ignored:
+                continue
+            numbered_name = f"{name} {copies[key]}"
+            if numbered_name in known or (may_repeat and key not in needed):
+                name = numbered_name
+                numbered.append(name)
+        columns.append((name, at))
+
+    kept = [name for name, _ in columns]
+    keys = [name_key(name, file.options.keep_case) for name in kept]
+    check_names(kept, place, keys, " If there is no header, give --header-row 0.")
+    if numbered and not file.trained:
+        file.tell("twins", f"numbered the columns whose names were taken: {listed(numbered)}.")
+    return dict(columns)
+
+
+def drop_empty(names: Iterable[str], empty: Container[str], file: File) -> tuple[str, ...]:
     """Return the names but for those of `empty` columns that nobody asks for."""
+    names = tuple(names)
     kept = tuple(name for name in names if name not in empty or name in file.needed)
     if len(kept) < len(names):
         file.tell("columns", f"skipped {counted(len(names) - len(kept), 'empty column')}.")
     return kept
 
 
-def count_footer(last: Sequence[Fields], widths: Container[int], file: File) -> int:
+def count_footer(last: Sequence[Row], widths: Container[int], file: File) -> int:
     """Return how many of a file's last rows are totals or notes, and announce them.
 
-    A broken row of data must stay an error, so a footer needs two of three signs: another width
-    than the table's, a blank row above it, and a word such as Total or Page.
+    A broken row of data must stay an error, so a note needs two of three signs: another width
+    than the table's, a blank row above it, and a word such as Source or Page.
     """
     start = len(last)
     for at in reversed(range(len(last))):
-        row, gap = last[at], at > 0 and not _filled(last[at - 1])
-        if text := " ".join(row).strip():
-            odd = len(row) not in widths
-            if not odd and (_filled(row) > 1 or len(row) < 3):
-                break
-            if odd + gap + bool(_FOOTER.match(text)) > 1:
-                start, beginning = at, text
-    if lines := sum(map(bool, map(_filled, last[start:]))):
-        rows = f"{counted(lines, 'row')} below the table"
-        file.tell("footer", f"skipped {rows}, beginning {shown(beginning)}.")
+        row = last[at]
+        if not filled(row):
+            continue
+        odd = len(row) not in widths
+        after_gap = at > 0 and not filled(last[at - 1])
+        if _sums_up(row, last[:at]):
+            start = at
+        elif not odd and (filled(row) > 1 or len(row) < 3):
+            break
+        elif odd + after_gap + bool(_NOTE.match(" ".join(row).strip())) > 1:
+            start = at
+    if footer := [" ".join(row).strip() for row in last[start:] if filled(row)]:
+        rows = counted(len(footer), "row")
+        file.tell("footer", f"skipped {rows} below the table, beginning {shown(footer[0])}.")
     return len(last) - start
+
+
+def _sums_up(row: Row, above: Sequence[Row]) -> bool:
+    """Whether a row holds the word Total, which no row above it has, and otherwise numbers."""
+    words = [cell for cell in row if not is_marker(cell) and not parse_numeral(cell)]
+    if len(words) != 1 or filled(row) < 2 or any(words[0] in other for other in above):
+        return False
+    return bool(above and re.fullmatch(_TOTALS, words[0].strip(" :："), re.IGNORECASE))

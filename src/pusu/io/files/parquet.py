@@ -1,4 +1,4 @@
-"""Parquet, a slice of rows at a time."""
+"""Parquet and Feather, a slice of rows at a time."""
 
 from __future__ import annotations
 
@@ -21,18 +21,21 @@ SLICE_BYTES = 128 << 20  # a row group that two slices share is decoded twice
 _PROBE_ROWS = 1000
 
 
-class ParquetReader(Reader):
+class ColumnarReader(Reader):
     """A folder on the way to the file that is named as `region=eu` is a column too."""
 
     divisible = True
 
-    def __init__(self, file: File) -> None:
+    def __init__(self, file: File, format_name: str) -> None:
         self.file = file
+        self._format = format_name
         with self._scan() as frame:
             self._stored = frame.collect_schema().names()
             self.rows: int = frame.select(pl.len()).collect().item()
-            with file.path.open("rb") as stream:
-                index = _saved_index(pl.read_parquet_metadata(stream))
+            index: list[object] = ["__index_level_0__"]
+            if format_name == "Parquet":
+                with file.path.open("rb") as stream:
+                    index = _saved_index(pl.read_parquet_metadata(stream))
         check_names(self._stored, file.name)
         asked = match_names([file.target, *file.needed], self._stored).values()
         unused = [name for name in self._stored if name in index and name not in asked]
@@ -48,9 +51,10 @@ class ParquetReader(Reader):
         # A scan of its own for each slice, so that the pages it mapped are let go.
         try:
             with self.file.guard():
-                yield pl.scan_parquet(self.file.path, glob=False, hive_partitioning=False)
+                scan = pl.scan_parquet if self._format == "Parquet" else pl.scan_ipc
+                yield scan(self.file.path, glob=False, hive_partitioning=False)
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-            raise self.file.damaged("Parquet", error) from None
+            raise self.file.damaged(self._format, error) from None
 
     def _slice(self, request: ReadRequest, start: int, rows: int) -> Table:
         names = request.names

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import csv
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -76,24 +77,24 @@ def _each_row_holds(packed: Array, ends: Indices, count: int) -> bool:
     words.view(np.uint8)[: len(packed)] = packed
     before = np.cumsum(np.bitwise_count(words), dtype=np.int64)
     word, bit = np.divmod(ends, 64)
-    found = before[word] - np.bitwise_count(words[word] >> bit.astype(np.uint64))
-    return bool((found == count * np.arange(1, len(ends) + 1)).all())
+    counts = before[word] - np.bitwise_count(words[word] >> bit.astype(np.uint64))
+    return bool((counts == count * np.arange(1, len(ends) + 1)).all())
 
 
 def _scan_quoted(text: Array, mark: int, width: int) -> RowBounds | None:
     offsets = np.flatnonzero((text == mark) | (text == _LF) | (text == _QUOTE))
-    found = text[offsets]
-    is_quote = found == _QUOTE
+    marks = text[offsets]
+    is_quote = marks == _QUOTE
     quotes = offsets[is_quote]
     edge = np.zeros(256, bool)
     edge[[mark, _LF, _CR, _QUOTE]] = True
     if not (edge[text[quotes[::2] - 1]].all() and edge[text[quotes[1::2] + 1]].all()):
         return None
     outside = ~(np.logical_xor.accumulate(is_quote) | is_quote)
-    row_ends = np.flatnonzero(found[outside] == _LF)
+    row_ends = np.flatnonzero(marks[outside] == _LF)
     if not len(row_ends) or (row_ends != np.arange(1, len(row_ends) + 1) * width - 1).any():
         return None
-    is_break = found == _LF
+    is_break = marks == _LF
     lines = np.flatnonzero(outside[is_break]) + 1
     ends = offsets[is_break & outside] + 1
     return RowBounds(int(ends[-1]), int(lines[-1]), np.concatenate([[0], lines[:-1]]), ends)
@@ -103,57 +104,59 @@ class BrokenQuoteError(Exception):
     """A quote that opens on `line` is closed wrongly or, if `at_end`, not in the lines at hand."""
 
     def __init__(self, line: int, at_end: bool) -> None:
-        self.line, self.at_end = line, at_end
+        self.line = line
+        self.at_end = at_end
 
 
-def parse(
-    lines: list[str], syntax: Syntax, width: int | None = None
-) -> Iterator[tuple[int, int, list[str]]]:
-    """For each row, its first line, the line after its last, and its cells."""
+class Record(NamedTuple):
+    start: int  # its first line
+    stop: int  # the line after its last
+    cells: list[str]
+
+
+def parse(lines: list[str], syntax: Syntax) -> Iterator[Record]:
+    """Yield each row, as Python's `csv` module cuts it."""
     csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_CELL_BYTES))
-    at, separator, spaced = 0, syntax.separator, syntax.spaced
-    quoting: Any = csv.QUOTE_MINIMAL if syntax.quoted else csv.QUOTE_NONE
     if syntax.aligned:
         lines = [line.replace("\t", " ").strip(" \r\n") + "\n" for line in lines]
+    at = 0
     while at < len(lines):
-        rest = map(lines.__getitem__, range(at, len(lines)))
-        reader = csv.reader(
-            rest, delimiter=separator, skipinitialspace=spaced, quoting=quoting, strict=True
-        )
-        base = at
+        first = at
+        reader = _reader(map(lines.__getitem__, range(first, len(lines))), syntax)
         try:
             for cells in reader:
-                start, at = at, base + reader.line_num
-                yield start, at, cells
+                yield Record(at, first + reader.line_num, cells)
+                at = first + reader.line_num
         except csv.Error as error:
-            cells = _loose_cells(lines[at], separator, spaced, width)
-            if not cells:
+            try:
+                cells = next(_reader([_requoted(lines[at], syntax.separator)], syntax))
+            except csv.Error:
                 raise BrokenQuoteError(at, "end of data" in str(error)) from None
-            yield at, at + 1, cells
+            yield Record(at, at + 1, cells)
             at += 1
 
 
-def _loose_cells(line: str, separator: str, spaced: bool, width: int | None) -> list[str]:
-    """The cells of a line whose quotes pair up but are not escaped, as in `"Best" film,1`."""
-    line = line.rstrip("\r\n")
-    if line.count('"') % 2:
-        return []
-    literal = line.split(separator)
-    if all(cell.count('"') % 2 == 0 for cell in literal):
-        return [_unwrapped(cell) for cell in literal]
-    if separator == "\t" and len(literal) == width:
-        return literal
-    # Spaces after a closing quote are the one other slip that leaves no doubt.
-    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=spaced))
-    pieces = line.split('"')
-    tidy = all(p.lstrip(" ")[:1] in ("", separator) for p in pieces[2::2])
-    return cells if tidy else []
+def _reader(lines: Iterable[str], syntax: Syntax) -> Any:
+    return csv.reader(
+        lines,
+        delimiter=syntax.separator,
+        skipinitialspace=syntax.spaced,
+        quoting=csv.QUOTE_MINIMAL if syntax.quoted else csv.QUOTE_NONE,
+        strict=True,
+    )
 
 
-def _unwrapped(cell: str) -> str:
-    inner = cell.strip(" ")
-    wrapped = inner[:1] == inner[-1:] == '"' and '"' not in inner[1:-1].replace('""', "")
-    return inner[1:-1].replace('""', '"') if wrapped else cell
+def _requoted(line: str, separator: str) -> str:
+    """Mend the two slips that leave no doubt, in a line that `csv` refuses.
+
+    They are blanks after a closing quote, and a cell that begins with a quotation: `"Best" film`.
+    """
+    mark = re.escape(separator)
+    end = rf"(?![^{mark}\r\n])"
+    line = re.sub(rf'"(?:(?!{mark})[ \t])+{end}', '"', line)
+    plain = rf'[^"{mark}\r\n]'
+    quotation = rf'(?<![^{mark}])"{plain}*(?<!\\)"(?={plain})(?:{plain}|"{plain}*")*+{end}'
+    return re.sub(quotation, lambda cell: '"' + cell[0].replace('"', '""') + '"', line)
 
 
 def split_lines(data: bytes) -> list[str]:

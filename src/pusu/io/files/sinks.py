@@ -24,7 +24,7 @@ from pusu.core.parsing.numerals import parse_numeral
 from pusu.core.parsing.values import is_cell, plain, text_of
 from pusu.core.wording import HIDDEN, visible
 from pusu.errors import DataError
-from pusu.io.cells import Cells, decode, encode, is_array, is_polars
+from pusu.io.cells import Cells, encode
 from pusu.io.series import as_cells
 
 Sink: TypeAlias = Callable[[pl.DataFrame], object]
@@ -39,20 +39,25 @@ def as_frame(columns: Mapping[str, Any]) -> pl.DataFrame:
     return pl.DataFrame({name: _as_series(cells) for name, cells in columns.items()})
 
 
-def _as_series(cells: Cells) -> pl.Series:
-    if isinstance(cells, list | tuple):
-        cells = as_cells(cells)
-    if is_polars(cells):
-        return cells
-    if is_array(cells, "mM") and np.datetime_data(cells.dtype)[0] not in ("D", "ms", "us", "ns"):
-        cells = cells.astype(f"{cells.dtype.kind}8[us]")
-    if is_array(cells, "biufmMU"):
-        return pl.Series(cells, nan_to_null=True)
+def _as_series(column: Any) -> pl.Series:
+    """Return a kept column or a column of answers, in whichever form it came."""
+    if isinstance(column, pl.Series):
+        return column
+    if isinstance(column, Coded):
+        column = Cells.of_coded(column)
+    cells = column if isinstance(column, Cells) else as_cells(column)
+    if isinstance(cells.values, pl.Series):
+        return cells.values
+    if cells.holds("biufmM"):
+        array = cells.values
+        if cells.holds("mM") and np.datetime_data(array.dtype)[0] not in ("D", "ms", "us", "ns"):
+            array = array.astype(f"{array.dtype.kind}8[us]")
+        return pl.Series(array, nan_to_null=True)
     try:
-        coded = encode(cells if isinstance(cells, Coded) else as_cells(cells))
+        coded = encode(cells)
     except DataError:  # lists and the like, which are kept but never read
-        values = cells if is_array(cells, "O") else decode(cells)
-        return pl.Series([text_of(plain(v)) or None if is_cell(v) else str(v) for v in values])
+        texts = [text_of(plain(v)) or None if is_cell(v) else str(v) for v in cells.values]
+        return pl.Series(texts)
     values, types = list(coded.values), set(map(type, coded.values))
     too_big = types == {int} and not all(-(2**63) <= value < 2**63 for value in values)
     if too_big or not (types <= {int, float} or types in ({bool}, {date}, {datetime})):
@@ -195,7 +200,7 @@ def excel(stream: IO[bytes], folder: Path) -> Iterator[Sink]:
             for at, value in enumerate(row):
                 if isinstance(value, bool):
                     sheet.write_boolean(written, at, value)
-                elif isinstance(value, date) and not getattr(value, "tzinfo", None):
+                elif _is_excel_date(value):
                     style = moment if isinstance(value, datetime) else day
                     sheet.write_datetime(written, at, value, style)
                 elif _fits_excel(value):
@@ -224,6 +229,13 @@ def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
         sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:])
     else:
         sheet.write_string(row, column, text)
+
+
+def _is_excel_date(value: object) -> bool:
+    """Excel has no zones, counts a 29 February 1900, and rounds the end of 9999 past its range."""
+    if not isinstance(value, date) or getattr(value, "tzinfo", None):
+        return False
+    return date(1900, 3, 1).toordinal() <= value.toordinal() < date.max.toordinal()
 
 
 def _fits_excel(value: object) -> bool:
