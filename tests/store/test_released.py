@@ -73,7 +73,7 @@ def test_a_pickled_estimator_predicts_alike(path):
     [
         ("classic", "classic.kernel._KNOTS_PER_BANDWIDTH", 2),
         ("classic", "classic.kernel._TAIL", np.array([5.0, 50.0])),
-        ("tuned-text", "core.terms.ceiling._ONE_ROW", 0.5),
+        ("tuned-text", "tuned.ceiling._ONE_ROW", 0.5),
     ],
 )
 def test_it_opens_in_a_release_that_would_estimate_other_terms(name, constant, value, monkeypatch):

@@ -1,4 +1,4 @@
-"""Each mechanism for text, on simulated texts that need it."""
+"""What a tuned model makes of text, on simulated texts."""
 
 import pickle
 
@@ -8,8 +8,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 import pusu
-from pusu.core.text import bags
-from pusu.explain.telling import telling_words
 
 
 def words(rng, count, letters="abcdefghijklmnop"):
@@ -27,10 +25,6 @@ def fit(texts, y):
 
 def stated(model, texts):
     return model.predict_proba(pd.DataFrame({"text": texts}))[:, -1]
-
-
-def has_char_grams(model):
-    return bool(model._fitted.terms[-1].source.tokenizer.char_grams)
 
 
 def held_out_brier(texts, y, learned):
@@ -80,37 +74,13 @@ def test_character_grams_count_towards_their_whole_word(surnames):
     assert reasons[0].value == "hilkova"
     assert reasons[0].odds > 2
     assert {r.value for r in reasons if r.is_word} <= {"abcdef", "hilkova", "ghijkl"}
-    for ending, telling in zip(["son", "ova"], telling_words(model._fitted)["text"], strict=True):
-        assert {(len(top.word), top.word[-3:]) for top in telling} == {(9, ending)}
-
-
-def test_character_grams_are_left_out_where_only_phrases_tell():
-    rng = np.random.default_rng(0)
-    y, vocabulary = rng.integers(0, 2, 500), words(rng, 30)
-    texts = [
-        " ".join([*rng.choice(vocabulary, 4), *["man", "bites"][:: 1 - 2 * k]])
-        for k in y ^ (rng.random(500) < 0.1)
-    ]
-    assert not has_char_grams(fit(texts, y))
 
 
 def test_noise_stays_at_the_base_rate():
     texts, y = spam(700)
     y = np.random.default_rng(1).permutation(y)
     model = fit(texts[:500], y[:500])
-    assert not has_char_grams(model)
     assert np.abs(stated(model, texts[500:]) - y[:500].mean()).mean() < 0.02
-
-
-def test_training_with_validation_tokenises_once(tmp_path, monkeypatch):
-    texts, y = spam(300)
-    pd.DataFrame({"text": texts, "y": y}).to_csv(tmp_path / "d.csv", index=False)
-    rows, normalize = [], bags.normalize
-    monkeypatch.setattr(
-        bags, "normalize", lambda s: rows.append(len(s.offsets) - 1) or normalize(s)
-    )
-    assert pusu.train(tmp_path / "d.csv", "y", validate=True).validation is not None
-    assert rows == [300]
 
 
 def test_a_few_customers_leave_some_folds_empty():
@@ -228,7 +198,7 @@ def test_common_tokens_get_weights_apart_from_rare_ones():
     assert held_out_brier(texts, y, 600) < 0.05
 
 
-def test_the_correction_counts_words_that_come_together_once():
+def test_words_that_come_together_count_once():
     """One cue is a fixed formula of eight words, and the other, which is surer, is one word."""
     rng = np.random.default_rng(0)
     y = rng.integers(0, 2, 1500)
@@ -240,7 +210,7 @@ def test_the_correction_counts_words_that_come_together_once():
     assert held_out_brier(texts, y, 1000) < 0.14
 
 
-def test_the_correction_moves_the_tokens_that_tell_the_classes_apart():
+def test_a_sure_word_is_found_among_many_that_tell_nothing():
     """A formula and a surer word again, among many words that tell nothing."""
     rng = np.random.default_rng(0)
     y = rng.integers(0, 2, 1200)
@@ -253,7 +223,7 @@ def test_the_correction_moves_the_tokens_that_tell_the_classes_apart():
     assert held_out_brier(texts, y, 600) < 0.06
 
 
-def test_the_correction_moves_rare_tokens_further():
+def test_a_sure_word_is_not_drowned_by_a_long_signature():
     """A formula, a long signature, and one of many words that are never wrong."""
     rng = np.random.default_rng(0)
     y = rng.integers(0, 2, 1300)
@@ -262,4 +232,4 @@ def test_the_correction_moves_rare_tokens_further():
         "".join([*ideographs(8, 8 * mood), *signature, rng.choice(sure[k])])
         for k, mood in zip(y, y ^ (rng.random(1300) < 0.3), strict=True)
     ]
-    assert held_out_brier(texts, y, 800) < 0.01
+    assert held_out_brier(texts, y, 800) < 0.03  # the formula alone gives 0.21

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -24,12 +24,28 @@ from pusu.core.records import record
 from pusu.core.schema import Schema
 from pusu.core.settings import Settings
 from pusu.core.stats import TokenCounts
-from pusu.core.stats.vocabulary import Vocabulary, row_totals
 from pusu.core.terms import WordCounts, WordPresence, Words
 from pusu.core.text import WORD_SET, WORDS, Bag, Text, Tokenizer, show_token
-from pusu.kernels.arrays import Floats, Indices
+from pusu.kernels.arrays import Array, Floats, Indices, Keys
 
 _MOST_WORDS = 30  # of a text that are written out, and likewise of the words that it lacks
+
+
+class _Listed(NamedTuple):
+    """Words to write out."""
+
+    keys: Keys
+    counts: Floats  # words by classes
+    spellings: Array
+
+    @classmethod
+    def of(cls, stats: TokenCounts, places: Indices) -> _Listed:
+        """List the words at these places in the vocabulary, which spells them all."""
+        words = stats.vocabulary.take(places)
+        return cls(words.keys, words.counts.dense(), words.spellings)
+
+    def take(self, places: Indices) -> _Listed:
+        return _Listed(self.keys[places], self.counts[places], self.spellings[places])
 
 
 @record("multinomial_words")
@@ -57,24 +73,25 @@ class MultinomialWords(Tokens, Distribution):
         counts, times = value
         return powers(fractions(counts, stats.totals, self.alpha, stats.distinct), times)
 
-    def _logs(self, term: Any, words: Vocabulary, times: Indices) -> Floats:
+    def _logs(self, term: Any, words: _Listed, times: Indices) -> Floats:
         """Return the log factor of a text that holds each word so many times, by class."""
         return term.token_evidence(words.keys) * times[:, None]
 
-    def _words_of(self, stats: TokenCounts, bag: Bag) -> tuple[Vocabulary, Indices]:
+    def _words_of(self, stats: TokenCounts, bag: Bag) -> tuple[_Listed, Indices]:
         """Return one text's distinct words, and how often it holds each."""
         assert bag.spellings is not None
-        words = Vocabulary(bag.keys, stats.counts_of(bag.keys), bag.spellings)
-        return words, np.bincount(bag.ids, minlength=len(words))
+        words = _Listed(bag.keys, stats.counts_of(bag.keys), bag.spellings)
+        return words, np.bincount(bag.ids, minlength=len(words.keys))
 
     def _lacked(self, stats: TokenCounts, bag: Bag) -> Indices:
         """Return the vocabulary's positions of the words whose absence from a text is a factor."""
         return np.zeros(0, np.int64)
 
     def estimates(self, stats: TokenCounts, part: int) -> Estimates:
-        words = stats.vocabulary
-        words = words.take(np.lexsort((words.spellings, -row_totals(words.counts))))
-        shares = np.exp(self._logs(self.estimate(stats), words, np.ones(len(words), np.int64)))
+        vocabulary = stats.vocabulary
+        words = _Listed.of(stats, np.lexsort((vocabulary.spellings, -vocabulary.totals)))
+        once = np.ones(len(words.keys), np.int64)
+        shares = np.exp(self._logs(self.estimate(stats), words, once))
         spellings = list(map(show_token, words.spellings))
         return Estimates(
             spellings, shares, lambda at: self.working(stats, 0, (words.counts[at], 1))
@@ -82,30 +99,31 @@ class MultinomialWords(Tokens, Distribution):
 
     def log_likelihood(self, stats: TokenCounts, term: Any, part: int, row: Batch) -> Floats | None:
         words, times = self._words_of(stats, self.source.bag(row, spell=True))
-        seen = len(words) and words.counts.any(axis=1).all()
+        seen = len(times) and words.counts.any(axis=1).all()
         return self._logs(term, words, times).sum(axis=0) if seen else None
 
     def factors(self, stats: TokenCounts, term: Any, row: Batch) -> Iterator[Factor]:
         name, bag = self.source.name, self.source.bag(row, spell=True)
         held, times = self._words_of(stats, bag)
-        if not len(held):
+        if not len(times):
             yield Factor(name, None, left_out="the text has no words")
             return
-        first, lacked = np.arange(min(len(held), _MOST_WORDS)), self._lacked(stats, bag)
+        first = np.arange(min(len(times), _MOST_WORDS))
+        lacked = self._lacked(stats, bag)
         written = list(self._word_factors(stats, term, held.take(first), times[first]))
         if 0 < len(lacked) <= _MOST_WORDS:
-            absent = stats.vocabulary.take(lacked)
+            absent = _Listed.of(stats, lacked)
             absent = absent.take(np.argsort(absent.spellings))
             written += self._word_factors(stats, term, absent, np.zeros_like(lacked))
         yield from written
-        if rest := len(held) + len(lacked) - len(written):
+        if rest := len(times) + len(lacked) - len(written):
             so_far = np.sum([word.logs for word in written if word.logs is not None], axis=0)
             logs = np.where(np.isneginf(so_far), 0, term.score_bag(bag)[0] - np.nan_to_num(so_far))
             working = [DerivationStep("their product")] * len(logs)
             yield Factor(name, f"{rest:,} other words", logs, working, relation=self.rest_relation)
 
     def _word_factors(
-        self, stats: TokenCounts, term: Any, words: Vocabulary, times: Indices
+        self, stats: TokenCounts, term: Any, words: _Listed, times: Indices
     ) -> Iterator[Factor]:
         for at, logs in enumerate(self._logs(term, words, times)):
             word = f'"{show_token(words.spellings[at])}"'
@@ -136,7 +154,7 @@ class BernoulliWords(MultinomialWords):
         counts = counts if times else stats.documents - counts
         return fractions(counts, stats.documents, self.alpha, 2)
 
-    def _logs(self, term: WordPresence, words: Vocabulary, times: Indices) -> Floats:
+    def _logs(self, term: WordPresence, words: _Listed, times: Indices) -> Floats:
         return np.where(times[:, None], *term.logs(words.counts))
 
     def _lacked(self, stats: TokenCounts, bag: Bag) -> Indices:

@@ -8,12 +8,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from pusu.core import limits
 from pusu.core.batch import Batch, Labels
 from pusu.core.marginals import Marginal, Wording
 from pusu.core.records import record
 from pusu.core.schema import Label
 from pusu.core.stats import BinCounts, Stats, TokenCounts, less
-from pusu.core.stats.vocabulary import row_totals
 from pusu.core.terms import Tabulation, Term, TokenTable
 from pusu.core.text import Text, TokenSource, units_of
 from pusu.errors import DataError
@@ -53,6 +53,10 @@ class Family(ABC):
         """Return what the user should be told about the estimate."""
         return []
 
+    def after_forgetting(self, stats: Any) -> Self:
+        """Drop what the family holds of rows that its `stats` no longer count."""
+        return self
+
     def take_classes(self, sources: Indices) -> Self:
         """Rearrange whatever the family holds by class, as `Stats.take_classes` does."""
         return self
@@ -69,16 +73,17 @@ class Tokens(Family):
 
     def tabulate(self, stats: TokenCounts, term: Any, weights: Floats) -> Iterator[Tabulation]:
         words = stats.vocabulary
-        words = words.take(np.flatnonzero(units_of(words.keys)))
-        totals = row_totals(words.counts) * getattr(term, "unit", 1)
+        shown = words.spelled & (words.occurrences >= stats.least_spelled)
+        words = words.keeping(shown & (units_of(words.keys) > 0))
+        totals = words.totals * getattr(term, "unit", 1)
         common = np.argsort(-totals, kind="stable")[: _MOST_TABULATED // len(weights)]
         if (totals >= _ENOUGH).sum() >= _FEW_TOKENS:
             common = common[totals[common] >= _ENOUGH]
         known = words.take(common)
         tokens = TokenTable(
             lambda at: self.source.spelling(known.spellings[at]),
-            divide_or_zero(known.counts, weights),
-            term.word_evidence(known),
+            divide_or_zero(known.counts.dense(), weights),
+            term.word_evidence(known.keys, known.spellings),
             self.source.is_text,
             term.decisive,
         )
@@ -92,8 +97,9 @@ class Tokens(Family):
         if not stats.floor:
             return []
         return [
-            f"The vocabulary of {self.source.name!r} reached its limit of {stats.room:,} tokens, "
-            f"so those with a count of {stats.floor:g} or less were pruned."
+            f"The vocabulary of {self.source.name!r} reached its limit of {limits.MAX_TOKENS:,} "
+            f"tokens or {limits.MAX_COUNTS:,} counts, so the tokens with a count of "
+            f"{stats.floor:g} or less were pruned."
         ]
 
 

@@ -12,4 +12,4 @@ MAX_MANIFEST_BYTES = 256 << 20  # the part of a model file that holds names and 
 # Past these, the rarest are dropped with a notice, so that an endless stream fits in memory.
 MAX_TOKENS = 2_000_000  # in one text column
 MAX_CATEGORIES = 500_000  # in one column
-MAX_COUNTS = 40_000_000  # tokens or categories of one column, times classes
+MAX_COUNTS = 40_000_000  # categories times classes, or pairs of a token and a class that occur

@@ -5,6 +5,8 @@ from cpython.unicode cimport PyUnicode_DATA, PyUnicode_DecodeUTF8, PyUnicode_GET
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
+include "_pairs.pxi"
+
 
 cdef extern from "Python.h":
     bint PyUnicode_IS_ASCII(object)
@@ -144,16 +146,13 @@ def tokenize(
     int64_t width,
 ):
     cdef int64_t row, rows = offsets.shape[0] - 1
-    cdef c.Cutting how = c.Cutting(
-        cutting.word_grams, cutting.solo_grams, cutting.punctuation, cutting.binary,
-        cutting.char_grams,
-    )
+    cdef c.Cutting how = cutting_of(cutting)
     cdef c.Bag bag
     cdef int failed
     cdef int32_t[::1] id_view
     cdef uint64_t[::1] key_view
     cdef uint8_t[:, ::1] spelling_view
-    require(0 <= rows < 2**31 and roles.shape[0] == 0x110000 and how.word_grams >= 1)
+    require(0 <= rows < 2**31 and roles.shape[0] == 0x110000)
     for row in range(rows):
         require(0 <= offsets[row] <= offsets[row + 1] <= data.shape[0])
     starts = np.empty(rows + 1, np.int64)

@@ -25,7 +25,9 @@ from pusu.store.codec import Decoder, Encoder
 from pusu.store.upgrade import builders_for
 
 FORMAT_VERSION = 3
-_MANIFEST, _CHECKSUMS = "manifest.json", "checksums.json"
+_MANIFEST = "manifest.json"
+_CHECKSUMS = "checksums.json"
+_WORTH_NARROWING = 1000  # numbers in an array
 
 
 def check_model_path(path: str | os.PathLike[str]) -> None:
@@ -63,17 +65,35 @@ def write_fitted(fitted: Fitted, stream: BinaryIO) -> None:
     checksums: dict[str, str] = {}
     with zipfile.ZipFile(stream, "w") as archive:
 
-        def write(name: str, data: bytes) -> None:
+        def write(name: str, data: bytes, method: int = zipfile.ZIP_DEFLATED) -> None:
             checksums[name] = hashlib.sha256(data).hexdigest()
             # ZipInfo's fixed date makes equal models equal files.
-            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, compresslevel=1)
+            archive.writestr(zipfile.ZipInfo(name), data, method, compresslevel=1)
 
         write(_MANIFEST, manifest)
         for number, array in enumerate(encoder.arrays):
             buffer = io.BytesIO()
-            np.lib.format.write_array(buffer, np.ascontiguousarray(array), (1, 0), False)
-            write(f"{number}.npy", buffer.getvalue())
+            np.lib.format.write_array(buffer, _narrowed(array), (1, 0), False)
+            # The long arrays are those of tokens, which take longer to inflate than all else does.
+            method = zipfile.ZIP_STORED if array.ndim == 1 else zipfile.ZIP_DEFLATED
+            write(f"{number}.npy", buffer.getvalue(), method)
         write(_CHECKSUMS, json.dumps(checksums).encode())
+
+
+@np.errstate(all="ignore")
+def _narrowed(array: Array) -> Array:
+    """Return the array in the smallest type that holds it exactly. The manifest has its own."""
+    array = np.ascontiguousarray(array)
+    if array.dtype.kind not in "fi" or array.size < _WORTH_NARROWING:
+        return array
+    whole = np.min_scalar_type(int(min(max(array.max(), 0), 1 << 32)))
+    for kind in (whole, np.dtype(np.float32)):
+        if kind.itemsize < array.itemsize:
+            # Most arrays that do not fit show it at once.
+            parts = array.ravel()[:_WORTH_NARROWING], array
+            if all(np.array_equal(part.astype(kind), part) for part in parts):
+                return array.astype(kind)
+    return array
 
 
 def load_fitted(path: str | os.PathLike[str]) -> Fitted:
@@ -164,7 +184,7 @@ def _parse_array(data: bytes) -> Array:
     np.lib.format.read_magic(stream)
     shape, fortran, dtype = np.lib.format.read_array_header_1_0(stream)
     size = len(data) - stream.tell()
-    if dtype.kind not in "fiuS" or fortran or math.prod(shape) * dtype.itemsize != size:
+    if dtype.kind not in "bfiuS" or fortran or math.prod(shape) * dtype.itemsize != size:
         raise ValueError("an array is not of a plain type and its stated size")
     array = np.frombuffer(data, dtype, offset=stream.tell()).reshape(shape)
     if dtype.kind == "f" and np.isnan(array).any():

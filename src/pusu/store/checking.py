@@ -14,11 +14,13 @@ from pusu.core.batch import Batch, Coded, Labels
 from pusu.core.family import Summary
 from pusu.core.fitted import Fitted
 from pusu.core.schema import Positions, Schema
+from pusu.core.stats import TokenCounts
 from pusu.core.terms import Curve, Term, Words
-from pusu.core.terms.ceiling import Ceiling
 from pusu.core.text import Columns
 from pusu.errors import quietly
 from pusu.kernels import Strings
+from pusu.tuned.ceiling import Ceiling
+from pusu.tuned.text import WeightedTokens, WeightedWords
 from pusu.tuned.unknowns import AveragingLookup
 
 _hints: Callable[[type], dict[str, Any]] = cache(get_type_hints)
@@ -68,6 +70,7 @@ def check_whole(fitted: Any) -> Fitted:
         raise ValueError("its columns do not fit each other")
     if {(len(fitted.labels),), fitted.baseline.shape, fitted.summary.weights.shape} != {(classes,)}:
         raise ValueError("its classes do not fit its counts")
+    _check_token_tables(fitted)
     with quietly(), np.errstate(all="ignore"):
         row = _probe(schema)
         by_class: list[Any] = [fitted.summary, *fitted.families, *filter(None, [fitted.tuning])]
@@ -86,6 +89,17 @@ def check_whole(fitted: Any) -> Fitted:
             raise ValueError("its parts do not fit each other")
         summary.merge(Summary.of(fitted.families, row, Labels(np.zeros(1, np.int32), classes)))
     return fitted
+
+
+def _check_token_tables(fitted: Fitted) -> None:
+    """Check every token, of which a trial row would reach only a few."""
+    counts = {stats for stats in fitted.summary.stats if isinstance(stats, TokenCounts)}
+    counts |= {term.counts for term in fitted.terms if isinstance(term, Words)}
+    for stats in counts:
+        stats.check()
+    parts = *fitted.families, *fitted.terms
+    for residuals in {p.residuals for p in parts if isinstance(p, WeightedTokens | WeightedWords)}:
+        residuals.table.check()
 
 
 def _rest_is_sound(fitted: Fitted) -> bool:

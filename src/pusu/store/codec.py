@@ -60,7 +60,11 @@ class Encoder:
             return value
         if isinstance(value, np.ndarray):
             self.arrays.append(value)
-            return {"array": len(self.arrays) - 1, "shape": list(value.shape)}
+            return {
+                "array": len(self.arrays) - 1,
+                "shape": list(value.shape),
+                "type": value.dtype.str[1:],
+            }
         if type(value) in (tuple, list):
             return [self.encode(item) for item in value]
         if isinstance(value, Mapping):
@@ -111,6 +115,15 @@ class Decoder:
             array = self._read_array(node["array"])
             if list(array.shape) != node["shape"]:
                 raise ValueError(f"array {node['array']} has the wrong shape")
-            return array
+            return _widened(array, node.get("type"))
         ((tag, written),) = node.items()
         return _SCALARS[tag][2](written)
+
+
+def _widened(array: Array, kind: str | None) -> Array:
+    """Return an array in the type that it had before it was narrowed for the file."""
+    if kind in (None, array.dtype.str[1:]):
+        return array
+    if kind not in ("i4", "i8", "f8"):
+        raise ValueError("an array is not of its stated type")
+    return array.astype(kind, casting="same_kind")

@@ -3,17 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
-from typing import Any, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeAlias
 
+import numpy as np
+
+from pusu.core.family import Summary
 from pusu.core.fitted import Fitted
 from pusu.core.fitted.assessment import Assessment
 from pusu.core.grids import Bins, Grid, GridLayout
-from pusu.core.records import RECORDS
-from pusu.core.stats import BinCounts
-from pusu.core.terms import Lookup, WeightedWords
+from pusu.core.records import RECORDS, record
+from pusu.core.stats import BinCounts, TokenCounts
+from pusu.core.stats.vocabulary import Vocabulary
+from pusu.core.terms import Lookup
+from pusu.core.text import Pairs
+from pusu.kernels import loops
+from pusu.kernels.arrays import Array, Floats, Indices, Keys, take_or_zero
+from pusu.store.checking import check_fields
 from pusu.tuned.families import WeightedBins, WeightedGrid
-from pusu.tuned.tokens import WeightedTokens
+from pusu.tuned.text import WeightedTokens, WeightedWords
+from pusu.tuned.text.constants import TEXT
+from pusu.tuned.text.family import SizeBias
+from pusu.tuned.text.term import Residuals, TextProfile
 from pusu.tuned.unknowns import AveragingLookup, Mixture
 from pusu.tuned.views import View
 
@@ -32,7 +43,9 @@ def builders_for(version: int) -> Builders:
 
 def _format_2() -> Builders:
     """Most records of format 2 are today's. The others are converted here."""
-    return RECORDS | {"model": _model, "scores": _scores, "assessment": _assessment}
+    return (
+        RECORDS | {"model": _model, "scores": _scores, "assessment": _assessment} | _TEXT_BUILDERS
+    )
 
 
 def _scores(calibrated: bool | None, **fields: Any) -> Assessment:
@@ -50,7 +63,7 @@ def _assessment(scores: Assessment, **fields: Any) -> Assessment:
 
 def _model(mixture: Mixture | None = None, **same: Any) -> Fitted:
     """Move a tuned model's mixture into the family and the term of its bins."""
-    model = Fitted(**same)
+    model = Fitted(**_with_texts(same))
     if model.tuning is None:
         return model
     if mixture is None:  # as in format 1, where every blank had fixed evidence
@@ -104,11 +117,12 @@ _TAGS = {
     "TokenCounts": "token_counts",
     "Tokenizer": "tokenizer",
     "Tuning": "tuning",
+    "WeightedTokens": "weighted_tokens",
+    "WeightedWords": "weighted_words",
     "WordCorrection": "word_correction",
     "WordCounts": "word_counts",
     "WordPresence": "word_presence",
 }
-_COMMON_TOKEN = 5.0  # format 1 left this, and the bandwidths below, to the code
 
 
 def _weighted_bins(grid: GridLayout, weights: Any, rows: float, **same: Any) -> WeightedBins:
@@ -139,6 +153,119 @@ def _format_1(format_2: Builders) -> Builders:
         "CellCounts": lambda grid, **same: BinCounts(grid, **same),
         "Lookup": lambda grid, **same: Lookup(grid, **same),
         "WeightedCells": _weighted_bins,
-        "WeightedTokens": lambda **same: WeightedTokens(**same, common=_COMMON_TOKEN),
-        "WeightedWords": lambda **same: WeightedWords(**same, common=_COMMON_TOKEN),
     }
+
+
+# Texts. Their records are converted with the whole model, which alone knows its classes.
+
+
+@dataclass(frozen=True)
+class _OldRecord:
+    fields: Any
+
+
+def _old_record(**fields: Any) -> _OldRecord:
+    return _OldRecord(fields)
+
+
+@record("rarity_residuals")
+class _RarityResiduals(Residuals):
+    """The correction of formats 1 and 2, which is damped by its own tokens' squared rarities."""
+
+    rarity: Floats
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.rarity.shape != self.keys.shape:
+            raise ValueError("the parts of a text's residuals do not fit each other")
+
+    def sizes_of(self, keys: Keys, known: Floats) -> Floats:
+        return take_or_zero(self.rarity, loops.find_keys(self.keys, keys), 0) ** 2
+
+    def take(self, places: Indices) -> Self:
+        keys = self.keys[places]
+        table = self.table.take(places)
+        return type(self)(keys, table, self.totals[places], self.fitted, self.rarity[places])
+
+
+def _vocabulary(keys: Keys, counts: Floats, spellings: Array) -> Vocabulary:
+    """Keep only the pairs that occur. Each of them stands for at least one text."""
+    pairs = Pairs.of_dense(counts)
+    spelled = np.ones(len(keys), bool)
+    return Vocabulary(keys, pairs, pairs.sizes.astype(np.int32), spelled, spellings)
+
+
+def _with_texts(fields: dict[str, Any]) -> dict[str, Any]:
+    """Return a model's fields with each tuned text's family, counts and term converted."""
+    summary = fields["summary"]
+    parts = zip(fields["families"], summary.stats, fields["terms"], strict=True)
+    converted = [
+        _text(family.fields, stats, term.fields, summary)
+        if isinstance(family, _OldRecord)
+        else (family, stats, term)
+        for family, stats, term in parts
+    ]
+    families, stats, terms = (tuple(part[at] for part in converted) for at in range(3))
+    return fields | {"families": families, "summary": replace(summary, stats=stats), "terms": terms}
+
+
+def _text(
+    family: dict[str, Any], stats: TokenCounts, term: dict[str, Any], summary: Summary
+) -> tuple[WeightedTokens, TokenCounts, WeightedWords]:
+    """Convert a tuned text. Format 1 lacked the fields that are read here with `get`."""
+    classes = len(summary.weights)
+    if family["source"].is_text:
+        stats = _with_texts_counted(stats, summary)
+    residuals = Residuals.none(classes)
+    if family["correction"] is not None:
+        old = family["correction"].fields
+        table = Pairs.of_dense(old["table"])
+        totals = stats.totals_of(old["keys"])
+        residuals = _RarityResiduals(old["keys"], table, totals, residuals.fitted, old["rarity"])
+    shared = {
+        "source": family["source"],
+        # They were for runs of one, two and three words, then for character n-grams.
+        "weights": np.pad(family["weights"], (0, 2))[[6, 7, 0, 1, 2, 3, 4, 5]].reshape(4, 2),
+        "bands": np.array([family.get("common", 5.0)], np.float64),
+        "unit": family["unit"],
+        "residuals": residuals,
+        "profile": family.get("profile") or TextProfile.none(classes),
+    }
+    new_family = WeightedTokens(
+        names=family["names"],
+        smoothing=family.get("smoothing", 0.5),
+        lengths=np.zeros(classes) if family.get("lengths") is None else family["lengths"],
+        size_bias=SizeBias.none(classes),
+        ceiling_part=family.get("ceiling_part") or np.inf,
+        **shared,
+    )
+    new_term = WeightedWords(
+        counts=stats,
+        pseudo=term["pseudo"],
+        size_shift=np.zeros(classes),
+        ceiling=term.get("ceiling"),
+        **shared,
+    )
+    for converted in (new_family, new_term, residuals):
+        check_fields(converted)
+    return new_family, stats, new_term
+
+
+def _with_texts_counted(stats: TokenCounts, summary: Summary) -> TokenCounts:
+    """Work out how many texts hold each token, so that a rare one is saved without its spelling.
+
+    Where the rows had weights, a count may be that of one text, and only the classes tell more.
+    """
+    run = stats.vocabulary
+    whole = (run.counts.values % 1 == 0).all()
+    if whole and summary.weights.sum() == summary.rows:
+        run = replace(run, occurrences=run.totals.astype(np.int32))
+    return replace(stats, runs=(run,), least_spelled=TEXT.least_spelled)
+
+
+_TEXT_BUILDERS: Builders = {
+    "vocabulary": _vocabulary,
+    "weighted_tokens": _old_record,
+    "weighted_words": _old_record,
+    "word_correction": _old_record,
+}

@@ -104,6 +104,8 @@ def forget(state: Trained, data: Data) -> Trained:
     fitted = replace(fitted, summary=fitted.summary.subtract(removed))
     if fitted.reference is not None:
         fitted = replace(fitted, reference=fitted.reference.without_sample_counts())
+    families = tuple(family.after_forgetting(stats) for family, stats in fitted.parts)
+    fitted = replace(fitted, families=families)
     stays = (fitted.summary.weights > 0) | (removed.weights == 0)
     classes = [label for label, kept in zip(fitted.classes, stays, strict=True) if kept]
     return _outdated(state.fitted, _estimated(fitted.with_classes(classes), Sample()))

@@ -14,7 +14,7 @@ import numpy as np
 
 from pusu.core.batch import Batch, Coded, Labels
 from pusu.core.sampling import are_repeats
-from pusu.core.text import PHRASES, Bag, Columns, Text, units_of
+from pusu.core.text import CHAR_GRAMS, PHRASES, Bag, Columns, Text, units_of
 from pusu.kernels import Strings
 from pusu.kernels.arrays import Array, Flags, Floats, Indices, Keys, is_sparse, scramble, sums_at
 
@@ -85,7 +85,7 @@ def _columns(batch: Batch) -> tuple[list[Array], list[Array]]:
 
 def _single_words(batch: Batch, name: str) -> Bag:
     """Return a text's words, which tell copies as well as its phrases, at a third of the cost."""
-    if (bag := batch.bags.get((name, PHRASES))) is None:
+    if (bag := batch.bags.get((name, PHRASES)) or batch.bags.get((name, CHAR_GRAMS))) is None:
         return Text(name, replace(PHRASES, word_grams=1, solo_grams=1)).bag(batch)
     return bag.keeping(units_of(bag.keys) == 1)
 

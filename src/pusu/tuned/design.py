@@ -10,15 +10,13 @@ import numpy as np
 
 from pusu.core.grids import Axis, Contrast, Grid
 from pusu.core.grids.grid import GridKey
-from pusu.core.terms.weighted_words import GROUPS
 from pusu.kernels import map_threads
 from pusu.kernels.arrays import Array, Floats
 from pusu.tuned.encoding import CountedGrid, EncodedSample
 from pusu.tuned.examples import Examples
 from pusu.tuned.families import WeightedBins, WeightedGrid
 from pusu.tuned.left_out import bin_evidence
-from pusu.tuned.text_profile import weighted_text
-from pusu.tuned.tokens import CountedText, LeftOutText, WeightedTokens, left_out_text
+from pusu.tuned.text import TEXT_COLUMNS, TextFit, WeightedTokens
 from pusu.tuned.views import View, views_of
 from pusu.tuned.weights import ALONE, WeightFit, class_scores, fit_weights
 
@@ -36,22 +34,20 @@ class Design:
         examples: Examples,
         family: WeightedBins,
         terms: Sequence[CountedGrid],
-        texts: Sequence[CountedText],
+        texts: Sequence[TextFit],
         capacity: int,
     ) -> None:
         self.sample, self.examples, self.family, self.texts = sample, examples, family, texts
         self.terms: dict[GridKey, CountedGrid] = {}
         self.fit = WeightFit(np.zeros(0), np.zeros(examples.classes))
-        self.bags = [text.family.source.bag(sample.batch)[examples.rows] for text in texts]
         self._columns = np.empty((capacity, examples.classes - 1, len(examples.rows)), np.float32)
         self._groups: list[str] = []
         self._fitted = 0, 0.0  # the columns and the tolerance of the last fit
         self._column_of: dict[Hashable, int] = {}  # by a term's key and view, or a text's name
         self._views: dict[GridKey, list[View]] = {}
-        self._left_out = [left_out_text(*p, examples) for p in zip(texts, self.bags, strict=True)]
-        for text, left_out in zip(texts, self._left_out, strict=True):
-            for group, evidence in enumerate(left_out.evidence):
-                self._column_of[text.family.source.name, group] = self.add_column(evidence)
+        for text in texts:
+            for group, evidence in enumerate(text.evidence):
+                self._column_of[text.name, group] = self.add_column(evidence)
         singles = [term for term in terms if not term.grid.is_interaction]
         # In a wide table, only the strongest, and those first.
         self.strongest = [term for term in singles if len(term.grid.features) == 1]
@@ -150,8 +146,10 @@ class Design:
 
     def columns_by_feature(self) -> dict[str, list[int]]:
         """Return the positions of the weights of each single feature and text."""
-        names = [text.family.source.name for text in self.texts]
-        found = {name: [self._column_of[name, group] for group in range(GROUPS)] for name in names}
+        names = [text.name for text in self.texts]
+        found = {
+            name: [self._column_of[name, group] for group in range(TEXT_COLUMNS)] for name in names
+        }
         for key, views in self._views.items():
             found[self.terms[key].grid.features[0]] = [self._column_of[key, view] for view in views]
         return found
@@ -168,13 +166,13 @@ class Design:
             weights = {view: fit.weights[self._column_of[key, view]] for view in self._views[key]}
             return tuple(replace(view, weight=float(w)) for view, w in weights.items() if w)
 
-        def text_family(text: CountedText, left_out: LeftOutText) -> WeightedTokens:
-            groups = [self._column_of[text.family.source.name, group] for group in range(GROUPS)]
+        def text_family(text: TextFit) -> WeightedTokens:
+            groups = [self._column_of[text.name, group] for group in range(TEXT_COLUMNS)]
             rest = sorted({*self._column_of.values()} - {*groups})
             others = replace(fit, weights=fit.weights[rest])
             scores = class_scores(self._columns[rest], others, self.examples)
-            return weighted_text(text, left_out, fit.weights[groups], scores, self.examples)
+            return text.family(fit.weights[groups], scores)
 
         terms = [WeightedGrid(term.grid, weighted(key)) for key, term in self.terms.items()]
         bins = replace(self.family.with_terms(terms), offsets=fit.offsets, correction=None)
-        return bins, list(map(text_family, self.texts, self._left_out))
+        return bins, list(map(text_family, self.texts))

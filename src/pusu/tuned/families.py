@@ -16,9 +16,9 @@ from pusu.core.records import record
 from pusu.core.schema import Label
 from pusu.core.stats import BinCounts
 from pusu.core.terms import Lookup
-from pusu.core.terms.ceiling import Ceiling
 from pusu.kernels import one_blas_thread
 from pusu.kernels.arrays import Floats, Indices, divide_or_zero, take_or_zero
+from pusu.tuned.ceiling import Ceiling
 from pusu.tuned.centring import centre
 from pusu.tuned.horizon import extend_horizons
 from pusu.tuned.merging import make_monotone

@@ -24,7 +24,7 @@ from pusu.tuned.left_out import relative
 from pusu.tuned.mixture import with_mixture
 from pusu.tuned.planning import plan_terms
 from pusu.tuned.sample import TuningSample
-from pusu.tuned.tokens import CountedText, WeightedTokens, token_sources
+from pusu.tuned.text import CountedText, WeightedTokens, token_sources
 from pusu.tuned.weights import shrunk
 
 _WORTH_THREADS = 10_000  # rows times classes: on fewer, threads only wait for the GIL
@@ -110,13 +110,11 @@ def _fit_weights(design: Design) -> tuple[Family, ...]:
     """
     from pusu.tuned.bin_block import BinBlock
     from pusu.tuned.correction import Block, fit_corrections  # SciPy is slow to import
-    from pusu.tuned.token_block import TokenBlock
 
     design.refit()
     examples = design.examples
-    token_blocks = [TokenBlock(bag, examples) for bag in design.bags]
     bin_blocks = [BinBlock(design)] if design.terms else []
-    regressions: list[list[Block]] = [[*token_blocks, *bin_blocks]]
+    regressions: list[list[Block]] = [[*bin_blocks]] if bin_blocks else []
     if 0 < len(design.terms) <= _MOST_STRAIGHT_TERMS:
         straight = BinBlock(design, straight=True)
         bin_blocks.insert(0, straight)  # the other has all of its terms, and so can take them in
@@ -134,10 +132,7 @@ def _fit_weights(design: Design) -> tuple[Family, ...]:
     for block in bin_blocks:
         if block in scaled:
             bins = replace(bins, correction=block.correction(scaled[block], bins.correction))
-    return bins, *(
-        replace(text, correction=block.correction(scaled[block])) if block in scaled else text
-        for text, block in zip(texts, token_blocks, strict=True)
-    )
+    return bins, *texts
 
 
 def _packed(terms: Sequence[CountedGrid], labels: Labels) -> BinCounts:

@@ -17,7 +17,7 @@ from pusu.errors import notify, quietly
 from pusu.kernels.arrays import Indices
 from pusu.tuned.constraints import check_two_classes
 from pusu.tuned.fitting import fit_tuned, refit_weights
-from pusu.tuned.tokens import WeightedTokens, encode_texts
+from pusu.tuned.text import WeightedTokens, encode_texts
 
 _GROWTH = 1.25  # at which a model that still holds all its rows is planned anew
 _LARGE_BATCH = 0.015  # or at once, for so large a share: single rows must stay cheap to learn

@@ -12,7 +12,6 @@ from pusu.core.batch import Labels
 from pusu.core.fitted import ModelSpec
 from pusu.core.grids import Grid
 from pusu.tuned.binning import bin_count, choose_axes, choose_bins
-from pusu.tuned.char_grams import count_texts
 from pusu.tuned.constraints import constrained_axis, directions_of
 from pusu.tuned.contrasts import find_contrasts
 from pusu.tuned.design import MOST_FEATURES, Design
@@ -22,7 +21,7 @@ from pusu.tuned.horizon import with_horizon
 from pusu.tuned.interactions import InteractionSearch, ResidualTest
 from pusu.tuned.sample import TuningSample
 from pusu.tuned.selection import select_columns
-from pusu.tuned.tokens import CountedText
+from pusu.tuned.text import CountedText
 
 _ROUNDS, _TERMS_A_ROUND = 3, 20
 _ROUGH = 2e-3  # the tolerance of weights that serve only to find residuals
@@ -61,7 +60,7 @@ def plan_terms(
         return term if axis is fine else sample.count_grid(Grid((axis,)), labels)
 
     terms = list(map(constrained, terms))
-    texts = count_texts(sample, labels, unit)
+    texts = [sample.count_text(source, labels, unit) for source in sample.sources]
     bins = WeightedBins((), (), unit, np.zeros(labels.classes), bool(texts), monotone=directions)
     varies = any(np.count_nonzero(term.counts.any(axis=0)) > 1 for term in terms)
     if labels.classes < 2 or not (varies or texts):

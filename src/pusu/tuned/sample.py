@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +12,6 @@ from pusu.core.batch import LabelledBatch, Labels
 from pusu.core.grids import Axis, Grid
 from pusu.core.learner import LEFT_OUT_FOLDS
 from pusu.core.sampling import lowest_rows
-from pusu.core.terms.weighted_words import GROUPS
 from pusu.core.text import TokenSource
 from pusu.kernels.arrays import Array, Codes, Floats, scramble
 from pusu.tuned.contrasts import MOST_CONTRASTS
@@ -20,7 +21,14 @@ from pusu.tuned.design import MOST_FEATURES, Design
 from pusu.tuned.encoding import CountedGrid, EncodedSample
 from pusu.tuned.examples import choose_examples
 from pusu.tuned.families import WeightedBins
-from pusu.tuned.tokens import CountedText, WeightedTokens, affordable_share, tokenized
+from pusu.tuned.text import (
+    TEXT_COLUMNS,
+    CountedText,
+    TextFit,
+    WeightedTokens,
+    affordable_share,
+    tokenized,
+)
 
 _DESIGN_SIZE = 75_000_000  # in 32-bit numbers
 
@@ -54,8 +62,9 @@ class TuningSample:
         self.encoded.add(axis)
         return self.count_grid(Grid((axis,)), labels)
 
-    def count_text(self, family: WeightedTokens, labels: Labels) -> CountedText:
+    def count_text(self, source: TokenSource, labels: Labels, unit: float) -> CountedText:
         """Count a text's tokens by class, and in each fold where whole folds are left out."""
+        family = WeightedTokens.unweighted(source, unit, labels.classes, len(self.sources))
         batch, folds = self.rows.batch, range(0 if self.folds is None else LEFT_OUT_FOLDS)
         by_fold = (np.flatnonzero(self.folds == fold) for fold in folds)
         fold_counts = [family.summarize(batch[rows], labels[rows]) for rows in by_fold]
@@ -75,11 +84,19 @@ class TuningSample:
         # A variable has up to three views, and an interaction two. Two corrections come last.
         variables = min(len(singles), MOST_FEATURES + 2) + min(spare_terms, MOST_CONTRASTS)
         interactions = len(terms) - len(singles) + max(spare_terms - MOST_CONTRASTS, 0)
-        columns = 3 * variables + 2 * interactions + GROUPS * len(texts) + 2
+        columns = 3 * variables + 2 * interactions + TEXT_COLUMNS * len(texts) + 2
         most = min(_DESIGN_SIZE // columns, 1_000_000) // labels.classes + 1
         encoded: list[Array] = [self.encoded.bins(grid) for grid in singles]
         encoded += [bag_fingerprints(source.bag(self.rows.batch)) for source in self.sources]
-        examples = choose_examples(
-            encoded, labels, self.copies, self.folds, totals, bins.unit, most
+        choose = partial(
+            choose_examples, encoded, labels, self.copies, self.folds, totals, bins.unit
         )
-        return Design(self.encoded, examples, bins, terms, texts, columns)
+        examples = choose(most)
+        text_fits = []
+        if texts:
+            everyone = choose(sys.maxsize)
+            bags = (text.family.source.bag(self.rows.batch) for text in texts)
+            text_fits = [
+                TextFit(*pair, everyone, examples) for pair in zip(texts, bags, strict=True)
+            ]
+        return Design(self.encoded, examples, bins, terms, text_fits, columns)

@@ -7,7 +7,6 @@ from pusu.core.terms.description import Tabulation, TokenTable
 from pusu.core.terms.linear import Linear
 from pusu.core.terms.lookup import Lookup
 from pusu.core.terms.quadratic import Quadratic
-from pusu.core.terms.weighted_words import WeightedWords, WordCorrection
 from pusu.core.terms.words import WordCounts, WordPresence, Words
 
 __all__ = [
@@ -19,8 +18,6 @@ __all__ = [
     "Tabulation",
     "Term",
     "TokenTable",
-    "WeightedWords",
-    "WordCorrection",
     "WordCounts",
     "WordPresence",
     "Words",

@@ -16,10 +16,14 @@ import numpy as np
 from pusu.core.batch import Batch, Row
 from pusu.core.records import record
 from pusu.core.stats import TokenCounts
-from pusu.core.stats.vocabulary import Vocabulary, row_totals
 from pusu.core.terms.base import Term, finite_or_zero, log_smoothed
-from pusu.core.text import Bag, TokenSource, token_chunks, units_of
+from pusu.core.text import Bag, Pairs, Text, TokenSource, token_chunks, units_of
+from pusu.core.text.characters import ROLES, normalize_one
+from pusu.kernels import loops
 from pusu.kernels.arrays import Array, Floats, Indices, Keys
+from pusu.kernels.twins.pairs import TextPlan, TextScorer
+
+_LEAST_PLAIN_ALPHA = 1e-100  # a count over less might overflow
 
 
 @record()
@@ -43,9 +47,9 @@ class Words(Term):
     def token_evidence(self, keys: Keys) -> Floats:
         """Return what each token adds to a usual text, as keys by classes."""
 
-    def word_evidence(self, words: Vocabulary) -> Floats:
+    def word_evidence(self, keys: Keys, spellings: Array) -> Floats:
         """Return `token_evidence`, plus what each word's character n-grams add to it."""
-        return self.token_evidence(words.keys)
+        return self.token_evidence(keys)
 
     def score_bag(self, bag: Bag) -> Floats:
         """Return the texts' evidence, as rows by classes."""
@@ -77,8 +81,45 @@ class Words(Term):
         return np.concatenate(scores)[:, None, :]
 
     def add_row(self, row: Row, scores: Floats, unknown: frozenset[str]) -> None:
-        if not self.is_among(unknown):
+        if self.is_among(unknown):
+            return
+        if self._quick_scorer is None:
             scores += self.score_bag(self.source.bag(self.source.batch_of(row)))
+        else:
+            text = (row[self.source.name] or "").encode(errors="replace")
+            self._quick_scorer(normalize_one(text), len(text), scores)
+
+    def text_plan(self) -> TextPlan | None:
+        """Describe `score_bag` to the kernel that scores one text, if that can follow it."""
+        return None
+
+    def plain_plan(self, scales: Floats) -> TextPlan:
+        """Return the plan for a text's sum of log(1 + count * scale), for terms to add to."""
+        assert isinstance(self.source, Text)
+        zeros = np.zeros(len(scales))
+        return TextPlan(
+            cutting=self.source.tokenizer.cutting,
+            roles=ROLES,
+            runs=[(run.keys, run.counts) for run in self.counts.runs],
+            scales=scales,
+            weights=np.ones((4, 1)),
+            bands=np.zeros(0),
+            unit=1.0,
+            residuals=(np.zeros(0, np.uint64), Pairs.of_dense(np.zeros((0, len(scales))))),
+            fitted=np.ones(len(scales), bool),
+            damped=False,
+            per_known=zeros,
+            edges=np.zeros(0),
+            by_length=zeros[None],
+            bounds=(-2.0, -1.0),
+            unfamiliar=zeros,
+            blank=zeros,
+        )
+
+    @cached_property
+    def _quick_scorer(self) -> TextScorer | None:
+        plan = self.text_plan() if self.source.is_text else None
+        return None if plan is None else loops.text_scorer(plan)
 
     def chunk_rows(self, batch: Batch) -> int:
         return -(-batch.rows // len(token_chunks(self.source, batch, len(self.counts.totals))))
@@ -91,10 +132,21 @@ class WordCounts(Words):
     alpha: float
 
     def token_evidence(self, keys: Keys) -> Floats:
-        counts, size = self.counts.counts_of(keys), self.counts.distinct
-        logs = log_smoothed(counts, self.alpha, self.counts.totals + self.alpha * size, size)
-        logs[row_totals(counts) == 0] = 0
+        counts = self.counts.pairs_of(keys)
+        size = self.counts.distinct
+        logs = log_smoothed(
+            counts.dense(), self.alpha, self.counts.totals + self.alpha * size, size
+        )
+        logs[counts.sizes == 0] = 0
         return logs
+
+    def text_plan(self) -> TextPlan | None:
+        """log((count + alpha) / total) = log(1 + count / alpha) + log(alpha / total)"""
+        if self.alpha < _LEAST_PLAIN_ALPHA or not self.counts.distinct:
+            return None
+        totals = self.counts.totals + self.alpha * self.counts.distinct
+        plan = self.plain_plan(np.full(len(totals), 1 / self.alpha))
+        return plan._replace(per_known=np.log(self.alpha / totals))
 
 
 @record("word_presence")
@@ -122,9 +174,9 @@ class WordPresence(Words):
         return (tokens * finite_or_zero(absent)).sum(0), (tokens * np.isinf(absent)).sum(0)
 
     def token_evidence(self, keys: Keys) -> Floats:
-        counts = self.counts.counts_of(keys)
-        present, absent = self.logs(counts)
-        return np.where(row_totals(counts)[:, None] > 0, present - finite_or_zero(absent), 0)
+        counts = self.counts.pairs_of(keys)
+        present, absent = self.logs(counts.dense())
+        return np.where(counts.sizes[:, None] > 0, present - finite_or_zero(absent), 0)
 
     def score_bag(self, bag: Bag) -> Floats:
         offset, required = self._all_absent

@@ -1,6 +1,7 @@
 """Texts as bags of tokens."""
 
 from pusu.core.text.bags import Bag, bag_of_matrix, bag_of_texts, show_token, units_of
+from pusu.core.text.pairs import Pairs
 from pusu.core.text.sources import Columns, Text, TokenSource, token_chunks
 from pusu.core.text.tokenizer import CHAR_GRAMS, PHRASES, WORD_SET, WORDS, Tokenizer
 
@@ -11,6 +12,7 @@ __all__ = [
     "WORD_SET",
     "Bag",
     "Columns",
+    "Pairs",
     "Text",
     "TokenSource",
     "Tokenizer",

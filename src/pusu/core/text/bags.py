@@ -8,6 +8,7 @@ import numpy as np
 
 from pusu.core.batch import Rows
 from pusu.core.text.characters import ROLES, normalize
+from pusu.core.text.pairs import Pairs
 from pusu.core.text.tokenizer import Tokenizer
 from pusu.kernels import NO_THRESHOLD, Csr, Strings, add_sparse, loops
 from pusu.kernels.arrays import Array, Codes, Flags, Floats, Indices, Keys, Matrix, starts_of
@@ -43,31 +44,50 @@ class Bag:
     spellings: Array | None = None
 
     def __getitem__(self, rows: Rows) -> Bag:
+        """Return some rows, with only the keys that they use."""
+        taken = self.with_rows(rows)
+        return taken.renumbered(taken.used)
+
+    def with_rows(self, rows: Rows) -> Bag:
+        """Return some rows, with the same keys."""
         sizes = np.diff(self.starts)[rows]
         starts = starts_of(sizes)
         places = np.repeat(self.starts[:-1][rows] - starts[:-1], sizes) + np.arange(starts[-1])
-        ids, used = self.ids[places], np.zeros(len(self.keys), bool)
-        used[ids] = True
-        return Bag(
-            starts, ids, self.amounts[places], self.keys, self.lengths[rows], self.spellings
-        )._renumbered(used)
+        return self._with_occurrences(places, starts, self.lengths[rows])
+
+    def regrouped(self, owners: Indices, rows: int) -> Bag:
+        """Move each occurrence to the row that owns it, or drop it if that is -1."""
+        starts = starts_of(np.bincount(owners + 1, minlength=rows + 1))[1:]
+        places = np.argsort(owners, kind="stable")[starts[0] :]
+        return self._with_occurrences(places, starts - starts[0], np.diff(starts))
+
+    def _with_occurrences(self, places: Indices, starts: Indices, lengths: Indices) -> Bag:
+        ids = self.ids.take(places)
+        return Bag(starts, ids, self.amounts.take(places), self.keys, lengths, self.spellings)
 
     def keeping(self, tokens: Flags) -> Bag:
         """Return the same rows with only the flagged tokens."""
         places = np.flatnonzero(tokens.take(self.ids))
-        starts, ids = np.searchsorted(places, self.starts), self.ids.take(places)
-        kept = replace(self, starts=starts, ids=ids, amounts=self.amounts.take(places))
-        return kept._renumbered(tokens)
+        starts = np.searchsorted(places, self.starts)
+        return self._with_occurrences(places, starts, self.lengths).renumbered(tokens)
 
-    def _renumbered(self, used: Flags) -> Bag:
+    def renumbered(self, used: Flags) -> Bag:
         """Return the bag with only the flagged keys, which must be all that its rows use."""
-        ids, tokens = (np.cumsum(used, dtype=np.int32) - 1).take(self.ids), np.flatnonzero(used)
+        ids = (np.cumsum(used, dtype=np.int32) - 1).take(self.ids)
+        tokens = np.flatnonzero(used)
         spellings = None if self.spellings is None else self.spellings.take(tokens)
         return replace(self, ids=ids, keys=self.keys.take(tokens), spellings=spellings)
 
     @property
     def rows(self) -> int:
         return len(self.starts) - 1
+
+    @property
+    def used(self) -> Flags:
+        """Which keys some row holds."""
+        used = np.zeros(len(self.keys), bool)
+        used[self.ids] = True
+        return used
 
     @property
     def row_of_each(self) -> Indices:
@@ -81,7 +101,11 @@ class Bag:
     @property
     def sizes(self) -> Floats:
         """Each row's summed amounts."""
-        return self.times(np.ones((len(self.keys), 1)))[:, 0]
+        return self.sums(np.ones(len(self.keys)))
+
+    def sums(self, by_token: Array) -> Floats:
+        """Return each row's sum of its tokens' entries."""
+        return self.times(by_token[:, None])[:, 0]
 
     def matrix(self) -> Csr:
         return Csr(self.amounts, self.ids, self.starts, (self.rows, len(self.keys)))
@@ -92,10 +116,17 @@ class Bag:
         add_sparse(self.matrix(), np.ascontiguousarray(table, float), NO_THRESHOLD, sums)
         return sums
 
+    def times_pairs(self, table: Pairs) -> Floats:
+        """Return the same product, with a table of only the pairs that occur."""
+        sums = np.zeros((self.rows, table.width))
+        loops.add_pairs(self.matrix(), table, sums)
+        return sums
+
 
 def bag_of_texts(strings: Strings, tokenizer: Tokenizer, spell: bool = False) -> Bag:
     """Tokenise the texts. If `spell`, also keep how each token is written."""
-    lengths, strings = np.diff(strings.offsets), normalize(strings)
+    lengths = strings.sizes
+    strings = normalize(strings)
     width = SPELLING_BYTES if spell else 0
     starts, ids, keys, spelled = loops.tokenize(
         strings.data, strings.offsets, ROLES, tokenizer.cutting, width

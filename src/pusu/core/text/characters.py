@@ -40,20 +40,29 @@ def _role_of(point: int) -> Role:
 # Filled in as characters are met: all of Unicode would take longer than a small prediction.
 ROLES = np.zeros(0x110000, np.uint8)
 ROLES[:128] = [_role_of(point) for point in range(128)]
+_MET: set[str] = set()
 
 
 def _fold(text: str) -> str:
+    """Apply NFKC and case folding, and fill in `ROLES`. The kernel itself folds ASCII."""
+    if text.isascii():
+        return text
     folded = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).casefold()
-    return unicodedata.normalize("NFKC", folded)
+    folded = unicodedata.normalize("NFKC", folded)
+    if not _MET.issuperset(folded):
+        for character in set(folded) - _MET:
+            ROLES[ord(character)] = _role_of(ord(character))
+            _MET.add(character)
+    return folded
 
 
 def normalize(strings: Strings) -> Strings:
-    """Apply NFKC and case folding, and fill in `ROLES`. The kernel itself folds ASCII."""
+    """Return the texts as the tokeniser reads them."""
     if strings.data.max(initial=0) < 0x80:
         return strings
-    texts = [text if text.isascii() else _fold(text) for text in strings.tolist()]
-    others = "".join(text for text in texts if not text.isascii())
-    points = np.frombuffer(others.encode("utf-32-le"), np.uint32)
-    for point in np.unique(points[ROLES[points] == Role.UNKNOWN]).tolist():
-        ROLES[point] = _role_of(point)
-    return pack_objects(texts)
+    return pack_objects([_fold(text) for text in strings.tolist()])
+
+
+def normalize_one(text: bytes) -> bytes:
+    """Return one text as the tokeniser reads it."""
+    return text if text.isascii() else _fold(text.decode()).encode()

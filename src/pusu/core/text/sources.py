@@ -11,7 +11,7 @@ import numpy as np
 
 from pusu.core.batch import Batch, Row
 from pusu.core.records import record
-from pusu.core.text.bags import Bag, bag_of_matrix, bag_of_texts, show_token, units_of
+from pusu.core.text.bags import Bag, bag_of_matrix, bag_of_texts, show_token
 from pusu.core.text.tokenizer import Tokenizer
 from pusu.kernels import Strings
 from pusu.kernels.arrays import Indices, Matrix
@@ -32,15 +32,9 @@ class Text:
         return bag or bag_of_texts(batch.text(self.name), self.tokenizer, spell)
 
     def tokenized(self, batch: Batch) -> Batch:
-        """Return the batch with this text's bag kept, so that no subset is tokenised again.
-
-        A bag with character n-grams is also kept without them.
-        """
-        bag, words = self.bag(batch, spell=True), (self.name, replace(self.tokenizer, char_grams=0))
-        bags = {**batch.bags, (self.name, self.tokenizer): bag}
-        if words not in bags:
-            bags[words] = bag.keeping(units_of(bag.keys) > 0)
-        return replace(batch, bags=bags)
+        """Return the batch with this text's bag kept, so that no subset is tokenised again."""
+        bag = self.bag(batch, spell=True)
+        return replace(batch, bags={**batch.bags, (self.name, self.tokenizer): bag})
 
     def ends(self, batch: Batch) -> Indices:
         """Return a generous bound on the number of tokens before each row, and then in all."""
@@ -91,9 +85,10 @@ class Columns:
 TokenSource: TypeAlias = Text | Columns
 
 
-def token_chunks(source: TokenSource, batch: Batch, classes: int) -> list[slice]:
-    """Return the rows in runs whose distinct tokens, counted by class, take little memory."""
-    ends, size = source.ends(batch), max((1 << 24) // max(classes, 4), 1 << 14)
+def token_chunks(source: TokenSource, batch: Batch, width: int = 1) -> list[slice]:
+    """Return the rows in runs that take little memory, with `width` numbers for each token."""
+    ends = source.ends(batch)
+    size = max((1 << 24) // max(width, 4), 1 << 14)
     if ends[-1] <= size:
         return [slice(0, batch.rows)]
     cuts = np.searchsorted(ends, np.arange(0, ends[-1], size))

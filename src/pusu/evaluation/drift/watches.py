@@ -376,7 +376,7 @@ class WordWatch(Watch):
     @property
     def novelty(self) -> float:
         # Of a pruned vocabulary, the rarest tokens that are left stand in for those that went.
-        totals = self._counts.vocabulary.counts.sum(axis=1)
+        totals = self._counts.vocabulary.totals
         rare = totals[totals < _ONCE + 2 * self._counts.floor].sum()
         by_counts = float(divide_or_zero(rare, totals.sum()))
         return by_counts if self.reference.novelty is None else self.reference.novelty
@@ -386,7 +386,7 @@ class WordWatch(Watch):
         unseen = []
         for rows in token_chunks(self._source, batch, len(self.classes)):
             bag = self._source.bag(batch[rows])
-            is_unseen = ~self._counts.counts_of(bag.keys).any(axis=1)
+            is_unseen = self._counts.totals_of(bag.keys) == 0
             tokens.append(bag.sizes)
             unseen.append(bag.times(is_unseen[:, None])[:, 0])
         items = np.concatenate(tokens)

@@ -52,7 +52,7 @@ INLINE struct TokenSlot *find(struct TokenSlot *slots, int64_t capacity, uint64_
 }
 
 static int grow_slots(Bag *bag) {
-    int64_t capacity = MAX(256, bag->capacity * 4);
+    int64_t capacity = MAX(1024, bag->capacity * 4);
     struct TokenSlot *slots = calloc((size_t)capacity, sizeof *slots);
     Token *tokens = realloc(bag->tokens, (size_t)capacity / 2 * sizeof *tokens);
     if (tokens) bag->tokens = tokens;
