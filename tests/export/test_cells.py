@@ -65,6 +65,24 @@ def test_typographic_marks(runtime):
     runtime.check(telling_apart(values), cases([*values, *others]))
 
 
+def test_full_width_characters(runtime):
+    values = ["good", "Ｂ", "第１类 5%", "10", "éa"]
+    others = ["ｇｏｏｄ", "ＧＯＯＤ", "B", "ｂ", "第1类\u3000５％", "１０．０", "Éａ", "ｂａｄ"]
+    runtime.check(telling_apart(values), cases([*values, *others]))
+
+
+def test_a_date_that_marks_missing_may_be_typed(runtime):
+    days = [date(2024, 1, 1) + timedelta(3 * at) for at in range(60)]
+    table = {"x": [*map(str, days), *["9999-12-31"] * 9], "y": [at > 30 for at in range(69)]}
+    model = train(table, classic=True, missing="9999-12-31")
+    marked = cases([date(9999, 12, 31)])
+    _, probabilities = runtime.score(model, marked)
+    blank = list(model.predict_one({}).values())
+    np.testing.assert_allclose(probabilities, [blank, blank])
+    np.testing.assert_allclose(model.predict_proba(marked), [blank, blank])
+    assert model.predict_one({"x": date(9999, 12, 31)}) == model.predict_one({})
+
+
 def test_a_released_model_that_told_typographic_marks_apart(engine, monkeypatch):
     values = ["St John's", "St John’s", "St\xa0John's"]
     with monkeypatch.context() as released:

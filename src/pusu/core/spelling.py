@@ -19,10 +19,11 @@ TRUTH_WORDS = {
 }
 
 # What word processors and web pages put in place of a space and an apostrophe.
-TYPOGRAPHIC = {"\u00a0": " ", "\u202f": " ", "‘": "'", "’": "'"}
+_TYPOGRAPHIC = {"\u00a0": " ", "\u202f": " ", "‘": "'", "’": "'"}
 # What Chinese and Japanese keyboards type in place of ASCII: ｇｏｏｄ.
 FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3000: ord(" ")}
-_TO_PLAIN: dict[int, Any] = {**str.maketrans(TYPOGRAPHIC), **FULL_WIDTH}
+PLAIN_CHARACTERS = _TYPOGRAPHIC | {chr(wide): chr(plain) for wide, plain in FULL_WIDTH.items()}
+_TO_PLAIN = str.maketrans(PLAIN_CHARACTERS)
 
 
 def spell(value: object) -> str:

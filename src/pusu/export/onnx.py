@@ -14,7 +14,7 @@ import numpy as np
 from pusu.core.fitted import Fitted
 from pusu.core.formula import Average
 from pusu.core.grids import Levels
-from pusu.core.parsing.values import category_of, missing_numbers
+from pusu.core.parsing.values import Notation, category_of, missing_values
 from pusu.core.schema import Column, Schema
 from pusu.core.spelling import TRUTH_AND_DIGIT
 from pusu.core.wording import shown
@@ -194,7 +194,7 @@ class OnnxPrinter(Printer[str]):
                 value = self.stack(
                     *(self._number_of_strings(self.schema.column(n)) for n in columns)
                 )
-            markers = [missing_numbers(self.schema.column(name).missing) for name in columns]
+            markers = [missing_values(Notation.of(self.schema.column(name))) for name in columns]
             for marker in sorted({marker for found in markers for marker in found}):
                 by_column = np.array([marker if marker in found else math.nan for found in markers])
                 marked = self.apply("=", value, self.constant(by_column))

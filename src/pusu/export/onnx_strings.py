@@ -12,7 +12,7 @@ from functools import cache
 
 from pusu.core.grids import Levels
 from pusu.core.schema import Column
-from pusu.core.spelling import TYPOGRAPHIC
+from pusu.core.spelling import PLAIN_CHARACTERS
 
 _BLANKS = r"[\t-\r\x1c-\x1f\x85\pZ]*"  # what `str.strip` removes
 _CHARACTER = re.compile("i\u0307|.", re.DOTALL)  # İ alone is lowered to two
@@ -38,20 +38,23 @@ def key_pattern(key: str, column: Column, axis: Levels) -> str:
         code = key.lstrip("0") or "0"
         fewest_zeros = 0 if len(key) == column.digits else len(key) - len(code)
         return rf"0{{{fewest_zeros},{len(key) - len(code)}}}{code}(?:\.0)?"
-    if re.fullmatch(r"-?(0|[1-9][0-9]*)", key):
-        return rf"{key}(?:\.0+)?"
-    if re.fullmatch(r"-?(0|[1-9][0-9]*)\.[0-9]+", key):
-        return key.replace(".", r"\.") + "0*"
     any_case = key in ("true", "false") or not (axis.keep_case or len(key) == 1)
-    return "".join(_character(character, any_case) for character in _CHARACTER.findall(key))
+    pattern = "".join(_character(character, any_case) for character in _CHARACTER.findall(key))
+    point, zero = _character(".", False), _character("0", False)
+    if re.fullmatch(r"-?(0|[1-9][0-9]*)", key):
+        return f"{pattern}(?:{point}{zero}+)?"
+    if re.fullmatch(r"-?(0|[1-9][0-9]*)\.[0-9]+", key):
+        return f"{pattern}{zero}*"
+    return pattern
 
 
 @cache
 def _character(character: str, any_case: bool) -> str:
-    forms = {character, *(mark for mark, plain in TYPOGRAPHIC.items() if plain == character)}
+    forms = {character}
     capital = unicodedata.normalize("NFC", character.upper())
     if any_case and len(capital) == 1:
         forms.add(capital)
+    forms |= {mark for mark, plain in PLAIN_CHARACTERS.items() if plain in forms}
     forms |= {unicodedata.normalize("NFD", form) for form in forms}
     spelled = ["".join(map(_escaped, form)) for form in sorted(forms)]
     if len(spelled) == 1:

@@ -16,7 +16,7 @@ from pusu.core.parsing.values import (
     Notation,
     Reading,
     category_of,
-    missing_numbers,
+    missing_values,
     moment_of,
     reading_of,
     text_of,
@@ -69,7 +69,7 @@ class ColumnReader:
             gaps = lengths == 0
             parts = [texts, np.where(gaps, np.nan, lengths)]
         else:
-            values = self.numbers() if column.kind == "number" else self._dates()
+            values = self.numbers() if column.kind == "number" else self._unmarked(self._dates())
             parts = [values, *(part_of_dates(part.part, values) for part in column.features[1:])]
             gaps = np.isnan(values)
         if count := int(np.count_nonzero(gaps)):
@@ -144,8 +144,7 @@ class ColumnReader:
             values = np.array([*self.coded.values, math.nan], np.float64)[self.coded.codes]
         else:
             values = self._values(self.coded, self._numerals(self.coded))
-        if markers := missing_numbers(self._missing):
-            values = np.where(np.isin(values, markers), np.nan, values)
+        values = self._unmarked(values)
         bare = self.column.percent and not self._met_percent
         if bare and np.count_nonzero(abs(values) > 1) > len(values) / 2:
             self._doubt(
@@ -186,6 +185,12 @@ class ColumnReader:
         return readings
 
     # Dates
+
+    def _unmarked(self, values: Floats) -> Floats:
+        """Return the values with NaN in place of each marker of missing."""
+        if markers := missing_values(Notation.of(self.column)._replace(missing=self._missing)):
+            return np.where(np.isin(values, markers), np.nan, values)
+        return values
 
     def _dates(self) -> Floats:
         cells = self.cells

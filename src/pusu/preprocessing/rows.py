@@ -15,7 +15,7 @@ from pusu.core.parsing.values import (
     Notation,
     category_of,
     check_cell,
-    missing_numbers,
+    missing_values,
     moment_of,
     plain,
     reading_of,
@@ -117,8 +117,8 @@ def _read_cell(value: Any, column: Column) -> dict[str, Any]:
         text = "" if text_of(value).strip() in column.missing else text_of(value)
         return {name: text, column.features[1].name: float(len(text) or math.nan)}
     number = _read_number(value, column)
-    if column.kind == "number":
-        return {name: math.nan if number in missing_numbers(column.missing) else number}
+    if column.missing and number in missing_values(Notation.of(column)):
+        number = math.nan
     parts = column.features[1:]
     return {name: number} | {part.name: part_of_date(part.part, number) for part in parts}
 

@@ -154,3 +154,11 @@ def missing_numbers(missing: Sequence[str]) -> list[float]:
     """Return the markers, such as -999, that a typed column of any width holds as numbers."""
     markers = [numeral.value(".") for numeral in map(parse_numeral, missing) if numeral]
     return [number for marker in markers for number in same_numbers(marker)]
+
+
+def missing_values(notation: Notation) -> list[float]:
+    """Return the markers that a typed column holds as numbers, or as dates such as 9999-12-31."""
+    if notation.form != "date":
+        return missing_numbers(notation.missing)
+    dates = (parse_date(marker, notation.calendar, compact=True) for marker in notation.missing)
+    return [dated.value("") for dated in dates if dated and not dated.unsure]

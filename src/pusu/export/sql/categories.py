@@ -8,7 +8,7 @@ from functools import cache
 
 from pusu.core.grids import Levels
 from pusu.core.schema import Column
-from pusu.core.spelling import FULL_WIDTH, TYPOGRAPHIC, category_key, spell
+from pusu.core.spelling import PLAIN_CHARACTERS, category_key, spell
 from pusu.export.sql.inputs import Inputs
 from pusu.export.sql.layout import case
 from pusu.export.sql.retyped import AMBIGUOUS, bins_by_moment, bins_by_typed_key, has_short_dates
@@ -16,7 +16,6 @@ from pusu.export.sql.retyped import AMBIGUOUS, bins_by_moment, bins_by_typed_key
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _LAST_LETTER = 0x1FFFF
-_NESTED = 10  # calls in one step: SQLite's parser has a stack of 100
 
 
 def category_bin(inputs: Inputs, column: Column, axis: Levels, missing: int) -> str:
@@ -90,25 +89,27 @@ def _read_key(inputs: Inputs, column: Column, axis: Levels, keys: Sequence[str])
         key = step([(dialect.is_digits(shorter), padded)], shorter)
     # No key starts with a space, so a shadowed value goes by its bin after one.
     exact = [(f"{key} = {dialect.string(v)}", f"' {axis.bin_of(v)}'") for v in _shadowed(axis)]
-    marks = [*TYPOGRAPHIC.items()] if re.search("[ ']", "".join(axis.bin_by_key)) else []
-    wide = sorted(FULL_WIDTH.keys() & map(ord, "".join(axis.values)))
-    marks += [(chr(code), chr(FULL_WIDTH[code])) for code in wide]
-    for at in range(0, len(marks), _NESTED):
-        folded = key
-        for mark, plain_mark in marks[at : at + _NESTED]:
-            folded = f"replace({folded}, {dialect.string(mark)}, {dialect.string(plain_mark)})"
-        key = step([] if at else exact, folded)
+    marks = _marks(keys)
+    if exact or marks:
+        key = step(exact, dialect.replaced(key, marks))
     if any(map(_NUMBER.fullmatch, keys)):
         key = step([(dialect.is_decimal(key), f"rtrim(rtrim({key}, '0'), '.')")], key)
     if axis.keep_case:
         return step([(f"lower({key}) IN ('true', 'false')", f"lower({key})")], key)
-    capitals = _capitals(axis.values)
-    for at in range(0, len(capitals), _NESTED):
-        lowered = key
-        for capital in capitals[at : at + _NESTED]:
-            lowered = f"replace({lowered}, '{capital}', '{capital.lower()}')"
-        key = step([(f"length({key}) > 1", lowered)], key)
+    if capitals := {capital: capital.lower() for capital in _capitals(keys)}:
+        if dotted := capitals.pop("İ", ""):  # the one letter that is lowered to two
+            key = step([(f"length({key}) > 1", f"replace({key}, 'İ', '{dotted}')")], key)
+        key = step([(f"length({key}) > 1", dialect.replaced(key, capitals))], key)
     return step([(f"length({key}) > 1", f"lower({key})")], key)
+
+
+def _marks(keys: Sequence[str]) -> dict[str, str]:
+    """Return the typographic and full-width characters that stand for one in a key."""
+    needed = set("".join(keys))
+    needed |= {character.upper() for character in needed}
+    if any(map(_NUMBER.fullmatch, keys)):
+        needed |= set(".0")
+    return {mark: plain for mark, plain in PLAIN_CHARACTERS.items() if plain in needed}
 
 
 def _spell_real(inputs: Inputs, cell: str, text: str, column: Column, keys: Sequence[str]) -> str:

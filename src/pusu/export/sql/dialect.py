@@ -78,7 +78,8 @@ class Dialect(ABC):
             raise self.refusal(f"SQL text cannot hold the NUL character in {shown(text)}.")
         if text.isprintable():
             return self._quoted(text)
-        runs = re.split("([^ -~])", text)
+        invisible = "".join({character for character in text if not character.isprintable()})
+        runs = re.split(f"([{re.escape(invisible)}])", text)
         spelled = [
             self._quoted(run) if run.isprintable() else f"{self.character}({ord(run)})"
             for run in runs
@@ -124,6 +125,20 @@ class Dialect(ABC):
             return f"coalesce({self._search(text, numbers)}, {otherwise})"
         branches = [(self.string(key), str(number)) for key, number in numbers.items()]
         return case(branches, str(otherwise), subject=text)
+
+    def replaced(self, text: str, characters: Mapping[str, str]) -> str:
+        """Replace each of these characters, which are beyond ASCII, by another."""
+        if not characters:
+            return text
+        old = self.string("".join(characters))
+        new = self.string("".join(characters.values()))
+        return case([(self._is_beyond_ascii(text), self._translated(text, old, new))], text)
+
+    def _is_beyond_ascii(self, text: str) -> str:
+        return self.matches(text, "[^ -~]")
+
+    def _translated(self, text: str, old: str, new: str) -> str:
+        return f"translate({text}, {old}, {new})"
 
     def pick_exactly(self, values: Floats, position: str) -> str:
         """As `pick`, for values of which even the last bit matters."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from functools import cached_property
 
-from pusu.core.parsing.values import missing_numbers
+from pusu.core.parsing.values import Notation, missing_values
 from pusu.core.schema import Column
 from pusu.export.sql.dialect import chain
 from pusu.export.sql.layout import case
@@ -53,7 +53,11 @@ class Inputs:
         """Read a column of numbers, or of dates as days since 1970."""
         if column not in self._numbers:
             sql = self._days(column) if column.kind == "date" else self._number(column)
-            self._numbers[column] = self.steps.define("inputs", "value", sql, column.name)
+            number = self.steps.define("inputs", "number", sql)
+            markers = map(self.dialect.number, missing_values(Notation.of(column)))
+            blanks = [self.dialect.is_nan(number), *(f"{number} = {marker}" for marker in markers)]
+            value = case([(" OR ".join(blanks), "NULL")], number)
+            self._numbers[column] = self.steps.define("inputs", "value", value, column.name)
             self.refuse(f"abs({self._numbers[column]}) = {self._infinity}")
         return self._numbers[column]
 
@@ -91,9 +95,7 @@ class Inputs:
             (f"lower({text}) = 'false'", "0"),
             self._unreadable(text),
         ]
-        number = self.steps.define("inputs", "number", case(branches))
-        markers = [f"{number} = {dialect.number(m)}" for m in missing_numbers(column.missing)]
-        return case([(" OR ".join([dialect.is_nan(number), *markers]), "NULL")], number)
+        return case(branches)
 
     def _moment(self, text: str) -> str:
         dialect = self.dialect
@@ -115,7 +117,7 @@ class Inputs:
             zoneless = f"{clock} = replace(replace(replace({clock}, 'Z', ''), '+', ''), '-', '')"
             local = f"{moment} - ({column.utc_offset * 60_000_000})"
             moment = self.steps.define("inputs", "moment", case([(zoneless, local)], moment))
-        marked = f"{dialect.is_text(cell)} AND {self.is_marker(text, column)}"
+        marked = self.is_marker(text, column)
         # The same operations as in Python, so that the same double comes out.
         time = f"({moment} % {DAY} + {DAY}) % {DAY}"
         days = f"({moment} - {time}) / {DAY} + CAST({time} AS DOUBLE PRECISION) / {DAY}"

@@ -68,6 +68,17 @@ class SQLite(Dialect):
         digits = self.pick(np.ldexp(fractions, 53).astype(np.int64), position)
         return f"({digits} * pow(2, {self.pick(exponents - 53, position)}))"
 
+    def _is_beyond_ascii(self, text: str) -> str:
+        return f"{text} GLOB '*[^ -~]*'"
+
+    def _translated(self, text: str, old: str, new: str) -> str:
+        first = "substr(rest, 1, 1)"
+        # A character that is not among the old ones is found after them, and stands for itself.
+        replaced = f"substr({new} || {first}, instr({old} || {first}, {first}), 1)"
+        walk = f"SELECT done || {replaced}, substr(rest, 2) FROM walk WHERE rest <> ''"
+        steps = f"WITH RECURSIVE walk(done, rest) AS (SELECT '', {text} UNION ALL {walk})"
+        return f"({steps} SELECT done FROM walk WHERE rest = '')"
+
     def is_digits(self, text: str) -> str:
         return f"{text} <> '' AND {text} NOT GLOB '*[^0-9]*'"
 
