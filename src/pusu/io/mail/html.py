@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-_LONGEST = 100_000  # characters: the parser's time grows with tags times their depth
 _UNSEEN = frozenset(["script", "style", "title"])
 # Any other tag, even an unknown one, can stand within a word: V<b>ia</b>gra.
 _BREAKS = frozenset(
@@ -48,6 +47,6 @@ def words_and_links(html: str) -> tuple[str, list[str]]:
 
     page: Any = _Page()
     parser = etree.HTMLParser(target=page, encoding="utf-8", no_network=True, huge_tree=True)
-    parser.feed(b"<html>" + html[:_LONGEST].encode())
+    parser.feed(b"<html>" + html.encode())
     parser.close()
     return "".join(page.pieces), page.links

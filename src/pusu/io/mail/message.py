@@ -15,7 +15,9 @@ from pusu.io.mail.html import words_and_links
 # The date orders the mails, and is no predictor: next month's mail has other dates.
 KINDS = {"date": "ignore", "from": "text", "subject": "text", "text": "text", "headers": "text"}
 
-_LONGEST_TEXT = 3000  # characters of the body
+# In characters.
+_LONGEST_SOURCE = 100_000  # of all text parts: an HTML parser's time grows with tags times depth
+_LONGEST_TEXT = 3000
 _LONGEST_LINKS = 1000
 _LONGEST_HEADERS = 2000
 
@@ -84,15 +86,17 @@ def _body(parts: list[Message], charset: str) -> str:
     """Return the start of what a reader sees, and then the links."""
     texts = []
     links = []
+    unread = _LONGEST_SOURCE
     for part in parts:
         # A multipart without its boundary has no parts, and mail programs show it as text.
         if part.get_content_maintype() not in ("text", "multipart"):
             continue
-        text = mime.body_text(part, charset)
+        text = mime.body_text(part, charset)[:unread]
+        unread -= len(text)
         if part.get_content_subtype() == "html":
             text, addresses = words_and_links(text)
             links += addresses
-        texts.append(" ".join(text.split()))
+        texts.append(" ".join(text.split(maxsplit=_LONGEST_TEXT // 2)))
     words = " ".join(texts).strip()[:_LONGEST_TEXT]
     addresses_text = " ".join(dict.fromkeys(links))[:_LONGEST_LINKS]
     return f"{words} {addresses_text}".strip()

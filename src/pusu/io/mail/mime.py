@@ -15,6 +15,7 @@ from pusu.core.limits import MAX_MAIL_BYTES
 
 # The parser's time grows with lines times depth, and with the square of a header's length.
 _MOST_PARTS = 50
+_MOST_LINES = 20_000
 _LONGEST_HEADER = 2000
 
 # Mail programs name a charset, and then write characters that only its superset has.
@@ -56,11 +57,14 @@ def parse(raw: bytes) -> Message:
         parts.append(Message(_POLICY))
         return parts[-1]
 
+    raw = raw[:MAX_MAIL_BYTES].removeprefix(codecs.BOM_UTF8)
+    if len(raw) > _MOST_LINES:
+        raw = b"".join(raw.splitlines(keepends=True)[:_MOST_LINES])
     parser = BytesFeedParser(new_part, policy=_POLICY)
     # The parts before the one that fails are whole. A boundary in an impossible charset is a
     # ValueError, and one whose pieces are numbered wrongly a TypeError.
     with suppress(_TooManyPartsError, ValueError, TypeError):
-        parser.feed(raw[:MAX_MAIL_BYTES].removeprefix(codecs.BOM_UTF8))
+        parser.feed(raw)
         parser.close()
     return parts[0]
 
@@ -92,6 +96,8 @@ def decode(data: bytes, charset: str) -> str:
 
 def parameter(part: Message, name: str, header: str = "content-type") -> str:
     """Return a parameter of a header, such as the charset or a file's name, or else ""."""
+    if name not in part.get(header, "").lower():  # mostly so, and far quicker than parsing it
+        return ""
     try:
         value = part.get_param(name, "", header)
     except (ValueError, TypeError):  # its pieces are numbered wrongly
@@ -113,7 +119,8 @@ def header_text(value: str, charset: str) -> str:
         value = data.decode("utf-8", "replace")  # the standard for such bytes: RFC 6532
         if "\ufffd" in value:
             value = decode(data, charset)
-    value = _ENCODED_WORDS.sub(_decode_words, value)
+    if "=?" in value:
+        value = _ENCODED_WORDS.sub(_decode_words, value)
     return " ".join(value.split())
 
 
