@@ -1,11 +1,12 @@
 """How texts are cut. Model files hold the keys, so a change here needs a new tokeniser version."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from pusu.core.text import (
     CHAR_GRAMS,
-    PHRASES,
     WORD_SET,
     WORDS,
     Tokenizer,
@@ -15,6 +16,8 @@ from pusu.core.text import (
 )
 from pusu.errors import ModelFileError
 from pusu.kernels import pack_objects
+
+TRIPLES = replace(CHAR_GRAMS, char_grams=0)
 
 
 def bag_of(*texts, tokenizer=WORDS):
@@ -48,8 +51,8 @@ def test_words_and_characters(text, expected):
 
 def test_phrases_run_to_three_units_with_punctuation():
     expected = ["not", "good", "not good", "!", "good!", "not good!"]
-    assert tokens("Not  good!", PHRASES) == expected
-    assert tokens("天气好", PHRASES) == ["天", "气", "天气", "好", "气好", "天气好"]
+    assert tokens("Not  good!", TRIPLES) == expected
+    assert tokens("天气好", TRIPLES) == ["天", "气", "天气", "好", "气好", "天气好"]
 
 
 def test_a_set_counts_a_token_once_in_each_text():
@@ -70,13 +73,13 @@ def test_a_set_counts_a_token_once_in_each_text():
     ],
 )
 def test_spellings_of_one_text_have_the_same_keys(one, other):
-    keys = [bag_of(text, tokenizer=PHRASES).keys.tolist() for text in (one, other)]
+    keys = [bag_of(text, tokenizer=TRIPLES).keys.tolist() for text in (one, other)]
     assert keys[0]
     assert keys[0] == keys[1]
 
 
 def test_empty_texts_have_no_tokens_and_phrases_stop_at_a_texts_end():
-    bag = bag_of("", "a", None, " \n", "b", tokenizer=PHRASES)
+    bag = bag_of("", "a", None, " \n", "b", tokenizer=TRIPLES)
     assert bag.starts.tolist() == [0, 0, 1, 1, 1, 2]
     assert bag_of().rows == 0
 
@@ -107,7 +110,7 @@ def test_a_message_of_ten_megabytes():
     ],
 )
 def test_keys_never_change(text, key):
-    assert bag_of(text, tokenizer=PHRASES).keys[-1] == key
+    assert bag_of(text, tokenizer=TRIPLES).keys[-1] == key
 
 
 def test_a_newer_version_is_refused():
@@ -117,7 +120,7 @@ def test_a_newer_version_is_refused():
 
 def test_character_grams_are_added_and_change_no_other_token():
     texts = "Née, a", None, "天气 née"
-    finer, words = bag_of(*texts, tokenizer=CHAR_GRAMS), bag_of(*texts, tokenizer=PHRASES)
+    finer, words = bag_of(*texts, tokenizer=CHAR_GRAMS), bag_of(*texts, tokenizer=TRIPLES)
     kept = finer.keeping(units_of(finer.keys) > 0)
     for field in ("starts", "ids", "keys", "spellings"):
         assert getattr(kept, field).tolist() == getattr(words, field).tolist()

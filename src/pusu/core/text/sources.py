@@ -38,7 +38,8 @@ class Text:
 
     def ends(self, batch: Batch) -> Indices:
         """Return a generous bound on the number of tokens before each row, and then in all."""
-        per_byte = self.tokenizer.word_grams + 2 * self.tokenizer.char_grams
+        longest = max(self.tokenizer.word_grams, self.tokenizer.solo_grams)
+        per_byte = longest + 2 * self.tokenizer.char_grams
         return batch.text(self.name).offsets * per_byte
 
     def batch_of(self, row: Row) -> Batch:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class TextMethod:
-    # Parts of words are tokens too where a column has fewer bytes than this for each class.
-    little_text: int = 300_000
+    # Parts of words are tokens too where a column has fewer bytes than these, for each row or for
+    # each class.
+    short_text: int = 160
+    little_text: int = 100_000
     # The pseudo-count of each token, in the average class.
     smoothing: float = 0.5
     # The counts from which a token is repeated, and so has residuals, and from which it is common.

@@ -29,13 +29,13 @@ def token_sources(spec: ModelSpec, rows: LabelledBatch) -> list[TokenSource]:
 
 
 def _finest_source(name: str, rows: LabelledBatch) -> Text:
-    """Add character n-grams where there is too little text to learn each form of a word."""
-    size = rows.batch.text(name).offsets[-1]
-    # The folds of a validation are cut as the whole was.
-    cut_already = (name, PHRASES) in rows.batch.bags
-    if cut_already or size >= TEXT.little_text * rows.labels.classes:
+    """Cut more finely where there are few words to go by, in each text or in each class."""
+    if (name, PHRASES) in rows.batch.bags:  # the folds of a validation are cut as the whole was
         return Text(name, PHRASES)
-    return Text(name, CHAR_GRAMS)
+    size = rows.batch.text(name).offsets[-1]
+    if size < TEXT.short_text * len(rows) or size < TEXT.little_text * rows.labels.classes:
+        return Text(name, CHAR_GRAMS)
+    return Text(name, PHRASES)
 
 
 def affordable_share(rows: LabelledBatch, sources: Sequence[TokenSource]) -> float:
