@@ -28,6 +28,7 @@ GROUPS = {
         frames.metrics,
         texts.bulk,
         texts.online,
+        texts.one_text,
         service.serving,
         files.start_up,
         files.reasons,
