@@ -1,6 +1,7 @@
 """Faults that span the package: memory with many classes, a doubled remark, and install advice."""
 
 import re
+import sys
 import tracemalloc
 from pathlib import Path
 
@@ -38,3 +39,22 @@ def test_no_advice_installs_pusu_by_its_name():
     advice = re.findall(r"pip install (\S+)", " ".join(path.read_text("utf-8") for path in paths))
     assert advice
     assert not [name for name in advice if name.lstrip("\"'").startswith("pusu")]
+
+
+def test_the_wheels_tests_import_only_what_their_workflow_installs():
+    workflow = dict(
+        re.findall(r"CIBW_TEST_(\w+): (.*)", (ROOT / ".github/workflows/wheels.yml").read_text())
+    )
+    named = [ROOT / word for word in workflow["COMMAND"].split() if word.startswith("tests")]
+    waiting = [ROOT / "tests/conftest.py"]
+    waiting += [file for path in named for file in (path.glob("*.py") if path.is_dir() else [path])]
+    imported = set()
+    while waiting:
+        modules = set(
+            re.findall(r"(?m)^(?:from|import) ([\w.]+)", waiting.pop().read_text("utf-8"))
+        )
+        ours = (name for name in modules - imported if name.startswith("tests."))
+        waiting += [ROOT / f"{name.replace('.', '/')}.py" for name in ours]
+        imported |= modules
+    installed = {"pusu", "tests", "numpy", "polars", "scipy", *workflow["REQUIRES"].split()}
+    assert {name.split(".")[0] for name in imported} - sys.stdlib_module_names <= installed

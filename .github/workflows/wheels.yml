@@ -29,7 +29,7 @@ jobs:
           CIBW_SKIP: "*-musllinux_*"
           # A wheel without its compiled kernels must fail, in the build and in the tests.
           CIBW_ENVIRONMENT: PUSU_KERNELS=compiled
-          CIBW_TEST_REQUIRES: hypothesis pyarrow pytest
+          CIBW_TEST_REQUIRES: hypothesis pandas pyarrow pytest
           CIBW_TEST_SOURCES: pyproject.toml tests
           CIBW_TEST_COMMAND: python -m pytest tests/kernels tests/core/test_tokenizer.py
       - uses: actions/upload-artifact@v4

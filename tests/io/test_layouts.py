@@ -31,7 +31,7 @@ def test_a_file_without_a_header(saved):
 
 @pytest.mark.parametrize("header", ["0,1,2", "2019,2020,tree", "size,2020,oak", "a,b,elm"])
 def test_a_header_of_numbers_or_of_a_class_is_not_doubted(header, saved):
-    assert not learn(saved(f"{header}\n{ROWS}")).notices
+    assert not learn(saved(f"{header}\n{ROWS}"), header.split(",")[-1]).notices
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from uuid import UUID
 from zoneinfo import ZoneInfo
 
 import numpy as np
+import openpyxl
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -159,3 +160,11 @@ def test_a_kept_categorical_is_escaped(tmp_path):
 def test_parquet_keeps_long_integers_of_two_widths(tmp_path):
     path = write(tmp_path / "a.parquet", {"x": np.int32([1])}, {"x": np.int64([2**60 + 1])})
     assert pl.read_parquet(path)["x"].to_list() == [1, 2**60 + 1]
+
+
+def test_dates_that_excel_cannot_hold_are_written_as_text(tmp_path):
+    moments = [datetime(1899, 12, 31), datetime(1900, 2, 28), datetime(1900, 3, 1), datetime.max]
+    sheet = openpyxl.load_workbook(write(tmp_path / "a.xlsx", {"x": pl.Series(moments)})).active
+    written = [cell.value for cell in sheet["A"][1:]]
+    assert [datetime.fromisoformat(str(value)) for value in written] == moments
+    assert [type(value) for value in written] == [str, str, datetime, str]

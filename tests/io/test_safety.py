@@ -2,16 +2,22 @@
 
 import multiprocessing
 import os
+import re
+import runpy
 import stat
 import subprocess
 import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
 
 import pusu
 from pusu.cli.group import pusu as command
-from pusu.errors import DataError
+from pusu.errors import DataError, FileError
 from pusu.io import open_source
 from pusu.io.atomic import atomic_write, locked
 
@@ -110,3 +116,70 @@ def test_any_user_may_open_the_lock(tmp_path):
     with locked(tmp_path / "m.pusu"):
         (lock,) = tmp_path.iterdir()
         assert stat.S_IMODE(lock.stat().st_mode) == 0o666
+
+
+AS_NOBODY = """
+import os, sys, filelock
+from pusu.errors import FileError
+from pusu.io.atomic import locked
+
+with locked(sys.argv[1] + ".other"):  # which imports all that locking needs
+    os.setuid(65534)
+try:
+    with locked(sys.argv[1]):
+        print("locked")
+except FileError as error:
+    print(error)
+"""
+
+
+@pytest.mark.skipif(os.name != "posix" or os.geteuid(), reason="only root can be another user")
+@pytest.mark.parametrize(("mode", "said"), [(0o666, "^locked"), (0o600, "another user left")])
+def test_a_lock_that_another_user_left_in_a_sticky_folder(mode, said):
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:
+        Path(name).chmod(0o1777)
+        Path(name, ".m.pusu.lock").touch()
+        Path(name, ".m.pusu.lock").chmod(mode)
+        line = [sys.executable, "-c", AS_NOBODY, f"{name}/m.pusu"]
+        assert re.search(said, subprocess.run(line, capture_output=True, text=True).stdout)
+
+
+@pytest.mark.parametrize("refusals", [2, 1000])
+def test_windows_waits_for_a_reader_to_close_the_file(refusals, saved, monkeypatch):
+    path, replace, attempts = saved("old"), Path.replace, iter(range(refusals))
+
+    def refusing(new, target):
+        if next(attempts, None) is not None:
+            raise PermissionError(13, "Access is denied")
+        return replace(new, target)
+
+    monkeypatch.setattr("pusu.io.atomic.sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr("pusu.io.atomic._PATIENCE", 0.2 if refusals > 2 else 60)
+    monkeypatch.setattr(Path, "replace", refusing)
+    with suppress(FileError), atomic_write(path) as stream:
+        stream.write(b"new")
+    assert [file.read_text() for file in path.parent.iterdir()] == [
+        "old" if refusals > 2 else "new"
+    ]
+
+
+@posix
+def test_macos_flushes_the_drive_before_the_rename(saved, monkeypatch):
+    path, flushed = saved("old"), []
+    monkeypatch.setattr("pusu.io.atomic.sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr("fcntl.F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr("fcntl.fcntl", lambda _, call: flushed.append((call, path.read_text())))
+    with atomic_write(path) as stream:
+        stream.write(b"new")
+    assert flushed == [(51, "old"), (51, "new")]
+
+
+def test_windows_leaves_a_question_mark_as_it_is(table, saved, monkeypatch):
+    saved("", name="b")  # which ? would match, and is a class
+    monkeypatch.setattr("click.core.os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    line = "pusu train table.csv --target y --classic --missing ? -o m.pusu"
+    monkeypatch.setattr("sys.argv", line.split())
+    with pytest.raises(SystemExit):
+        runpy.run_module("pusu", run_name="__main__")
+    assert pusu.load("m.pusu").classes == ["a", "b"]

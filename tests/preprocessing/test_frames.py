@@ -2,6 +2,7 @@ import math
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
+import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -59,6 +60,16 @@ def test_a_dictionary_keeps_its_gaps_and_joins_its_chunks():
     chunks = [pa.array(cells, pa.string_view()) for cells in (["a", None, "b"], ["c", "a"])]
     column = pa.chunked_array([chunk.dictionary_encode() for chunk in chunks])
     assert learn({"x": column}).features["x"] == ["a", None, "b", "c", "a"]
+
+
+def test_a_dictionary_may_hold_a_null():
+    chunks = [pa.array(cells).dictionary_encode("encode") for cells in (["a", None], ["b", "a"])]
+    assert learn({"x": pa.chunked_array(chunks)}).features["x"] == ["a", None, "b", "a"]
+
+
+@pytest.mark.parametrize("name", ["scanner", "read_all"])
+def test_a_column_may_be_named_as_a_method_is(name):
+    assert learn(duckdb.sql(f"SELECT 1.5::DOUBLE AS {name}")).features == {name: [1.5]}
 
 
 @pytest.mark.parametrize("frequency", ["Y", "Q", "M", "W", "D", "h", "min", "s"])

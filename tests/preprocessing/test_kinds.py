@@ -1,6 +1,6 @@
 """Columns that are easily taken for another kind."""
 
-from datetime import time, timedelta
+from datetime import date, time, timedelta
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ import pytest
 
 from pusu.errors import DataError, quietly
 from pusu.io import as_table
-from pusu.preprocessing import infer, read_batch
+from pusu.preprocessing import RowReader, infer, read_batch
 from tests.io.customers import TARGET, frame
 from tests.io.reading import as_list, learn, reread
 
@@ -120,3 +120,116 @@ def test_inference_hands_back_the_sample_as_its_schema_reads_it():
     )
     assert found == expected
     assert found["at (hour)"][0] == "13"
+
+
+AMOUNTS = (CHANCE.uniform(-900, 9000, 60)).round(2).tolist()
+
+
+@either_path
+@pytest.mark.parametrize("form", ["{:.2f} zł", "{:,.2f} min", "{:.2f}kg", "kr {:.2f}", "R {:.2f}"])
+@pytest.mark.parametrize("marks", [",.", ".,"])
+def test_numbers_with_one_unit_are_numbers(column, form, marks):
+    cells = [form.format(amount).translate(str.maketrans(",.", marks)) for amount in AMOUNTS]
+    found = learn({"x": column(cells)})
+    assert (found.features, found.notices) == ({"x": AMOUNTS}, "")
+    later = reread({"x": column([cells[0], "7", "7 h"])}, found.schema)
+    assert later.features == {"x": [AMOUNTS[0], 7, None]}
+    assert "'7 h'" in later.notices
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [f"{n}{'K' if n % 9 else ''}" for n in range(1, 99)],
+        [f"{n} {'kg' if n % 5 else 'lb'}" for n in range(99)],
+        [f"Room {n}" for n in range(99)],
+        [f"E11.{n}" for n in range(10, 99)],
+        ["36 months", "60 months"],
+    ],
+    ids=["thousands", "two units", "rooms", "diagnoses", "a few"],
+)
+def test_what_has_no_one_unit_is_no_number(cells):
+    assert learn({"x": cells * 9}).kinds == {"x": "category"}
+
+
+@pytest.mark.parametrize(
+    ("form", "pattern"),
+    [
+        ("2024-W{0:02}-{1}", "9-a9-9"),
+        ("{0}h {1}m", "9a 9a"),
+        ("Tue Mar {0} 10:0{1}:00 2024", "a a 9 9:9:9 9"),
+        ("{0} maaliskuuta 202{1}", "9 a 9"),
+    ],
+)
+def test_a_pattern_that_cannot_be_read_is_named_and_is_no_id(form, pattern):
+    found = learn({"x": [form.format(at // 7 + 1, at % 7) for at in range(140)]})
+    assert found.kinds == {"x": "ignore"}
+    assert f"the pattern {pattern!r}" in found.notices
+    assert "ID" not in found.notices + found.schema.column("x").note
+
+
+@either_path
+@pytest.mark.parametrize("code", ["V{}", "E8{}.1", "85{}A"])
+@pytest.mark.parametrize("share", [0.004, 0.03, 0.2])
+def test_codes_among_numbers_make_categories(column, code, share):
+    cells = CHANCE.choice([*map(str, range(300, 500)), "250.01"] + ["250.6"] * 9, 3000).tolist()
+    for at in range(int(3000 * share)):
+        cells[at * 4] = code.format(10 + at % 40)
+    assert learn({"diagnosis": column(cells)}).features == {"diagnosis": cells}
+
+
+def test_a_few_slips_among_numbers_make_no_categories():
+    assert learn({"x": [*map(str, AMOUNTS * 5), "l2", "4O", "12a"]}).kinds == {"x": "number"}
+
+
+def test_many_different_unreadable_dates_are_not_advised_to_be_missing():
+    months = ["Jan", "Feb", "Mar", "Maj", "Lis"]
+    with pytest.raises(DataError, match="Write them as in 2026-01-25") as raised:
+        learn({"x": [f"{day}-{month}-2021" for day in range(1, 20) for month in months]})
+    assert "--missing" not in str(raised.value)
+
+
+def between(first, last):
+    days = (date(last, 12, 31) - date(first, 1, 1)).days
+    return [date(first, 1, 1) + timedelta(int(day)) for day in np.linspace(0, days, 211)]
+
+
+@pytest.mark.parametrize(
+    ("name", "days", "form"),
+    [
+        ("x", between(1949, 2004), "%d/%m/%y"),
+        ("date_of_birth", between(1922, 1960), "%m/%d/%y"),
+        ("x", between(1999, 2009), "%d-%b-%y"),
+        ("x", between(2020, 2075), "%d.%m.%y"),
+        ("x", between(2022, 2024), "%y/%m/%d"),
+        ("x", between(2005, 2009), "%y-%m-%d"),
+        ("x", between(1955, 2001), "%y/%m/%d"),
+    ],
+)
+def test_a_year_of_two_digits_is_read_as_in_four(name, days, form, saved):
+    expected = learn({name: days})
+    cells = [f"{day:{form}}" for day in days]
+    found = learn({name: cells})
+    assert found.features == expected.features
+    assert ("year first" in found.notices) == form.startswith("%y")
+    assert reread({name: cells[:1]}, found.schema).features[name] == expected.features[name][:1]
+    later = saved("\n".join([name, *cells]))
+    assert reread(later, expected.schema).features == expected.features
+
+
+def test_a_year_that_may_come_first_or_last_is_announced():
+    cells = {"x": ["22/01/13", "22/01/14"]}
+    assert "--date-order ymd" in learn(cells).notices
+    assert learn(cells, date_order="ymd").features["x (year)"] == ["2022", "2022"]
+
+
+@pytest.mark.parametrize(
+    "column", [list, pl.Series, lambda cells: pd.Series(pd.to_datetime(cells, format="ISO8601"))]
+)
+def test_a_time_without_a_zone_is_in_the_zone_of_training(column):
+    trained = learn({"x": column(["2024-05-01T03:00:00+08:00"])})
+    for cell in ("2024-05-01 03:00:00", "2024-04-30T19:00:00Z"):
+        later = reread({"x": column([cell])}, trained.schema)
+        assert later.features == trained.features
+        assert ("UTC+8" in later.notices) != cell.endswith("Z")
+    assert RowReader(trained.schema)({"x": "2024-05-01 03:00"})["x"] == trained.features["x"][0]

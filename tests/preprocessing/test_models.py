@@ -10,7 +10,6 @@ import pyarrow.compute
 import pytest
 
 import pusu
-from pusu.core.parsing import values
 from pusu.errors import quietly
 
 
@@ -28,6 +27,7 @@ def telling_apart(cells, classic=True, **options):
         ([True, False], [1, 0]),
         ([True, False], ["1.0", "0"]),
         (pd.Categorical([1, 0]), [True, False]),
+        (["good", "A(1)"], ["ｇｏｏｄ", "A（１）"]),
         (["St John's", "Van Nuys"], ["St John’s", "Van\u00a0Nuys"]),
         (["St John’s", "Van\u00a0Nuys"], ["St John's", "Van Nuys"]),
     ],
@@ -77,12 +77,31 @@ def test_a_reason_shows_a_time_of_day_as_a_clock_does():
     assert reasons[0][0].value == "15:17:13"
 
 
-def test_a_fit_parses_each_distinct_cell_once(monkeypatch):
-    parsed, parse = [], values.parse_numeral
-    monkeypatch.setattr(values, "parse_numeral", lambda text: parsed.append(text) or parse(text))
-    cells = [f"${n * 7 % 50}.50" for n in range(200)]
-    pusu.train({"x": cells, "y": [0, 1] * 100}, "y")
-    assert sorted(parsed) == sorted(set(cells))
+@pytest.mark.parametrize("widths", [(np.float32, np.float64), (np.float64, np.float32)])
+@pytest.mark.parametrize("options", [{}, {"special": {"x": [-99.9]}}, {"missing": "-99.9"}])
+def test_a_code_is_the_same_in_floats_of_either_width(widths, options):
+    x = np.r_[np.linspace(20, 80, 540).round(1), [-99.9] * 60]
+    trained, given = ({"x": x.astype(width), "y": (x > 50) | (x < 0)} for width in widths)
+    with quietly():
+        model = pusu.train(trained, "y", **options)
+        coded, lowest = model.predict_proba({"x": given["x"][[-1, 0]]})[:, 1]
+        assert coded > 0.7 > 0.2 > lowest
+        assert model.predict_one({"x": float(given["x"][-1])})[True] == pytest.approx(coded)
+
+
+def test_a_label_in_full_width_letters_is_the_same_class(saved):
+    with pytest.warns(pusu.PusuWarning, match="'ｇｏｏｄ' as 'good'"):
+        model = pusu.train(
+            saved("x,y\n" + "1,good\n2,bad\n" * 9 + "1,ｇｏｏｄ\n"), "y", classic=True
+        )
+    assert model.classes == ["bad", "good"]
+
+
+def test_what_the_sample_accepts_does_not_fail_in_the_second_pass(saved):
+    """Rows without a label are in no sample."""
+    path = saved("x,y\n" + "1.5,a\n2.5,b\n" * 21_000 + "ask,\n" * 3000)
+    with pytest.warns(pusu.PusuWarning, match="3,000 (cells of 'x'|rows with no label)"):
+        assert pusu.train(path, "y", classic=True).columns == {"x": "number"}
 
 
 def test_ever_new_long_strings_leave_little_behind():

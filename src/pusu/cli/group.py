@@ -118,4 +118,5 @@ def main() -> None:
     if threading.current_thread() is threading.main_thread():
         # As an exception, so that partial files are removed on the way out.
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    pusu(prog_name="pusu")
+    # On Windows, click would expand a value such as --missing ? as if it named files.
+    pusu(prog_name="pusu", windows_expand_args=False)

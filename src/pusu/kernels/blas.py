@@ -1,4 +1,7 @@
-"""BLAS on one thread: its sums, and so a tuned model, would otherwise depend on the cores."""
+"""BLAS on one thread: its sums, and so a tuned model, would otherwise depend on the cores.
+
+threadpoolctl cannot limit Apple's Accelerate, which only VECLIB_MAXIMUM_THREADS=1 holds to one.
+"""
 
 import os
 import threading

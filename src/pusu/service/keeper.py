@@ -21,7 +21,7 @@ from typing import NamedTuple
 
 from pusu.core.wording import counted
 from pusu.errors import FileError, MissingFileError, PusuError, quietly
-from pusu.io.atomic import atomic_write, locked
+from pusu.io.atomic import atomic_write, locked, sync_to_disk
 from pusu.model import Model
 from pusu.service.edition import Edition, checksum_of
 from pusu.store import write_fitted
@@ -179,7 +179,7 @@ class Keeper:
             stream.write(buffer.getvalue())
             # The slow part comes first, so that the check is the last thing before the rename.
             stream.flush()
-            os.fsync(stream.fileno())
+            sync_to_disk(stream.fileno())
             if self._stamp_of_file() != self._stamp:
                 raise _FileReplacedError
         return edition

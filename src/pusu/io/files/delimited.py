@@ -175,8 +175,11 @@ class _Parser:
         try:
             frame = self._frame(text, sorted(positions.values()))
         except pl.exceptions.PolarsError:
-            self._numbers = set()  # one is not plain, so from here on they are read as text
+            # Some number is not plain. From here on, its column is read as text.
+            tried = self._numbers
+            self._numbers = set()
             frame = self._frame(text, sorted(positions.values()))
+            self._numbers = {at for at in tried if _are_plain_numbers(frame[str(at)])}
         return {name: self._cells(frame[str(at)]) for name, at in positions.items()}
 
     def _frame(self, text: bytes, positions: list[int]) -> pl.DataFrame:
@@ -285,3 +288,7 @@ class _Parser:
     def _table(self, columns: Mapping[str, Cells], lines: range | Indices) -> Table:
         places = Places(lines, (f"{self._file.name}, line",))
         return Table(tuple(columns), columns, places, self._dialect.origin)
+
+
+def _are_plain_numbers(strings: pl.Series) -> bool:
+    return strings.cast(pl.Float64, strict=False).null_count() == strings.null_count()

@@ -100,7 +100,7 @@ class ExcelReader(Reader):
         return DataError(
             f"{file.name} is not a table that can be read: it holds binary data ({media_type}). "
             "Save a table from Stata, SPSS, SAS or the like as CSV or Parquet. If it is text, name "
-            "its --encoding."
+            "its --encoding or its --separator."
         )
 
     def _too_large(self) -> DataError:

@@ -25,7 +25,7 @@ HEAD_ROWS = 200  # in which the header is looked for
 FOOT_ROWS = 30
 
 _MOST_SUBHEADINGS = 3
-_MISTYPED_NUMBER = re.compile(r"[-+]*\d[^/]*")  # but 1/s is a unit
+_MISTYPED_NUMBER = re.compile(r"\W*\d[^/]*")  # but 1/s is a unit
 _TOTALS = "(?:grand |sub)?totals?|sum|summe|gesamt|合计|总计|合計"
 _NOTE = re.compile(
     rf"[#*©共]|[-=_]{{3}}|[\W\d]*(?:{_TOTALS}|page|source|notes?|rows?|records?|generated|exported|end)\b",
@@ -88,8 +88,7 @@ def find_header(rows: Sequence[Row], file: File) -> tuple[int, int]:
         if (len(held), fullness[at]) <= best:
             continue
         # A class may be called as its column is, as spam often is.
-        others = [other for other in rows[first_full + 1 :] if other != row]
-        if at > first_full and _looks_like_data(row, others, held, file):
+        if at > first_full and _is_data(row, rows[first_full + 1 :], held, file):
             continue
         header = at
         best = (len(held), fullness[at])
@@ -98,19 +97,11 @@ def find_header(rows: Sequence[Row], file: File) -> tuple[int, int]:
     return header, best[0]
 
 
-def _looks_like_data(row: Row, others: Sequence[Row], held: Container[str], file: File) -> bool:
-    """Whether a row's cells are mostly numbers, sentences, or values that other rows have too."""
-    cells = _by_column(row, others)
-    numbered = [int(cell) for cell, _ in cells if cell.isdecimal() and len(cell) < 5]
-    if len(numbered) > 1 and all(b == a + 1 for a, b in pairwise(numbered)):
-        return False  # positions or years
-    if any(not _is_value(cell) and _holds_values(column[-10:]) for cell, column in cells):
-        return False
-    recurring = [cell for cell, column in cells if cell in column]
-    values = sum(cell in recurring or _is_value(cell) for cell, _ in cells)
-    sentences = sum(len(cell.split()) > 5 for cell, _ in cells)
-    is_a_class = any(key in held for key in _keys(recurring, file))
-    return is_a_class or (values > 0 and values + sentences > len(cells) / 2)
+def _is_data(row: Row, rows: Sequence[Row], names: set[str], file: File) -> bool:
+    """Whether a row that holds these names has a number too, or has one of them as others do."""
+    others = [other for other in rows if other != row]
+    recurring = [cell for cell, column in _by_column(row, others) if cell in column]
+    return any(map(_is_value, row)) or bool(names & _keys(recurring, file))
 
 
 def _is_subheading(row: Row, header: Row, below: Sequence[Row], markers: Container[str]) -> bool:
@@ -214,10 +205,10 @@ def _guess_header(
             f"took {counted(start - header - 1, 'row')} under the header for names, units or "
             f"types. If that is data, give --header-row {number(header)}.",
         )
-    elif not held and _looks_like_data(names, [r for r in rows[start:] if r != names], (), file):
+    elif not held and any(map(_is_value, names)):
         file.tell(
             "header",
-            f"row {number(header)} is taken as the header, but looks like data. If there is no "
+            f"row {number(header)} is taken as the header, but holds numbers. If there is no "
             "header, give --header-row 0.",
         )
     return header, names, start
