@@ -34,10 +34,11 @@ class Standard(NamedTuple):
     gross: Bounds  # an error as large as these must be ruled out
 
     def is_met(self, estimate: Estimate | None) -> bool:
-        """Test for equivalence, at 5% on each side."""
-        if estimate is None:
+        """Test for equivalence at 5% on each side, or at 2.5% where some error is evident."""
+        if estimate is None or not self.tolerated.hold(estimate.value):
             return False
-        return self.tolerated.hold(estimate.value) and self.gross.hold(*estimate.interval(0.9))
+        is_evident = abs(estimate.value - self.perfect) > estimate.margin()
+        return self.gross.hold(*estimate.interval(0.95 if is_evident else 0.9))
 
     def is_broken(self, estimate: Estimate | None, level: float) -> bool:
         """Test for an error that matters, and that chance gives with less than this probability."""

@@ -50,7 +50,7 @@ def of_evaluation(assessment: Assessment, details: bool) -> Iterator[TextTable]:
     if details and has_decisions(assessment):
         few_classes = len(assessment.classes) <= _MOST_CLASSES
         shown.append(_confusion(assessment) if few_classes else mistakes(assessment))
-    if details and not rare:
+    if details and not rare and assessment.decisions is None:
         shown.append(coverage(assessment))
     if assessment.decisions is not None:
         shown.append(_costs(assessment, assessment.decisions))
