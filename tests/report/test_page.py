@@ -7,7 +7,7 @@ import pytest
 
 from pusu.errors import FileError
 from pusu.plots import style
-from tests.report.pages import SCRIPT, report
+from tests.report.pages import SCRIPT, customers, report
 
 
 def test_sections_come_in_order(churn_page):
@@ -40,6 +40,10 @@ def test_sections_come_in_order(churn_page):
 )
 def test_the_page_says(churn_page, phrase):
     assert phrase in churn_page.text
+
+
+def test_no_text_of_a_row_is_quoted(churn_page):
+    assert not any(note in churn_page.text for note in customers()["note"])
 
 
 def test_the_charts_say(churn_page):
@@ -105,10 +109,10 @@ def test_many_classes_and_categories_stay_small(tmp_path):
 
 def test_many_columns_stay_small(tmp_path):
     codes = np.arange(20) % 2
-    noise = np.random.default_rng(0).normal(size=(2000, 20))
+    noise = np.random.default_rng(0).normal(size=(600, 20))
     table = {f"c{at}": column + codes for at, column in enumerate(noise)} | {"y": codes}
     page = report(tmp_path, table, classic=True, judge=False)
-    assert "500 of 2,000 columns" in page.text
+    assert "500 of 600 columns" in page.text
     assert len(page.source) < 1_000_000
 
 

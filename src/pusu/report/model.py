@@ -140,11 +140,6 @@ def _place(batch: Batch, row: int) -> str:
     return PurePath(batch.locate(row)).name  # the page is for others, who need not see the folders
 
 
-def _texts(fitted: Fitted, batch: Batch, row: int) -> list[str]:
-    names = [rule.name for rule in fitted.schema.rules.values() if rule.kind == "text"]
-    return [(batch.value(name, row) or "")[:1000] for name in names[:2]]
-
-
 def _varied_rows(probabilities: Floats) -> dict[int, str]:
     """Choose clear cases of the commonest predictions, then a middling row and the least sure."""
     predicted, order = probabilities.argmax(axis=1), np.argsort(probabilities.max(axis=1))
@@ -159,14 +154,14 @@ def _varied_rows(probabilities: Floats) -> dict[int, str]:
 
 
 def _examples(fitted: Fitted, rows: Table) -> list[tuple[Any, ...]]:
-    """Return a few varied rows: the title, place, texts and explanation of each."""
+    """Return a few varied rows: the title, place and explanation of each. No text is quoted."""
     if not rows.rows or len(fitted.classes) < 2:
         return []
     batch = read_batch(rows, fitted.schema)
     titles = _varied_rows(fitted.probabilities(batch))
     explained = explained_rows(fitted, batch[np.array(list(titles))])
     return [
-        (title, _place(batch, row), _texts(fitted, batch, row), explanation)
+        (title, _place(batch, row), explanation)
         for (row, title), explanation in zip(titles.items(), explained, strict=True)
     ]
 
@@ -206,9 +201,7 @@ def _doubtful_labels(fitted: Fitted, answers: OutOfFold, rare: bool) -> TextTabl
             fitted.classes[answers.codes[row]],
             share(answers.label_probability[row]),
             fitted.classes[answers.predicted[row]],
-            *_texts(fitted, batch, at)[:1],
         ]
         for at, row in enumerate(worst)
     ]
-    header = ["Row", "Label", "Its probability", "Predicted", "Text"][: len(rows[0])]
-    return TextTable("", header, rows, "<<><<")
+    return TextTable("", ["Row", "Label", "Its probability", "Predicted"], rows, "<<><")
