@@ -57,8 +57,7 @@ _TOLERATED_SHARE = 0.01  # of the base rate's log loss: a rare event's odds that
 _TOLERATED_LOSS = 0.0035  # at most: even odds that are off by 20%
 _MOST_BINS = 10
 _BIN_VARIANCE = 10  # of a bin's count, for the chi-squared law to hold
-_TESTED_SHARE = 0.05  # of the rows, for one of many classes to be tested by itself
-_MAIN_SHARE = 0.22  # likewise, for a gross error in it to need ruling out: each of four even ones
+_TESTED_SHARE = 0.08  # of the rows, for one of many classes to be judged by itself
 _SUREST = float(np.finfo(np.float64).eps)
 
 
@@ -90,13 +89,13 @@ def check_calibration(forecasts: Forecasts, segments: int = 1) -> Calibration:
     broken = (
         SLOPE.is_broken(slope, level)
         or INTERCEPT.is_broken(intercept, level)
-        or any(INTERCEPT.is_broken(estimate, level) for _, estimate in by_class)
+        or any(INTERCEPT.is_broken(estimate, level) for estimate in by_class)
         or any(_counts_differ(forecasts, table, effect, level) for table in tables)
     )
     met = (
         (SLOPE.is_met(slope) or len(ranking.stated) == 1)  # a constant has no slope to be wrong
         and INTERCEPT.is_met(intercept)
-        and all(INTERCEPT.is_met(estimate) for share, estimate in by_class if share >= _MAIN_SHARE)
+        and all(map(INTERCEPT.is_met, by_class))
     )
     calibrated: bool | None = None
     if broken or met:
@@ -177,13 +176,13 @@ def _coefficient(
     return forecasts.estimate(value, influence, 1 / (information * forecasts.effective_rows))
 
 
-def _class_intercepts(forecasts: Forecasts) -> list[tuple[float, Estimate | None]]:
-    """Return the share and the intercept of each common class, of more than two."""
+def _class_intercepts(forecasts: Forecasts) -> list[Estimate | None]:
+    """Return the intercept of each common class, of more than two."""
     if forecasts.width <= 2:
         return []
     shares = forecasts.class_weights() / forecasts.class_weights().sum()
     return [
-        (shares[code], _intercept(forecasts, *forecasts.against_rest(code)))
+        _intercept(forecasts, *forecasts.against_rest(code))
         for code in np.flatnonzero(shares >= _TESTED_SHARE).tolist()
     ]
 
