@@ -13,7 +13,7 @@ from pusu.io import open_source
 from pusu.io.cells import encode
 from tests.io.reading import as_list, learn, notices, reread
 
-PLAIN = ["a", "Bc", "12", "3.5", "NA", "007", "é", "中文", "😀", "x y", "\\", "'", "#", "=1"]
+PLAIN = ["a", "Bc", "12", "3.5", "NA", "007", "é", "中文", "😀", "x y", "\\", "'", "#", "=1", "x^"]
 AWKWARD = [",", ";", "\t", "|", '"', '""', "\n", "\r\n", "\r", " ", "\x0c", "\u2028", "\ufeff"]
 
 
@@ -66,7 +66,7 @@ def test_a_random_table_comes_back_whole_and_in_parts(seed, saved, monkeypatch):
     monkeypatch.setattr("pusu.io.files.decoding.BLOCK_BYTES", 1024)
     data, names, rows, lines = random_file(seed)
     with notices():
-        source = open_source(saved(data))
+        source = open_source(saved(data), target=names[-1])
         parts = [pickle.loads(pickle.dumps(part)) for part in source.split(2 + seed % 5)]
         assert list(source.names) == names
         assert rows_and_lines(source.tables()) == (rows, lines)

@@ -18,6 +18,7 @@ PIECES = [
     *(bytes([byte]) for byte in b'",;\t|\n\r \0\xff\x81{}[]:<>/-9'),
     *(b'""', b"\n\n", b"\xef\xbb\xbf", b"\xff\xfe", b"sep=", b"Total", b"1e999", b"\\ud800"),
     *(b"9" * 5000, b"31/02/2026", "²".encode(), "٣".encode(), b"column 2", b"NaN"),
+    *(b'="', b'\\"', b'" ', b"churn", b"age", b'{"a": {"b": 1}}', b"22/01/31", b" kg"),
 ]
 OPTIONS = [
     *[{}] * 5,
@@ -65,6 +66,7 @@ def damaged_workbook(data, chance):
         (forms.utf16, damaged),
         (forms.gzipped, damaged),
         (forms.excel, damaged_workbook),
+        (forms.excel_with_a_title_on_its_second_sheet, damaged_workbook),
     ],
 )
 def test_a_damaged_file_is_read_or_refused(write, damage, tmp_path):
@@ -74,6 +76,7 @@ def test_a_damaged_file_is_read_or_refused(write, damage, tmp_path):
         path.write_bytes(damage(sound, chance))
         options = chance.choice(OPTIONS)
         with suppress(PusuError):
-            assert len({len(cells) for cells in learn(path, **options).features.values()}) <= 1
+            features = learn(path, chance.choice([None, TARGET]), **options).features
+            assert len({len(cells) for cells in features.values()}) <= 1
         with suppress(PusuError):
             reread(path, schema, **options)

@@ -131,12 +131,16 @@ def test_lines_above_a_named_header_are_not_parsed(saved):
         learn(saved(TABLE), header_row=99)
 
 
-@pytest.mark.parametrize("units", ["cm,m,", "cm,,", "float,float,str", "c,c,d\n,,class", "%,1/s,-"])
+@pytest.mark.parametrize(
+    "units", ["cm,m,", "cm,,", "float,float,str", "c,c,d\n,,class", "%,1/s,-", "-,-,"]
+)
 def test_units_and_types_under_the_header_are_skipped(units, saved):
     assert_read(learn(saved(f"size,depth,tree\n{units}\n{ROWS}"), "tree"), "units or types")
 
 
-@pytest.mark.parametrize("row", ["ask,ask,oak", "ask,2,yew", "NA,?,yew", "<1,>9,yew", "4x,,yew"])
+@pytest.mark.parametrize(
+    "row", ["ask,ask,oak", "ask,2,yew", "NA,?,yew", "<1,>9,yew", "4x,,yew", ",,yew"]
+)
 def test_an_odd_first_row_is_data(row, saved):
     assert len(learn(saved(f"size,depth,tree\n{row}\n{ROWS}"), "tree").labels) == 41
 
@@ -159,6 +163,7 @@ def test_a_late_cell_under_an_unnamed_column(size, padding, saved, request):
     [
         "\n\nTotal lent: 40000\nTotal lost: 0\n",
         "Page 1 of 1",
+        "```",
         "(40 rows)\n",
         "\nMade by the forestry office, 2026\n\n",
         ",,\nSource: a survey,,\n",

@@ -29,6 +29,10 @@ SEEDS = [
         "Dec-2011",
         "2011-12",
         "15:17:13",
+        "$ (1,497.89) DR",
+        "113,16 zł",
+        "22/01/31",
+        "23MAR2024:22:35:42 GMT+8",
         "007",
     ),
 ]
@@ -51,6 +55,8 @@ COLUMNS = {
     "grouped": Column("x", decimal=",", thousands=True),
     "hours": Column("x", unit="hours"),
     "unordered": Column("x", "date", has_time=True),
+    "unit": Column("x", symbol="zł"),
+    "year first": Column("x", "date", date_order="ymd", last_year=2030, utc_offset=480),
     "day first": Column("x", "date", date_order="dmy"),
 }
 

@@ -28,7 +28,8 @@ _MOST_SUBHEADINGS = 3
 _MISTYPED_NUMBER = re.compile(r"\W*\d[^/]*")  # but 1/s is a unit
 _TOTALS = "(?:grand |sub)?totals?|sum|summe|gesamt|合计|总计|合計"
 _NOTE = re.compile(
-    rf"[#*©共]|[-=_]{{3}}|[\W\d]*(?:{_TOTALS}|page|source|notes?|rows?|records?|generated|exported|end)\b",
+    r"[#*©共]|[-=_`]{3}|"
+    rf"[\W\d]*(?:{_TOTALS}|page|source|notes?|rows?|records?|generated|exported|end)\b",
     re.IGNORECASE,
 )
 
@@ -104,37 +105,39 @@ def _is_data(row: Row, rows: Sequence[Row], names: set[str], file: File) -> bool
     return any(map(_is_value, row)) or bool(names & _keys(recurring, file))
 
 
-def _is_subheading(row: Row, header: Row, below: Sequence[Row], markers: Container[str]) -> bool:
+def _is_subheading(rows: Sequence[Row], header: int, at: int, markers: Container[str]) -> bool:
     """Whether a row under the header holds units, types or more names, and is no row of data.
 
-    None of its cells is like those below. Two, or the only one, are out of place: a word above
-    numbers, a value of its own in a column whose values repeat, or a name for an unnamed column
-    that holds nothing else, as a survey's ticks repeat the name of their choice.
+    None of its cells is like those below, and two are out of place: a word above numbers, a value
+    of its own in a column whose values repeat, or a name for an unnamed column that holds nothing
+    else, as a survey's ticks repeat the name of their choice. A lone unit is enough too.
     """
+    row = rows[at]
     gaps = [cell for cell in row if is_marker(cell) and cell.strip(" -")]  # such as NA
-    if len(row) < 2 or not below or gaps or any(map(_is_value, row)):
+    if len(row) < 2 or gaps or any(map(_is_value, row)):
         return False
-    cells = [(cell, column) for cell, column in _by_column(row, below) if cell not in markers]
-    unnamed = {cell.strip() for name, cell in zip(header, row, strict=False) if not name.strip()}
-    out_of_place = 0
+    cells = [pair for pair in _by_column(row, rows[at + 1 :]) if pair[0] not in markers]
+    unnamed = {cell for name, cell in zip(rows[header], row, strict=False) if not name.strip()}
+    units = 0
+    names = 0
     for cell, column in cells:
         values = Counter(filter(None, column))
-        if cell in values:
-            if len(values) > 1:
-                return False
-            out_of_place += cell in unnamed
-        elif not _MISTYPED_NUMBER.fullmatch(cell):
-            data = column[_MOST_SUBHEADINGS - 1 :] or column[-1:]
-            out_of_place += values.total() > 4 * len(values) or _holds_values(data)
-    return out_of_place >= min(len(cells), 2) > 0
+        if cell in values and len(values) > 1:
+            return False
+        if _holds_values(column[_MOST_SUBHEADINGS - 1 :] or column[-1:]):
+            units += not _MISTYPED_NUMBER.fullmatch(cell)
+        else:
+            names += cell in unnamed if cell in values else values.total() > 4 * len(values)
+    if at > header + 1 or units:
+        return units + names >= min(len(cells), 2) > 0
+    return names > 1 or [cell.strip() for cell in row].count("-") == filled(row) > 1  # no units
 
 
 def _with_subheadings(rows: Sequence[Row], header: int, file: File) -> tuple[Row, int]:
     """Return the names of a header that may take several rows, and where the data starts."""
     start = header + 1
-    for row in rows[start : start + _MOST_SUBHEADINGS]:
-        if not _is_subheading(row, rows[header], rows[start + 1 :], file.options.markers):
-            break
+    last = min(header + _MOST_SUBHEADINGS, len(rows) - 2)
+    while start <= last and _is_subheading(rows, header, start, file.options.markers):
         start += 1
     if start == header + 1:
         return rows[header], start
