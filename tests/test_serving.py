@@ -3,6 +3,7 @@
 import copy
 import multiprocessing
 import pickle
+import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -59,7 +60,8 @@ def test_agrees_with_predict_proba(model):
     assert list(model.predict_one({})) == model.classes
     with quietly():
         expected = model.predict_proba(ROWS + ODD)
-    np.testing.assert_allclose(one_by_one(model, ROWS + ODD), expected, rtol=0, atol=1e-12)
+        singly = one_by_one(model, ROWS + ODD)
+    np.testing.assert_allclose(singly, expected, rtol=0, atol=1e-12)
 
 
 def test_pickles(model):
@@ -124,3 +126,58 @@ def test_after_a_fork(model):
     finally:
         child.kill()
         child.join()
+
+
+FORKED_FRAMES = """
+import os, signal, pandas as pd, polars as pl, pusu
+
+table = pd.DataFrame({"x": [0.5, 1.5] * 20, "c": list("ab") * 20, "y": [0, 1] * 20})
+model = pusu.train(table, "y", classic=True)
+
+def in_a_child():
+    if not (child := os.fork()):
+        signal.alarm(30)
+        try:
+            print(len(model.predict_frame(table, reasons=2)), flush=True)
+        except pusu.PusuError as error:
+            print("spawn" in str(error), len(model.predict_proba(table)), flush=True)
+        os._exit(0)
+    os.waitpid(child, 0)
+
+in_a_child()
+pl.DataFrame({"a": [2, 1]}).lazy().sort("a").collect()  # the user's own code starts the threads
+in_a_child()
+"""
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+def test_a_frame_after_a_fork_is_built_or_refused_but_never_hangs():
+    command = [sys.executable, "-c", FORKED_FRAMES]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert done.stdout in ("40\nTrue 40\n", "40\n40\n"), done.stderr
+
+
+@pytest.mark.parametrize("options", [{}, {"max_bins": 3}, {"classic": True}], ids=str)
+def test_one_row_gets_the_notices_of_a_table_a_few_times(options):
+    rng = np.random.default_rng(0)
+    rows = {
+        "age": rng.uniform(18, 90, 600),
+        "income": rng.lognormal(10, 1.5, 600),
+        "job": rng.choice(["office", "sales"], 600),
+    }
+    model = pusu.train(rows | {"y": rng.random(600) < rows["age"] / 100}, "y", **options)
+    usual = {"age": 40.0, "income": 20_000.0, "job": "office"}
+    # Warnings are errors here, so the long tail of training and a blank give none.
+    model.predict_one(usual | {"income": float(rows["income"].max()), "job": " Sales"})
+    model.predict_one({"age": 95})
+
+    for slip, words in ({"age": 500}, "Far outside.*'age'"), ({"job": "pilot"}, "unseen.*'pilot'"):
+        with pytest.warns(pusu.PusuWarning, match=words) as of_table:
+            expected = model.predict_proba([usual | slip] * 20)[0]
+        with pytest.warns(pusu.PusuWarning) as of_rows:
+            answers = [model.predict_one(usual | slip) for _ in range(50)]
+        told = str(of_table[0].message).replace("20 cells", "1 cell")
+        assert [str(notice.message) for notice in of_rows] == [told] * 5
+        with pytest.warns(pusu.PusuWarning, match=words):
+            model.predict_frame([usual | slip])
+        assert list(answers[-1].values()) == pytest.approx(expected)

@@ -17,11 +17,12 @@ from pusu.core.schema import Kind, Label, Schema
 from pusu.core.wording import counted
 from pusu.errors import DataError, DataTypeError, notify
 from pusu.io import Source, as_table, is_dask_frame, open_source
+from pusu.io.forks import check_polars_works
 from pusu.kernels import use_threads
 from pusu.kernels.arrays import Array, Floats
 from pusu.preprocessing import RowReader
 from pusu.training import Data, LocalData, PredictionReader, Trained, Without, forget, update
-from pusu.training.reading import ColumnNames, names_of
+from pusu.training.reading import ColumnNames, RowNotices, names_of
 
 if TYPE_CHECKING:
     import polars as pl
@@ -84,6 +85,7 @@ class Model:
         self._answers = answers  # of the validation, with the rows that its report shows
         self._locks: dict[int, threading.Lock] = {}
         self._readers: tuple[object, dict[tuple[str, ...], tuple[Without, RowReader]]] = None, {}
+        self._row_notices = RowNotices()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle carries the model file's bytes, and so opens in later releases too."""
@@ -274,9 +276,10 @@ class Model:
         from pusu.explain.answers import Answers
         from pusu.io.frames import in_library_of
 
+        check_polars_works("build a frame of predictions")
         fitted, frames = self._fitted, []
         unknown = Without.of(fitted.schema, without)
-        reader = PredictionReader(fitted, unknown)
+        reader = PredictionReader(fitted, unknown, singly=True)
         answers = Answers(
             fitted,
             reasons=reasons,
@@ -368,6 +371,9 @@ class Model:
     ) -> dict[Label, float]:
         """Return each class's probability for one row, quickly.
 
+        An unseen category, or a number far outside those of training, gets a notice the first five
+        times that its column has one.
+
         Parameters
         ----------
         row : dict
@@ -387,8 +393,9 @@ class Model:
         features = read(row) | unknown.blanks
         if not unknown.features and (answer := fitted.score_clean_row(features)):
             return answer
-        found = fitted.row_probabilities(features, frozenset(unknown.blanks))
-        return dict(zip(fitted.classes, found, strict=True))
+        probabilities = fitted.row_probabilities(features, frozenset(unknown.blanks))
+        self._row_notices.check(fitted, features)
+        return dict(zip(fitted.classes, probabilities, strict=True))
 
     def _reader(self, schema: Schema, without: tuple[str, ...]) -> tuple[Without, RowReader]:
         known, readers = self._readers
@@ -524,6 +531,7 @@ class Model:
         """
         from pusu.explain.scorecard import scorecard
 
+        check_polars_works("build a scorecard")
         return scorecard(self._fitted, PointScale(base_points, base_odds, pdo))
 
     def to_sql(

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -5,15 +7,17 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
+from scipy.special import expit
 
 import pusu
 from pusu.core.batch import Batch
 from pusu.core.grids import Variable
 from pusu.core.schema import Column, Schema
 from pusu.errors import DataError
+from pusu.explain.telling import telling_words
 from pusu.explain.values import odds_series, show_odds, show_value, value_series, values_of
 from tests.by_hand import every_shape, loans
-from tests.made_up import DISTRIBUTIONS, TEXT_COLUMNS, every_kind, without_notices
+from tests.made_up import DISTRIBUTIONS, TEXT_COLUMNS, every_kind, messages, without_notices
 
 TABLE = loans()
 
@@ -155,3 +159,75 @@ def test_a_texts_length_is_a_reason_beside_its_words():
     size = len(texts[0])
     assert f"text (length) = {size}" in [reason.fact for reason in explanation.reasons(9)[0]]
     assert f"text = {size} characters" in [r.fact for r in explanation.reasons(9, toward=0)[0]]
+
+
+@pytest.mark.parametrize("toward", [None, 1])
+@pytest.mark.parametrize("classic", [False, True])
+def test_a_text_is_ranked_by_its_whole_evidence(classic, toward):
+    rng = np.random.default_rng(0)
+    family = rng.random(2000) < 0.3
+    flags = rng.integers(0, 2, (2000, 3))
+    kinds = np.where(family, "for children and the family", "for adults of all tastes")
+    table = pd.DataFrame(flags, columns=list("abc"))
+    table["about"] = [f"{kind} w{rng.integers(20)}" for kind in kinds]
+    table["y"] = rng.random(2000) < expit(2.2 * family + flags.sum(axis=1) - 2.5)
+    model = pusu.train(table.astype({"y": int}), "y", columns={"about": "text"}, classic=classic)
+    explanation = model.explain(table[family & flags.all(axis=1)][:5])
+    evidence = explanation.evidence[:, explanation.names.index("about")]
+    by_row = explanation.reasons(3, toward=toward)
+    for reasons, whole in zip(by_row, evidence[:, 1] - evidence[:, 0], strict=True):
+        assert reasons[0].name == "about"
+        of_text = [reason.odds for reason in reasons if reason.name.startswith("about")]
+        assert np.log(of_text).sum() == pytest.approx(whole, abs=0.05)
+
+
+@pytest.mark.parametrize("most", [1, 3, 40])
+def test_a_texts_reasons_are_distinct_words_that_multiply_to_its_evidence(most):
+    model = pusu.NaiveBayes().fit(*messages(600)).model_
+    texts = ["Free prize. A prize, a free PRIZE! word1 word2", "word3 免费中奖 中奖"]
+    explanation = model.explain(texts)
+    wholes = explanation.evidence[:, 0, 1] - explanation.evidence[:, 0, 0]
+    for reasons, whole in zip(explanation.reasons(most), wholes, strict=True):
+        spelled = " ".join(reason.value for reason in reasons if reason.is_word)
+        words = re.findall(r"[a-z0-9]+|[一-龥]", spelled)
+        assert len(words) == len(set(words)) > 0
+        log_odds = np.log([reason.odds for reason in reasons]).sum()
+        assert log_odds > whole - 0.06  # a word against it may go unlisted
+        if most != 3:
+            assert log_odds == pytest.approx(whole, abs=0.1)
+
+
+def test_a_word_keeps_its_own_factor_where_the_whole_text_is_listed():
+    texts = ["win prize", "win now", "lunch now", "lunch soon"]
+    model = pusu.ClassicNB().fit(texts, ["spam", "spam", "ham", "ham"]).model_
+    explanation = model.explain(["win prize"])
+    assert list(map(str, explanation.reasons(2)[0])) == [
+        'text has "win": odds x 3.0',
+        'text has "prize": odds x 2.0',
+    ]
+    assert str(explanation.reasons(1)[0][0]) == 'text has "win" and more: odds x 6.0'
+
+
+@pytest.mark.parametrize("classic", [False, True])
+def test_a_telling_word_is_commoner_in_its_class_than_in_the_others(classic):
+    rng = np.random.default_rng(0)
+    shares = 0.75 ** np.arange(17)
+    labels = rng.choice(17, 1500, p=shares / shares.sum())
+
+    def text(label, told):
+        words = [word for word in ("a", "the", "of", "and") if rng.random() < 0.8]
+        words += [f"w{number}" for number in rng.integers(0, 400, 6)]
+        return " ".join(rng.permutation([*words, *[f"own{label}"] * (rng.random() < told)]))
+
+    table = {name: [text(k, told) for k in labels] for name, told in [("plot", 0.5), ("cast", 0)]}
+    with without_notices():
+        model = pusu.train(table | {"y": labels}, "y", classic=classic)
+    telling = telling_words(model._fitted)
+    assert [words[0].word for words in telling["plot"][:8]] == [f"own{k}" for k in range(8)]
+    for name, by_class in telling.items():
+        for label, words in enumerate(by_class):
+            for word, odds, _ in words:
+                holds = np.array([f" {word} " in f" {text} " for text in table[name]])
+                assert word not in ("a", "the", "of", "and")
+                assert odds > 1
+                assert holds[labels == label].mean() > holds[labels != label].mean()

@@ -41,7 +41,7 @@ def test_every_term_has_a_label_for_each_bin(model):
 def test_show_and_the_report_name_them(model, tmp_path):
     model.save(tmp_path / "m.pusu")
     shown = CliRunner().invoke(command, ["show", str(tmp_path / "m.pusu")]).output
-    terms = Terms.of(model._fitted)
+    terms = Terms.of(model._fitted, profiles_of(model._fitted))
     assert all(name in shown for name in (RATIO, PAIR, TRIPLE))
     assert RATIO in [card.name for card in terms.columns]
     assert {card.name for card in terms.pairs} == {PAIR, TRIPLE}

@@ -86,7 +86,7 @@ def explain(
         if data and row
         else _row_of_cells(fitted, amounts, cells, reading)
     )
-    reader = PredictionReader(fitted, unknown)
+    reader = PredictionReader(fitted, unknown, singly=True)
     batch = reader.read(given)
     reader.report()
     found = fitted.probabilities(batch)[0]

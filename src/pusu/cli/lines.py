@@ -66,7 +66,8 @@ def answer_lines(
     def answer(line: str, places: Places) -> dict[str, Any]:
         if "\ufffd" in line:
             notify(f"A line is not valid {reading.encoding or 'UTF-8'}. Try --encoding.")
-        cells, reader = _cells_of(line, columns, places), PredictionReader(fitted, without)
+        cells = _cells_of(line, columns, places)
+        reader = PredictionReader(fitted, without, singly=True)
         table = as_table([dict.fromkeys(schema.names) | row_reader.complete(cells)])
         table = replace(table, places=places, origin=replace(table.origin, options=reading))
         batch = reader.read(table)

@@ -32,6 +32,9 @@ class Fence(NamedTuple):
     most_above: float
     exempt: tuple[float, ...] = ()  # values that are never outside, such as the code -999
 
+    def excludes(self, value: float) -> bool:
+        return (value < self.low or value > self.high) and value not in self.exempt
+
     @classmethod
     def of_moments(cls, mean: float, variance: float, log: bool = False) -> Self | None:
         """Fence a number at six standard deviations. If `log`, the moments are its logarithm's."""

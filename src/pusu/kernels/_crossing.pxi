@@ -87,9 +87,12 @@ cdef class HeldVariable:
     cdef const double[::1] edges
     cdef tuple unusual
     cdef int32_t blank
+    cdef double least, greatest
 
     def __cinit__(self, variable):
-        self.name, self.levels, self.edges, self.unusual, self.other, self.scale, blank = variable
+        self.name, self.levels, self.edges, self.unusual, self.other, self.scale = variable[:6]
+        self.least, self.greatest = variable.bounds
+        blank = variable.blank
         self.blank = GIVE_UP if blank is None else max(<int32_t>blank, NO_BIN)
 
     cdef int32_t bin_in(self, dict row, bint *met_blank) except -3:
@@ -114,6 +117,8 @@ cdef class HeldVariable:
             else:
                 number = number / second if second else NAN
         if not isfinite(number) or (self.unusual and number in self.unusual):
+            return GIVE_UP
+        if not self.least <= number <= self.greatest:
             return GIVE_UP
         cdef Py_ssize_t low = 0, high = self.edges.shape[0], middle
         while low < high:

@@ -1,6 +1,7 @@
 """Lookup terms described as plain arrays, for the kernels that score them."""
 
 from collections.abc import Mapping
+from math import inf
 from typing import NamedTuple
 
 from pusu.kernels.arrays import Codes, Floats
@@ -32,6 +33,7 @@ class RowVariable(NamedTuple):
     other: str | None = None  # then the variable is name / other, or name - scale * other
     scale: float | None = None
     blank: int | None = None  # the bin of None and NaN, or -1 for no bin; with None it gives up
+    bounds: tuple[float, float] = (-inf, inf)  # it gives up for a number beyond these
 
 
 class Averaging(NamedTuple):

@@ -66,7 +66,7 @@ def draw_factors(ax: Axes, odds: Floats, colours: Sequence[str], room: float = 0
 
 def _fact(reason: Reason) -> str:
     if reason.is_word:
-        return f"“{label(reason.value, 30)}”"
+        return f"“{label(reason.value, 30)}”" + " and more" * reason.and_more
     name, value = label(reason.name, 32), label(show_value(reason.value), 30)
     return f"{name} = {value}" if len(name + value) < 30 else f"{name}\n= {value}"
 

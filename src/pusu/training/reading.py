@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from pusu.core.batch import Batch, Coded
+from pusu.core.batch import Batch, Coded, Row
 from pusu.core.fitted import Fitted
 from pusu.core.grids import GridLayout, Levels
 from pusu.core.schema import Column, Feature, Schema
@@ -22,7 +23,7 @@ from pusu.kernels.arrays import Matrix, is_sparse
 from pusu.preprocessing import ParseDiagnostics, read_batch
 
 _FEWEST_CHECKED, _MOST_CHECKED = 5, 256  # rows of a batch, for values far outside
-
+_MOST_NOTICES = 5  # of one column, from rows that come one at a time
 
 ColumnNames: TypeAlias = Iterable[str] | str | None
 
@@ -90,10 +91,17 @@ def _with_gaps(matrix: Matrix, columns: list[int]) -> Matrix:
 
 
 class PredictionReader:
-    """Reads the rows to be scored, and keeps count of what the model has never seen in them."""
+    """Reads the rows to be scored, and keeps count of what the model has never seen in them.
 
-    def __init__(self, fitted: Fitted, without: Without | None = None) -> None:
-        self._fitted, self._without = fitted, without or Without.of(fitted.schema)
+    If `singly`, the rows may be single cases, in which even one stray number is worth a notice.
+    """
+
+    def __init__(
+        self, fitted: Fitted, without: Without | None = None, *, singly: bool = False
+    ) -> None:
+        self._fitted = fitted
+        self._without = without or Without.of(fitted.schema)
+        self._singly = singly
         self._diagnostics = ParseDiagnostics()
 
     def batches(
@@ -115,9 +123,7 @@ class PredictionReader:
         self._diagnostics.report_prediction(self._fitted.schema)
 
     def _count_unseen(self, batch: Batch) -> None:
-        layouts = (term.layout for term in self._fitted.terms if isinstance(term, Lookup))
-        grids = (layout for layout in layouts if isinstance(layout, GridLayout))
-        for axis in (a for layout in grids for a in layout.axes.values() if isinstance(a, Levels)):
+        for axis in _category_axes(self._fitted):
             if len(unseen := np.flatnonzero(axis.bins_by_code(batch)[:-1] < 0)):
                 coded = batch.category(axis.feature)
                 counts = coded.counts()
@@ -126,8 +132,16 @@ class PredictionReader:
                 )
 
     def _count_outside(self, batch: Batch) -> None:
-        if batch.rows < _FEWEST_CHECKED or is_sparse(batch.block):  # counts have no unit
+        if is_sparse(batch.block):  # counts have no unit to get wrong
             return
+        if batch.rows >= _FEWEST_CHECKED:
+            self._count_share_outside(batch)
+        elif self._singly:
+            for name, fence in self._fitted.single_fences.items():
+                if rows := sum(map(fence.excludes, batch.number(name).tolist())):
+                    self._diagnostics.outside[name] += rows
+
+    def _count_share_outside(self, batch: Batch) -> None:
         fences = self._fitted.fences
         if not fences.names:
             return
@@ -138,3 +152,48 @@ class PredictionReader:
         for at in np.flatnonzero((counts > least + 2 * np.sqrt(least) + 1).any(axis=1)):
             rows = counts[at].sum() * batch.rows // sample.rows
             self._diagnostics.outside[fences.names[at]] += rows
+
+
+class RowNotices:
+    """Gives the notices of `PredictionReader` for single rows, a few times for each column."""
+
+    def __init__(self) -> None:
+        self._told: Counter[str] = Counter()
+        self._axes: tuple[Fitted | None, list[Levels]] = None, []  # of the latest model
+
+    def check(self, fitted: Fitted, row: Row) -> None:
+        model, axes = self._axes
+        if model is not fitted:
+            axes = _category_axes(fitted)
+            self._axes = fitted, axes
+        unseen = [
+            axis.feature
+            for axis in axes
+            if row[axis.feature] is not None and axis.bin_of(row[axis.feature]) < 0
+        ]
+        outside = [
+            name
+            for name, fence in fitted.single_fences.items()
+            if not fence.low <= row[name] <= fence.high and fence.excludes(row[name])
+        ]
+        if unseen or outside:
+            diagnostics = ParseDiagnostics(rows=1)
+            for name in filter(self._is_due, unseen):
+                diagnostics.add_unseen(name, {row[name]: 1})
+            diagnostics.outside.update(filter(self._is_due, outside))
+            diagnostics.report_prediction(fitted.schema)
+
+    def _is_due(self, name: str) -> bool:
+        self._told[name] += 1
+        return self._told[name] <= _MOST_NOTICES
+
+
+def _category_axes(fitted: Fitted) -> list[Levels]:
+    layouts = [term.layout for term in fitted.terms if isinstance(term, Lookup)]
+    return [
+        axis
+        for layout in layouts
+        if isinstance(layout, GridLayout)
+        for axis in layout.axes.values()
+        if isinstance(axis, Levels)
+    ]

@@ -15,6 +15,7 @@ from pusu.core.fitted.assessment import Assessment
 from pusu.core.fitted.priors import log_prior
 from pusu.core.fitted.reference import Fences, Reference, ScoreCounts
 from pusu.core.fitted.row_scoring import RowScorer, compile_row_scorer
+from pusu.core.marginals import Fence
 from pusu.core.records import record
 from pusu.core.schema import Column, Label, Schema
 from pusu.core.settings import Settings
@@ -149,6 +150,11 @@ class Fitted:
     def fences(self) -> Fences:
         return Fences.of(self.parts, self.schema, self.settings.time)
 
+    @cached_property
+    def single_fences(self) -> dict[str, Fence]:
+        """For each number, the bounds beyond which even one value is worth a notice."""
+        return self.fences.for_single_values(self.reference)
+
     @property
     def gaps(self) -> list[str]:
         """The features in which a blank has no fixed evidence, but is averaged over."""
@@ -232,7 +238,8 @@ class Fitted:
     @cached_property
     def score_clean_row(self) -> RowScorer:
         """The quick way to a row's probabilities. It gives None for any row that is unusual."""
-        return compile_row_scorer(self.schema, self.classes, self.baseline, self.terms)
+        fences = self.single_fences
+        return compile_row_scorer(self.schema, self.classes, self.baseline, self.terms, fences)
 
     def row_probabilities(self, row: Row, unknown: frozenset[str] = frozenset()) -> list[float]:
         """Return one parsed row's probabilities, without the cost of making a batch."""

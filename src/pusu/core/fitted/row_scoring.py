@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from pusu.core.grids import Axis, Bins, Contrast, GridLayout, Levels
+from pusu.core.marginals import Fence
 from pusu.core.parsing.values import missing_numbers
 from pusu.core.schema import Label, Schema
 from pusu.core.terms import Lookup, Term
@@ -18,13 +20,17 @@ RowScorer: TypeAlias = Callable[[Any], dict[Label, float] | None]
 
 
 def compile_row_scorer(
-    schema: Schema, classes: tuple[Label, ...], baseline: Floats, terms: Sequence[Term]
+    schema: Schema,
+    classes: tuple[Label, ...],
+    baseline: Floats,
+    terms: Sequence[Term],
+    fences: Mapping[str, Fence] = MappingProxyType({}),
 ) -> RowScorer:
     """Return a function from a clean row to each class's probability, and from any other to None.
 
     A clean row is a dict of the schema's features. Each is blank, or a finite number that is no
-    code, or a category spelled as the model has it. Reading such a row would not change it, so the
-    function takes a user's row as well as one that has been read.
+    code and within its fence, or a category spelled as the model has it. Reading such a row would
+    not change it, so the function takes a user's row as well as one that has been read.
     """
     match terms:
         case [Lookup(layout=GridLayout() as layout, table=table) as lookup]:
@@ -32,6 +38,9 @@ def compile_row_scorer(
             used = {axis.feature for axis in axes if len(axis.features) == 1}
             codes = _codes(schema, axes)
             variables = [_variable(axis, codes)._replace(blank=axis.missing_bin) for axis in axes]
+            for at, axis in enumerate(axes):
+                if axis.key == axis.feature and (fence := fences.get(axis.feature)):
+                    variables[at] = variables[at]._replace(bounds=(fence.low, fence.high))
             variables += [
                 RowVariable(name, None, np.empty(0), codes[name], blank=0)
                 if feature.kind == "number"

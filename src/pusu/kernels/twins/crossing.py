@@ -47,7 +47,7 @@ def _is_blank(value: Any) -> bool:
 
 def _bin_in(row: dict[str, Any], variable: RowVariable) -> int | None:
     """Return the variable's bin, or None to give up."""
-    name, levels, edges, unusual, other, scale, blank = variable
+    name, levels, edges, unusual, other, scale, blank, (least, greatest) = variable
     value = row.get(name)
     if _is_blank(value) or (other is not None and _is_blank(row.get(other))):
         return blank
@@ -59,7 +59,7 @@ def _bin_in(row: dict[str, Any], variable: RowVariable) -> int | None:
     if other is not None:
         second = _plain_number(row.get(other))
         number = number / (second or math.nan) if scale is None else number - scale * second
-    if not math.isfinite(number) or number in unusual:
+    if not math.isfinite(number) or number in unusual or not least <= number <= greatest:
         return None
     return bisect_right(edges, number)
 
