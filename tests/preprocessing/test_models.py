@@ -107,7 +107,8 @@ def test_what_the_sample_accepts_does_not_fail_in_the_second_pass(saved):
 def test_ever_new_long_strings_leave_little_behind():
     table = {"c": ["a", "b"] * 20, "t": ["so good", "so bad"] * 20, "y": [0, 1] * 20}
     model = pusu.train(table, "y", columns={"t": "text"})
-    model.predict_one({"c": "new", "t": "new"})
+    with quietly():
+        model.predict_one({"c": "new", "t": "new"})
     tracemalloc.start()
     for at in range(100):
         with quietly():

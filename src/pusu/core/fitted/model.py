@@ -13,7 +13,7 @@ from pusu.core.batch import Batch, Row
 from pusu.core.family import Family, Summary
 from pusu.core.fitted.assessment import Assessment
 from pusu.core.fitted.priors import log_prior
-from pusu.core.fitted.reference import Fences, Reference, ScoreCounts
+from pusu.core.fitted.reference import ROWS_FOR_A_RANGE, Fences, Reference, ScoreCounts
 from pusu.core.fitted.row_scoring import RowScorer, compile_row_scorer
 from pusu.core.marginals import Fence
 from pusu.core.records import record
@@ -153,6 +153,8 @@ class Fitted:
     @cached_property
     def single_fences(self) -> dict[str, Fence]:
         """For each number, the bounds beyond which even one value is worth a notice."""
+        if self.summary.rows < ROWS_FOR_A_RANGE:
+            return {}
         return self.fences.for_single_values(self.reference)
 
     @property

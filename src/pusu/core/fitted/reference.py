@@ -19,6 +19,7 @@ from pusu.core.stats import Stats
 from pusu.kernels.arrays import Flags, Floats, Keys, log_or_minus_infinity, sums_at
 
 FEW_VALUES = 20  # a number with no more than these is like a category: a new value is news
+ROWS_FOR_A_RANGE = 20  # fewer say too little of how far a number may reach
 _SCORE_BINS = 82
 
 
