@@ -107,6 +107,7 @@ def pruning_notices(stats: BinCounts) -> list[str]:
     return [
         f"Column {name!r} has more categories than the limit, so its rarest were pruned."
         for name in stats.pruned
+        if name in stats.layout.axes  # a cross is the model's own affair
     ]
 
 

@@ -13,3 +13,4 @@ MAX_MANIFEST_BYTES = 256 << 20  # the part of a model file that holds names and 
 MAX_TOKENS = 2_000_000  # in one text column
 MAX_CATEGORIES = 500_000  # in one column
 MAX_COUNTS = 40_000_000  # categories times classes, or pairs of a token and a class that occur
+MAX_CROSS_COUNTS = 500_000  # combinations of one cross, times classes. These go with no notice

@@ -129,7 +129,8 @@ def _labels(axis: Axis, schema: Schema) -> list[str]:
     if isinstance(axis, Levels):
         groups = [", ".join(map(_quoted, members)) for members in axis.members]
         return groups + [missing] * axis.counts_missing
-    assert isinstance(axis, Bins)
+    if not isinstance(axis, Bins):
+        return list(axis.describe(schema).labels)
     write = _moment if column.kind == "date" and len(axis.features) == 1 else _number
     ends = ["-inf", *map(write, axis.edges.tolist()), "inf"]
     ranges = [f"[{low}, {high})".replace("[-inf", "(-inf") for low, high in pairwise(ends)]

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from pusu.core.grids import Axis, Bins, Contrast, GridLayout, Levels
+from pusu.core.grids import Axis, Bins, Contrast, Cross, GridLayout, Levels
 from pusu.core.marginals import Fence
 from pusu.core.parsing.values import missing_numbers
 from pusu.core.schema import Label, Schema
@@ -35,7 +35,9 @@ def compile_row_scorer(
     match terms:
         case [Lookup(layout=GridLayout() as layout, table=table) as lookup]:
             axes = list(layout.axes.values())
-            used = {axis.feature for axis in axes if len(axis.features) == 1}
+            if any(isinstance(axis, Cross) for axis in axes):
+                return _no_answer
+            used = {axis.feature for axis in axes if axis.is_column}
             codes = _codes(schema, axes)
             variables = [_variable(axis, codes)._replace(blank=axis.missing_bin) for axis in axes]
             for at, axis in enumerate(axes):

@@ -45,6 +45,11 @@ class Variable:
     def name(self) -> str:
         return self.feature
 
+    @property
+    def is_column(self) -> bool:
+        """Whether it is a feature as it stands, and no ratio or cross."""
+        return self.key == self.feature
+
     def read(self, batch: Batch) -> Floats | Coded | Strings:
         """Return its value in each row."""
         values = batch.features.get(self.feature)
@@ -89,6 +94,10 @@ class Axis(Variable, ABC):
     @abstractmethod
     def bins_in(self, other: Any) -> Codes:
         """Return where each bin falls on another axis of the same variable."""
+
+    def of_batch(self, batch: Batch) -> Self:
+        """Return an axis with the batch's categories in place of these."""
+        return self
 
     def union(self, other: Any) -> Self:
         """Return an axis that also has the other's categories."""
@@ -297,7 +306,6 @@ class Levels(Axis):
         return other._bins_of([*values, *[None] * self.counts_missing])
 
     def of_batch(self, batch: Batch) -> Self:
-        """Return an axis with the batch's values in place of these."""
         if self.groups:
             return self
         return replace(self, values=tuple(sorted(batch.category(self.feature).values)))

@@ -66,6 +66,15 @@ class Grid:
             crossed += next_bins
         return crossed
 
+    def bins_in(self, other: Grid) -> Codes:
+        """Return where each bin falls in another grid of the same variables, or below 0."""
+        if other is self:
+            return np.arange(self.size, dtype=np.int32)
+        if not self.is_interaction:
+            return self.axes[0].bins_in(other.axes[0])
+        by_axis = [bin_map(*pair)[:-1] for pair in zip(self.axes, other.axes, strict=True)]
+        return other.cross(np.meshgrid(*by_axis, indexing="ij")).ravel()
+
     def with_axis(self, axis: Axis) -> Grid:
         return self if self.axes == (axis,) else Grid((axis,))
 
@@ -102,6 +111,10 @@ class GridLayout(Layout):
     def spans(self) -> dict[GridKey, slice]:
         """Each grid's rows of the table."""
         return {grid.key: self.span(part) for part, grid in enumerate(self.grids)}
+
+    @cached_property
+    def grid_by_key(self) -> dict[GridKey, Grid]:
+        return {grid.key: grid for grid in self.grids}
 
     def part_sizes(self) -> list[int]:
         return [grid.size for grid in self.grids]
@@ -180,9 +193,7 @@ class GridLayout(Layout):
         rows = np.full(self.table_size, -1)
         for grid in self.grids:
             if (span := other.spans.get(grid.key)) is not None:
-                bins = np.arange(grid.size, dtype=np.int32)
-                if not grid.is_interaction:
-                    bins = grid.axes[0].bins_in(other.axes[grid.axes[0].key])
+                bins = grid.bins_in(other.grid_by_key[grid.key])
                 rows[self.spans[grid.key]] = np.where(bins < 0, -1, bins + span.start)
         return rows
 
@@ -193,7 +204,7 @@ class GridLayout(Layout):
 
     def of_batch(self, batch: Batch) -> GridLayout:
         """Return a layout with the batch's categories in place of these."""
-        return self._with_axes(lambda a: a.of_batch(batch) if isinstance(a, Levels) else a)
+        return self._with_axes(lambda axis: axis.of_batch(batch))
 
     def union(self, other: GridLayout) -> GridLayout:
         added = [grid for grid in other.grids if grid.key not in self.spans]
@@ -201,3 +212,21 @@ class GridLayout(Layout):
 
     def keeping(self, rows: Flags) -> GridLayout:
         return self._with_axes(lambda axis: axis.keeping(rows[self.spans[axis.key,]]))
+
+    def still_known(self, coarse: Axis) -> Flags:
+        """Flag the bins of a coarse axis, but for those of categories that this layout lacks."""
+        if isinstance(coarse, Levels):
+            return coarse.bins_in(self.axes[coarse.key]) >= 0  # type: ignore[arg-type]
+        return np.ones(coarse.size, bool)
+
+    def without_lost_values(self) -> GridLayout:
+        """Return a layout whose interactions name no category that its own column has lost."""
+        kept = {axis: axis.keeping(self.still_known(axis)) for axis in self.bin_maps}
+        if all(new is old for old, new in kept.items()):
+            return self
+        return GridLayout(
+            tuple(
+                Grid(tuple(kept[axis] for axis in grid.axes)) if grid.is_interaction else grid
+                for grid in self.grids
+            )
+        )

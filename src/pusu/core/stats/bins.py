@@ -10,7 +10,7 @@ import numpy as np
 
 from pusu.core import limits
 from pusu.core.batch import Batch, Labels
-from pusu.core.grids import GridLayout, Layout, Levels
+from pusu.core.grids import Cross, GridLayout, Layout, Levels
 from pusu.core.marginals import Marginal, marginal_of_axis
 from pusu.core.records import record
 from pusu.core.stats.base import Stats, less, pruning_floor, room_for
@@ -22,7 +22,7 @@ from pusu.kernels.arrays import Floats, Indices, take_or_zero
 class BinCounts(Stats):
     layout: Any  # a Layout
     counts: Floats  # the rows of the layout's table, by classes
-    pruned: tuple[str, ...] = ()  # the features that have lost their rarest categories
+    pruned: tuple[str, ...] = ()  # the names of the axes that have lost their rarest values
 
     @classmethod
     def count(cls, layout: Layout, batch: Batch, labels: Labels) -> tuple[BinCounts, int]:
@@ -61,10 +61,16 @@ class BinCounts(Stats):
     def subtract(self, other: BinCounts) -> BinCounts:
         layout = self.layout.union(other.layout)
         counts, taken = self.on(layout), other.on(layout).copy()
-        for name in self.pruned:  # what was pruned cannot be told from what was never learned
-            span = layout.spans[name,]
-            taken[span] = np.minimum(taken[span], counts[span])
-        return BinCounts(layout, less(counts, taken, "a category's count"), self.pruned).compact()
+        if self.pruned:  # what was pruned cannot be told from what was never learned
+            for key, axis in layout.axes.items():
+                if axis.name in self.pruned:
+                    span = layout.spans[key,]
+                    taken[span] = np.minimum(taken[span], counts[span])
+        rest = BinCounts(layout, less(counts, taken, "a category's count"), self.pruned).compact()
+        if not isinstance(layout, GridLayout):
+            return rest
+        layout = rest.layout.without_lost_values()
+        return BinCounts(layout, rest.on(layout), self.pruned)
 
     def take_classes(self, sources: Indices) -> BinCounts:
         return replace(self, counts=take_or_zero(self.counts, sources, 1))
@@ -82,15 +88,23 @@ class BinCounts(Stats):
         return BinCounts(layout, self.on(layout), self.pruned)
 
     def bounded(self) -> BinCounts:
-        """Prune the rarest categories of each column that has more than the limit."""
-        room = room_for(limits.MAX_CATEGORIES, self.counts.shape[1])
-        if self.layout.table_size <= room or not isinstance(self.layout, GridLayout):
+        """Prune the rarest values of each column or cross that has more than the limit."""
+        if not isinstance(self.layout, GridLayout):
             return self
-        totals, pruned = self.counts.sum(axis=1), set(self.pruned)
+        classes = self.counts.shape[1]
+        rooms = {
+            Levels: room_for(limits.MAX_CATEGORIES, classes),
+            Cross: limits.MAX_CROSS_COUNTS // classes,
+        }
+        if self.layout.table_size <= min(rooms.values()):
+            return self
+        totals = self.counts.sum(axis=1)
+        pruned = set(self.pruned)
         for key, axis in self.layout.axes.items():
-            if isinstance(axis, Levels) and axis.size - axis.counts_missing > room:
+            values = axis.size - (axis.missing_bin >= 0)
+            if values > rooms.get(type(axis), values):
                 by_value = totals[self.layout.spans[key,]]
-                by_value[by_value <= pruning_floor(by_value, room)] = 0
-                pruned.add(axis.feature)
+                by_value[by_value <= pruning_floor(by_value, rooms[type(axis)])] = 0
+                pruned.add(axis.name)
         layout = self.layout.keeping(totals > 0)
         return BinCounts(layout, self.on(layout), tuple(sorted(pruned)))
