@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from pusu.tuned.families import WeightedBins, WeightedGrid
+from pusu.tuned.views import View
 
 import pusu
 from pusu.core.batch import Labels
@@ -12,9 +14,7 @@ from pusu.core.grids import Bins, Contrast, Grid, Levels
 from pusu.io import as_table
 from pusu.preprocessing import read_batch
 from pusu.training import Trained
-from pusu.tuned.families import WeightedBins, WeightedGrid
 from pusu.tuned.unknowns import Mixture
-from pusu.tuned.views import View
 from tests.made_up import without_notices
 
 

@@ -115,7 +115,7 @@ def test_any_cut_or_flipped_byte_is_refused_or_harmless(model, path):
         ),
         (lambda members: members.pop("0.npy"), False, "members are not those"),
         (lambda members: members.pop("manifest.json"), False, "not a pusu model"),
-        (in_manifest(b'"lookup"', b'"Popen"'), True, "damaged"),
+        (in_manifest(b'"grid_layout"', b'"Popen"'), True, "damaged"),
         (in_manifest(b'["no", "yes"]', b'["no", "or", "yes"]'), True, "do not fit"),
         (lambda members: members.update({"0.npy": members["0.npy"][:-8]}), True, "stated size"),
     ],

@@ -66,17 +66,17 @@ def test_a_tuned_model_keeps_its_weights_while_they_are_sound():
     assert_allclose(model.forget(LATER[:500]).predict_proba(LATER), before, atol=1e-9)
 
 
-def test_outgrown_weights_are_told_of_until_there_are_rows_to_refit_them():
-    model = reloaded(pusu.train(TABLE[:300], "churn"))
-    with without_notices():
-        for start in range(300, 900, 100):
-            model = reloaded(model.update(TABLE[start : start + 100]))
-    with pytest.warns(PusuWarning, match="outgrown the weights"):
-        model.update(TABLE[900:1000])
-    before = score(model)
-    with pytest.warns(PusuWarning, match="weights were refitted"):
-        model.update(TABLE[1000:])
-    assert score(model) < before
+def test_a_model_of_few_rows_says_when_it_has_outgrown_them():
+    model = reloaded(pusu.train(TABLE[:300], "churn")).update(TABLE[300:550])
+    with pytest.warns(PusuWarning, match="tuned on 300 rows, and has counted 10 times as many"):
+        model.update(TABLE[550:])
+    assert score(pusu.train(TABLE, "churn")) < 0.98 * score(model)
+
+
+def test_a_model_of_rows_enough_learns_on_in_silence_and_loses_nothing():
+    more = churn(6000, seed=2)[0]
+    model = reloaded(pusu.train(TABLE, "churn")).update(more)
+    assert score(model) < 1.02 * score(pusu.train(pd.concat([TABLE, more]), "churn"))
 
 
 @pytest.mark.parametrize("make", [NaiveBayes, ClassicNB])
@@ -169,18 +169,6 @@ def test_an_endless_stream_is_pruned_with_a_notice(make, monkeypatch):
     assert clf.model_.predict_one({"text": "free prize win cash"})["spam"] > 0.6
 
 
-def test_a_lopsided_batch_does_not_refit_the_weights():
-    model, more = reloaded(pusu.train(TABLE[:300], "churn")), TABLE[300:]
-    with without_notices(), pytest.warns(PusuWarning, match="outgrown the weights"):
-        model.update(pd.concat([more[more["churn"] == "yes"], more[more["churn"] == "no"][:2]]))
-
-
-def test_a_huge_message_outgrows_the_weights():
-    model = reloaded(NaiveBayes().fit(*messages(400)).model_)
-    with pytest.warns(PusuWarning, match="outgrown the weights"):
-        model.update([" ".join(f"junk{at}" for at in range(5000))], ["spam"])
-
-
 def test_an_outlier_that_swallowed_a_variance_cannot_be_forgotten():
     model = pusu.train(TABLE, "churn", classic=True).update(TABLE[:1].assign(tenure=1e12))
     with pytest.raises(PusuError, match="lost to rounding"):
@@ -200,17 +188,11 @@ def test_a_feature_is_never_read_as_the_labels():
         ClassicNB().fit(X, list("aabb")).model_.update(X)
 
 
-def test_a_saved_model_that_has_grown_by_a_quarter_says_so():
-    model = reloaded(pusu.train(TABLE[:1000], "churn")).update(TABLE[1000:1200])
-    with pytest.warns(PusuWarning, match="outgrown the model's bins and pairs"):
-        model.update(TABLE[1200:1300])
-
-
 def test_learning_from_mistakes_alone_gets_a_notice():
     model = reloaded(pusu.train(TABLE, "churn"))
     mistakes = LATER[model.predict(LATER) != LATER["churn"]]
     model = reloaded(model.update(LATER[:300]).update(mistakes[:25]))
-    with pytest.warns(PusuWarning, match="far harder than the model expected"):
+    with pytest.warns(PusuWarning, match="far harder than the model expects"):
         model.update(mistakes[25:100])
 
 

@@ -9,11 +9,7 @@ from scipy.special import expit
 
 import pusu
 from pusu import NaiveBayes
-from pusu.core.grids import Bins, Grid, GridLayout
 from pusu.metrics import brier_score
-from pusu.tuned.centring import centre
-from pusu.tuned.examples import Examples
-from pusu.tuned.weights import WeightFit, fit_weights
 from tests.made_up import without_notices
 
 
@@ -72,18 +68,6 @@ def test_a_pairs_broad_view_learns_a_saddle_from_few_rows():
     assert np.abs(model.predict_proba(X[300:])[:, 1] - expit(7 * X[0] * X[1])[300:]).mean() < 0.08
 
 
-def test_the_lasso_leaves_most_false_pairs_without_weight():
-    rng = np.random.default_rng(0)
-    codes = (rng.random(500) < 0.5).astype(np.int32)
-    examples = Examples(np.arange(500), codes, np.bincount(codes) * 1.0, np.ones(500))
-    noise, start = (
-        rng.normal(0, 0.1, (60, 1, 500)).astype("f4"),
-        WeightFit(np.zeros(60), np.zeros(2)),
-    )
-    fit = fit_weights(noise, np.full(60, "interaction"), examples, start, 1e-4)
-    assert np.count_nonzero(fit.weights) < 20
-
-
 def test_an_additive_truth_gets_next_to_no_interactions():
     extra = 0
     for seed in range(4):
@@ -97,17 +81,6 @@ def test_a_real_but_trifling_pair_is_not_worth_its_time():
     X = pd.DataFrame(np.random.default_rng(0).random((30_000, 2)) < 0.5, columns=["a", "b"])
     table = labelled(X, 0.5 * X.a + 0.12 * (X.a ^ X.b), 0)
     assert pusu.train(table, "y").explain(table[:1]).names == ["a", "b"]
-
-
-def test_a_pair_does_not_say_what_only_cancels_one_of_its_columns():
-    a, b = (Bins(name, np.zeros(1)) for name in "ab")
-    layout = GridLayout((Grid((a,)), Grid((b,)), Grid((a, b))))
-    filled, effect = np.array([1.0, 1, 0]), np.array([-2.0, 2, 0])
-    counts = np.r_[200 * filled, 200 * filled, 100 * np.outer(filled, filled).ravel(), 0]
-    log_odds = np.r_[effect, 0 * effect, -0.75 * np.outer(effect, filled).ravel(), 0]
-    table = np.outer(log_odds, [0, 1])
-    centre(layout, table, np.outer(counts, [0.5, 0.5]), np.zeros(2), absorb=True)
-    assert_allclose(np.diff(table)[:, 0], np.r_[effect / 4, np.zeros(13)], atol=0.01)
 
 
 def test_the_baseline_is_the_base_rate():

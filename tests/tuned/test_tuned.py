@@ -75,11 +75,6 @@ def test_whole_weights_are_repeats_and_others_have_no_scale():
     assert np.abs(tiny - NaiveBayes().fit(X, y).predict_proba(LATER)).mean() < 0.01
 
 
-def test_large_whole_weights_get_a_notice():
-    with pytest.warns(PusuWarning, match="survey weights"):
-        pusu.train(TABLE[["contract", "churn"]].assign(people=1000), "churn", weight="people")
-
-
 def test_priors_shift_the_odds_and_nothing_else(model):
     shifted = pusu.train(TABLE, "churn", priors={"no": 0.9, "yes": 0.1}).predict_proba(LATER)
     before, share = model.predict_proba(LATER), (TABLE["churn"] == "yes").mean()

@@ -15,7 +15,7 @@ from pusu.core.family import Summary
 from pusu.core.fitted import Fitted, ModelSpec
 from pusu.core.learner import FullPass, InMemoryPass, Learner
 from pusu.core.schema import Schema
-from pusu.kernels.arrays import Indices, is_sparse
+from pusu.kernels.arrays import is_sparse
 
 _GROWTH = 1.25  # at each such step, a model that holds all its rows infers its kinds anew
 _FEW_ROWS = 200  # any one of which may change what kind a column is taken for
@@ -50,9 +50,7 @@ class ClassicLearner(Learner):
         parts = [fitted, replace(wider, summary=count(wider))]
         return replace(wider, summary=merge_summaries(parts, wider.families))
 
-    def updated(
-        self, fitted: Fitted, at_hand: Indices, read: Callable[[], LabelledBatch]
-    ) -> Fitted:
+    def updated(self, fitted: Fitted, read: Callable[[], LabelledBatch] | None = None) -> Fitted:
         return fitted.estimated()
 
     def keeps_sample(self, fitted: Fitted) -> bool:

@@ -16,7 +16,7 @@ from pusu.core.sampling import row_unit
 from pusu.core.schema import Schema
 from pusu.core.wording import listed
 from pusu.errors import notify
-from pusu.kernels.arrays import Codes, Indices
+from pusu.kernels.arrays import Codes
 
 LEFT_OUT_FOLDS = 12
 
@@ -89,10 +89,6 @@ class Learner(ABC):
         `added` has the new rows' number and weights, and `infer` reads the kinds from all rows.
         """
 
-    def observed(self, fitted: Fitted, read: Callable[[], LabelledBatch], weight: float) -> Fitted:
-        """Note how the model fares on new rows of this total weight, before it learns them."""
-        return fitted
-
     def counted_in(
         self, fitted: Fitted, schema: Schema, count: Callable[[Fitted], Summary]
     ) -> Fitted:
@@ -104,13 +100,8 @@ class Learner(ABC):
         return replace(fitted, summary=fitted.summary.merge(count(fitted)))
 
     @abstractmethod
-    def updated(
-        self, fitted: Fitted, at_hand: Indices, read: Callable[[], LabelledBatch]
-    ) -> Fitted:
-        """Estimate a model whose counts have changed.
-
-        `at_hand` is the number of its rows, by class, of which `read` gives a sample.
-        """
+    def updated(self, fitted: Fitted, read: Callable[[], LabelledBatch] | None = None) -> Fitted:
+        """Estimate a model whose counts have changed. `read` gives the rows that it has learned."""
 
     def keeps_sample(self, fitted: Fitted) -> bool:
         """Return whether rows are still worth keeping in memory for later updates."""

@@ -16,7 +16,6 @@ from pusu.core.schema import Label
 from pusu.errors import DataError, DataTypeError
 from pusu.kernels.arrays import Floats
 
-MOST_PAIRS = 60  # that pairs="auto" takes
 _TUNED_OPTIONS = "pairs", "monotone", "special", "max_bins", "max_columns"
 _CLASSIC_OPTIONS = "alpha", "prior_alpha", "ddof"
 _DIRECTIONS = {1: 1, -1: -1, "up": 1, "down": -1, "auto": "auto"}
@@ -27,7 +26,7 @@ class Settings:
     classic: bool = False
     columns: Mapping[str, str] = field(default_factory=dict)  # kinds or distributions
     priors: tuple[tuple[Label, float], ...] | Literal["counted", "uniform", "ignored"] = "counted"
-    pairs: int = MOST_PAIRS
+    pairs: int | Literal["auto"] = "auto"
     seed: int = 0
     alpha: float | Floats = 1.0  # or one for each column
     prior_alpha: float = 0.0
@@ -107,9 +106,9 @@ def check_alpha(alpha: Any) -> float | Floats:
     return alphas
 
 
-def check_pairs(pairs: Any) -> int:
+def check_pairs(pairs: Any) -> int | Literal["auto"]:
     if isinstance(pairs, str) and pairs == "auto":
-        return MOST_PAIRS
+        return "auto"
     if not isinstance(pairs, Integral) or isinstance(pairs, bool) or pairs < 0:
         raise DataError(f"pairs must be 'auto' or a whole number of 0 or more, not {pairs!r}.")
     return int(pairs)

@@ -16,7 +16,7 @@ from pusu.core.wording import counted, listed, shown
 from pusu.errors import DataError, quietly
 from pusu.evaluation.caveats import find_leaks_in, name_of_groups
 from pusu.evaluation.segments import MOST_SEGMENTS, Segment, Segmenter, spelled_column
-from pusu.evaluation.splits import MOST_FORECASTS, dependent_rows, with_copies_joined
+from pusu.evaluation.splits import MOST_FORECASTS, with_copies_joined
 from pusu.evaluation.validation import EXAMPLE_ROWS
 from pusu.io import Table
 from pusu.io.names import match_names
@@ -30,6 +30,7 @@ from pusu.preprocessing.heuristics import is_named_like_id
 from pusu.training.counting import Count
 from pusu.training.data import Labelled, LocalData, positions_of
 from pusu.training.fitting import checked_event, count_all
+from pusu.training.groups import with_groups
 from pusu.training.parsing import RowParser
 from pusu.training.reading import PredictionReader
 from pusu.training.sample import LabelCounts, Sample
@@ -204,7 +205,8 @@ class _Scorer:
             return ()
         with quietly():
             rows = LabelledBatch(read_batch(sample.table, schema), labels, sample.keys)
-            rows = with_copies_joined(rows[np.flatnonzero(labels.codes >= 0)])
+            rows = with_groups(rows[np.flatnonzero(labels.codes >= 0)])
+            rows = with_copies_joined(rows)
             return find_leaks_in(self._fitted.spec._replace(schema=schema), rows)
 
     def was_trained_on(self, model: Fitted, assessment: Assessment, sample: Labelled) -> bool:
@@ -242,11 +244,11 @@ class _Groups:
             first = slice(_CHECKED_ROWS)
             if not table.sparse:
                 self.name = name_of_groups(self._schema, rows[first], table[first], self.columns)
-            self._has_copies = self.name is None and dependent_rows(rows[first]) is not None
+            self._has_copies = self.name is None and with_groups(rows[first]).groups is not None
         if self.name is not None:
             names = spelled_column(table, rows.batch, self.name)
             return np.where(names.codes < 0, rows.keys, names.hashes())
-        return dependent_rows(rows) if self._has_copies else None
+        return with_groups(rows).groups if self._has_copies else None
 
 
 def _possible_ids(fitted: Fitted, data: LocalData) -> list[str]:

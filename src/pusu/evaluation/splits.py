@@ -9,7 +9,6 @@ import numpy as np
 from pusu.core.batch import LabelledBatch
 from pusu.core.fitted import Fitted, ModelSpec
 from pusu.core.fitted.assessment import Split
-from pusu.core.sampling import are_repeats
 from pusu.core.settings import Settings
 from pusu.core.wording import counted, shown
 from pusu.errors import DataError, notify, quietly
@@ -18,7 +17,6 @@ from pusu.kernels.arrays import Floats, Indices, Keys
 from pusu.metrics.forecasts import Forecasts
 from pusu.metrics.scores import squared_errors
 from pusu.training.fitting import fit_rows
-from pusu.tuned.copies import find_copies, row_fingerprints
 
 FOLDS = 5
 MOST_FORECASTS = 2_000_000  # rows times classes, at once
@@ -38,43 +36,8 @@ def split_of(settings: Settings) -> Split:
 
 
 def with_copies_joined(rows: LabelledBatch) -> LabelledBatch:
-    """Give the copies of a row one key, and so one fold."""
-    shared = find_copies(rows.batch, rows.labels).keys
-    return replace(rows, keys=np.where(shared > 0, shared, rows.keys))
-
-
-def weights_are_counts(rows: LabelledBatch) -> bool:
-    """Return whether the labels show that each weight counts independent rows.
-
-    A table of counts lists a pattern of values once for each class, and its heavy patterns mostly
-    hold several classes. A survey's row has one label however heavy it is, and may come twice.
-    """
-    weights = rows.labels.weights
-    if weights is None or not are_repeats(weights):
-        return False
-    counted_rows = (weights > 0) & (rows.labels.codes >= 0)
-    weights = weights[counted_rows]
-    patterns = np.unique(row_fingerprints(rows.batch)[counted_rows], return_inverse=True)[1]
-    cells = patterns * rows.labels.classes + rows.labels.codes[counted_rows]
-    if len(np.unique(cells)) < len(cells):
-        return False
-    is_disputed = np.bincount(patterns)[patterns] > 1
-    repeats = weights - 1
-    return bool(repeats[is_disputed].sum() >= repeats.sum() / 2)
-
-
-def dependent_rows(rows: LabelledBatch) -> Keys | None:
-    """Return the key of each row's group or copies, or 0. None where all rows are independent.
-
-    A weighted row is a group by itself, unless the weights are counts.
-    """
-    if rows.groups is not None:
-        return rows.groups
-    keys = find_copies(rows.batch, rows.labels).keys
-    weights = rows.labels.weights
-    if weights is not None and (weights > 1).any() and not weights_are_counts(rows):
-        keys = np.where(keys > 0, keys, rows.keys)
-    return keys if keys.any() else None
+    """Give the copies of a row one key, by which they count once. Their groups are of copies."""
+    return rows if rows.groups is None else replace(rows, keys=rows.groups)
 
 
 def _units_of(rows: LabelledBatch) -> Keys:
@@ -92,7 +55,7 @@ def fold_of_each(rows: LabelledBatch, folds: int = FOLDS) -> Indices:
     rarity = np.bincount(codes)[codes] * classes + codes
     rarest = np.full(len(first), rarity.max())
     np.minimum.at(rarest, units, rarity)
-    lots = rows.keys[first]  # unlike a group's key, these follow the seed
+    lots = rows.keys[first]  # unlike a customer's key, these follow the seed
     fold = np.empty(len(first), np.int64)
     fold[np.lexsort((lots, rarest % classes))] = np.arange(len(first)) % folds
     return fold[units]
@@ -109,18 +72,18 @@ def stretch_of_each(times: Floats, shares: Floats) -> Indices:
     return np.where(np.isnan(times), 0, np.searchsorted(np.unique(cuts), times, "right"))
 
 
-def inner_fold_of_each(rows: LabelledBatch, folds: int) -> Indices:
+def inner_fold_of_each(rows: LabelledBatch, folds: int, settings: Settings) -> Indices:
     """Return folds within a fold, to choose settings by. At least two of them hold rows.
 
     They are stretches of time, or whole groups, where the rows have several.
     """
     fold = fold_of_each(rows, folds)
-    if rows.times is not None and rows.groups is None:
+    if rows.times is not None and settings.group is None:
         fold = stretch_of_each(rows.times, np.arange(1, folds) / folds)
     return fold if np.ptp(fold) else np.arange(len(rows)) % folds
 
 
-def folds_of(rows: LabelledBatch, fold: Indices) -> list[Fold]:
+def folds_of(rows: LabelledBatch, fold: Indices, settings: Settings) -> list[Fold]:
     """Return the folds, given a random one for each row. None part a group or learn the future.
 
     By time, each of five stretches of the later half is scored by all that came before it. With
@@ -128,7 +91,7 @@ def folds_of(rows: LabelledBatch, fold: Indices) -> list[Fold]:
     """
     if rows.times is None:
         masks = [(fold != number, fold == number) for number in range(FOLDS)]
-    elif rows.groups is None:
+    elif settings.group is None:
         stretch = stretch_of_each(rows.times, np.linspace(_FIRST_TESTED, 1, FOLDS, endpoint=False))
         masks = [(stretch < number, stretch == number) for number in range(1, FOLDS + 1)]
     else:
@@ -142,16 +105,17 @@ def in_folds(given: LabelledBatch, settings: Settings) -> tuple[LabelledBatch, I
 
     A row of a table of counts is shared among random folds, and so comes more than once.
     """
-    rows, places = with_copies_joined(given), np.arange(len(given))
+    rows = with_copies_joined(given) if settings.group is None else given
+    places = np.arange(len(given))
     fold, weights = fold_of_each(rows), rows.labels.weights
-    if split_of(settings) == "random" and weights is not None and weights_are_counts(given):
+    if split_of(settings) == "random" and weights is not None and rows.groups is None:
         shares = np.eye(FOLDS)[fold]
-        shares[(weights > 1) & (_units_of(rows) == given.keys)] = 1 / FOLDS
+        shares[weights > 1] = 1 / FOLDS
         counts = np.random.default_rng(settings.seed).multinomial(weights.astype(np.int64), shares)
         places, fold = np.nonzero(counts)
         labels = replace(rows.labels[places], weights=counts[places, fold].astype(np.float64))
         rows = replace(rows[places], labels=labels)
-    folds = folds_of(rows, fold)
+    folds = folds_of(rows, fold, settings)
     if settings.group is not None and (groups := int(fold.max()) + 1) < FOLDS:
         notify(
             f"{shown(settings.group)} has only {counted(groups, 'group')}, too few for {FOLDS} "

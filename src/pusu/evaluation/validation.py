@@ -17,7 +17,6 @@ from pusu.evaluation.caveats import find_caveats
 from pusu.evaluation.splits import (
     MOST_FORECASTS,
     Fold,
-    dependent_rows,
     fit_fold,
     in_folds,
     method_of,
@@ -94,7 +93,7 @@ def validate(trained: Trained) -> tuple[Fitted, OutOfFold | None]:
     places = np.flatnonzero(rows.keys <= np.uint64(sample.bound))
     rows = rows[places]
     sampled_share = len(rows) / sample.label_counts.rows.total()
-    units = dependent_rows(rows)
+    units = rows.groups
     models: Iterable[tuple[Fitted, Indices]]
     if holdout_model is not None:
         holdout_model = holdout_model.estimated(settings=spec.settings)

@@ -19,6 +19,7 @@ from pusu.core.terms import Curve, Term, Words
 from pusu.core.text import Columns
 from pusu.errors import quietly
 from pusu.kernels import Strings
+from pusu.tuned.anchoring import AnchoredBins
 from pusu.tuned.ceiling import Ceiling
 from pusu.tuned.text import WeightedTokens, WeightedWords
 from pusu.tuned.unknowns import AveragingLookup
@@ -73,9 +74,10 @@ def check_whole(fitted: Any) -> Fitted:
     _check_token_tables(fitted)
     with quietly(), np.errstate(all="ignore"):
         row = _probe(schema)
-        by_class: list[Any] = [fitted.summary, *fitted.families, *filter(None, [fitted.tuning])]
+        by_class: list[Any] = [fitted.summary, *fitted.families]
         taken = [part.take_classes(np.arange(classes)) for part in by_class]
-        summary, terms = fitted.summary, fitted.estimated().terms
+        summary = fitted.summary
+        terms = _terms_of_the_counts(fitted)
         sound = (
             summary.rows > 0
             and (summary.weights >= 0).all()
@@ -89,6 +91,21 @@ def check_whole(fitted: Any) -> Fitted:
             raise ValueError("its parts do not fit each other")
         summary.merge(Summary.of(fitted.families, row, Labels(np.zeros(1, np.int32), classes)))
     return fitted
+
+
+def _terms_of_the_counts(fitted: Fitted) -> tuple[Term, ...]:
+    """Return terms of the shapes that the statistics give. Anchored tables need no estimate."""
+    terms: list[Term] = []
+    for family, stats in fitted.parts:
+        if isinstance(family, AnchoredBins):
+            shape = family.layout.table_size, len(fitted.classes)
+            if {family.table.shape, family.counts.shape} != {shape}:
+                raise ValueError("its tables do not fit its bins")
+            table = stats.layout.taken_from(family.layout, family.table)
+            terms.append(family.term(stats, table, family.base))
+        else:
+            terms.append(family.estimate(stats))
+    return fitted.with_terms(fitted.baseline, terms).terms
 
 
 def _check_token_tables(fitted: Fitted) -> None:

@@ -9,9 +9,9 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from pusu.core.family import Summary
-from pusu.core.fitted import Fitted
+from pusu.core.fitted import Fitted, Tuning
 from pusu.core.fitted.assessment import Assessment
-from pusu.core.grids import Bins, Grid, GridLayout
+from pusu.core.grids import Grid, GridLayout
 from pusu.core.records import RECORDS, record
 from pusu.core.stats import BinCounts, TokenCounts
 from pusu.core.stats.vocabulary import Vocabulary
@@ -20,13 +20,12 @@ from pusu.core.text import Pairs
 from pusu.kernels import loops
 from pusu.kernels.arrays import Array, Floats, Indices, Keys, take_or_zero
 from pusu.store.checking import check_fields
-from pusu.tuned.families import WeightedBins, WeightedGrid
+from pusu.tuned.anchoring import AnchoredBins
 from pusu.tuned.text import WeightedTokens, WeightedWords
 from pusu.tuned.text.constants import TEXT
 from pusu.tuned.text.family import SizeBias
 from pusu.tuned.text.term import Residuals, TextProfile
-from pusu.tuned.unknowns import AveragingLookup, Mixture
-from pusu.tuned.views import View
+from pusu.tuned.unknowns import Mixture
 
 # For each tag in a file, what builds today's record from the fields that the file gives it.
 Builders: TypeAlias = Mapping[str, Callable[..., Any]]
@@ -43,9 +42,16 @@ def builders_for(version: int) -> Builders:
 
 def _format_2() -> Builders:
     """Most records of format 2 are today's. The others are converted here."""
-    return (
-        RECORDS | {"model": _model, "scores": _scores, "assessment": _assessment} | _TEXT_BUILDERS
-    )
+    return RECORDS | {
+        "model": _model,
+        "scores": _scores,
+        "assessment": _assessment,
+        "tuning": _tuning,
+        "weighted_bins": _weighted_bins,
+        "weighted_grid": _Unused.of,
+        "view": _Unused.of,
+        **_TEXT_BUILDERS,
+    }
 
 
 def _scores(calibrated: bool | None, **fields: Any) -> Assessment:
@@ -61,8 +67,29 @@ def _assessment(scores: Assessment, **fields: Any) -> Assessment:
     return replace(scores, coverage_holds=not (has_priors or fields["outdated"]), **fields)
 
 
+@dataclass(frozen=True)
+class _Unused:
+    """Stands for a record that said how a table was estimated. The table itself is kept."""
+
+    @classmethod
+    def of(cls, **fields: Any) -> _Unused:
+        return cls()
+
+
+def _tuning(weights: Any, planned_weight: float, **same: Any) -> Tuning:
+    return Tuning(weight=planned_weight, **same)
+
+
+def _weighted_bins(
+    names: Any, unit: float, beside_text: bool, monotone: Any = None, **unused: Any
+) -> AnchoredBins:
+    """Return the family as yet without its tables, which `_model` takes from its term."""
+    family = AnchoredBins.unfitted(GridLayout(()), 1, unit)
+    return replace(family, names=names, beside_text=beside_text, monotone=monotone or {})
+
+
 def _model(mixture: Mixture | None = None, **same: Any) -> Fitted:
-    """Move a tuned model's mixture into the family and the term of its bins."""
+    """Anchor a tuned model's tables to its counts, and give them the model's mixture."""
     model = Fitted(**_with_texts(same))
     if model.tuning is None:
         return model
@@ -70,11 +97,17 @@ def _model(mixture: Mixture | None = None, **same: Any) -> Fitted:
         mixture = replace(Mixture.empty(len(model.classes)), enough_gaps=0.0)
     families, terms = [], []
     for (family, stats), term in zip(model.parts, model.terms, strict=True):
-        if isinstance(family, WeightedBins):
+        if isinstance(family, AnchoredBins):
             assert isinstance(term, Lookup)
-            assert isinstance(term.layout, GridLayout)
-            family = replace(family, mixture=mixture)
-            term = AveragingLookup(term.layout, term.table, term.base, stats=stats, mixture=mixture)
+            family = replace(
+                family,
+                layout=stats.layout,
+                table=stats.layout.taken_from(term.layout, term.table),
+                base=np.zeros(len(model.classes)) if term.base is None else term.base,
+                counts=stats.counts,
+                mixture=mixture,
+            )
+            term = family.estimate(stats)
         families.append(family)
         terms.append(term)
     return replace(model, families=tuple(families)).with_terms(model.baseline, terms)
@@ -123,26 +156,6 @@ _TAGS = {
     "WordCounts": "word_counts",
     "WordPresence": "word_presence",
 }
-
-
-def _weighted_bins(grid: GridLayout, weights: Any, rows: float, **same: Any) -> WeightedBins:
-    """Build the family from format 1's weights: of a fine, a broad and a raw view by term."""
-
-    def views(term: Grid, fine: float, broad: float, raw: float) -> list[View]:
-        if term.is_interaction:
-            scaled = ((0.35 * rows ** (-1 / 6), fine), (rows ** (-1 / 6), broad))
-            return [View("interaction", bandwidth, 4.0, weight) for bandwidth, weight in scaled]
-        return [
-            View("fine", 0.75 * rows**-0.2, 1.0, fine),
-            View("broad", 3 * rows**-0.2, 1.0, broad),
-            View("raw" if isinstance(term.axes[0], Bins) else "category", 0.0, 1.0, raw),
-        ]
-
-    terms = tuple(
-        WeightedGrid(term, tuple(view for view in views(term, *by_view) if view.weight))
-        for term, by_view in zip(grid.grids, weights.tolist(), strict=True)
-    )
-    return WeightedBins(terms=terms, **same)
 
 
 def _format_1(format_2: Builders) -> Builders:

@@ -13,6 +13,7 @@ import numpy as np
 from pusu.classic.learner import ClassicLearner
 from pusu.classic.planning import kinds_of
 from pusu.core.batch import LabelledBatch
+from pusu.core.fingerprints import row_fingerprints
 from pusu.core.fitted import Fitted, ModelSpec
 from pusu.core.fitted.priors import check_priors
 from pusu.core.learner import InMemoryPass, Learner
@@ -34,14 +35,13 @@ from pusu.preprocessing import (
 )
 from pusu.training.counting import Count, StreamedPass
 from pusu.training.data import Data
+from pusu.training.groups import with_groups
 from pusu.training.parsing import RowParser, check_roles
 from pusu.training.reference import with_reference
 from pusu.training.sample import Sample, held_out
 from pusu.tuned import TunedLearner
-from pusu.tuned.copies import find_copies, row_fingerprints
 
-_LARGE_WEIGHT = 20
-_MANY_COPIES = 0.05  # as a share of the sample
+_MANY_COPIES = 0.025  # as a share of the sample
 
 
 @dataclass(frozen=True)
@@ -186,12 +186,6 @@ def _notices(trained: Trained) -> list[str]:
             f"The target has {len(fitted.classes):,} different numbers, each taken for a class. "
             "If it is an amount, cut it into ranges."
         )
-    as_repeats = counts.whole and any(getattr(f, "unit", 0) == 1 for f in fitted.families)
-    if as_repeats and counts.weight > _LARGE_WEIGHT * counts.rows.total():
-        notices.append(
-            "Whole-number weights count as repeated rows. If these are survey weights, divide "
-            "them by their mean, or the model will be too sure of itself."
-        )
     return notices
 
 
@@ -216,16 +210,15 @@ def fit_sample(
     )
     rows = learner.encoded(spec, parser.labelled(sample.rows, batch))
     check_roles(spec, rows)
+    rows = with_groups(rows)
     if sample.complete:
         fitted = learner.fit(spec, rows)
     else:
         diagnostics = ParseDiagnostics()  # the pass meets the sample's rows again
-        if rows.groups is None and _holds_many_copies(rows):
-            # Most copies of a sampled row lie outside the sample, where only a fold can find them.
-            parser = replace(parser, copies_are_groups=True)
-            rows = replace(rows, groups=row_fingerprints(rows.batch))
+        if spec.settings.group is None:
+            parser, rows = _with_copies_of_all_rows(parser, rows)
         # A held-out row would be no test where its group, or its future, has been counted.
-        independent = rows.groups is None and rows.times is None
+        independent = not _shared_groups(rows) and rows.times is None
         counts, bound = sample.label_counts, sample.bound if independent else None
         full_pass = StreamedPass(parser, gather, bound, counts.weight, counts.unit, diagnostics)
         aside = held_out(rows.keys, sample.bound) & independent
@@ -237,6 +230,22 @@ def fit_sample(
     return Trained(with_reference(fitted.estimated(), rows), sample, holdout_model, rows)
 
 
-def _holds_many_copies(rows: LabelledBatch) -> bool:
-    copies = int(np.count_nonzero(find_copies(rows.batch, rows.labels).keys))
-    return copies > _MANY_COPIES * len(rows)
+def _shared_groups(rows: LabelledBatch) -> int:
+    """Return how many rows are in a group that an earlier row is in."""
+    return 0 if rows.groups is None else len(rows) - len(np.unique(rows.groups))
+
+
+def _with_copies_of_all_rows(
+    parser: RowParser, rows: LabelledBatch
+) -> tuple[RowParser, LabelledBatch]:
+    """Make a group of each set of equal rows in the whole table, if the sample has many copies.
+
+    Most copies of a sampled row lie outside the sample, where only a fold can find them.
+    """
+    shared = _shared_groups(rows)
+    if shared > _MANY_COPIES * len(rows):
+        everywhere = replace(parser, copies_are_groups=True)
+        return everywhere, replace(rows, groups=row_fingerprints(rows.batch))
+    if shared:
+        rows = replace(rows, groups=None if rows.labels.weights is None else rows.keys)
+    return parser, rows

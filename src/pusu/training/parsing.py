@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pusu.core.batch import Batch, LabelledBatch
+from pusu.core.fingerprints import row_fingerprints
 from pusu.core.fitted import ModelSpec
 from pusu.core.schema import Column, Label, Schema
 from pusu.core.wording import counted
@@ -17,7 +18,6 @@ from pusu.io import Table
 from pusu.preprocessing import ParseDiagnostics, infer_columns, read_batch
 from pusu.preprocessing.diagnostics import kind_flag
 from pusu.training.data import Labelled, positions_of
-from pusu.tuned.copies import row_fingerprints
 
 
 @dataclass(frozen=True)

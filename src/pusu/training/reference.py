@@ -18,11 +18,9 @@ from pusu.core.fitted.reference import (
     Reference,
     ScoreCounts,
 )
-from pusu.core.sampling import are_repeats
 from pusu.core.text import Text
 from pusu.errors import quietly
 from pusu.kernels.arrays import Array, Floats, Indices, divide_or_zero, is_sparse
-from pusu.tuned.copies import row_fingerprints
 
 _MOST_COLUMNS = 500  # a wider table is mostly pixels or words, and each column costs time
 _MOST_SCORED = 2000  # rows
@@ -33,7 +31,7 @@ _CELLS = 10  # into which a column is cut to measure its likeness
 def with_reference(fitted: Fitted, rows: LabelledBatch) -> Fitted:
     """Return the `estimated` model with the reference of its sample."""
     weights = rows.labels.row_weights
-    dependence = Dependence.of(weights, rows.groups, _are_counts(rows))
+    dependence = Dependence.of(weights, rows.groups, are_counts=rows.groups is None)
     # Of a row's companions in its group, the sample holds only its own share.
     sampled_share = min(len(rows) / fitted.summary.rows, 1)
     dependence = replace(dependence, shared=dependence.shared / sampled_share)
@@ -58,17 +56,6 @@ def with_more_rows(fitted: Fitted, read: Callable[[], LabelledBatch]) -> Fitted:
         if fitted.schema.column(name).kind == "number"
     }
     return replace(fitted, reference=fitted.reference.widened(extents))
-
-
-def _are_counts(rows: LabelledBatch) -> bool:
-    """Return whether the rows are a table of counts: each pattern has a line for each class."""
-    weights = rows.labels.row_weights
-    if (weights == 1).all() or not are_repeats(weights):
-        return False
-    patterns = row_fingerprints(rows.batch)
-    lines = np.column_stack([patterns, rows.labels.codes.astype(np.uint64)])
-    is_aggregated = len(np.unique(lines, axis=0)) == len(rows)
-    return is_aggregated and len(np.unique(patterns)) <= 0.75 * len(rows)
 
 
 def _column_references(fitted: Fitted, rows: LabelledBatch) -> dict[str, ColumnReference]:

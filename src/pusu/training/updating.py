@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pusu.classic.planning import kinds_of
-from pusu.core.batch import LabelledBatch
 from pusu.core.family import Summary
 from pusu.core.fitted import Fitted
 from pusu.core.schema import Label, Schema
@@ -80,15 +79,17 @@ def update(state: Trained, data: Data) -> Trained:
     if not len(change.sample.rows):
         return state
     learner, new = learner_of(before.settings), change.sample
-    read_new = cache(lambda: change.parser(before)(new.rows))
-    fitted = learner.observed(before, read_new, new.label_counts.weight)
-    fitted = with_more_rows(fitted, read_new).with_classes(change.classes)
+    read_new = cache(lambda: change.parser(fitted)(new.rows))
+    fitted = before.with_classes(change.classes)
+    fitted = with_more_rows(fitted, read_new)
     holds_all = held.complete and sum(map(len, held.pieces)) == fitted.summary.rows
     updated = _retrained(fitted, held, change) if holds_all else None
     if updated is None:
         schema = _with_filled_columns(fitted.schema, new)
         fitted = learner.counted_in(fitted, schema, change.summarize)
-        updated = _estimated(fitted, held.merge(new))
+        fitted = learner.updated(fitted, read_new)
+        keeps_all = holds_all and learner.keeps_sample(fitted)
+        updated = Trained(fitted, held.merge(new) if keeps_all else Sample())
     for notice in updated.fitted.notices:
         if notice not in before.notices:
             notify(notice)
@@ -108,7 +109,8 @@ def forget(state: Trained, data: Data) -> Trained:
     fitted = replace(fitted, families=families)
     stays = (fitted.summary.weights > 0) | (removed.weights == 0)
     classes = [label for label, kept in zip(fitted.classes, stays, strict=True) if kept]
-    return _outdated(state.fitted, _estimated(fitted.with_classes(classes), Sample()))
+    fitted = learner_of(fitted.settings).updated(fitted.with_classes(classes))
+    return _outdated(state.fitted, Trained(fitted))
 
 
 def _outdated(before: Fitted, after: Trained) -> Trained:
@@ -154,15 +156,3 @@ def _with_filled_columns(schema: Schema, new: Sample) -> Schema:
     found = infer_columns(new.rows.table.select(waiting))
     filled = [rule for rule in found.values() if rule.kind != "ignore"]
     return schema.with_rules(filled) if filled else schema
-
-
-def _estimated(fitted: Fitted, sample: Sample) -> Trained:
-    """Estimate a model whose counts have changed. `sample` is of the rows that are at hand."""
-
-    def read() -> LabelledBatch:
-        rows = sample.settled().rows
-        return RowParser.of(fitted.spec, rows.table)(rows)
-
-    learner = learner_of(fitted.settings)
-    fitted = learner.updated(fitted, _rows_by_class(sample, fitted), read)
-    return Trained(fitted, sample if learner.keeps_sample(fitted) else Sample())

@@ -9,6 +9,7 @@ import numpy as np
 from pusu.core.batch import LabelledBatch
 from pusu.core.fitted import ModelSpec
 from pusu.core.grids import Axis, Bins, Levels
+from pusu.core.spelling import same_numbers
 from pusu.core.wording import listed, some
 from pusu.errors import DataError, notify
 from pusu.io.names import find_name
@@ -41,7 +42,8 @@ def check_constraints(spec: ModelSpec, rows: LabelledBatch) -> ModelSpec:
     if is_sparse(rows.batch.block) and (monotone or special or settings.max_columns):
         raise DataError("a sparse matrix is read as counts. To constrain columns, pass it dense.")
     for name, codes in special.items():
-        if absent := np.setdiff1d(codes, rows.batch.number(name)).tolist():
+        numbers = rows.batch.number(name)
+        if absent := [code for code in codes if not np.isin(numbers, same_numbers(code)).any()]:
             shown = some([f"{code:.15g}" for code in absent])
             notify(
                 f"The special value {shown} never occurs in {name!r}. "

@@ -25,9 +25,9 @@ class FoldRule:
     time_edges: Floats | None = None
 
     @classmethod
-    def of(cls, rows: LabelledBatch) -> FoldRule | None:
+    def of(cls, rows: LabelledBatch, by_group: bool) -> FoldRule | None:
         """Return the rule for grouped or dated rows, or None if the rows are independent."""
-        if rows.groups is not None:
+        if by_group:
             return cls()
         # The first fold of a validation may hold one time, which cannot be left out.
         if rows.times is None or len(np.unique(rows.times[~np.isnan(rows.times)])) < 2:

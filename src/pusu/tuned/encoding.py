@@ -31,6 +31,8 @@ class EncodedSample:
 
     def add(self, axis: Axis) -> None:
         """Bin every row on the finest axis of a variable."""
+        if self._finest.get(axis.key, (None,))[0] is axis:
+            return
         bins = np.empty(self.batch.rows, np.int32)
         axis.fill(self.batch, bins)
         self._finest[axis.key] = axis, bins

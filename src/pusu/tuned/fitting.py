@@ -1,154 +1,179 @@
-"""One fit of the tuned model, step by step."""
+"""One fit of the tuned model: plan the terms, count every row, and fit. See docs/method.md."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from pusu.core.batch import LabelledBatch, Labels
+from pusu.core.batch import LabelledBatch
 from pusu.core.family import Family, Summary
 from pusu.core.fitted import Fitted, ModelSpec, Tuning
 from pusu.core.fitted.reference import ScoreCounts
-from pusu.core.grids import Axis, GridLayout
+from pusu.core.grids import GridLayout
+from pusu.core.grids.grid import GridKey
 from pusu.core.learner import FullPass, InMemoryPass
-from pusu.core.stats import BinCounts, Stats, TokenCounts
+from pusu.core.stats import Stats, TokenCounts
 from pusu.kernels import one_blas_thread, use_threads
-from pusu.kernels.arrays import softmax
+from pusu.kernels.arrays import Flags, Floats, softmax
+from pusu.tuned.anchoring import AnchoredBins
+from pusu.tuned.constants import constants
 from pusu.tuned.constraints import check_constraints
-from pusu.tuned.design import Design
+from pusu.tuned.design import Design, counted_grids, counted_texts, weighing
 from pusu.tuned.encoding import CountedGrid
-from pusu.tuned.families import WeightedBins
-from pusu.tuned.left_out import relative
-from pusu.tuned.mixture import with_mixture
-from pusu.tuned.planning import plan_terms
+from pusu.tuned.evidence import relative
+from pusu.tuned.mixture import fit_mixture
+from pusu.tuned.planning import Plan, plan_terms
+from pusu.tuned.residuals import fit_residuals
 from pusu.tuned.sample import TuningSample
-from pusu.tuned.text import CountedText, WeightedTokens, token_sources
-from pusu.tuned.weights import shrunk
+from pusu.tuned.shapes import BinBlock
+from pusu.tuned.tables import fitted_tables
+from pusu.tuned.text import TextFit
+from pusu.tuned.weights import ALONE, class_scores
 
 _WORTH_THREADS = 10_000  # rows times classes: on fewer, threads only wait for the GIL
-_MOST_STRAIGHT_TERMS = 2_000  # with more, a second regression costs too much time
+_TOLERANCE = 2e-4  # of the weights
 
 
 def fit_tuned(spec: ModelSpec, rows: LabelledBatch, full_pass: FullPass | None) -> Fitted:
-    """Choose bins and interactions on `rows`, count every row, and fit the weights."""
+    """Train on `rows` or, given a full pass, on the table that they are a sample of."""
     spec = check_constraints(spec, rows)
-    whole, sample = full_pass or InMemoryPass(rows), TuningSample(rows, token_sources(spec, rows))
-    complete, rows = full_pass is None and len(sample.rows) == len(rows), sample.rows
-    total, unit = whole.weight, whole.unit * sample.independent_share(whole.weight)
-    present = rows.labels.totals > 0
-    labels = rows.labels.among(present)
-    n_jobs = 1 if len(rows) * labels.classes < _WORTH_THREADS else None
+    all_rows = full_pass or InMemoryPass(rows)
+    sample = TuningSample(spec, rows, all_rows)
+    labels = sample.rows.labels
+    n_jobs = 1 if len(sample.rows) * labels.classes < _WORTH_THREADS else None
+
     with one_blas_thread(), use_threads(n_jobs):
-        bins, terms, texts, design = plan_terms(spec, sample, labels, total, unit)
-        families: tuple[Family, ...] = bins, *(text.family for text in texts)
-        if complete and design is not None:
-            families = _fit_weights(design)
-    counts = _packed(terms, labels), *(text.counts for text in texts)
-    summary = Summary(labels.counted, labels.totals, counts)
-    classes = tuple(label for label, kept in zip(spec.classes, present, strict=True) if kept)
-    tuning = Tuning(summary.weights, len(rows), total)
-    fitted = Fitted(*spec._replace(classes=classes), families, summary, tuning)
-    if complete and design is not None:
-        fitted = _with_scores(fitted, design)
-    fitted = fitted.with_classes(spec.classes)
-    if complete:
-        return with_mixture(fitted, sample)
-    summary, by_fold = whole.count(fitted.families, sample.fold_rule)
-    return _weigh(replace(fitted, summary=_evenly_pruned(summary)), sample, by_fold)
+        observations = all_rows.weight * sample.unit
+        plan = plan_terms(spec, sample, observations)
+
+    bins = AnchoredBins.unfitted(GridLayout(tuple(plan.grids)), labels.classes, sample.unit)
+    bins = replace(bins, monotone=plan.directions, beside_text=bool(plan.texts))
+    families = (bins, *plan.texts)
+    summary, by_fold = all_rows.count(families, sample.fold_rule)
+    tuning = Tuning(len(sample.rows), all_rows.weight)
+    counted = Fitted(*spec, families, _evenly_pruned(summary), tuning)
+
+    present = np.flatnonzero(summary.weights)
+    if len(present) < 2 or not (plan.grids or plan.texts):
+        return counted
+    counted = counted.with_classes([spec.classes[code] for code in present])
+    by_fold = [of_fold.take_classes(present) for of_fold in by_fold]
+    with one_blas_thread(), use_threads(n_jobs):
+        fitted = _fit(counted, by_fold, sample, plan, summary.weights > 0)
+    return fitted.with_classes(spec.classes)
 
 
-def refit_weights(fitted: Fitted, rows: LabelledBatch) -> Fitted:
-    """Fit new weights for the same terms, on rows that are among those counted."""
-    sources = [family.source for family in fitted.families if isinstance(family, WeightedTokens)]
-    sample = TuningSample(rows, sources)
-    for axis in _counted_axes(fitted):
+def _fit(
+    counted: Fitted, by_fold: Sequence[Summary], sample: TuningSample, plan: Plan, present: Flags
+) -> Fitted:
+    """Fit the weights and the residuals on the sample, against the counts of all rows."""
+    bins, bin_counts = counted.parts[0]
+    assert isinstance(bins, AnchoredBins)
+    for axis in bin_counts.layout.axes.values():
         sample.encoded.add(axis)
-    _, by_fold = InMemoryPass(sample.rows).count(fitted.families, sample.fold_rule)
-    return _weigh(fitted, sample, by_fold).estimated()
+    terms = counted_grids(counted.summary, by_fold)
+    texts = counted_texts(counted.families, counted.summary, by_fold)
+    labels = sample.rows.labels.among(present)
+    design = weighing(sample, labels, counted.summary.weights, terms, texts, spare_columns=2)
+
+    for key, position in design.column_of.items():
+        design.fit.weights[position] = plan.weights.get(key, 0)
+    design.refit(_TOLERANCE)
+    residuals: dict[GridKey, Floats] = {}
+    offsets = design.fit.offsets
+    if terms:
+        residuals, offsets = _add_residuals(design, terms, bins.monotone)
+
+    weights = {key: design.fit.weights[at] for key, at in design.column_of.items()}
+    bins, bin_counts = fitted_tables(bins, bin_counts, weights, residuals, offsets)
+    mixture = fit_mixture(bin_counts, sample, labels)
+    bins = replace(bins, mixture=replace(mixture, silent=tuple(bins.monotone)))
+    families = [_text_family(design, text) for text in design.texts]
+
+    stated = softmax(design.scores.T)
+    return replace(
+        counted,
+        families=(bins, *families),
+        summary=replace(counted.summary, stats=(bin_counts, *counted.summary.stats[1:])),
+        score_counts=ScoreCounts.of(counted.classes, stated, design.examples.balanced_weights),
+    )
 
 
-def _counted_axes(fitted: Fitted) -> list[Axis]:
-    counted = (stats for stats in fitted.summary.stats if isinstance(stats, BinCounts))
-    return [axis for stats in counted for axis in stats.layout.axes.values()]
+def _text_family(design: Design, text: TextFit) -> Family:
+    columns = design.texts[text]
+    without_text = replace(design.fit, weights=design.fit.weights.copy())
+    without_text.weights[columns] = 0
+    others = class_scores(design.columns, without_text, design.examples)
+    return text.family(design.fit.weights[columns], others)
 
 
-def _weigh(fitted: Fitted, sample: TuningSample, by_fold: Sequence[Summary]) -> Fitted:
-    """Fit the weights on the sample, against the counts of all rows."""
-    assert fitted.tuning is not None
-    weights, classes = fitted.summary.weights, fitted.classes
-    tuning = replace(fitted.tuning, weights=weights, sample_rows=len(sample.rows))
-    fitted, present = with_mixture(replace(fitted, tuning=tuning), sample), np.flatnonzero(weights)
-    if len(present) < 2 or not any(family.names for family in fitted.families):
-        return fitted
-    fitted = fitted.with_classes([classes[code] for code in present])
-    by_fold = [summary.take_classes(present) for summary in by_fold]
-    terms, texts = list[CountedGrid](), list[CountedText]()
-    for (family, stats), *folds in zip(fitted.parts, *(s.stats for s in by_fold), strict=True):
-        if isinstance(family, WeightedTokens):
-            texts.append(CountedText(family, stats, folds))
-        elif isinstance(family, WeightedBins):
-            bins, terms = family, _unpacked(stats, folds)
-    with one_blas_thread():
-        labels = sample.rows.labels.among(weights > 0)
-        design = sample.design(labels, weights[present], bins, terms, texts)
-        fitted = _with_scores(replace(fitted, families=_fit_weights(design)), design)
-    return fitted.with_classes(classes)
+def _add_residuals(
+    design: Design, terms: Sequence[CountedGrid], monotone: Container[str]
+) -> tuple[dict[GridKey, Floats], Floats]:
+    """Fit the residual tables, and then the weights again with their score as one more column.
 
-
-def _with_scores(fitted: Fitted, design: Design) -> Fitted:
-    """Keep how the left-out scores are spread, for new rows' scores to be held against."""
-    found, weights = softmax(design.scores.T), design.examples.balanced_weights
-    return replace(fitted, score_counts=ScoreCounts.of(fitted.classes, found, weights))
-
-
-def _fit_weights(design: Design) -> tuple[Family, ...]:
-    """Return the families with their weights and their correction.
-
-    The design is left with the final weights.
+    Returns the tables times that column's weight, and the offsets that go with them.
     """
-    from pusu.tuned.bin_block import BinBlock
-    from pusu.tuned.correction import Block, fit_corrections  # SciPy is slow to import
-
-    design.refit()
     examples = design.examples
-    bin_blocks = [BinBlock(design)] if design.terms else []
-    regressions: list[list[Block]] = [[*bin_blocks]] if bin_blocks else []
-    if 0 < len(design.terms) <= _MOST_STRAIGHT_TERMS:
-        straight = BinBlock(design, straight=True)
-        bin_blocks.insert(0, straight)  # the other has all of its terms, and so can take them in
-        regressions.append([straight])
-    corrections = fit_corrections(regressions, design.scores, examples)
-    columns = [design.add_column(relative(found.out_of_fold)) for found in corrections]
-    fit = design.fit = shrunk(design.refit(), examples)
-    scaled = {
-        block: table * weight
-        for found, weight in zip(corrections, fit.weights[columns], strict=True)
-        for block, table in found.tables.items()
-        if weight
-    }
-    bins, texts = design.families(fit)
-    for block in bin_blocks:
-        if block in scaled:
-            bins = replace(bins, correction=block.correction(scaled[block], bins.correction))
-    return bins, *texts
+    log_shares = examples.log_shares[:, None]
+    evidence = design.scores - log_shares
+    deviations = _deviations(design, terms)
+    fits = []
+    for straight in (True, False)[not constants().straight :]:
+        chosen = [
+            at for at, term in enumerate(terms) if not (straight and term.grid.is_interaction)
+        ]
+        grids = [terms[at].grid for at in chosen]
+        bins = [design.bins(grid) for grid in grids]
+        devs = deviations[chosen]
+        if straight:
+            devs = (
+                np.full(len(chosen), constants().straight)
+                if constants().straight > 0
+                else -constants().straight * devs
+            )
+        block = BinBlock(grids, bins, devs, monotone, examples, straight)
+        start = log_shares + (0 if straight else constants().offset_scale) * evidence
+        residuals = fit_residuals(block, _to_width(start), examples)
+        position = design.add_column(relative(_by_class(residuals.left_out).T), ALONE)
+        fits.append((grids, block, residuals, position))
+    design.refit(_TOLERANCE)
+    tables = {}
+    offsets = design.fit.offsets
+    for grids, block, residuals, position in fits:
+        weight = design.fit.weights[position]
+        for term, table in block.by_term(weight * _by_class(residuals.table)).items():
+            tables[grids[term].key] = tables.get(grids[term].key, 0) + table
+        offsets = offsets - weight * _by_class(residuals.mean[None])[0]
+    return tables, offsets
 
 
-def _packed(terms: Sequence[CountedGrid], labels: Labels) -> BinCounts:
-    """Return the terms' counts as one table."""
-    counts = np.vstack([*(term.counts.T for term in terms), np.zeros(labels.classes)])
-    return BinCounts(GridLayout(tuple(term.grid for term in terms)), counts).compact().bounded()
+def _deviations(design: Design, terms: Sequence[CountedGrid]) -> Floats:
+    """Return the prior standard deviation of each term's residual."""
+    c = constants()
+    weights = design.fit.weights
+    sizes = np.array([column[:, ::4].var(axis=1).mean() for column in design.columns]) * weights**2
+    own = np.array([sizes[design.column_of[term.grid.key]] for term in terms])
+    is_interaction = np.array([term.grid.is_interaction for term in terms])
+    typical = own[~is_interaction].mean()
+    if c.total:
+        typical = 0.1 * design.scores[1:, ::4].var(axis=1).mean()
+    scale = (c.floor + c.own * own + (1 - c.own) * typical) ** (c.adapt / 2)
+    return np.where(is_interaction, c.interaction_deviation, c.deviation) * scale
 
 
-def _unpacked(stats: BinCounts, folds: Sequence[BinCounts]) -> list[CountedGrid]:
-    """Return each term's counts, from the table of all rows and those of the folds."""
-    layout = stats.layout
-    by_fold = np.array([fold.on(layout) for fold in folds]).transpose(2, 0, 1) if folds else None
-    return [
-        CountedGrid(grid, stats.counts[span].T, None if by_fold is None else by_fold[..., span])
-        for grid, span in zip(layout.grids, layout.spans.values(), strict=True)
-    ]
+def _to_width(scores: Floats) -> Floats:
+    """Turn classes by rows into rows by `width`."""
+    if len(scores) == 2:
+        return (scores[1] - scores[0])[:, None]
+    return np.ascontiguousarray(scores.T)
+
+
+def _by_class(scores: Floats) -> Floats:
+    """Turn rows by `width` into rows by classes."""
+    return scores * [-0.5, 0.5] if scores.shape[1] == 1 else scores
 
 
 def _evenly_pruned(summary: Summary) -> Summary:

@@ -1,4 +1,4 @@
-"""The evidence of a date that is later than any in training.
+"""The evidence of a date that is later than those of training.
 
 The last days' evidence may be that of one storm. A later date gets a level that has held for a
 stretch, and the past chooses how long a stretch.
@@ -13,22 +13,37 @@ import numpy as np
 from pusu.core.batch import Batch
 from pusu.core.grids import Axis, Bins, GridLayout
 from pusu.kernels.arrays import Floats, divide_or_zero, log_or_minus_infinity, softmax
+from pusu.tuned.constants import constants
 
 _STRETCHES = 1, 1 / 2, 1 / 4, 1 / 8  # as shares of the rows, the safest first
 _ORIGINS = np.linspace(3 / 8, 7 / 8, 9)  # from which the next eighth of the rows is forecast
-_CLEARLY_BETTER = 0.8  # of the error, for a shorter stretch to be taken
 
 
 def with_horizon(axis: Axis, batch: Batch) -> Axis:
-    """Return a number's axis with one more range, for all that is later than these rows."""
+    """Return a number's axis with one more range, for all that is later than most of the rows."""
     if not isinstance(axis, Bins):
         return axis
-    values = axis.values(batch)
-    known = values[~np.isnan(values) & ~np.isin(values, axis.special)]
-    if not len(known):
+    times = axis.values(batch)
+    times = times[~np.isnan(times) & ~np.isin(times, list(axis.special_bins))]
+    if not len(times):
         return axis
-    edge = max(known.max() + (known % 1 == 0).all(), np.nextafter(known.max(), np.inf))
-    return replace(axis, edges=np.append(axis.edges, edge), horizon=True)
+    end = _end_of_bulk(times)
+    are_days = bool((times % 1 == 0).all())
+    edge = max(end + are_days, np.nextafter(end, np.inf))
+    edges = np.append(axis.edges[axis.edges <= end], edge)
+    breaks = tuple(at for at in axis.breaks if at <= end)
+    return replace(axis, edges=edges, breaks=breaks, horizon=True)
+
+
+def _end_of_bulk(times: Floats) -> float:
+    """Return the last time before a long gap among the latest tenth. A mistyped year makes one."""
+    first, last = np.quantile(times, [0.1, 0.9], method="nearest")
+    distinct = np.unique(times)
+    usual_gap = (last - first) / max(np.count_nonzero((distinct > first) & (distinct <= last)), 1)
+    long_gap = max(0.05 * (last - first), 5 * usual_gap)
+    latest = distinct[distinct >= last]
+    before_gap = latest[:-1][np.diff(latest) > long_gap]
+    return float(before_gap[0] if len(before_gap) else latest[-1])
 
 
 def extend_horizons(layout: GridLayout, table: Floats, counts: Floats) -> None:
@@ -42,7 +57,7 @@ def extend_horizons(layout: GridLayout, table: Floats, counts: Floats) -> None:
             continue
         recent = _rows_between(by_range.sum(axis=1), 1 - _best_stretch(by_range), 1)
         for grid in layout.grids:
-            evidence = table[layout.spans[grid.key]].reshape(*grid.shape, -1)
+            evidence = table[layout.spans[grid.key]].reshape(*grid.shape, table.shape[1])
             for at, axis in enumerate(grid.axes):
                 if axis.key != key or not (isinstance(axis, Bins) and axis.horizon):
                     continue
@@ -69,9 +84,12 @@ def _best_stretch(counts: Floats) -> float:
     def level(start: float, stop: float) -> Floats:
         return np.average(shares, 0, _rows_between(totals, start, stop))
 
-    best, least = 1.0, np.inf
+    best = 1.0
+    least_error = np.inf
     for stretch in _STRETCHES:
         misses = [level(now - stretch, now) - level(now, now + 1 / 8) for now in _ORIGINS]
-        if (error := float(np.square(misses).sum())) < _CLEARLY_BETTER * least:
-            best, least = stretch, error
+        error = float(np.square(misses).sum())
+        if error < constants().shorter_stretch * least_error:
+            best = stretch
+            least_error = error
     return best

@@ -1,151 +1,176 @@
-"""Finding the pairs, triples and ratios whose bins the model still gets wrong.
+"""The search for terms of several columns: pairs and triples on a grid, and exact crosses.
 
-After Lou, Caruana, Gehrke and Hooker, 2013.
+Screening pairs on the residuals follows Lou, Caruana, Gehrke and Hooker (2013).
 """
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
-from functools import cache
+from collections.abc import Hashable, Sequence
+from functools import cache, reduce
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
-from pusu.core.grids import Axis, Bins, Grid
+from pusu.core.grids import Axis, Bins, Cross, Grid, Levels, Values
 from pusu.core.grids.grid import GridKey
-from pusu.kernels import NO_THRESHOLD, loops, map_threads, row_chunks
-from pusu.kernels.arrays import Codes, Floats, Indices
 from pusu.tuned.binning import coarsen
+from pusu.tuned.constants import constants
 from pusu.tuned.design import Design
-from pusu.tuned.weights import probabilities_and_loss
+from pusu.tuned.screening import Binned, Screen
 
-_PAIR_BINS = 32
-_MOST_COUNTS = 8_000_000  # bins times classes, in all interactions
-_WORTHWHILE = 0.003  # of the log loss: every term costs time in each row that is counted or scored
-_WORK = 400_000_000  # additions in one round; wide tables screen only their strongest features
-_CALL = 10_000  # what one candidate costs before any row is added
-_MANY_ROWS = 30_000
-_PARENTS = 8  # pairs from which triples are grown
+_MOST_COUNTS = 8_000_000  # bins times classes, in all pairs and triples
 
 
-class ResidualTest:
-    """Tests whether the model's residuals sum to more than chance in the bins of a candidate."""
+class GridSearch:
+    """Finds pairs and triples. Terms share each coarse axis, which is binned once."""
 
-    def __init__(self, design: Design, tolerance: float) -> None:
-        design.refit(tolerance)
-        examples = design.examples
-        probabilities, self.loss = probabilities_and_loss(design.scores, examples)
-        used = slice(1, None) if examples.classes == 2 else slice(None)
-        self.residuals, stated = (examples.outcomes - probabilities)[used], probabilities[used]
-        each = 1 if examples.removed is None else examples.removed
-        squares = self.residuals**2 * (each * examples.balanced_weights / examples.weights)
-        self.variances = stated * (1 - stated)
-        sums = np.vstack([self.residuals, squares, self.variances])
-        self._by_row = np.ascontiguousarray((sums * examples.balanced_weights).T)
-        self._rows = float(examples.weights.sum())
-        self.affordable = _WORK // (self._by_row.size + _CALL)
-
-    def __call__(self, candidates: Sequence[tuple[Grid, Sequence[Codes]]]) -> tuple[Floats, Floats]:
-        """Return each candidate's gain and p-value, given the examples' bins on its axes.
-
-        The squared residuals are summed over bins and classes, and taken for a scaled chi-square.
-        A normal tail would be far too thin for so few bins.
-        """
-        from scipy.special import chdtrc
-
-        def moments(chunk: slice) -> Floats:
-            size = max((grid.size for grid, _ in candidates[chunk]), default=0)
-            sums = np.zeros((len(candidates[chunk]), size, self._by_row.shape[1]))
-            for (grid, bins), table in zip(candidates[chunk], sums, strict=True):
-                loops.sum_dense(self._by_row, grid.cross(bins), None, NO_THRESHOLD, table)
-            residuals, squares, variances = np.split(sums, 3, axis=2)
-            observed, expected = residuals**2 / (variances + 1), squares / (variances + 1)
-            return np.array([part.sum(axis=(1, 2)) for part in (observed, expected, expected**2)])
-
-        chunks = row_chunks(len(candidates), min(2000 // self._by_row.shape[1], 32))
-        total, mean, spread = np.hstack(map_threads(moments, chunks, "Finding pairs"))
-        scale = np.maximum(spread, 1e-100) / np.maximum(mean, 1e-50)
-        return total - mean, chdtrc(np.maximum(mean / scale, 1), total / scale)
-
-    def discoveries(self, gains: Floats, p_values: Floats) -> Indices:
-        """Return the worthwhile candidates that pass Benjamini and Hochberg's rule, the best first.
-
-        The more of them are clearly real, the less proof the next needs.
-        """
-        order = np.argsort(p_values, kind="stable")
-        false_share = np.clip(self._rows / 8000, 0.05, 0.3)  # a false one harms only on few rows
-        passed = p_values[order] <= false_share * np.arange(1, len(order) + 1) / max(len(order), 1)
-        found = order[: np.flatnonzero(passed).max(initial=-1) + 1]
-        found = found[gains[found] > _WORTHWHILE * self.loss]
-        return found[np.argsort(-gains[found], kind="stable")]
-
-
-class InteractionSearch:
-    """The search for pairs and triples. Terms share each coarse axis, which is binned once."""
-
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: Design, variables: Sequence[Axis]) -> None:
         self._design = design
         self._coarse = cache(self._coarsened)
-        self._bins = cache(lambda axis: design.sample.axis_bins(axis).take(design.examples.rows))
-        self._gains: dict[GridKey, float] = {}  # of the pairs that were taken
-        # By the number of axes: a term's bins on each, and a screen's for a number and a category.
-        classes = design.examples.classes
-        self._room = _MOST_COUNTS // classes  # in bins
-        side = (design.examples.weights.sum() / (classes - 1)) ** (1 / 3)
-        self._term_bins = {
-            2: _PAIR_BINS,
-            3: int(np.clip(0.6 * side, 12 if classes == 2 else 8, 20)),
-        }
-        self._screen_bins = {2: (8 if side > 24 else 6, 12), 3: (6 if side > 24 else 4, 8)}
+        self.screened = cache(self._binned)
+        self._variables = [a.key for a in variables if np.ptp(self.screened(a.key, 2).bins)]
+        self._parents: dict[GridKey, float] = {}  # the gains of the pairs that were taken
+        self._room = _MOST_COUNTS // design.examples.classes
+        self.strongest: list[GridKey] = []  # of the last round
 
-    def _coarsened(self, key: Hashable, bins: int, levels: int) -> Axis:
-        single = self._design.terms[key,]
-        (axis,) = single.grid.axes
-        return coarsen(axis, single.counts.sum(axis=0), bins if isinstance(axis, Bins) else levels)
+    def _coarsened(self, variable: Hashable, bins: int) -> Axis:
+        single = self._design.terms[variable,]
+        return coarsen(single.grid.axes[0], single.counts.sum(axis=0), bins)
 
-    def _screened(self, key: GridKey, order: int) -> tuple[Grid, list[Codes]]:
-        """Return a candidate's coarse grid for the test, and the examples' bins on its axes."""
-        axes = tuple(self._coarse(k, *self._screen_bins[order]) for k in key)
-        return Grid(axes), list(map(self._bins, axes))
+    def _binned(self, variable: Hashable, axes: int) -> Binned:
+        """Return a variable's few bins, for screening a term of so many axes."""
+        bins = constants().screen_bins if axes == 2 else constants().triple_screen_bins
+        if isinstance(self._design.terms[variable,].grid.axes[0], Levels):
+            bins *= 2
+        axis = self._coarse(variable, bins)
+        return Binned(self._design.bins(Grid((axis,))), axis.size + 1)
 
-    def find(self, test: ResidualTest, most: int) -> list[Grid]:
+    def _crossed(self, key: GridKey) -> Binned:
+        return reduce(Binned.crossed, [self.screened(each, max(len(key), 2)) for each in key])
+
+    def find(self, screen: Screen, most: int) -> list[Grid]:
         """Return up to `most` new pairs and triples, the most promising first."""
-        design, affordable = self._design, max(int(np.sqrt(2 * test.affordable)), 16)
-        joinable = {(axis.key,) for axis in design.joinable[:affordable]}
-        singles = (key for key in design.terms if key in joinable)
-        variables = [key[0] for key in singles if np.ptp(self._screened(key, 2)[1][0])]
-        pairs = [pair for pair in combinations(variables, 2) if pair not in design.terms]
-        gains, p_values = test([self._screened(pair, 2) for pair in pairs])
-        found = self._triples(test, variables, dict(zip(map(frozenset, pairs), gains, strict=True)))
-        # What one column's residuals would gain is the correction's to take, given rows enough.
-        # On few rows a pair that takes it still pays, since it widens the correction's prior.
-        single_gains, _ = test([self._screened((variable,), 2) for variable in variables])
-        share = min(design.examples.weights.sum() / _MANY_ROWS, 1)
-        inherited = dict(zip(variables, share * single_gains.clip(0), strict=True))
-        gains -= [inherited[one] + inherited[other] for one, other in pairs]
-        found |= {pairs[at]: gains[at] for at in test.discoveries(gains, p_values)}
+        taken = self._design.terms
+        pairs = [pair for pair in combinations(self._variables, 2) if pair not in taken]
+        tested = screen.gains(pairs, self._crossed)
+        pair_gains = dict(zip(map(frozenset, pairs), tested.gains, strict=True))
+        promising = self._triples(screen, pair_gains)
+
+        # What one column would gain by itself is for its residual table to take.
+        alone = screen.gains([(variable,) for variable in self._variables], self._crossed)
+        share = min(self._design.examples.weights.sum() / constants().inherit, 1)
+        inherited = dict(zip(self._variables, share * alone.gains.clip(0), strict=True))
+        tested = tested.less(np.array([inherited[one] + inherited[other] for one, other in pairs]))
+        promising |= {pairs[at]: tested.gains[at] for at in screen.discoveries(tested)}
+
+        self.strongest = sorted(promising, key=lambda key: -promising[key])[:most]
         grids = []
-        for key in sorted(found, key=lambda key: -found[key])[:most]:
-            size = self._term_bins[len(key)]
-            grid = Grid(tuple(self._coarse(variable, size, size) for variable in key))
+        for key in self.strongest:
+            bins = constants().pair_bins if len(key) == 2 else constants().triple_bins
+            grid = Grid(tuple(self._coarse(variable, bins) for variable in key))
             if grid.size <= self._room:
                 grids.append(grid)
                 self._room -= grid.size
-                self._gains |= {key: found[key]} if len(key) == 2 else {}
+                if len(key) == 2:
+                    self._parents[key] = promising[key]
         return grids
 
     def _triples(
-        self, test: ResidualTest, variables: Sequence[Hashable], pair_gains: Mapping[Any, float]
+        self, screen: Screen, pair_gains: dict[frozenset[Hashable], float]
     ) -> dict[GridKey, float]:
         """Return the gains of the triples that grow from the strongest pairs taken so far."""
-        known, triples = set(map(frozenset, self._design.terms)), []
-        for pair in sorted(self._gains, key=lambda pair: -self._gains[pair])[:_PARENTS]:
-            for third in variables:
+        known = set(map(frozenset, self._design.terms))
+        parents = sorted(self._parents, key=lambda pair: -self._parents[pair])
+        triples = []
+        for pair in parents[: constants().parents]:
+            for third in self._variables:
                 if (members := frozenset((*pair, third))) not in known:
                     known.add(members)
                     triples.append((*pair, third))
-        gains, p_values = test([self._screened(triple, 3) for triple in triples])
-        for at, triple in enumerate(triples):  # what one of its pairs would gain is not its own
-            gains[at] -= max(0, *(pair_gains.get(frozenset(p), 0) for p in combinations(triple, 2)))
-        return {triples[at]: gains[at] for at in test.discoveries(gains, p_values)}
+        # What one of its pairs would gain is not a triple's own.
+        inherited = [
+            max(pair_gains.get(frozenset(pair), 0) for pair in combinations(triple, 2))
+            for triple in triples
+        ]
+        tested = screen.gains(triples, self._crossed).less(np.array(inherited))
+        return {triples[at]: tested.gains[at] for at in screen.discoveries(tested)}
+
+
+class CrossSearch:
+    """Finds crosses of codes that have more combinations than a grid has room for.
+
+    A code is a category or a number of whole values. One of many values may be a quantity, so it
+    is crossed with others only once its exact values have gained something by themselves.
+    """
+
+    def __init__(self, design: Design, variables: Sequence[Axis], grids: GridSearch) -> None:
+        self._design = design
+        self._sides: dict[Hashable, Levels | Values] = {}
+        self._exact: dict[Hashable, Binned] = {}
+        self._ranges: dict[Hashable, Binned] = {}  # of the numbers, as a pair would screen them
+        self._taken: set[frozenset[Hashable]] = set()
+        for axis in variables:
+            if isinstance(axis, Levels):
+                self._sides[axis.key] = axis
+                self._exact[axis.key] = Binned.of_values(design.bins(Grid((axis,))))
+            elif isinstance(axis, Bins) and axis.is_column:
+                values = axis.values(design.sample.rows.batch)[design.examples.rows]
+                if not (np.abs(values - np.round(values)) > 0).any():
+                    self._sides[axis.key] = Values(axis.feature, np.zeros(0))
+                    self._exact[axis.key] = Binned.of_values(values)
+                    if axis.ranges > constants().screen_bins:
+                        self._ranges[axis.key] = grids.screened(axis.key, 2)
+
+    def _is_large(self, code: Hashable) -> bool:
+        return self._exact[code].size > constants().pair_bins
+
+    def _is_quantity(self, code: Hashable) -> bool:
+        is_number = isinstance(self._sides[code], Values)
+        return is_number and self._is_large(code) and frozenset([code]) not in self._taken
+
+    def _crossed(self, key: GridKey) -> Binned:
+        return reduce(Binned.crossed, [self._exact[code] for code in key])
+
+    def find(self, screen: Screen, seeds: Sequence[GridKey], most: int) -> list[Cross]:
+        """Return up to `most` new crosses. `seeds` are strong terms, from which one may grow."""
+        codes = [code for code in self._exact if not self._is_quantity(code)]
+        pairs = [
+            pair
+            for pair in combinations(codes, 2)
+            if any(map(self._is_large, pair)) and frozenset(pair) not in self._taken
+        ]
+        numbers = [code for code in self._ranges if frozenset([code]) not in self._taken]
+        candidates = [*((number,) for number in numbers), *pairs]
+        # What a number's ranges would gain is for its residual table to take.
+        inherited = np.pad(screen.gains(numbers, self._ranges.__getitem__).gains, (0, len(pairs)))
+        tested = screen.gains(candidates, self._crossed).less(inherited)
+        chosen = [candidates[at] for at in screen.discoveries(tested)]
+
+        seeds = [key for key in (*chosen[:1], *seeds) if set(key) <= set(codes)]
+        grown = [self._grown(screen, seed, codes) for seed in seeds[: constants().seeds]]
+        crosses = []
+        for key in (*filter(None, grown), *chosen):
+            if frozenset(key) not in self._taken and len(crosses) < most:
+                self._taken.add(frozenset(key))
+                cross = Cross.of_sides([self._sides[code] for code in key])
+                crosses.append(cross.of_batch(self._design.sample.rows.batch))
+        return crosses
+
+    def _grown(self, screen: Screen, seed: GridKey, codes: Sequence[Hashable]) -> GridKey | None:
+        """Add one code after another while the gain rises, as when twelve columns name a person.
+
+        Return None unless the cross is finer than any grid that the search takes.
+        """
+        key = seed
+        binned = Binned.of_values(self._crossed(seed).bins)
+        (gain,) = screen.gains([binned], lambda binned: binned).gains
+        while others := [code for code in codes if code not in key]:
+            tested = screen.gains([self._exact[code] for code in others], binned.crossed)
+            passed = screen.discoveries(tested.less(gain))
+            if not len(passed):
+                break
+            gain = tested.gains[passed[0]]
+            key = (*key, others[passed[0]])
+            binned = Binned.of_values(binned.crossed(self._exact[key[-1]]).bins)
+        is_finer = len(key) > 3 or any(map(self._is_large, key))
+        return key if key != seed and is_finer else None

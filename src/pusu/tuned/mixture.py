@@ -8,14 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pusu.core.batch import Labels
-from pusu.core.fitted import Fitted
-from pusu.core.grids import Axis, Bins
+from pusu.core.fingerprints import fingerprints
+from pusu.core.grids import Axis, Bins, Cross
 from pusu.core.stats import BinCounts, g_statistic
 from pusu.kernels import NO_THRESHOLD, loops
 from pusu.kernels.arrays import Codes, Floats, divide_or_zero, sums_at
 from pusu.tuned.binning import coarsen
-from pusu.tuned.copies import Copies, fingerprints
-from pusu.tuned.families import WeightedBins
 from pusu.tuned.sample import TuningSample
 from pusu.tuned.unknowns import Mixture
 
@@ -38,25 +36,18 @@ class _Patterns(NamedTuple):
     each: Floats  # the weight of one observation, or of all its copies
 
 
-def with_mixture(fitted: Fitted, sample: TuningSample) -> Fitted:
-    """Return the model, not yet `estimated`, with a mixture that is fitted on the sample."""
-    family, stats = next((f, stats) for f, stats in fitted.parts if isinstance(f, WeightedBins))
-    mixture = fit_mixture(stats, sample, family.unit)
-    mixed = replace(family, mixture=replace(mixture, silent=tuple(family.monotone)))
-    return replace(fitted, families=tuple(mixed if f is family else f for f in fitted.families))
-
-
-def fit_mixture(stats: BinCounts, sample: TuningSample, unit: float) -> Mixture:
+def fit_mixture(stats: BinCounts, sample: TuningSample, labels: Labels) -> Mixture:
     """Fit the components by EM. With too few variables or rows, the mixture is empty."""
-    labels = sample.rows.labels
-    blank, classes = Mixture.empty(labels.classes, unit), labels.classes
+    unit = sample.unit
+    classes = labels.classes
+    blank = Mixture.empty(classes, unit)
     most = min(_MOST_LOGITS // classes, _MOST_MOMENTS // (len(stats.layout.grids) * classes + 1))
     if most < 2 or len(axes := _choose_axes(stats)) < 2:
         return blank
     mixture = replace(blank, axes=axes)
     bins = np.array([sample.encoded.axis_bins(axis) for axis in axes])
     bins = np.where(bins < 0, np.array([[axis.size] for axis in axes], np.int32), bins)
-    patterns = _draw_patterns(bins, labels, sample.copies, unit)
+    patterns = _draw_patterns(bins, labels, sample.observation_weights, unit)
     most = min(most, max(_COMPONENTS_A_CLASS * classes, 3 * len(axes) // 2), _MOST_COMPONENTS)
     size = int(min(most, np.sqrt(2 * patterns.weights.sum()), len(patterns.codes)))
     totals = mixture.totals(stats.layout, stats.counts.sum(axis=1))
@@ -76,7 +67,7 @@ def _choose_axes(stats: BinCounts) -> tuple[Axis, ...]:
         shares = divide_or_zero(by_bin.sum(axis=0), by_bin.sum())
         return round(g_statistic(by_bin, shares) - by_bin.any(axis=1).sum() * (len(shares) - 1), 6)
 
-    axes = list(counts)
+    axes = [axis for axis in counts if not isinstance(axis, Cross)]
     if len(axes) > _MOST_AXES:
         axes = sorted(axes, key=excess, reverse=True)[:_MOST_AXES]
     return tuple(
@@ -85,12 +76,14 @@ def _choose_axes(stats: BinCounts) -> tuple[Axis, ...]:
     )
 
 
-def _draw_patterns(bins: Codes, labels: Labels, copies: Copies, unit: float) -> _Patterns:
+def _draw_patterns(
+    bins: Codes, labels: Labels, observation_weights: Floats, unit: float
+) -> _Patterns:
     """Draw by priority sampling (Duffield, Lund and Thorup, 2007), favouring rare classes."""
     prints = fingerprints([labels.codes, *bins], len(labels.codes))
     prints, rows, places = np.unique(prints, return_index=True, return_inverse=True)
     weights = sums_at(places, labels.row_weights, len(rows))
-    each = sums_at(places, labels.row_weights * copies.weights, len(rows)) / weights
+    each = sums_at(places, labels.row_weights * observation_weights, len(rows)) / weights
     # A row that is copied very often would make up most of any component that it joined.
     capped = np.minimum(each, _MOST_COPIES * np.median(each))
     weights, each = weights * capped / each, capped

@@ -2,107 +2,137 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
+import math
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
-
-import numpy as np
 
 from pusu.core.batch import Labels
 from pusu.core.fitted import ModelSpec
-from pusu.core.grids import Grid
+from pusu.core.grids import Axis, Grid
+from pusu.core.grids.grid import GridKey
 from pusu.tuned.binning import bin_count, choose_axes, choose_bins
+from pusu.tuned.constants import constants
 from pusu.tuned.constraints import constrained_axis, directions_of
 from pusu.tuned.contrasts import find_contrasts
-from pusu.tuned.design import MOST_FEATURES, Design
+from pusu.tuned.design import Design, weighing
 from pusu.tuned.encoding import CountedGrid
-from pusu.tuned.families import WeightedBins, WeightedGrid
 from pusu.tuned.horizon import with_horizon
-from pusu.tuned.interactions import InteractionSearch, ResidualTest
+from pusu.tuned.interactions import CrossSearch, GridSearch
 from pusu.tuned.sample import TuningSample
-from pusu.tuned.selection import select_columns
-from pusu.tuned.text import CountedText
+from pusu.tuned.screening import Screen
+from pusu.tuned.selection import strongest_columns
+from pusu.tuned.text import WeightedTokens
 
-_ROUNDS, _TERMS_A_ROUND = 3, 20
-_ROUGH = 2e-3  # the tolerance of weights that serve only to find residuals
+_ROUGH = 2e-3  # the tolerance of weights that serve only to find the model's errors
+_SCREENING_WORK = 150_000_000  # pairs times rows times classes, in one round
 
 
 class Plan(NamedTuple):
-    """The terms, counted on the sample. There is no design where there is nothing to weigh."""
-
-    bins: WeightedBins  # without weights
-    terms: Sequence[CountedGrid]
-    texts: Sequence[CountedText]
-    design: Design | None = None
+    grids: Sequence[Grid]
+    texts: Sequence[WeightedTokens]
+    directions: Mapping[str, int]  # of the monotone numbers
+    weights: Mapping[GridKey, float]  # as they were on the sample: a start for the fit
 
 
-def plan_terms(
-    spec: ModelSpec, sample: TuningSample, labels: Labels, total: float, unit: float
-) -> Plan:
-    """Choose the terms, in the order of docs/method.md.
+def plan_terms(spec: ModelSpec, sample: TuningSample, rows: float) -> Plan:
+    """Choose the terms. `rows` is the number of observations in the whole table."""
+    is_present = sample.rows.labels.totals > 0
+    labels = sample.rows.labels.among(is_present)
+    axes = choose_axes(spec, sample.rows, bin_count(rows), sample.unit)
+    fine_terms = [sample.count_new_axis(axis, labels) for axis in axes]
+    planner = _Planner(spec, sample, labels, rows, directions_of(spec, fine_terms, sample.unit))
+    terms = [planner.constrained(term) for term in fine_terms]
+    texts = sample.text_families()
+    if labels.classes > 1 and spec.settings.max_columns is not None and (terms or texts):
+        terms, texts = strongest_columns(spec, sample, is_present, terms, texts)
+    grids = {term.grid.key: term.grid for term in terms}
+    weights = {}
+    if labels.classes > 1 and terms and spec.settings.pairs:
+        design = planner.with_interactions(terms)
+        grids |= {key: term.grid for key, term in design.terms.items()}
+        weights = {key: design.fit.weights[at] for key, at in design.column_of.items()}
+    return Plan(list(grids.values()), texts, planner.directions, weights)
 
-    `total` is the weight of all rows, and `unit` what a row of weight 1 counts as.
-    """
-    settings, axes = spec.settings, choose_axes(spec, sample.rows, total, unit)
-    terms = [sample.count_new_axis(axis, labels) for axis in axes]
-    directions = directions_of(spec, terms, unit)
-    times = {settings.time, *(n for n, rule in spec.schema.rules.items() if rule.kind == "date")}
 
-    def constrained(term: CountedGrid) -> CountedGrid:
+class _Planner(NamedTuple):
+    spec: ModelSpec
+    sample: TuningSample
+    labels: Labels
+    rows: float
+    directions: Mapping[str, int]
+
+    def constrained(self, term: CountedGrid) -> CountedGrid:
         """Return the term with its order, its limit on bins and, for a time, its horizon."""
         (fine,) = term.grid.axes
-        direction, most = directions.get(fine.feature, 0), settings.max_bins
-        if fine.key in times and not direction:
-            axis = constrained_axis(term, unit, 0, most and most - 1)
-            axis = with_horizon(axis, sample.rows.batch)
+        settings = self.spec.settings
+        direction = self.directions.get(fine.feature, 0)
+        rule = self.spec.schema.rules.get(fine.feature)
+        is_time = fine.key == settings.time or (fine.is_column and rule and rule.kind == "date")
+        if is_time and not direction:
+            most = settings.max_bins and settings.max_bins - 1  # the horizon takes one
+            axis = constrained_axis(term, self.sample.unit, 0, most)
+            axis = with_horizon(axis, self.sample.rows.batch)
         else:
-            axis = constrained_axis(term, unit, direction, most)
-        return term if axis is fine else sample.count_grid(Grid((axis,)), labels)
+            axis = constrained_axis(term, self.sample.unit, direction, settings.max_bins)
+        if axis is fine:
+            return term
+        return self.sample.count_new_axis(axis, self.labels)
 
-    terms = list(map(constrained, terms))
-    texts = [sample.count_text(source, labels, unit) for source in sample.sources]
-    bins = WeightedBins((), (), unit, np.zeros(labels.classes), bool(texts), monotone=directions)
-    varies = any(np.count_nonzero(term.counts.any(axis=0)) > 1 for term in terms)
-    if labels.classes < 2 or not (varies or texts):
-        return Plan(bins.with_terms([WeightedGrid(term.grid) for term in terms]), terms, texts)
-    if settings.max_columns is not None:
-        terms, texts = _strongest_columns(spec, sample, labels, Plan(bins, terms, texts))
-        bins = replace(bins, beside_text=bool(texts))
-    most = min(settings.pairs, len(terms) ** 3) if len(terms) > 1 else 0
-    design = sample.design(labels, labels.totals, bins, terms, texts, most)
-    if most:
-        contrasts = find_contrasts(design, ResidualTest(design, _ROUGH), most)
-        batch, size = sample.rows.batch, bin_count(total * unit)
-        axes = [choose_bins(axis, axis.values(batch), labels, unit, size) for axis in contrasts]
-        design.add_terms([constrained(sample.count_new_axis(axis, labels)) for axis in axes])
-        _add_interactions(design, sample, labels, most - len(axes))
-    terms = list(design.terms.values())
-    return Plan(bins.with_terms([WeightedGrid(term.grid) for term in terms]), terms, texts, design)
+    def _most_interactions(self, columns: int) -> int:
+        """Return the user's limit on terms of several columns, or one that grows with the rows."""
+        most = self.spec.settings.pairs
+        if most == "auto":
+            by_rows = int(self.rows / (self.labels.classes - 1) / constants().rows_per_interaction)
+            most = min(max(by_rows, constants().fewest_interactions), constants().most_interactions)
+        return min(most, columns**3)
 
+    def _joinable(self, design: Design) -> list[Axis]:
+        """Return the variables to combine: in a wide table, as many as there is time to screen."""
+        cost = (len(design.examples.rows) + 3000) * design.examples.width  # of one candidate
+        affordable = max(math.isqrt(2 * _SCREENING_WORK // cost), 16)
+        axes = [term.grid.axes[0] for term in design.terms.values()]
+        # A monotone column would lose its order in a combination.
+        columns = [a for a in axes if a.is_column and a.feature not in self.directions]
+        contrasts = [axis for axis in axes if not axis.is_column]
+        return [*contrasts, *columns[: constants().own_weights]][:affordable]
 
-def _strongest_columns(
-    spec: ModelSpec, sample: TuningSample, labels: Labels, plan: Plan
-) -> tuple[list[CountedGrid], list[CountedText]]:
-    """Return the terms and texts of at most `max_columns` columns."""
-    bins, terms, texts, _ = plan
-    features, most = spec.schema.features, spec.settings.max_columns or 0
-    design = sample.design(labels, labels.totals, bins, terms, texts)
-    if len(terms) > MOST_FEATURES:  # so that each has weights of its own
-        terms = design.strongest
-        design = sample.design(labels, labels.totals, bins, terms, texts)
-    kept = select_columns(design, spec.schema, most)
-    return (
-        [term for term in terms if features[term.grid.features[0]].column in kept],
-        [text for text in texts if text.family.source.name in kept],
-    )
+    def with_interactions(self, terms: Sequence[CountedGrid]) -> Design:
+        """Return a design with the terms that explain the errors, found a round at a time."""
+        sample = self.sample
+        labels = self.labels
+        room = self._most_interactions(len(terms))
+        design = weighing(sample, labels, labels.totals, terms, spare_columns=room)
 
+        def screen_after(added: Sequence[CountedGrid]) -> Screen:
+            design.add_terms(added)
+            design.refit(_ROUGH)
+            return Screen(design.scores, design.examples)
 
-def _add_interactions(design: Design, sample: TuningSample, labels: Labels, most: int) -> None:
-    """Add the pairs and triples that explain the residuals, with the weights refitted between."""
-    search, a_round = InteractionSearch(design), max(_TERMS_A_ROUND, -(-most // _ROUNDS))
-    for _ in range(_ROUNDS):
-        found = search.find(ResidualTest(design, _ROUGH), min(a_round, most)) if most else []
-        if not found:
-            break
-        design.add_terms([sample.count_grid(grid, labels) for grid in found])
-        most -= len(found)
+        screen = screen_after([])
+        if contrasts := find_contrasts(design, screen, self._joinable(design), room):
+            batch = sample.rows.batch
+            bins = bin_count(self.rows)
+            axes = [choose_bins(c, c.values(batch), labels, sample.unit, bins) for c in contrasts]
+            screen = screen_after(
+                [self.constrained(sample.count_new_axis(a, labels)) for a in axes]
+            )
+            room -= len(axes)
+
+        variables = self._joinable(design)
+        grid_search = GridSearch(design, variables)
+        # A cross has more bins than `max_bins` could allow.
+        cross_search = CrossSearch(
+            design, [] if self.spec.settings.max_bins else variables, grid_search
+        )
+        for rounds_left in range(constants().rounds, 0, -1):
+            share = math.ceil(room / rounds_left)
+            grids = grid_search.find(screen, share)
+            most_crosses = min(constants().crosses_per_round, share)
+            crosses = cross_search.find(screen, grid_search.strongest, most_crosses)
+            added = [sample.count_new_axis(cross, labels) for cross in crosses]
+            added += [sample.count_grid(grid, labels) for grid in grids[: room - len(crosses)]]
+            if not added:
+                break
+            screen = screen_after(added)
+            room -= len(added)
+        return design

@@ -1,180 +1,244 @@
-"""Weights of zero or more for columns of evidence, and an offset for each class."""
+"""A weight for each column of left-out evidence, and an offset for each class.
+
+The weights w ≥ 0 and the offsets b minimise
+
+    Σ_i weight_i × log loss(log shares + b + Σ_t w_t evidence_t(i))
+      + Σ_k log loss(log shares + b, for class k)          one more row of each class: Laplace
+      + Σ_kinds (λ_mean |the kind's mean weight|² + λ_spread |its weights less that mean|²) / 2
+
+The data choose each λ, by MacKay's rule. Scores here are classes by rows.
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from operator import add
+from typing import NamedTuple
 
 import numpy as np
 
 from pusu.kernels import fold_threads, row_chunks
-from pusu.kernels.arrays import Array, Floats, Indices
+from pusu.kernels.arrays import Array, Flags, Floats, Indices, softmax
+from pusu.tuned.constants import constants
 from pusu.tuned.examples import Examples
-from pusu.tuned.solvers import solve_nonnegative
 
-# A column's group says what its weight is drawn towards: 0 for these, else its group's mean.
-ALONE = "alone"
-_SPARSE = "interaction"  # these also have an L1 penalty
+ALONE = ""  # the kind of a column whose weight is drawn towards no other
 
-_RIDGE, _OFFSET_RIDGE, _LASSO = 0.3, 0.1, 1.0
-# Left-out evidence comes from the other rows' labels, so chance gains more than it would seem to.
-_CAUTION = 1.5
-_LUCK = 1.0  # in log loss: what chance gains beyond that, now and then
-_TINY = 20  # rows, at which the weights are halved: so few leave them mostly unknown
-_MOST_CLASSES_WITH_OFFSETS = 100
-_HESSIAN_SIZE = 12_000
+_MOST_CLASSES_WITH_OFFSETS = 500  # with more, their Hessian would outlast all the rest
+_HESSIAN_SIZE = 12_000  # rows times classes. It only steers the steps, so a sample serves
+_MOST_STEPS = 50
+_STIFFEST = 1e5  # a ridge that stands for infinity
 
 
 @dataclass(frozen=True)
 class WeightFit:
     weights: Floats
     offsets: Floats
-    pooling: float = 3.0  # the ridge towards a group's mean
-    loss: float = np.inf  # the summed log loss, without the penalties
-    freedom: float = 0.0  # how many weights the data were free to choose, in effect
-    hessian: Floats | None = None  # of the log loss alone, over the weights and then the offsets
+    ridges: dict[tuple[str, str], float] = field(default_factory=dict)  # by kind and by part
+    loss: float = np.inf  # the rows' summed log loss
+    hessian: Floats | None = (
+        None  # of the log loss over the weights, with the offsets following them
+    )
 
 
-def class_scores(design: Array, fit: WeightFit, examples: Examples) -> Floats:
-    """Return classes by rows, from a design of shape (columns, classes - 1, rows)."""
+def class_scores(columns: Array, fit: WeightFit, examples: Examples) -> Floats:
+    """Return classes by rows, from `columns` of shape (weights, classes - 1, rows)."""
     scores = np.zeros((examples.classes, len(examples.codes)))
-    scores[1:] = np.tensordot(fit.weights.astype(np.float32), design, 1)
-    return scores + (examples.log_shares + fit.offsets)[:, None]
+    scores[1:] = np.tensordot(fit.weights.astype(np.float32), columns, 1)
+    scores += (examples.log_shares + fit.offsets)[:, None]
+    return scores
 
 
 def probabilities_and_loss(scores: Floats, examples: Examples) -> tuple[Floats, float]:
-    """Return the softmax of scores that are classes by rows, and the summed log loss."""
-    codes, weights = examples.codes, examples.balanced_weights
+    """Return the softmax of the scores, and the summed log loss."""
     scores = scores - scores.max(axis=0)
     probabilities = np.exp(scores)
     totals = probabilities.sum(axis=0)
     probabilities /= totals
-    return probabilities, float(weights @ (np.log(totals) - scores[codes, np.arange(len(codes))]))
+    losses = np.log(totals) - scores.take(examples.true_places)
+    return probabilities, float(examples.balanced_weights @ losses)
+
+
+def fit_weights(
+    columns: Array, kinds: Sequence[str], examples: Examples, start: WeightFit, tolerance: float
+) -> WeightFit:
+    """Take Newton steps from `start`, until one gains less than `tolerance` times the loss."""
+    penalty = _Penalty(kinds, start.ridges)
+    fit, probabilities = _evaluated(columns, start, examples)
+    for _ in range(_MOST_STEPS):
+        model = _Quadratic.around(fit, columns, probabilities, examples)
+        goal = penalty.tuned_minimum(model.hessian, model.gradient, fit.weights)
+        step = goal - fit.weights
+        offset_step = model.offset_step + model.offsets_per_weight @ step
+        value = fit.loss + penalty.at(fit.weights)
+        for length in 0.5 ** np.arange(10):
+            trial = WeightFit(fit.weights + length * step, fit.offsets + length * offset_step)
+            trial, trial_probabilities = _evaluated(columns, trial, examples)
+            gain = value - trial.loss - penalty.at(trial.weights)
+            if gain > 0:
+                fit = trial
+                probabilities = trial_probabilities
+                break
+        if gain < 0.02 + tolerance * fit.loss:
+            break
+    return replace(fit, ridges=penalty.by_name(), hessian=model.hessian)
+
+
+def _evaluated(columns: Array, fit: WeightFit, examples: Examples) -> tuple[WeightFit, Floats]:
+    """Return the fit with its loss, and the examples' probabilities."""
+    probabilities, loss = probabilities_and_loss(class_scores(columns, fit, examples), examples)
+    loss -= np.log(softmax(examples.log_shares + fit.offsets) + 1e-300).sum()
+    return replace(fit, loss=loss), probabilities
+
+
+class _Quadratic(NamedTuple):
+    """The loss to second order in the weights, with the offsets at their best for any weights."""
+
+    gradient: Floats
+    hessian: Floats
+    offset_step: Floats  # while the weights stay
+    offsets_per_weight: Floats  # classes by weights
+
+    @classmethod
+    def around(
+        cls, fit: WeightFit, columns: Array, probabilities: Floats, examples: Examples
+    ) -> _Quadratic:
+        classes = examples.classes
+        errors = (probabilities - examples.outcomes) * examples.balanced_weights
+        gradient = np.tensordot(columns, errors[1:].astype(np.float32), 2).astype(np.float64)
+        most = max(_HESSIAN_SIZE // classes, 1000)
+        rows, weights = _informative_rows(probabilities, examples.balanced_weights, most)
+        stated = probabilities.take(rows, axis=1)
+        hessian, mixed = _covariances(columns, rows, stated, weights)
+        if classes > _MOST_CLASSES_WITH_OFFSETS:
+            return cls(gradient, hessian, np.zeros(classes), np.zeros((classes, len(columns))))
+
+        rates = softmax(examples.log_shares + fit.offsets)
+        stated = np.column_stack([stated, rates])  # the rows of Laplace's rule
+        weights = np.append(weights, classes)
+        offset_gradient = errors.sum(axis=1) + classes * rates - 1
+        offset_hessian = np.diag(stated @ weights + 1e-3) - (stated * weights) @ stated.T
+        offset_hessian += 1  # adding one number to all offsets changes nothing, so do not
+        steps = -np.linalg.solve(offset_hessian, np.column_stack([offset_gradient, mixed.T]))
+        return cls(
+            gradient + mixed @ steps[:, 0],
+            hessian + mixed @ steps[:, 1:],
+            steps[:, 0],
+            steps[:, 1:],
+        )
+
+
+def _covariances(
+    columns: Array, rows: Indices, probabilities: Floats, weights: Floats
+) -> tuple[Floats, Floats]:
+    """Return the Hessian of the weights, and that of the weights by the offsets.
+
+    Each is a sum over rows of a covariance, with the class drawn by the row's probabilities.
+    """
+    classes = len(probabilities)
+
+    def of_chunk(chunk: slice) -> Floats:
+        # The floor keeps clear of subnormal products, which are very slow.
+        stated = np.maximum(probabilities[:, chunk], 1e-12).astype(np.float32)
+        evidence = columns.take(rows[chunk], axis=2)
+        if classes == 2:
+            roots = np.sqrt(stated[0] * stated[1] * weights[chunk], dtype=np.float32)
+            scaled = evidence[:, 0] * roots
+            mixed = np.outer(scaled @ roots, [-1, 1])
+        else:
+            roots = np.sqrt(stated * weights[chunk], dtype=np.float32)
+            scaled = np.zeros((len(columns), *stated.shape), np.float32)
+            scaled[:, 1:] = evidence
+            scaled -= np.einsum("tkn,kn->tn", evidence, stated[1:])[:, None]
+            scaled *= roots
+            mixed = np.einsum("tkn,kn->tk", scaled, roots)
+        flat = scaled.reshape(len(columns), -1)
+        return np.hstack([flat @ flat.T, mixed]).astype(np.float64)
+
+    both = fold_threads(of_chunk, row_chunks(len(rows), 5000 // classes + 1), add)
+    hessian, mixed = np.split(both, [len(columns)], axis=1)
+    # Single precision may leave it just short of definite.
+    return hessian + np.diag(np.diag(hessian) * 1e-5), mixed
 
 
 def _informative_rows(probabilities: Floats, weights: Floats, most: int) -> tuple[Indices, Floats]:
     """Sample rows in proportion to their variance, with weights: sure ones add no curvature."""
     if len(weights) <= most:
         return np.arange(len(weights)), weights
-    variance = 1 - (probabilities**2).sum(axis=0)
-    variance += 0.05 * variance.mean() + 1e-12
-    reach = np.cumsum(weights * variance)
-    step = reach[-1] / most
-    rows, draws = np.unique(
-        np.searchsorted(reach, (np.arange(most) + 0.5) * step), return_counts=True
-    )
-    return rows, np.where(
-        weights[rows] * variance[rows] > step, weights[rows], draws * step / variance[rows]
-    )
-
-
-def _hessian(design: Array, probabilities: Floats, weights: Floats, offsets: int) -> Floats:
-    """Return the log loss's Hessian over the weights and offsets, from a sample of the rows."""
-    columns, classes = len(design), len(probabilities)
-    rows, shares = _informative_rows(probabilities, weights, max(_HESSIAN_SIZE // classes, 1000))
-
-    def of_chunk(chunk: slice) -> Floats:
-        stated = probabilities[:, rows[chunk]].astype(np.float32)
-        spread = np.zeros((columns + offsets, *stated.shape), np.float32)
-        spread[:columns, 1:] = design.take(rows[chunk], axis=2)
-        spread[columns:] = np.eye(offsets, classes, dtype=np.float32)[:, :, None]
-        if classes == 2:
-            spread = (spread[:, 1] - spread[:, 0]) * np.sqrt(
-                stated[0] * stated[1] * shares[chunk], dtype=np.float32
-            )
-        else:
-            spread -= np.einsum("tkn,kn->tn", spread, stated)[:, None]
-            # Tiny probabilities would make subnormal products, which are very slow.
-            spread *= np.sqrt(np.maximum(stated, 1e-12) * shares[chunk], dtype=np.float32)
-        flat = spread.reshape(len(spread), -1)
-        return (flat @ flat.T).astype(np.float64)
-
-    found = fold_threads(of_chunk, row_chunks(len(rows), 5000 // classes + 1), add)
-    return found + np.diag(np.diag(found) * 1e-6)  # float32 may leave it just short of definite
+    variances = 1 - (probabilities**2).sum(axis=0)
+    variances += 0.05 * variances.mean() + 1e-12
+    cumulative = np.cumsum(weights * variances)
+    step = cumulative[-1] / most
+    drawn = np.searchsorted(cumulative, (np.arange(most) + 0.5) * step)
+    rows, draws = np.unique(drawn, return_counts=True)
+    always_drawn = weights[rows] * variances[rows] > step
+    return rows, np.where(always_drawn, weights[rows], draws * step / variances[rows])
 
 
 class _Penalty:
-    """x'Ax/2 + lasso'x over the weights and then the offsets."""
+    """Σ_j ridge_j |P_j x|² / 2, where each P_j projects on a kind's mean or on its spread."""
 
-    def __init__(self, groups: Array, offsets: int) -> None:
-        groups = np.append(groups, np.full(offsets, ALONE))
-        pooled = ~np.isin(groups, (ALONE, _SPARSE))
-        together = (groups[:, None] == groups) & pooled
-        means = together / np.maximum(together.sum(axis=1), 1)
-        self.spread = np.diag(pooled) - means  # takes each weight's distance from its mean
-        self.bounded = np.arange(len(groups)) < len(groups) - offsets
-        self.lasso = _LASSO * (groups == _SPARSE)
-        self._fixed = _RIDGE * means + np.diag(
-            ~pooled * np.where(self.bounded, _RIDGE, _OFFSET_RIDGE)
-        )
+    def __init__(self, kinds: Sequence[str], ridges: dict[tuple[str, str], float]) -> None:
+        kinds = [kind or str(position) for position, kind in enumerate(kinds)]
+        projections = {}
+        for kind in dict.fromkeys(kinds):
+            members = np.equal(kinds, kind).astype(np.float64)
+            projections[kind, "mean"] = np.outer(members, members) / members.sum()
+            if members.sum() > 1:
+                projections[kind, "spread"] = np.diag(members) - projections[kind, "mean"]
+        self._names = list(projections)
+        self._projections = np.array(list(projections.values()))
+        self.ridges = np.array([ridges.get(name, constants().least_ridge) for name in projections])
 
-    def matrix(self, pooling: float) -> Floats:
-        return self._fixed + pooling * self.spread
+    def by_name(self) -> dict[tuple[str, str], float]:
+        return dict(zip(self._names, self.ridges.tolist(), strict=True))
 
-    def at(self, point: Floats, pooling: float) -> float:
-        return float(point @ (self.matrix(pooling) @ point / 2 + self.lasso))
+    def _matrix(self) -> Floats:
+        return np.tensordot(self.ridges, self._projections, 1)
 
-    def likeliest_pooling(self, point: Floats, hessian: Floats, pooling: float) -> float:
-        """Apply MacKay's rule: the degrees of freedom in use, over the spread that they gave."""
-        if not self.spread.any():
-            return pooling
-        pulled = np.trace(np.linalg.solve(hessian + self.matrix(pooling), self.spread))
-        freedom = np.trace(self.spread) - pooling * pulled
-        return float(np.clip(_CAUTION * freedom / (point @ self.spread @ point + 1e-12), 1, 1e4))
+    def at(self, point: Floats) -> float:
+        return float(point @ self._matrix() @ point / 2)
 
+    def tuned_minimum(self, hessian: Floats, gradient: Floats, point: Floats) -> Floats:
+        """Minimise the quadratic around `point` and the penalty, while MacKay's rule sets the ridges.
 
-def fit_weights(
-    design: Array, groups: Array, examples: Examples, start: WeightFit, tolerance: float
-) -> WeightFit:
-    """Minimise the penalised log loss by Newton steps, while the data choose the ridge."""
-    columns, weights = len(design), examples.balanced_weights
-    offsets = examples.classes * (examples.classes <= _MOST_CLASSES_WITH_OFFSETS)
-    penalty, pooling = _Penalty(groups, offsets), start.pooling
-    point = np.append(start.weights, start.offsets[:offsets])
-
-    def fit_at(point: Floats) -> WeightFit:
-        return WeightFit(point[:columns], point[columns:] if offsets else start.offsets, pooling)
-
-    def evaluate(point: Floats) -> tuple[Floats, float]:
-        scores = class_scores(design, fit_at(point), examples)
-        return probabilities_and_loss(scores, examples)
-
-    probabilities, loss = evaluate(point)
-    for _ in range(40):
-        errors = (probabilities - examples.outcomes) * weights
-        gradient = np.tensordot(design, errors[1:].astype(np.float32), 2)
-        gradient = np.append(gradient, errors.sum(axis=1)[:offsets]) + penalty.lasso
-        hessian = _hessian(design, probabilities, weights, offsets)
-        target, goal, before = hessian @ point - gradient, point, pooling
+        ridge_j = caution × (the degrees of freedom that the data use in P_j) / |P_j x|²
+        """
+        target = hessian @ point - gradient
         for _ in range(3):
-            goal = solve_nonnegative(
-                hessian + penalty.matrix(pooling), target, penalty.bounded, goal > 0
-            )
-            earlier, pooling = pooling, penalty.likeliest_pooling(goal, hessian, pooling)
-            if 0.8 < pooling / earlier < 1.25:
-                break
-        pooling, step = earlier, 1.0
-        current = loss + penalty.at(point, pooling)
-        while step > 1e-3:
-            trial = point + step * (goal - point)
-            trial_probabilities, trial_loss = evaluate(trial)
-            if (gain := current - trial_loss - penalty.at(trial, pooling)) > 0:
-                point, probabilities, loss = trial, trial_probabilities, trial_loss
-                break
-            step /= 2
-        if gain < 0.02 + tolerance * loss and 0.8 < pooling / before < 1.25:
+            matrix = hessian + self._matrix()
+            point = _solve_nonnegative(matrix, target, point > 0)
+            freedoms = np.tensordot(self._projections, np.linalg.solve(matrix, hessian), 2)
+            squares = self._projections @ point @ point
+            ridges = (constants().caution * freedoms + constants().doubt) / (squares + 1e-12)
+            ridges = ridges.clip(constants().least_ridge, _STIFFEST)
+            if np.abs(np.log(ridges / self.ridges)).max(initial=0) < 0.1:
+                return point
+            self.ridges = ridges
+        return _solve_nonnegative(hessian + self._matrix(), target, point > 0)
+
+
+def _solve_nonnegative(matrix: Floats, target: Floats, free: Flags) -> Floats:
+    """Minimise x'Ax/2 - b'x by block principal pivoting (Júdice and Pires, 1994).
+
+    `free` is a guess at which variables are off their bound. SciPy's solver takes no guess, and
+    from one Newton step to the next the guess is nearly right.
+    """
+    fewest_wrong = len(target) + 1
+    patience = 3
+    slack = 1e-10 * np.abs(target).max(initial=0)
+    for _ in range(50 + len(target)):
+        solution = np.zeros(len(target))
+        solution[free] = np.linalg.solve(matrix[np.ix_(free, free)], target[free])
+        would_rise = matrix @ solution < target - slack
+        wrong = np.flatnonzero(np.where(free, solution < 0, would_rise))
+        if not len(wrong):
             break
-    free = np.flatnonzero((point > 0) | ~penalty.bounded)
-    data, prior = (matrix[np.ix_(free, free)] for matrix in (hessian, penalty.matrix(pooling)))
-    freedom = float(np.diag(np.linalg.solve(data + prior, data))[free < columns].sum())
-    return replace(fit_at(point), loss=loss, freedom=freedom, hessian=hessian)
-
-
-def shrunk(fit: WeightFit, examples: Examples) -> WeightFit:
-    """Shrink the weights as far as chance alone could have gained what they did."""
-    gain = -float(examples.balanced_weights @ examples.log_shares[examples.codes]) - fit.loss
-    kept = max(1 - ((_CAUTION * fit.freedom + _LUCK) / gain) ** 2, 0) if gain > 0 else 0
-    kept /= 1 + (_TINY / examples.weights.sum()) ** 2
-    laplace = np.log1p(1 / examples.totals)  # nine rows of ten do not make a base rate of 90%
-    offsets = fit.offsets * kept + (laplace - laplace.mean()) * (1 - kept)
-    return replace(fit, weights=fit.weights * kept, offsets=offsets)
+        patience -= 1
+        if len(wrong) < fewest_wrong:
+            fewest_wrong = len(wrong)
+            patience = 3
+        # Exchanging all at once is quick but may cycle. One at a time cannot.
+        free[wrong if patience >= 0 else wrong[-1]] ^= True
+    return np.maximum(solution, 0)

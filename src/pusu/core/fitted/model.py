@@ -22,21 +22,17 @@ from pusu.core.settings import Settings
 from pusu.core.terms import Term
 from pusu.errors import notify
 from pusu.kernels import loops, map_threads, row_chunks
-from pusu.kernels.arrays import Array, Floats, Indices, log_sum_exp, softmax, take_or_zero
+from pusu.kernels.arrays import Array, Floats, Indices, log_sum_exp, softmax
 
 
 @record("tuning")
 class Tuning:
     """How much a tuned model was tuned on."""
 
-    weights: Floats  # of each class, when the weights were fitted
-    sample_rows: int  # that they were fitted on
-    planned_weight: float  # of all rows, when kinds, bins and pairs were chosen
+    sample_rows: int  # that the fit saw
+    weight: float  # of all the rows that were counted by then
     surprise: float = 0.0  # the log loss of the rows learned since, less what the model expected
     unused: tuple[Column, ...] = ()  # how to read the columns that `max_columns` left out
-
-    def take_classes(self, sources: Indices) -> Tuning:
-        return replace(self, weights=take_or_zero(self.weights, sources, 0))
 
 
 class ModelSpec(NamedTuple):
@@ -132,7 +128,6 @@ class Fitted:
             classes=tuple(classes),
             families=tuple(family.take_classes(sources) for family in self.families),
             summary=self.summary.take_classes(sources),
-            tuning=self.tuning and self.tuning.take_classes(sources),
         )
 
     @cached_property

@@ -109,7 +109,7 @@ def _best_of(
     losses: Callable[[Forecasts], Array] = squared_errors,
 ) -> Fit:
     """Choose the setting with the least loss on a third of the training rows."""
-    fold = inner_fold_of_each(rows.labelled[train], 3)
+    fold = inner_fold_of_each(rows.labelled[train], 3, rows.spec.settings)
     aside = fold == (0 if rows.labelled.times is None else fold.max())
     fits = [partial(_fit_peer, make, matrix, rows) for make in makers]
 

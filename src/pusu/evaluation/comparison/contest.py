@@ -15,7 +15,7 @@ from pusu.evaluation.comparison.baselines import BASELINES, Baseline
 from pusu.evaluation.comparison.calibrating import METHODS, calibrator
 from pusu.evaluation.comparison.results import BaselineScores, Contest
 from pusu.evaluation.comparison.rows import ComparedRows, draw_rows
-from pusu.evaluation.splits import dependent_rows, inner_fold_of_each, method_of, split_of
+from pusu.evaluation.splits import inner_fold_of_each, method_of, split_of
 from pusu.kernels import use_threads
 from pusu.kernels.arrays import Floats, Indices
 from pusu.kernels.progress import report
@@ -36,7 +36,7 @@ def run_contest(data: Data, request: Request) -> Contest:
         warnings.simplefilter("ignore")
         runs = [(baseline, *run) for baseline in BASELINES for run in _validate(baseline, rows)]
     spec, tested = rows.spec, np.concatenate([fold.test for fold in rows.folds])
-    codes, units = rows.codes[tested], dependent_rows(rows.labelled[tested])
+    codes, units = rows.codes[tested], rows.labelled[tested].groups
     event_label = spec.event(rows.labelled.labels.totals)
     event = None if event_label is None else spec.classes.index(event_label)
     reference, results = squared_errors(Forecasts(codes, runs[0][2])), []
@@ -85,7 +85,7 @@ def _one_fold(
     if not baseline.calibrated:
         return
     start = perf_counter()
-    inner = inner_fold_of_each(rows.labelled[train], _INNER_FOLDS)
+    inner = inner_fold_of_each(rows.labelled[train], _INNER_FOLDS, rows.spec.settings)
     unseen = np.empty((len(train), scores.shape[1]))
     for number in np.unique(inner):
         unseen[inner == number] = fit(train[inner != number])(train[inner == number])[1]

@@ -17,6 +17,7 @@ from pusu.kernels.arrays import Codes
 from pusu.preprocessing import ParseDiagnostics
 from pusu.training.data import Data
 from pusu.training.fitting import Request, prepare
+from pusu.training.groups import with_groups
 from pusu.training.parsing import check_roles
 
 MOST_ROWS = 20_000
@@ -79,7 +80,8 @@ def draw_rows(data: Data, request: Request) -> ComparedRows:
     diagnostics.report_training(schema)
     spec = parser.spec._replace(classes=classes)
     check_roles(spec, rows)
-    rows, _, folds = in_folds(replace(rows, labels=rows.labels.among(present)), settings)
+    rows = with_groups(replace(rows, labels=rows.labels.among(present)))
+    rows, _, folds = in_folds(rows, settings)
     if not folds:
         raise DataError("the rows are all copies of one, so there is nothing to compare on.")
     return ComparedRows(spec, rows, raw.table, folds, sample.label_counts.rows.total())

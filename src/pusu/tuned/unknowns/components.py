@@ -198,7 +198,7 @@ def _informants(
             continue
         # An unknown value has the mean lift of the values, among which a column's blank is not.
         weights = totals[span].copy()
-        if len(axis.features) == 1:
+        if axis.is_column:
             weights[axis.missing_bin] = 0
         lift_of_unknown = np.ones(len(shares))
         if weights.any():

@@ -115,5 +115,17 @@ class Mixture:
         lifts[totals == 0] = 1
         return lifts
 
+    def keeping(self, layout: GridLayout) -> Mixture:
+        """Return the mixture without the categories that the layout lacks. They count as rare."""
+        axes = tuple(axis.keeping(layout.still_known(axis)) for axis in self.axes)
+        if axes == self.axes:
+            return self
+        smaller = replace(self, axes=axes)
+        counts = np.zeros((smaller.starts[-1], self.counts.shape[1]), self.counts.dtype)
+        for old, new, span, start in zip(self.axes, axes, self.spans, smaller.starts, strict=False):
+            rows = start + np.append(mixture_bins(old, new), new.size)
+            np.add.at(counts, rows, self.counts[span])
+        return replace(smaller, counts=counts)
+
     def take_classes(self, sources: Indices) -> Mixture:
         return replace(self, class_counts=take_or_zero(self.class_counts, sources, 1))

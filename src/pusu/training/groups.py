@@ -1,0 +1,88 @@
+"""Which rows are one observation, where no column says so.
+
+Oversampling makes copies of a row, and a survey's weight stands for people who were never asked.
+Unless all of such a row is left out together, it predicts itself, and the model learns to be sure
+of what it has only memorised. So each becomes a group, and fitting and validation see only groups.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from pusu.core.batch import LabelledBatch, Labels
+from pusu.core.fingerprints import ComparableColumns, comparable_columns, fingerprints
+from pusu.core.sampling import are_repeats
+from pusu.kernels.arrays import Array, Flags, Indices, Keys, is_sparse
+
+_UNLIKELY = 0.1  # equal rows expected by chance, below which a repeat is a copy
+_MOST_DISPUTED = 0.05  # copies agree on their label, and chance repeats often do not
+_MANY_PATTERNS = 100  # among so many, chance would leave some that occur just once
+_ENOUGH_DISPUTES = 8  # patterns of several labels, to show that a table is one of counts
+
+
+def with_groups(rows: LabelledBatch) -> LabelledBatch:
+    """Return the rows with their groups, or with none if each unit of weight is an observation."""
+    if rows.groups is not None:
+        return rows
+    columns = comparable_columns(rows.batch)
+    patterns = fingerprints([*columns.values, *columns.categories], len(rows))
+    cells = fingerprints([patterns, rows.labels.codes], len(rows))
+    is_weighted = bool((rows.labels.row_weights != 1).any())
+    if is_weighted and _is_table_of_counts(patterns, cells, rows.labels):
+        return rows
+    copied = np.zeros(len(rows), bool)
+    # In a single column, a repeat is only a common value.
+    if len(columns.values) + len(columns.categories) > 1 or is_sparse(rows.batch.block):
+        copied = _are_copies(columns, patterns, cells)
+    if not (is_weighted or copied.any()):
+        return rows
+    return replace(rows, groups=np.where(copied, patterns, rows.keys))
+
+
+def _equals(column: Array) -> Indices:
+    """Return, for each row, how many rows have its value."""
+    _, places, counts = np.unique(column, return_inverse=True, return_counts=True)
+    return counts[places]
+
+
+def _is_table_of_counts(patterns: Keys, cells: Keys, labels: Labels) -> bool:
+    """Return whether equal rows come under different labels, but never twice under one.
+
+    Rows that are equal by chance would agree about as often as they differ.
+    """
+    weights = labels.row_weights
+    if not are_repeats(weights) or (_equals(cells) > 1).any():
+        return False
+    disputed = _equals(patterns) > 1
+    enough = len(np.unique(patterns[disputed])) >= _ENOUGH_DISPUTES
+    return enough or weights[disputed].sum() >= weights.sum() / 2
+
+
+def _are_copies(columns: ComparableColumns, patterns: Keys, cells: Keys) -> Flags:
+    """Flag the rows whose repeats, label and all, chance cannot explain."""
+    _, firsts, places, counts = np.unique(cells, True, True, True)
+    repeated = counts > 1
+    if not repeated.any():
+        return repeated[places]
+    disputed = _equals(patterns[firsts]) > 1
+
+    # How many rows would equal each distinct one, if the columns were independent.
+    expected = np.full(len(firsts), float(len(firsts)))
+    for column in columns.values:
+        expected *= (_equals(column[firsts]) - 1) / len(firsts)
+    # A category of its own names a thing, such as a product, which is bound to come again.
+    names_a_thing = np.zeros(len(firsts), bool)
+    for column in columns.categories:
+        others = _equals(column[firsts]) - 1
+        expected *= others / len(firsts)
+        names_a_thing |= others == 0
+    copies = repeated & (expected < _UNLIKELY)
+    most_disputed = _MOST_DISPUTED
+    if repeated.all() and len(firsts) >= _MANY_PATTERNS:
+        copies = repeated
+        most_disputed = 0.5
+    often_disputed = disputed[copies].sum() > most_disputed * copies.sum()
+    mostly_things = names_a_thing[copies].sum() > copies.sum() / 2
+    return copies[places] & (not often_disputed and not mostly_things)

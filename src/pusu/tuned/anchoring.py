@@ -1,0 +1,184 @@
+"""The family of a tuned model's binned terms, and how it learns on by counting.
+
+Each table is anchored to the counts that it was fitted with:
+
+    table = fitted table + slope × (evidence of the counts now - evidence of the counts then)
+
+The slope is the regression of the fitted table on its evidence: how much of what the counts say
+the fit believed. So `update` and `forget` change the counts alone, and undo each other.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from pusu.core.batch import Batch, Labels
+from pusu.core.family import Family, pruning_notices
+from pusu.core.grids import Grid, GridLayout, Levels
+from pusu.core.grids.grid import GridKey
+from pusu.core.records import record
+from pusu.core.schema import Label
+from pusu.core.stats import BinCounts
+from pusu.kernels import one_blas_thread
+from pusu.kernels.arrays import Floats, Indices, divide_or_zero, take_or_zero
+from pusu.tuned.ceiling import Ceiling
+from pusu.tuned.constants import constants
+from pusu.tuned.evidence import evidence_table
+from pusu.tuned.horizon import extend_horizons
+from pusu.tuned.merging import make_monotone
+from pusu.tuned.unknowns import AveragingLookup, Mixture
+
+
+def class_totals(layout: GridLayout, counts: Floats) -> Floats:
+    """Return each class's weight, from the term that has a bin for most of its rows."""
+    return np.add.reduceat(counts, layout.starts)[:-1].max(axis=0, initial=0)
+
+
+def class_shares(layout: GridLayout, counts: Floats) -> Floats:
+    totals = class_totals(layout, counts)
+    return divide_or_zero(totals, totals.sum())
+
+
+@record("anchored_bins")
+class AnchoredBins(Family):
+    """Numbers, categories, and their interactions and crosses."""
+
+    layout: GridLayout
+    table: Floats  # as it was fitted: the layout's bins by classes
+    base: Floats  # by class: what the fit adds to the log prior
+    counts: Floats  # that it was fitted with
+    unit: float  # how many observations a row of weight 1 is worth
+    mixture: Mixture
+    beside_text: bool = False
+    # 1 for each number with which the last of two classes never falls, and -1 if it never rises.
+    monotone: Mapping[str, int] = field(default_factory=dict)
+
+    @classmethod
+    def unfitted(cls, layout: GridLayout, classes: int, unit: float) -> AnchoredBins:
+        """Return a family that counts these terms, and has learned nothing from them."""
+        names = tuple(dict.fromkeys(name for grid in layout.grids for name in grid.features))
+        layout = layout.keeping(np.zeros(layout.table_size, bool))  # categories come with rows
+        nothing = np.zeros((layout.table_size, classes))
+        mixture = Mixture.empty(classes, unit)
+        return cls(names, layout, nothing, np.zeros(classes), nothing, unit, mixture)
+
+    def summarize(self, batch: Batch, labels: Labels) -> BinCounts:
+        return BinCounts.of(self.layout, batch, labels)
+
+    def estimate(self, stats: BinCounts) -> AveragingLookup:
+        layout = stats.layout
+        table = layout.taken_from(self.layout, self.table)
+        base = self.base
+        counts_then = layout.taken_from(self.layout, self.counts)
+        is_unchanged = np.allclose(stats.counts, counts_then, rtol=1e-9, atol=0)
+        if self.counts.any() and not is_unchanged:
+            with one_blas_thread():
+                table, base = self._learned_on(stats, table.copy(), counts_then)
+        return self.term(stats, table, base)
+
+    def term(self, stats: BinCounts, table: Floats, base: Floats) -> AveragingLookup:
+        return AveragingLookup(stats.layout, table, base, stats=stats, mixture=self.mixture)
+
+    def _learned_on(
+        self, stats: BinCounts, table: Floats, counts_then: Floats
+    ) -> tuple[Floats, Floats]:
+        """Return the table and the base for the counts as they are now."""
+        layout = stats.layout
+        counts = stats.counts * self.unit
+        shares = class_shares(layout, counts)
+        # A class that came later starts as the average of the others.
+        is_late = self._shares == 0
+        table[:, is_late] = (table @ self._shares)[:, None]
+        base = np.where(is_late, self.base @ self._shares, self.base)
+        for grid in layout.grids:
+            span = layout.spans[grid.key]
+            then = counts_then[span] * self.unit
+            change = self._evidence(grid, counts[span], shares, then)
+            change -= self._evidence(grid, then, self._shares, then)
+            table[span] += self.slopes_by_bin(grid, counts[span], shares)[:, None] * change
+        return self.constrained(layout, table, counts), base
+
+    @cached_property
+    def _shares(self) -> Floats:
+        return class_shares(self.layout, self.counts)
+
+    def _evidence(self, grid: Grid, counts: Floats, shares: Floats, then: Floats) -> Floats:
+        """Return bins by classes, against the mean of the classes that were fitted."""
+        evidence = evidence_table(grid, counts.T, shares, then.T).T
+        evidence -= (evidence @ self._shares)[:, None]
+        evidence[:, shares == 0] = 0
+        return evidence
+
+    @cached_property
+    def _regressions(self) -> dict[GridKey, tuple[float, float]]:
+        """By term: its slope, and how far its counts depart from chance, as a chi-square."""
+        regressions = {}
+        for grid, span in zip(self.layout.grids, self.layout.spans.values(), strict=True):
+            counts = self.counts[span] * self.unit
+            totals = counts.sum(axis=1)
+            evidence = self._evidence(grid, counts, self._shares, counts)
+            evidence -= divide_or_zero(totals, totals.sum()) @ evidence
+            table = self.table[span] - (self.table[span] @ self._shares)[:, None]
+            weighted = evidence * np.outer(totals, self._shares)
+            variance = float(np.vdot(weighted, evidence))
+            slope = max(float(np.vdot(weighted, table)), 0) / (variance + 1e-9)
+            by_chance = np.count_nonzero(totals) * (np.count_nonzero(self._shares) - 1)
+            regressions[grid.key] = slope, max(variance - 2 * by_chance, 0)
+        return regressions
+
+    def slopes_by_bin(self, grid: Grid, counts: Floats, shares: Floats) -> Floats:
+        """Return how far each bin follows its counts.
+
+        A category that said nothing in training gave no chance to measure its slope. There a value
+        is believed as far as its own rows prove it, as those of a new and risky product would.
+        """
+        slope, signal = self._regressions[grid.key]
+        slopes = np.full(len(counts), slope)
+        if not grid.is_interaction and isinstance(grid.axes[0], Levels):
+            expected = np.outer(counts.sum(axis=1), shares)
+            chi_squares = ((counts - expected) ** 2 / (expected + 1)).sum(axis=1)
+            bar = constants().proof + len(shares)
+            proven = 1 - bar / np.maximum(chi_squares, bar)
+            slopes += (1 - slope) * proven * bar / (bar + signal)
+        return slopes
+
+    def constrained(self, layout: GridLayout, table: Floats, counts: Floats) -> Floats:
+        """Give the table, in place, its monotone orders, its later dates and its bounds."""
+        for feature, direction in self.monotone.items():
+            if (feature,) in layout.spans and table.shape[1] == 2:
+                start = layout.spans[feature,].start
+                ranges = slice(start, start + layout.axes[feature].missing_bin)
+                make_monotone(table[ranges], counts[ranges], direction)
+        extend_horizons(layout, table, counts)
+        # Beside text, the texts take the whole of what a class of one row may gain.
+        if ceiling := Ceiling.of(class_totals(layout, counts), 0 if self.beside_text else 1):
+            ceiling.scale(table, layout.starts)
+        return table
+
+    def after_forgetting(self, stats: BinCounts) -> Self:
+        """Drop the values whose rows are all forgotten, so that no file names them."""
+        layout = stats.layout.keeping(stats.layout.rows_in(self.layout) >= 0)
+        return replace(
+            self,
+            layout=layout,
+            table=layout.taken_from(self.layout, self.table),
+            counts=layout.taken_from(self.layout, self.counts),
+            mixture=self.mixture.keeping(stats.layout),
+        )
+
+    def notices(self, stats: BinCounts, classes: Sequence[Label]) -> list[str]:
+        return pruning_notices(stats)
+
+    def take_classes(self, sources: Indices) -> Self:
+        return replace(
+            self,
+            table=take_or_zero(self.table, sources, 1),
+            base=take_or_zero(self.base, sources, 0),
+            counts=take_or_zero(self.counts, sources, 1),
+            mixture=self.mixture.take_classes(sources),
+        )

@@ -1,0 +1,104 @@
+"""Every constant of the tuned model's training. docs/method.md has what each is worth."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Constants:
+    """None of these is stored in a model, and no prediction depends on one."""
+
+    # Bins
+    rows_per_bin: int = 16
+    fewest_bins: int = 32
+    most_bins: int = 256
+    most_breaks: int = 12  # in one number
+    break_margin: float = 6.0  # by which a jump's G statistic must pass that of the luckiest place
+    special_rows: int = 10  # of a far-off value, for it to be a code such as -999
+    pair_bins: int = 32  # on each axis
+    triple_bins: int = 12
+
+    # Evidence
+    bandwidth: float = 0.75  # of a number, times rows ** (-1/5)
+    interaction_bandwidth: float = 0.5  # times rows ** (-1 / (4 + axes))
+    pseudo_count: float = 1.0
+    interaction_pseudo_count: float = 4.0
+
+    # Weights
+    least_ridge: float = 0.5
+    caution: float = 1.5  # times the ridge that MacKay's rule would choose for independent rows
+    doubt: float = 2.0
+    straight: float = 1.0
+    own_weights: int = 150  # with more columns, all but the clearly useful share one weight
+
+    # Residuals
+    offset_scale: float = 0.5  # the share of the weighted evidence that a residual starts from
+    folds: int = 4
+    many_rows: int = 20_000  # from which two folds do as well
+    waves: int = 16  # cosines of a number alone
+    interaction_waves: int = 8
+    interaction_decay: float = 0.5
+    decay: float = 1.0
+    line: float = 1.0
+    interaction_line: float = 0.5
+    category: float = 1.0
+    deviation: float = 2.0  # the prior's, in log odds
+    interaction_deviation: float = 1.0
+    adapt: float = 1.0
+    floor: float = 0.1
+    own: float = 0.5
+    tolerance: float = 1e-3
+    steps: int = 100
+
+    # Search
+    rounds: int = 3
+    terms_per_round: int = 20
+    crosses_per_round: int = 8
+    screen_bins: int = 6
+    false_discovery_rate: float = 0.3
+    least_gain: float = 0.003  # as a share of the log loss: each term costs time in every row
+    parents: int = 8  # the strongest pairs, from which triples grow
+    least_correlation: float = 0.7  # of two numbers whose ratio and difference are tried
+    most_contrasts: int = 12
+    inherit: float = 30_000
+    triple_screen_bins: int = 4
+    seeds: int = 2
+    scaled_rate: int = 1
+    rows_per_interaction: int = 300
+    fewest_interactions: int = 60
+    most_interactions: int = 150
+    ratio_kind: str = "ratio"
+    curve: float = 1.0
+    total: int = 0
+    flatter: float = 0.5
+
+    # Learning on
+    shorter_stretch: float = 0.8
+    proof: float = 10.0
+    growth: float = 1.25
+    outgrown: float = 2.0
+    enough_rows: int = 300
+    surprise_allowance: float = 0.15
+    surprise_limit: float = 30.0
+
+
+_constants: ContextVar[Constants] = ContextVar("pusu_constants", default=Constants())  # noqa: B039
+
+
+def constants() -> Constants:
+    return _constants.get()
+
+
+@contextmanager
+def varied(**changes: Any) -> Iterator[None]:
+    """Train with other constants, as a benchmark does to measure what one is worth."""
+    token = _constants.set(replace(constants(), **changes))
+    try:
+        yield
+    finally:
+        _constants.reset(token)
