@@ -25,7 +25,7 @@ from pusu.core.schema import Schema
 from pusu.core.settings import Settings
 from pusu.core.stats import TokenCounts
 from pusu.core.terms import WordCounts, WordPresence, Words
-from pusu.core.text import WORD_SET, WORDS, Bag, Text, Tokenizer, show_token
+from pusu.core.text import TAGS, WORD_SET, WORDS, Bag, Text, Tokenizer
 from pusu.kernels.arrays import Array, Floats, Indices, Keys
 
 _MOST_WORDS = 30  # of a text that are written out, and likewise of the words that it lacks
@@ -61,7 +61,8 @@ class MultinomialWords(Tokens, Distribution):
     @classmethod
     def of(cls, names: Sequence[str], schema: Schema, settings: Settings) -> Self:
         alpha = alpha_at(alpha_of(names, schema, settings), 0)
-        return cls(names, Text(names[0], cls.tokenizer), alpha)
+        tokenizer = TAGS if schema.column(names[0]).kind == "tags" else cls.tokenizer
+        return cls(names, Text(names[0], tokenizer), alpha)
 
     def estimate(self, stats: TokenCounts) -> Words:
         return WordCounts(self.source, stats, self.alpha)
@@ -92,7 +93,7 @@ class MultinomialWords(Tokens, Distribution):
         words = _Listed.of(stats, np.lexsort((vocabulary.spellings, -vocabulary.totals)))
         once = np.ones(len(words.keys), np.int64)
         shares = np.exp(self._logs(self.estimate(stats), words, once))
-        spellings = list(map(show_token, words.spellings))
+        spellings = list(map(self.source.spelling, words.spellings))
         return Estimates(
             spellings, shares, lambda at: self.working(stats, 0, (words.counts[at], 1))
         )
@@ -126,7 +127,7 @@ class MultinomialWords(Tokens, Distribution):
         self, stats: TokenCounts, term: Any, words: _Listed, times: Indices
     ) -> Iterator[Factor]:
         for at, logs in enumerate(self._logs(term, words, times)):
-            word = f'"{show_token(words.spellings[at])}"'
+            word = f'"{self.source.spelling(words.spellings[at])}"'
             factor = Factor(self.source.name, word, relation="has" if times[at] else "lacks")
             if words.counts[at].any():
                 working = self.working(stats, 0, (words.counts[at], times[at]))

@@ -84,8 +84,8 @@ column_option = _repeated(
     "columns",
     "NAME=KIND",
     _assignments(str),
-    "A column's kind: number, category, text, date or ignore. For a classic model also gaussian, "
-    "lognormal, kernel, poisson, categorical, bernoulli or multinomial.",
+    "A column's kind: number, category, text, tags, date or ignore. For a classic model also "
+    "gaussian, lognormal, kernel, poisson, categorical, bernoulli or multinomial.",
 )
 cost_option = _repeated(
     "--cost",

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, TypeAlias, get_args
 
-Kind: TypeAlias = Literal["number", "category", "text", "date", "ignore"]
+Kind: TypeAlias = Literal["number", "category", "text", "tags", "date", "ignore"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 Label: TypeAlias = Any
@@ -36,7 +36,8 @@ class Feature:
 
     A date itself is a number: days since 1970, with the time of day as the fraction. Its
     year, month ("January"), weekday ("Monday") and hour ("13") are categories. The length of
-    a text is its number of characters, and is missing where the text is empty.
+    a text is its number of characters, and is missing where the text is empty. A set of tags
+    is a text with a line for each, and its length is their number.
     """
 
     column: str
@@ -82,7 +83,7 @@ class Column:
         name = self.name
         if self.kind == "ignore":
             return ()
-        if self.kind == "text":
+        if self.kind in ("text", "tags"):
             return Feature(name, "text"), Feature(name, "number", "length")
         if self.kind == "date":
             return (

@@ -103,7 +103,8 @@ class NaiveBayes(Mixed):
     Parameters
     ----------
     columns : dict, optional
-        Maps a column to its kind: number, category, text, date or ignore. The rest are inferred.
+        Maps a column to its kind: number, category, text, tags, date or ignore. The rest are
+        inferred.
     pairs : "auto" or int
         The most pairs, triples and ratios of columns; 0 keeps one term to a column.
     priors : dict, optional

@@ -40,7 +40,9 @@ class _Section(NamedTuple):
 
 def obstacle(fitted: Fitted) -> str:
     """Say why the model has no scorecard, or nothing if it has one."""
-    if texts := [column.name for column in fitted.schema.columns if column.kind == "text"]:
+    if texts := [
+        column.name for column in fitted.schema.columns if column.kind in ("text", "tags")
+    ]:
         return f"it reads the words of {listed(texts)}. Train it with --column {texts[0]}=ignore."
     for term in fitted.terms:
         if not isinstance(term, Lookup):

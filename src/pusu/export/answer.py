@@ -23,7 +23,7 @@ class Answer(NamedTuple):
 def answer_of(fitted: Fitted, refusal: Callable[[str], Exception]) -> Answer:
     """Describe a model's answer, or raise the `refusal` that says why it has no formula."""
     used = [column for column in fitted.schema.columns if column.kind != "ignore"]
-    if texts := [column.name for column in used if column.kind == "text"]:
+    if texts := [column.name for column in used if column.kind in ("text", "tags")]:
         remedy = "Predict from Python."
         if len(texts) < len(used):
             ignoring = " ".join(f"--column {shlex.quote(f'{name}=ignore')}" for name in texts)

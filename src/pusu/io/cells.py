@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from pusu.core.batch import Coded, Rows, row_number
+from pusu.core.parsing.tags import list_as_text
 from pusu.core.parsing.values import check_cell, is_cell, plain
 from pusu.kernels import (
     Strings,
@@ -139,8 +140,13 @@ def objects(values: Collection[Any]) -> Array:
     return np.fromiter(values, object, len(values))
 
 
-def encode(cells: Cells, name: str = "", locate: Callable[[int], str] = row_number) -> Coded:
-    """Return the values that occur, as Python scalars, and each row's position among them."""
+def encode(
+    cells: Cells, name: str = "", locate: Callable[[int], str] = row_number, lists: bool = False
+) -> Coded:
+    """Return the values that occur, as Python scalars, and each row's position among them.
+
+    With `lists`, a list of tags is a value too, written as JSON.
+    """
     values = cells.values
     if cells.codes is not None:
         coded = Coded(cells.codes, values)
@@ -162,6 +168,10 @@ def encode(cells: Cells, name: str = "", locate: Callable[[int], str] = row_numb
             return coded
         if all(map(is_cell, coded.values)):
             return recode(coded, [plain(value) for value in coded.values])
+    if lists:
+        texts = objects([list_as_text(value) for value in values])
+        if all(isinstance(plain(text), str | None) for text in texts):  # and no list among numbers
+            values = texts
     for row, value in enumerate(values):
         check_cell(plain(value), name, locate(row))
     return Coded(*encode_objects([plain(value) for value in values]))

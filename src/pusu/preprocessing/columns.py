@@ -12,6 +12,7 @@ import numpy as np
 from pusu.core.batch import Coded
 from pusu.core.parsing.dates import Dated, days_of_array, part_of_dates, place_of_short_years
 from pusu.core.parsing.numerals import Numeral, TwoWays
+from pusu.core.parsing.tags import count_tags, tag_lines
 from pusu.core.parsing.values import (
     Notation,
     Reading,
@@ -68,6 +69,12 @@ class ColumnReader:
             lengths = count_characters(texts)
             gaps = lengths == 0
             parts = [texts, np.where(gaps, np.nan, lengths)]
+        elif column.kind == "tags":
+            lines = [tag_lines(text_of(value), self._missing) for value in self.coded.values]
+            tags = pack_objects(decode(Coded(self.coded.codes, lines)))
+            sizes = np.array([*map(count_tags, lines), math.nan])[self.coded.codes]
+            parts = [tags, sizes]
+            gaps = np.isnan(sizes)
         else:
             values = self.numbers() if column.kind == "number" else self._unmarked(self._dates())
             parts = [values, *(part_of_dates(part.part, values) for part in column.features[1:])]
@@ -79,7 +86,7 @@ class ColumnReader:
     @property
     def coded(self) -> Coded:
         if self._coded is None:  # Python 3.11's cached_property would make threads take turns
-            self._coded = encode(self.cells, self.column.name, self.table.locate)
+            self._coded = encode(self.cells, self.column.name, self.table.locate, lists=True)
         return self._coded
 
     @property

@@ -153,7 +153,7 @@ def _settle_na(profiles: list[ColumnProfile], guess: bool) -> list[str]:
     """Make NA missing among categories and texts if it marks missing numbers, as R writes."""
     holders = [p for p in profiles if p.column.features and "NA" in p.strings]
     if guess and any(p.column.kind in ("number", "date") for p in holders):
-        worded = [p for p in profiles if p.column.kind in ("category", "text")]
+        worded = [p for p in profiles if p.column.kind in ("category", "text", "tags")]
         for profile in worded:
             profile.amend(missing=("NA",))
         names = [profile.name for profile in worded if "NA" in profile.strings]

@@ -21,6 +21,7 @@ from pusu.core.parsing.dates import (
     years_of,
 )
 from pusu.core.parsing.numerals import Numeral, is_marker
+from pusu.core.parsing.tags import are_sets_of_tags
 from pusu.core.parsing.values import Notation, Reading, moment_of, reading_of, text_of
 from pusu.core.schema import Column
 from pusu.core.wording import shown
@@ -216,6 +217,8 @@ class ColumnProfile:
     def _words(self) -> Column:
         if not self.strings or self._guess().kind == "number":
             return self._number()
+        if are_sets_of_tags(self.strings):
+            return self._as("tags")
         distinct = {value.lower() for value in self.strings}
         if len(distinct) <= 2 and not self.table.origin.bare_text:
             return self._category()
@@ -350,6 +353,8 @@ class ColumnProfile:
 
     def _of_words(self) -> Column:
         texts = [text_of(value) for value in self.coded.values]
+        if are_sets_of_tags(texts):
+            return self._as("tags")
         counts = self.coded.counts()
         distinct = heuristics.is_string_id(self.name, texts, counts, self.share)
         many = distinct or len(texts) > 2 * _FEW_NUMBERS

@@ -11,6 +11,7 @@ import numpy as np
 
 from pusu.core.parsing.dates import part_of_date
 from pusu.core.parsing.numerals import TwoWays
+from pusu.core.parsing.tags import count_tags, list_as_text, tag_lines
 from pusu.core.parsing.values import (
     Notation,
     category_of,
@@ -108,8 +109,11 @@ def _read_cell(value: Any, column: Column) -> dict[str, Any]:
     name = column.name
     if column.kind != "number" and isinstance(value, np.float32 | np.float16):
         value = float(str(value))
-    value = plain(value)
+    value = plain(list_as_text(value) if column.kind == "tags" else value)
     check_cell(value, name, _PLACE)
+    if column.kind == "tags":
+        lines = tag_lines(text_of(value), column.missing)
+        return {name: lines, column.features[1].name: count_tags(lines)}
     if column.kind == "category":
         value = moment_of(value) if column.moments else value
         return {name: category_of(value, column.missing, column.digits)}

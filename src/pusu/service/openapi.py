@@ -117,6 +117,8 @@ def _cell(edition: Edition, column: Column) -> Json:
         # Examples, and no enum: a category that is not listed is still answered.
         examples = edition.common_categories[column.name][:_MOST_EXAMPLES]
         return _optional("string", "number", "boolean") | {"examples": examples}
+    if column.kind == "tags":
+        return _optional("string", "array")
     return _optional("string")
 
 

@@ -75,7 +75,7 @@ def _time_rule(cells: Table, column: Column) -> Column:
     name = column.name
     cells = replace(cells, origin=replace(cells.origin, kinds={}))  # mail's would ignore it
     rule = infer_columns(cells)[name] if column.kind == "ignore" else column
-    if rule.kind in ("category", "text"):
+    if rule.kind in ("category", "text", "tags"):
         raise DataError(
             f"column {name!r} cannot be the time: it is read as {rule.kind}, not as dates or "
             f"numbers. Name another, or give its kind, as in {kind_flag(name, 'date')} or =number."

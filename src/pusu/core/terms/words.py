@@ -118,7 +118,9 @@ class Words(Term):
 
     @cached_property
     def _quick_scorer(self) -> TextScorer | None:
-        plan = self.text_plan() if self.source.is_text else None
+        if not isinstance(self.source, Text) or self.source.tokenizer.tags:
+            return None
+        plan = self.text_plan()
         return None if plan is None else loops.text_scorer(plan)
 
     def chunk_rows(self, batch: Batch) -> int:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import hashlib
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
 from pusu.core.batch import Rows
-from pusu.core.text.characters import ROLES, normalize
+from pusu.core.text.characters import ROLES, fold, normalize
 from pusu.core.text.pairs import Pairs
 from pusu.core.text.tokenizer import Tokenizer
 from pusu.kernels import NO_THRESHOLD, Csr, Strings, add_sparse, loops
@@ -16,12 +18,13 @@ from pusu.kernels.arrays import Array, Codes, Flags, Floats, Indices, Keys, Matr
 # A token's spelling is kept only to be shown, so a long one is cut short.
 SPELLING_BYTES = 32
 SPELLING_TYPE = f"S{SPELLING_BYTES}"
+TAG_BYTES = 128
 
 
-def show_token(spelling: bytes) -> str:
+def show_token(spelling: bytes, width: int = SPELLING_BYTES) -> str:
     """Return a token's stored bytes as text, with an ellipsis if they were cut short."""
     text = " ".join(spelling.decode(errors="ignore").split())
-    return text + "…" if len(spelling) >= SPELLING_BYTES else text
+    return text + "…" if len(spelling) >= width else text
 
 
 def units_of(keys: Keys) -> Array:
@@ -40,7 +43,7 @@ class Bag:
     ids: Codes
     amounts: Array  # of each id: 1 for a text's
     keys: Keys
-    lengths: Indices  # of each row: a text's bytes, or a matrix's entries
+    lengths: Indices  # of each row: a text's bytes, or the number of its tags or entries
     spellings: Array | None = None
 
     def __getitem__(self, rows: Rows) -> Bag:
@@ -125,6 +128,8 @@ class Bag:
 
 def bag_of_texts(strings: Strings, tokenizer: Tokenizer, spell: bool = False) -> Bag:
     """Tokenise the texts. If `spell`, also keep how each token is written."""
+    if tokenizer.tags:
+        return _bag_of_tags(strings)
     lengths = strings.sizes
     strings = normalize(strings)
     width = SPELLING_BYTES if spell else 0
@@ -133,6 +138,28 @@ def bag_of_texts(strings: Strings, tokenizer: Tokenizer, spell: bool = False) ->
     )
     spellings = spelled.view(SPELLING_TYPE)[:, 0] if spell else None
     return Bag(starts, ids, np.ones(len(ids), np.uint8), keys, lengths, spellings)
+
+
+def _bag_of_tags(strings: Strings) -> Bag:
+    """Make each line one token, like a single word, spelled as it is first written."""
+    rows = [text.splitlines() for text in strings.tolist()]
+    ids_by_key: dict[int, int] = {}
+    ids_by_tag: dict[str, int] = {}
+    spellings = []
+    for tag in dict.fromkeys(chain.from_iterable(rows)):
+        digest = hashlib.blake2b(fold(tag).lower().encode(), digest_size=8).digest()
+        key = int.from_bytes(digest, "little") & ~3 | 1  # as `units_of` reads it
+        if key not in ids_by_key:
+            ids_by_key[key] = len(spellings)
+            spellings.append(tag.encode())
+        ids_by_tag[tag] = ids_by_key[key]
+
+    ids_by_row = [dict.fromkeys(map(ids_by_tag.__getitem__, tags)) for tags in rows]
+    sizes = np.fromiter(map(len, ids_by_row), np.int64)
+    ids = np.fromiter(chain.from_iterable(ids_by_row), np.int32)
+    keys = np.fromiter(ids_by_key, np.uint64)
+    amounts = np.ones(len(ids), np.uint8)
+    return Bag(starts_of(sizes), ids, amounts, keys, sizes, np.array(spellings, f"S{TAG_BYTES}"))
 
 
 def bag_of_matrix(counts: Matrix, spell: bool = False) -> Bag:

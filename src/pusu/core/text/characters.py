@@ -43,7 +43,7 @@ ROLES[:128] = [_role_of(point) for point in range(128)]
 _MET: set[str] = set()
 
 
-def _fold(text: str) -> str:
+def fold(text: str) -> str:
     """Apply NFKC and case folding, and fill in `ROLES`. The kernel itself folds ASCII."""
     if text.isascii():
         return text
@@ -60,9 +60,9 @@ def normalize(strings: Strings) -> Strings:
     """Return the texts as the tokeniser reads them."""
     if strings.data.max(initial=0) < 0x80:
         return strings
-    return pack_objects([_fold(text) for text in strings.tolist()])
+    return pack_objects([fold(text) for text in strings.tolist()])
 
 
 def normalize_one(text: bytes) -> bytes:
     """Return one text as the tokeniser reads it."""
-    return text if text.isascii() else _fold(text.decode()).encode()
+    return text if text.isascii() else fold(text.decode()).encode()

@@ -11,7 +11,14 @@ import numpy as np
 
 from pusu.core.batch import Batch, Row
 from pusu.core.records import record
-from pusu.core.text.bags import Bag, bag_of_matrix, bag_of_texts, show_token
+from pusu.core.text.bags import (
+    SPELLING_BYTES,
+    TAG_BYTES,
+    Bag,
+    bag_of_matrix,
+    bag_of_texts,
+    show_token,
+)
 from pusu.core.text.tokenizer import Tokenizer
 from pusu.kernels import Strings
 from pusu.kernels.arrays import Indices, Matrix
@@ -25,7 +32,7 @@ class Text:
     tokenizer: Tokenizer
 
     def spelling(self, token: bytes) -> str:
-        return show_token(token)
+        return show_token(token, TAG_BYTES if self.tokenizer.tags else SPELLING_BYTES)
 
     def bag(self, batch: Batch, spell: bool = False) -> Bag:
         bag = batch.bags.get((self.name, self.tokenizer))

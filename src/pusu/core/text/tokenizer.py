@@ -14,6 +14,7 @@ class Tokenizer:
     binary: bool
     version: int = 1
     char_grams: int = 0  # they add tokens, and change no other token's key
+    tags: bool = False  # each line is one token, however many words it has
 
     def __post_init__(self) -> None:
         if self.version != 1:
@@ -29,5 +30,6 @@ class Tokenizer:
 # Most Chinese words are one or two characters, so those stand in for single words.
 WORDS = Tokenizer(word_grams=1, solo_grams=2, punctuation=False, binary=False)
 WORD_SET = Tokenizer(word_grams=1, solo_grams=2, punctuation=False, binary=True)
+TAGS = replace(WORD_SET, tags=True)
 PHRASES = Tokenizer(word_grams=2, solo_grams=3, punctuation=True, binary=True)
 CHAR_GRAMS = replace(PHRASES, word_grams=3, char_grams=5)

@@ -56,19 +56,22 @@ def columns_of(schema: Schema, batch: Batch, table: Table | None = None) -> list
             values = np.nan_to_num(batch.number(column.name), nan=np.inf)
         elif column.kind == "category":
             values = _codes(batch.category(column.name))
-        elif column.kind == "text":
+        elif column.kind in ("text", "tags"):
             texts = batch.text(column.name).tolist()
             values = _codes(encode(Cells(np.array([text or None for text in texts], object))))
         else:
             columns += [] if table is None else [raw_column(table, column.name)]
             continue
-        columns.append(CheckedColumn(column.name, column.kind, values))
+        kind = "text" if column.kind == "tags" else column.kind
+        columns.append(CheckedColumn(column.name, kind, values))
     return columns
 
 
 def raw_column(table: Table, name: str) -> CheckedColumn:
     """Return a column that the model does not read, by its cells as they are."""
-    return CheckedColumn(name, "ignore", _codes(encode(table.cells(table.find(name)))))
+    return CheckedColumn(
+        name, "ignore", _codes(encode(table.cells(table.find(name)), name, lists=True))
+    )
 
 
 def _codes(coded: Coded) -> Floats:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from pusu.core.batch import LabelledBatch
 from pusu.core.fitted import ModelSpec
-from pusu.core.text import CHAR_GRAMS, PHRASES, Columns, Text, TokenSource
+from pusu.core.text import CHAR_GRAMS, PHRASES, TAGS, Columns, Text, TokenSource
 from pusu.errors import DataError
 from pusu.kernels.arrays import is_sparse
 from pusu.tuned.text.constants import TEXT
@@ -22,10 +22,11 @@ def token_sources(spec: ModelSpec, rows: LabelledBatch) -> list[TokenSource]:
             raise DataError("a sparse matrix is read as counts. To give `columns`, pass it dense.")
         return [Columns(spec.schema.names)]
     names = [feature.name for feature in spec.schema.features.values() if feature.kind == "text"]
-    finest: list[TokenSource] = [_finest_source(name, rows) for name in names]
+    tags = {name: Text(name, TAGS) for name in names if spec.schema.column(name).kind == "tags"}
+    finest: list[TokenSource] = [tags.get(name) or _finest_source(name, rows) for name in names]
     if affordable_share(rows, finest) >= 1:
         return finest
-    return [Text(name, PHRASES) for name in names]
+    return [tags.get(name) or Text(name, PHRASES) for name in names]
 
 
 def _finest_source(name: str, rows: LabelledBatch) -> Text:
