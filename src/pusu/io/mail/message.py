@@ -13,13 +13,16 @@ from pusu.io.mail import mime
 from pusu.io.mail.html import words_and_links
 
 # The date orders the mails, and is no predictor: next month's mail has other dates.
-KINDS = {"date": "ignore", "from": "text", "subject": "text", "text": "text", "headers": "text"}
+KINDS = {"date": "ignore"} | dict.fromkeys(["from", "subject", "text", "headers", "route"], "text")
 
 # In characters.
 _LONGEST_SOURCE = 100_000  # of all text parts: an HTML parser's time grows with tags times depth
 _LONGEST_TEXT = 3000
 _LONGEST_LINKS = 1000
+_LONGEST_HEADER = 200
 _LONGEST_HEADERS = 2000
+_LONGEST_ROUTE = 1200
+_MOST_HOPS = 20
 
 # Only these are read, because no list could name every header in which a filter leaves its
 # verdict, or a mail program the folder that the mail was put in.
@@ -41,7 +44,7 @@ _SUBJECT_VERDICT = re.compile(
     rf"[\[{{(【*+]{{1,9}} ?\??{_VERDICT}[^\]}})】*+]{{0,20}}[\]}})】*+]{{1,9}}:?|^{_VERDICT}:",
     re.IGNORECASE,
 )
-_HOST = re.compile(r"\b(?:[a-z0-9-]{1,63}\.){1,8}[a-z0-9]{1,24}\b")
+_SERIAL_NUMBER = re.compile(r" id \S+|\d\d\d\d+")
 
 
 def mail_row(raw: bytes) -> dict[str, Any]:
@@ -57,6 +60,7 @@ def mail_row(raw: bytes) -> dict[str, Any]:
         "subject": _SUBJECT_VERDICT.sub("", subject).strip(),
         "text": _body(parts, charset),
         "headers": _headers(mail, parts, charset),
+        "route": _route(mail),
     }
 
 
@@ -103,15 +107,20 @@ def _body(parts: list[Message], charset: str) -> str:
 
 
 def _headers(mail: Message, parts: list[Message], charset: str) -> str:
-    """Return who the mail is for, what it is made of, and the hosts that it came through."""
+    """Return who the mail is for, and what it is made of."""
     lines = []
     for name in _HEADERS:
         if value := mail.get(name):
-            lines.append(f"{name}: {mime.header_text(value, charset)[:200]}")
+            lines.append(f"{name}: {mime.header_text(value, charset)[:_LONGEST_HEADER]}")
     for part in parts:
         file_name = mime.parameter(part, "filename", "content-disposition")
         content_type = mime.header_text(part.get_content_type(), charset)
         lines.append(f"{content_type} {mime.charset_of(part)} {file_name}".strip())
-    route = " ".join(mail.get_all("received", [])[:20]).lower()
-    lines.append(" ".join(dict.fromkeys(_HOST.findall(route))))
     return "\n".join(lines).strip()[:_LONGEST_HEADERS]
+
+
+def _route(mail: Message) -> str:
+    """Return the hops from the sender on, without their dates and serial numbers."""
+    hops = mail.get_all("received", [])[:_MOST_HOPS]
+    undated = " ".join(hop.rpartition(";")[0] for hop in reversed(hops))
+    return _SERIAL_NUMBER.sub("", mime.header_text(undated, ""))[:_LONGEST_ROUTE]
