@@ -12,7 +12,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 import pusu
 
-LONG = "Films that were adapted from a novel or a short story"
+LONG = "Films that were adapted from a novel or a short story (etc.)."
 TAGS = ["Science Fiction", "Science", "Fiction", "Sci-Fi", "C++", "C", "科幻片", LONG]
 RANDOM = np.random.default_rng(0)
 SETS = [RANDOM.permutation(TAGS)[: RANDOM.integers(1, 5)].tolist() for _ in range(300)]

@@ -12,7 +12,7 @@ from pusu.core.fitted import Fitted
 from pusu.core.grids import Variable
 from pusu.core.schema import Feature, Label, Schema
 from pusu.core.terms import Words
-from pusu.core.text import TokenSource
+from pusu.core.text import Text, TokenSource
 from pusu.core.wording import listed, shown
 from pusu.errors import DataError
 from pusu.explain.evidence import (
@@ -265,7 +265,9 @@ def _word_subject(source: TokenSource, token: bytes, and_more: bool) -> Subject:
     word = source.spelling(token)
     if not source.is_text:
         return Subject(word, (Variable(word),))
-    return Subject(source.name, word=word.strip(_SENTENCE_MARKS) or word, and_more=and_more)
+    if not (isinstance(source, Text) and source.tokenizer.tags):  # .NET is whole
+        word = word.strip(_SENTENCE_MARKS) or word
+    return Subject(source.name, word=word, and_more=and_more)
 
 
 def _position(label: Label, classes: Sequence[Label]) -> int:

@@ -30,6 +30,6 @@ class Tokenizer:
 # Most Chinese words are one or two characters, so those stand in for single words.
 WORDS = Tokenizer(word_grams=1, solo_grams=2, punctuation=False, binary=False)
 WORD_SET = Tokenizer(word_grams=1, solo_grams=2, punctuation=False, binary=True)
-TAGS = replace(WORD_SET, tags=True)
+TAGS = Tokenizer(word_grams=1, solo_grams=1, punctuation=False, binary=True, tags=True)
 PHRASES = Tokenizer(word_grams=2, solo_grams=3, punctuation=True, binary=True)
 CHAR_GRAMS = replace(PHRASES, word_grams=3, char_grams=5)

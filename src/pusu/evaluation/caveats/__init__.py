@@ -48,6 +48,7 @@ def find_caveats(
     if spec.settings.group is None:
         # A text, such as a mail's sender, comes again in later rows just as a split by time has it.
         ids = [c for c in columns if c.kind != "text" or spec.settings.time is None]
+        ids = [c for c in ids if c.kind != "tags"]  # equal sets share labels by their tags
         if repeating := find_repeating_id(ids, codes, sampled_share):
             caveats.append(repeating[0])
             groups = repeating[1].levels

@@ -62,8 +62,7 @@ def columns_of(schema: Schema, batch: Batch, table: Table | None = None) -> list
         else:
             columns += [] if table is None else [raw_column(table, column.name)]
             continue
-        kind = "text" if column.kind == "tags" else column.kind
-        columns.append(CheckedColumn(column.name, kind, values))
+        columns.append(CheckedColumn(column.name, column.kind, values))
     return columns
 
 

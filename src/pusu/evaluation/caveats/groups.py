@@ -181,7 +181,7 @@ def _near_copy_folds(columns: Sequence[CheckedColumn], codes: Codes) -> tuple[Fo
 
     Both have the same test rows, and equally many to learn from. Rows come in random order.
     """
-    used = [c for c in columns if c.kind not in ("ignore", "text") and len(c.counts) > 1]
+    used = [c for c in columns if c.kind not in ("ignore", "text", "tags") and len(c.counts) > 1]
     if len(used) < _FEWEST_COLUMNS or len(used[0].values) < 5 * _PROBES:
         return None
     distances = _distances(used[:_MOST_COLUMNS])

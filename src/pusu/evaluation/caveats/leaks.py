@@ -52,7 +52,7 @@ def _finding(column: CheckedColumn, codes: Codes, classes: Sequence[Label]) -> s
                 f"{shown(classes[code])}, and they are {share(held / totals[code])} of that class"
             )
     decisive = _DECISIVE_CATEGORY if _is_categorical(column) else _DECISIVE_NUMBER
-    if column.kind != "text" and (skill := _skill(column, codes)) >= decisive:
+    if column.kind not in ("text", "tags") and (skill := _skill(column, codes)) >= decisive:
         return f"by itself it removes about {skill:.0%} of the base rate's error"
     return None
 
@@ -67,7 +67,7 @@ def _telltale_rows(column: CheckedColumn, codes: Codes) -> Iterator[tuple[str, F
     if blank.any():
         yield "is blank", blank, 0.25
         yield "is filled in", ~blank, 0.25
-    if column.kind == "text" or blank.all():
+    if column.kind in ("text", "tags") or blank.all():
         return
     if column.ordered and len(column.counts) > 3:
         # A filler, such as 0 or -1, can stand for a blank.
