@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 
 import pusu
 from pusu import PusuError, PusuWarning
@@ -124,7 +125,9 @@ def test_compare_splits_as_train_does():
 def test_the_validation_is_saved_without_rows_and_outdated_by_an_update(model, tmp_path):
     assert pusu.train(loans(50), "y").validation is None
     model.save(tmp_path / "m.pusu")
-    assert (tmp_path / "m.pusu").stat().st_size < 40_000
+    pusu.train(loans(3000, slope=3), "y", pairs=0).save(tmp_path / "bare.pusu")
+    added = (tmp_path / "m.pusu").stat().st_size - (tmp_path / "bare.pusu").stat().st_size
+    assert added < 8 * 3000  # less than a number for each row
     for again in (pusu.load(tmp_path / "m.pusu"), pickle.loads(pickle.dumps(model))):
         assert again.validation.to_dict() == model.validation.to_dict()
     assert not model.validation.to_dict()["outdated"]
@@ -144,7 +147,9 @@ def test_max_error_holds_on_new_rows(model):
     new = loans(20_000, seed=1, slope=3)
     answers = model.predict(new, max_error=0.05)
     answered = np.array([answer is not None for answer in answers])
-    assert 0.5 < answered.mean() < 0.9
+    true_errors = np.sort(expit(-abs(3 * new["score"] - 1)))
+    possible = np.mean(true_errors.cumsum() / np.arange(1, len(new) + 1) <= 0.05)
+    assert 0.75 * possible < answered.mean() < 1.1 * possible
     assert 0.025 < (answers[answered] != new["y"][answered]).mean() < 0.06
     assert None not in model.predict(new, max_error=0.4).tolist()
 

@@ -20,6 +20,7 @@ _UNLIKELY = 0.1  # equal rows expected by chance, below which a repeat is a copy
 _MOST_DISPUTED = 0.05  # copies agree on their label, and chance repeats often do not
 _MANY_PATTERNS = 100  # among so many, chance would leave some that occur just once
 _ENOUGH_DISPUTES = 8  # patterns of several labels, to show that a table is one of counts
+_SINGLE_SHARE = 0.4  # of the counts that are 1, where many patterns are too rare to be disputed
 
 
 def with_groups(rows: LabelledBatch) -> LabelledBatch:
@@ -50,14 +51,17 @@ def _equals(column: Array) -> Indices:
 def _is_table_of_counts(patterns: Keys, cells: Keys, labels: Labels) -> bool:
     """Return whether equal rows come under different labels, but never twice under one.
 
-    Rows that are equal by chance would agree about as often as they differ.
+    Rows that are equal by chance would agree about as often as they differ. A survey without its
+    duplicates does not, so most of the weight must be disputed, or else many counts be of one row.
     """
     weights = labels.row_weights
     if not are_repeats(weights) or (_equals(cells) > 1).any():
         return False
     disputed = _equals(patterns) > 1
-    enough = len(np.unique(patterns[disputed])) >= _ENOUGH_DISPUTES
-    return enough or weights[disputed].sum() >= weights.sum() / 2
+    if weights[disputed].sum() >= weights.sum() / 2:
+        return True
+    is_sparse_table = (weights == 1).mean() >= _SINGLE_SHARE
+    return bool(is_sparse_table) and len(np.unique(patterns[disputed])) >= _ENOUGH_DISPUTES
 
 
 def _are_copies(columns: ComparableColumns, patterns: Keys, cells: Keys) -> Flags:
