@@ -102,12 +102,12 @@ def test_one_text_is_scored_as_in_a_batch(classic):
         assert_allclose(list(model.predict_one({"text": text}).values()), expected, atol=1e-12)
 
 
-def test_many_classes_keep_a_large_vocabulary(monkeypatch):
-    monkeypatch.setattr("pusu.core.limits.MAX_COUNTS", 20_000)  # a dense table of 200 tokens
+def test_many_classes_are_learned_with_their_whole_vocabulary(monkeypatch):
+    monkeypatch.setattr("pusu.core.limits.MAX_COUNTS", 40_000)  # a dense table of 400 tokens
     with warnings.catch_warnings():
         warnings.filterwarnings("error", ".*pruned")
-        model = train(tickets([6] * 100))
-    assert brier(model, tickets([3] * 100, seed=1)) < 0.85  # a guess gives 0.99
+        model = train(tickets([15] * 100))
+    assert brier(model, tickets([3] * 100, seed=1)) < 0.6  # a guess gives 0.99
 
 
 def messages(*texts):

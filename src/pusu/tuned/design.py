@@ -20,11 +20,10 @@ from pusu.tuned.evidence import left_out_evidence
 from pusu.tuned.examples import Examples
 from pusu.tuned.sample import TuningSample
 from pusu.tuned.text import TEXT_COLUMNS, CountedText, TextFit, WeightedTokens
-from pusu.tuned.weights import ALONE, WeightFit, class_scores, fit_weights
+from pusu.tuned.weights import WeightFit, class_scores, fit_weights
 
 _MOST_EVIDENCE = 75_000_000  # 32-bit numbers in a design, which is 300 MB
 _MOST_SCORES = 1_000_000  # examples times classes
-_FEW_SCORES = 200_000  # which are enough for the few weights of texts alone
 
 
 class Design:
@@ -68,7 +67,9 @@ class Design:
         return position
 
     def add_text(self, text: TextFit) -> None:
-        self.texts[text] = [self.add_column(evidence, ALONE) for evidence in text.evidence]
+        # Its columns repeat each other, and a ridge for each alone would switch most of them off.
+        kind = f"text {text.name}"
+        self.texts[text] = [self.add_column(evidence, kind) for evidence in text.evidence]
 
     def add_terms(self, terms: Sequence[CountedGrid]) -> None:
         """Give each term a column. Of very many columns of a table, the weak ones share one."""
@@ -137,7 +138,7 @@ def weighing(
     of_table = sum(_kind(term.grid) == "column" for term in terms)
     sharing = max(of_table - constants().own_weights - 1, 0)
     capacity = len(terms) - sharing + TEXT_COLUMNS * len(texts) + spare_columns
-    most_scores = min(_MOST_EVIDENCE // max(capacity, 1), _MOST_SCORES if terms else _FEW_SCORES)
+    most_scores = min(_MOST_EVIDENCE // max(capacity, 1), _MOST_SCORES)
     examples = sample.examples(labels, totals, most_scores // labels.classes + 1)
     design = Design(sample, examples, capacity)
     if texts:

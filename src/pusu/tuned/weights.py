@@ -28,6 +28,7 @@ ALONE = ""  # the kind of a column whose weight is drawn towards no other
 _MOST_CLASSES_WITH_OFFSETS = 500  # with more, their Hessian would outlast all the rest
 _HESSIAN_SIZE = 12_000  # rows times classes. It only steers the steps, so a sample serves
 _MOST_STEPS = 50
+_MOST_HALVINGS = 12
 _STIFFEST = 1e5  # a ridge that stands for infinity
 
 
@@ -72,13 +73,21 @@ def fit_weights(
         step = goal - fit.weights
         offset_step = model.offset_step + model.offsets_per_weight @ step
         value = fit.loss + penalty.at(fit.weights)
-        for length in 0.5 ** np.arange(10):
-            trial = WeightFit(fit.weights + length * step, fit.offsets + length * offset_step)
+        start = fit
+        gain = 0.0
+        # Halve the step for as long as that gains. With many classes the first step is far too
+        # long, and though it may lower the loss, it leaves no curvature to find the way back by.
+        for length in 0.5 ** np.arange(_MOST_HALVINGS):
+            trial = WeightFit(start.weights + length * step, start.offsets + length * offset_step)
             trial, trial_probabilities = _evaluated(columns, trial, examples)
-            gain = value - trial.loss - penalty.at(trial.weights)
-            if gain > 0:
+            trial_gain = value - trial.loss - penalty.at(trial.weights)
+            if trial_gain > gain:
                 fit = trial
                 probabilities = trial_probabilities
+                gain = trial_gain
+            elif gain > 0:
+                break
+            if gain > 0 and examples.classes == 2:  # which saves a trial, and can find its way back
                 break
         if gain < 0.02 + tolerance * fit.loss:
             break
