@@ -189,7 +189,7 @@ ADVICE = {
     "reshape(-1, 1)": lambda ok: pusu.ClassicNB().fit(X.reshape(-1, 1) if ok else X, Y),
     "imaginary parts apart": lambda ok: train(added={"z": (X * 1j).imag if ok else X * 1j}),
     "Convert or drop the column": lambda ok: train(
-        added={"z": [str([y]) if ok else [y] for y in Y]}
+        added={"z": [str({0: y}) if ok else {0: y} for y in Y]}
     ),
     "data this wide as a NumPy array": lambda ok: pusu.ClassicNB().fit(
         (np.asarray if ok else pd.DataFrame)(np.eye(2, 20_001)), [0, 1]
@@ -218,7 +218,6 @@ ADVICE = {
     "Use strings or numbers as labels": lambda ok: saved_as(
         "a.pusu", train(added={"y": [(int if ok else Fraction)(int(y)) for y in Y]})
     ),
-    "divide them by their mean": lambda ok: tuned({"x": Y, "w": 1 if ok else 1000}, weight="w"),
     # Kinds of model
     "Use --classic": lambda ok: train(columns={"x": "gaussian"}, classic=ok),
     "Train the parts with --classic": lambda ok: pusu.merge(train(classic=ok), train(classic=ok)),

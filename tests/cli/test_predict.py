@@ -72,6 +72,11 @@ def test_a_doubtful_line_carries_its_notice(run, model, line, notice):
     assert notice in done.stderr
 
 
+def test_a_replacement_character_is_valid_text(run, model):
+    done = run("predict model.pusu --lines", stdin='{"debt": 1, "id": "\ufffd"}'.encode())
+    assert "not valid" not in done.output
+
+
 def test_toward_must_be_a_class(run, model):
     done = run("explain model.pusu loans.csv --row 1 --toward worse", status=1)
     assert "toward is 'worse', but the classes are 'bad', 'good'" in done.stderr

@@ -132,7 +132,8 @@ def test_lines_above_a_named_header_are_not_parsed(saved):
 
 
 @pytest.mark.parametrize(
-    "units", ["cm,m,", "cm,,", "float,float,str", "c,c,d\n,,class", "%,1/s,-", "-,-,"]
+    "units",
+    ["cm,m,", "cm,,", "float,float,str", "c,c,d\n,,class", "%,1/s,-", "-,-,", "---+---+---"],
 )
 def test_units_and_types_under_the_header_are_skipped(units, saved):
     assert_read(learn(saved(f"size,depth,tree\n{units}\n{ROWS}"), "tree"), "units or types")

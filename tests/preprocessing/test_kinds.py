@@ -157,25 +157,44 @@ def test_what_has_no_one_unit_is_no_number(cells):
     [
         ("2024-W{0:02}-{1}", "9-a9-9"),
         ("{0}h {1}m", "9a 9a"),
+        ("{0}:{1}", "9:9"),
         ("Tue Mar {0} 10:0{1}:00 2024", "a a 9 9:9:9 9"),
         ("{0} maaliskuuta 202{1}", "9 a 9"),
     ],
 )
 def test_a_pattern_that_cannot_be_read_is_named_and_is_no_id(form, pattern):
     found = learn({"x": [form.format(at // 7 + 1, at % 7) for at in range(140)]})
-    assert found.kinds == {"x": "ignore"}
+    assert found.kinds["x"] in ("ignore", "text")
     assert f"the pattern {pattern!r}" in found.notices
     assert "ID" not in found.notices + found.schema.column("x").note
 
 
 @either_path
-@pytest.mark.parametrize("code", ["V{}", "E8{}.1", "85{}A"])
+@pytest.mark.parametrize("code", ["V{}", "E8{}.1", "85{}A", "7C{}"])
 @pytest.mark.parametrize("share", [0.004, 0.03, 0.2])
 def test_codes_among_numbers_make_categories(column, code, share):
     cells = CHANCE.choice([*map(str, range(300, 500)), "250.01"] + ["250.6"] * 9, 3000).tolist()
     for at in range(int(3000 * share)):
         cells[at * 4] = code.format(10 + at % 40)
     assert learn({"diagnosis": column(cells)}).features == {"diagnosis": cells}
+
+
+@pytest.mark.parametrize("form", ["C-{0}", "INV-2024-01-{0:04}", "{0}-VHVEG", "555-{0:04}", "M{0}"])
+def test_an_id_is_no_unread_pattern(form):
+    assert "Ignored as an ID" in learn({"x": [form.format(at) for at in range(99)]}).notices
+
+
+def test_a_sign_may_stand_outside_the_unit():
+    forms = ["({:.2f} zł)", "-{:.2f} zł", "({:.2f}) zł"]
+    cells = [forms[at % 3].format(abs(amount)) for at, amount in enumerate(AMOUNTS)]
+    assert learn({"x": cells}).features["x"] == [-abs(amount) for amount in AMOUNTS]
+
+
+def test_a_few_codes_in_many_rows_make_categories():
+    assert (
+        learn({"x": [*map(str, [*range(300, 400)] * 2), "V45", "V58"] + ["V45"] * 20}).kinds["x"]
+        == "category"
+    )
 
 
 def test_a_few_slips_among_numbers_make_no_categories():

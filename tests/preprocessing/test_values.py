@@ -26,9 +26,9 @@ CHANCE = random.Random(0)
         (["1,234.50", "2,000", "1.234"], [1234.5, 2000, 1.234]),
         (["1 234", "1\u00a0234,5", "1'234"], [1234, 1234.5, 1234]),
         (["7%", "12.5 %"], [0.07, 0.125]),
-        (["$40", "-$3", "5 €", "¥6", "(12.50)"], [40, -3, 5, 6, -12.5]),
-        ([" $ (1,497.89)", "($5)", "(5) €", " $ -   ", "(5)"], [-1497.89, -5, -5, 0, -5]),
-        (["118.89 DR", "113.16 CR", "£1,200.50Dr", "₺7"], [-118.89, 113.16, -1200.5, 7]),
+        (["$40", "-$3", "5 $", "$ 6", "(12.50)"], [40, -3, 5, 6, -12.5]),
+        ([" $ (1,497.89)", "($5)", "(5) $", " $ -   ", "(5)"], [-1497.89, -5, -5, 0, -5]),
+        (["118.89 DR", "113.16 CR", "£1,200.50Dr", "￡7"], [-118.89, 113.16, -1200.5, 7]),
         (["−2", "１２", "1e3", "+.5", "12,34,567"], [-2, 12, 1000, 0.5, 1234567]),
         (["1", "?", "NA", "N/A", "null", "-", "#N/A", "#DIV/0!"], [1] + [None] * 7),
     ],
@@ -59,6 +59,12 @@ def test_what_only_resembles_a_number_is_reported(cell, saved):
 )
 def test_a_lone_comma_is_settled_from_outside(column, other, options, number):
     assert learn({"x": column(["1,234"]), "z": [other]}, **options).features["x"] == [number]
+
+
+def test_two_currencies_are_announced():
+    found = learn({"x": ["5 €", "¥6", "₺7"]})
+    assert found.features["x"] == [5, 6, 7]
+    assert "mixes amounts in '¥', '€', '₺'" in found.notices
 
 
 def test_a_lone_point_between_semicolons(saved):

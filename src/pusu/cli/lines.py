@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import codecs
 import io
 import json
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import click
 
@@ -23,6 +24,10 @@ from pusu.preprocessing import RowReader
 from pusu.training import PredictionReader, Without
 
 _MOST_TOLD = 20  # notices on standard error; every one is in its line's answer
+
+# Bad bytes become a surrogate, which no valid text holds, as it may hold U+FFFD.
+_UNDECODABLE = "\udcff"
+codecs.register_error("pusu.mark", lambda error: (_UNDECODABLE, cast("Any", error).end))
 
 
 def _parsed(line: str) -> Any:
@@ -64,7 +69,8 @@ def answer_lines(
     columns = [column.name for column in fitted.schema.columns if column.kind != "ignore"]
 
     def answer(line: str, places: Places) -> dict[str, Any]:
-        if "\ufffd" in line:
+        if _UNDECODABLE in line:
+            line = line.replace(_UNDECODABLE, "\ufffd")
             notify(f"A line is not valid {reading.encoding or 'UTF-8'}. Try --encoding.")
         cells = _cells_of(line, columns, places)
         reader = PredictionReader(fitted, without, singly=True)
@@ -80,7 +86,7 @@ def answer_lines(
 
     failures, first, told = 0, "", set[str]()
     lines = io.TextIOWrapper(
-        _unless_mail(sys.stdin.buffer), reading.encoding or "utf-8-sig", "replace", "\n"
+        _unless_mail(sys.stdin.buffer), reading.encoding or "utf-8-sig", "pusu.mark", "\n"
     )
     for number, line in enumerate(lines, 1):
         with quietly() as notices:

@@ -124,7 +124,7 @@ _READING = {
     "sheet": {"metavar": "SHEET", "help": "An Excel sheet's name, or its number from 1."},
     "decimal": {"metavar": "MARK", "help": "The decimal mark: . or ,"},
     "missing": {"metavar": "TEXT", "multiple": True, "help": "A spelling that means missing."},
-    "date_order": {"metavar": "ORDER", "help": "dmy or mdy, for dates such as 01/02/2026."},
+    "date_order": {"metavar": "ORDER", "help": "dmy, mdy or ymd, for dates such as 01/02/2026."},
     "keep_case": {"is_flag": True, "help": "Keep Yes and yes apart."},
 }
 

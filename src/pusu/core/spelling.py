@@ -65,7 +65,9 @@ def by_key(bins: Mapping[str, int], keep_case: bool = False) -> dict[str, int]:
 
 
 def _retyped(key: str) -> str | None:
-    """Spell true as 1, a 32-bit float as a 64-bit one, and the reverse."""
+    """Spell true as 1, a 32-bit float as a 64-bit one, and the reverse; and midnight as its day."""
+    if key.endswith(" 00:00:00"):
+        return key.removesuffix(" 00:00:00")
     if _PLAIN_NUMBER.fullmatch(key) and len(key) < 30:
         return spell(same_numbers(float(key))[-1])
     return TRUTH_AND_DIGIT.get(key)
@@ -99,10 +101,10 @@ def match_labels(given: Mapping[Any, Any], classes: Sequence[Any], what: str) ->
         known |= {spell(label): label for label in classes}
     matched = {}
     for key, value in given.items():
-        found = category_key(key) if isinstance(given, Typed) and key not in known else key
-        if found not in known:
+        spelled = category_key(key) if isinstance(given, Typed) and key not in known else key
+        if spelled not in known:
             shown = ", ".join(map(repr, classes[:10])) + ", ..." * (len(classes) > 10)
             verb = "name" if what.endswith("s") else "is"
             raise DataError(f"the {what} {verb} {key!r}, but the classes are {shown}.")
-        matched[known[found]] = value
+        matched[known[spelled]] = value
     return matched

@@ -35,7 +35,8 @@ def agreed(votes: Iterable[str]) -> str:
 
 def proven_conventions(columns: Iterable[Sequence[str]]) -> tuple[str, str]:
     """Return the decimal mark and the order of dates that these columns of text agree on."""
-    marks, orders = list[str](), list[str]()
+    marks: list[str] = []
+    orders: list[str] = []
     for column in columns:
         texts = [text for text in dict.fromkeys(column) if not is_marker(text)]
         for parse, votes in ((parse_numeral, marks), (parse_date, orders)):

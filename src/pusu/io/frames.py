@@ -134,7 +134,8 @@ def _of_matrix(matrix: Matrix) -> Table:
 
 
 def _of_columns(items: Iterable[tuple[Any, Any]], rows: int | None = None) -> Table:
-    names, columns = [], []
+    names = []
+    columns = []
     for label, column in items:
         if isinstance(column, str | bytes | Mapping) or not hasattr(column, "__len__"):
             raise DataTypeError(

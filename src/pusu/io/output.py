@@ -46,7 +46,8 @@ def open_writer(
     if path is None or os.fspath(path) == "-":
         return _writing(None, ".csv", False, escape)
     name = Path(path).name.lower()
-    packed, extension = name.endswith(".gz"), Path(name.removesuffix(".gz")).suffix
+    packed = name.endswith(".gz")
+    extension = Path(name.removesuffix(".gz")).suffix
     if not extension and Path(path).exists() and not (Path(path).is_file() or Path(path).is_dir()):
         extension = ".csv"  # a device or a pipe
     if extension not in _TEXT_FORMATS and (packed or extension not in (".parquet", ".xlsx")):

@@ -93,7 +93,9 @@ def _are_paths(data: Any) -> bool:
 
 class TableSource(Source):
     def __init__(self, table: Table) -> None:
-        self.table, self.names, self.named = table, table.names, table.named
+        self.table = table
+        self.names = table.names
+        self.named = table.named
 
     def _tables(self, schema: Schema | None, keep: tuple[str, ...]) -> Iterator[Piece]:
         yield self.table, 1.0
@@ -127,7 +129,8 @@ class FileSource(Source):
     """Files with the columns of the first, in any order."""
 
     def __init__(self, parts: list[FilePart], names: Sequence[str] | None = None) -> None:
-        self.parts, self._names = parts, names  # known only to a share of another source
+        self.parts = parts
+        self._names = names  # known only to a share of another source
         self._stamps: list[object] | None = None
 
     @property
@@ -159,7 +162,9 @@ class FileSource(Source):
             self.expect(schema, keep)
         request = self._request(schema, keep)
         sizes = [part.size for part in self.parts]
-        before, total, rows = 0.0, sum(sizes) or 1, 0
+        before = 0.0
+        total = sum(sizes) or 1
+        rows = 0
         for part, size in zip(self.parts, sizes, strict=True):
             low, high = part.share
             for table, done in self._read(part, request):
@@ -190,10 +195,12 @@ class FileSource(Source):
 
     def _read(self, part: FilePart, request: ReadRequest) -> Iterator[Piece]:
         """Read a part, whose file may spell the columns otherwise than the first does."""
-        names, sampling = request.names, request.sampling
+        names = request.names
+        sampling = request.sampling
         if part.opened is None and sampling:
             part.file = replace(part.file, needed=tuple(names))
-        reader, file = part.reader, part.file
+        reader = part.reader
+        file = part.file
         spelled = match_names(self.names, reader.names, file.options.keep_case)
         if absent := [name for name in names if name not in spelled]:
             raise absent_error(absent, reader.names, file.name)

@@ -48,7 +48,8 @@ class Places:
     @classmethod
     def concat(cls, parts: Sequence[Places]) -> Places:
         prefixes: dict[str, int] = {}
-        numbers, which = [], []
+        numbers = []
+        which = []
         for part in parts:
             known = [prefixes.setdefault(prefix, len(prefixes)) for prefix in part.prefixes]
             old = np.zeros(len(part), np.int32) if part.which is None else part.which
@@ -69,7 +70,9 @@ class Deferred(Mapping[str, Cells]):
         parse: Callable[[Sequence[str], Indices | None], Mapping[str, Cells]],
         nbytes: int,
     ) -> None:
-        self._names, self._parse, self.nbytes = dict.fromkeys(names), parse, nbytes
+        self._names = dict.fromkeys(names)
+        self._parse = parse
+        self.nbytes = nbytes
         self._parsed: dict[str, Cells] = {}
         self._lock = threading.Lock()
 
@@ -167,9 +170,9 @@ class Table:
         return Cells(self.matrix[:, position])
 
     def select(self, names: Iterable[str]) -> Table:
-        found = {name: self.find(name) for name in names}
-        columns = {name: self.cells(spelling) for name, spelling in found.items()}
-        originals = {name: self.originals[s] for name, s in found.items() if s in self.originals}
+        spelled = {name: self.find(name) for name in names}
+        columns = {name: self.cells(spelling) for name, spelling in spelled.items()}
+        originals = {name: self.originals[s] for name, s in spelled.items() if s in self.originals}
         return Table(tuple(columns), columns, self.places, self.origin, originals=originals)
 
     def __len__(self) -> int:

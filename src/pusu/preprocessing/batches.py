@@ -86,16 +86,17 @@ def _names_in_table(
         return {name: name for name in wanted}
     keep_case = schema.target.keep_case or table.origin.options.keep_case
     # Ignored columns take part, so that one of them never stands in for a column like it.
-    found = match_names([*schema.names, *roles], table.names, keep_case)
-    if absent := [name for name in wanted if name not in found]:
-        spare = sorted(set(table.names) - set(found.values()))
+    spelled = match_names([*schema.names, *roles], table.names, keep_case)
+    if absent := [name for name in wanted if name not in spelled]:
+        spare = sorted(set(table.names) - set(spelled.values()))
         raise absent_error(absent, table.names, table.origin.name, spare)
-    diagnostics.renamed.update({name: found[name] for name in wanted if found[name] != name})
-    return found
+    diagnostics.renamed.update({name: spelled[name] for name in wanted if spelled[name] != name})
+    return spelled
 
 
 def _by_position(table: Table, schema: Schema, roles: list[str]) -> Mapping[str, str]:
-    names, width = table.names, len(schema.names)
+    names = table.names
+    width = len(schema.names)
     if table.named and all(name in table.columns for name in schema.names):
         return {name: name for name in schema.names}
     if len(names) != width and len(names) <= width + len(roles):

@@ -64,9 +64,9 @@ class ParseDiagnostics:
         self.unreadable_values[column] = set(islice(known, _FEW_MARKERS + 1))
 
     def add_unseen(self, column: str, counts: Mapping[str, float]) -> None:
-        if found := {value: int(count) for value, count in counts.items() if count}:
-            self.unseen[column] += sum(found.values())
-            self._remember_unseen(column, found)
+        if met := {value: int(count) for value, count in counts.items() if count}:
+            self.unseen[column] += sum(met.values())
+            self._remember_unseen(column, met)
 
     def _remember_unseen(self, column: str, counts: Mapping[str, int]) -> None:
         values = self.unseen_values.setdefault(column, Counter())
@@ -152,9 +152,9 @@ class ParseDiagnostics:
             notify(" ".join(sentences))
 
     @staticmethod
-    def _columns(schema: Schema, found: Mapping[str, object]) -> list[Column]:
+    def _columns(schema: Schema, names: Mapping[str, object]) -> list[Column]:
         """Return these columns in the schema's order, whichever thread came first."""
-        return [column for column in schema.columns if column.name in found] if found else []
+        return [column for column in schema.columns if column.name in names] if names else []
 
     def _unseen_phrase(self, name: str) -> str:
         values = self.unseen_values[name]

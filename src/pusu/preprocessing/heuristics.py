@@ -17,12 +17,13 @@ _ID_NAME = re.compile(r"编号|序号|[单学工账卡]号|号码|^#$|^column 1$
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")  # Thai, kana, Chinese
 _LETTER = re.compile(r"[^\W\d_]")
 _BIRTH_NAME = re.compile(r"(?i)birth|born|dob|geb|naiss|nac[ie]|nasc|出生|生日|生年")
-_LETTERED_CODE = re.compile(r"[A-Za-z]{1,3}-?[0-9][0-9.]*[A-Z]?|[0-9]+[A-Z]")
-_FEWEST_CODES = 5  # fewer among numbers are slips of the keyboard
+_LETTERED_CODE = re.compile(r"(?:[a-z]{1,3}|[0-9]*[A-Z]+-?)[0-9][A-Z0-9.]*|[0-9]+[A-Z]+")
 # Before digits, other letters more often make a code, as in INV 1001, than an amount.
 _CURRENCY_LETTERS = {"kr", "rs", "rp", "rm", "ksh", "zł", "kč", "ft", "lei", "aed", "aud", "brl"}
 _CURRENCY_LETTERS |= {"cad", "czk", "dkk", "hkd", "huf", "idr", "inr", "krw", "mxn", "ngn", "nok"}
 _CURRENCY_LETTERS |= {"nzd", "php", "pln", "rub", "sar", "sek", "sgd", "thb", "try", "zar"}
+# With 9 for a run of digits and a for a run of letters. IDs are made otherwise: a-9, a9, 9-a, 9-9.
+_VALUE_PATTERN = re.compile(r"\W*9(?!-)\W*a\W*|(?!a[-_9]|9-9$)(?:[^9]*9){2}.*")
 
 
 def _words_of(name: str) -> list[str]:
@@ -50,10 +51,9 @@ def is_named_like_birth(name: str) -> bool:
     return bool(_BIRTH_NAME.search(name))
 
 
-def lettered_codes(texts: Sequence[str]) -> list[str]:
-    """Return the codes such as V45 or 85123A, if too many differ to be slips among numbers."""
-    codes = [text for text in texts if _LETTERED_CODE.fullmatch(text) and not parse_numeral(text)]
-    return codes if len(set(codes)) >= _FEWEST_CODES else []
+def lettered_codes(texts: Sequence[str]) -> set[str]:
+    """Return the codes such as V45 or 85123A."""
+    return {text for text in texts if _LETTERED_CODE.fullmatch(text) and not parse_numeral(text)}
 
 
 def one_unit(rows_by_text: Mapping[str, int]) -> str:
@@ -61,8 +61,8 @@ def one_unit(rows_by_text: Mapping[str, int]) -> str:
     rows_by_unit: Counter[str] = Counter()
     for text, rows in rows_by_text.items():
         number, unit = split_unit(text)
-        is_amount = unit in _CURRENCY_LETTERS or re.search(r"[ .][-\d., ]*[.,]\d\d$", text)
-        if parse_numeral(number) and (is_amount or not text[0].isalpha()):
+        is_amount = unit in _CURRENCY_LETTERS or re.search(r"[ .][-(\d., ]*[.,]\d\d\)?$", text)
+        if parse_numeral(number) and (is_amount or not text.lstrip("-(")[:1].isalpha()):
             rows_by_unit[unit] += rows
     unit = max(rows_by_unit, key=rows_by_unit.__getitem__, default="")
     nearly_all = rows_by_unit[unit] + rows_by_unit[""] >= 0.95 * sum(rows_by_text.values())
@@ -70,23 +70,15 @@ def one_unit(rows_by_text: Mapping[str, int]) -> str:
 
 
 def unread_pattern(name: str, texts: Sequence[str]) -> str:
-    """Return the pattern of values that look like dates or amounts, with 9 for a run of digits.
-
-    That takes three numbers, as in 2024-W05-3, or a first number and little else, as in 1h 23m.
-    A prefix and one or two numbers, as in C-10442, are how IDs are made.
-    """
+    """Return the pattern of values that all look like one kind of date or amount, or else ""."""
     some = texts[:: len(texts) // 300 + 1]
     patterns = Counter(re.sub(r"\d+", "9", re.sub(r"[^\W\d_]+", "a", text[:80])) for text in some)
-    # 9.9 and 9 are one pattern where they are one number.
-    outlines = Counter(re.sub(r"9(?:[.,]9)+", "9", pattern) for pattern in patterns.elements())
-    ((outline, count),) = outlines.most_common(1)
+    # Signs, fractions and groups of digits vary from one amount to the next.
+    outlines = Counter(re.sub(r"\W|(?<=9)[., ']9", "", p) for p in patterns.elements())
     ((pattern, _),) = patterns.most_common(1)
-    numbers = pattern.count("9")
-    words = pattern.count("a")
-    is_value = numbers >= 3 or (outline[0] != "a" and 0 < words <= numbers and "-" not in outline)
-    if count < 0.9 * len(some) or words > 4 or not is_value or is_named_like_id(name):
-        return ""
-    return pattern
+    alike = max(outlines.values()) >= 0.9 * len(some)
+    is_value = pattern.count("a") <= 4 and _VALUE_PATTERN.fullmatch(pattern)
+    return pattern if alike and is_value and not is_named_like_id(name) else ""
 
 
 def are_distinct(counts: Array, share: float, least: float = 0.9) -> bool:
@@ -95,18 +87,21 @@ def are_distinct(counts: Array, share: float, least: float = 0.9) -> bool:
     A sample meets both of two equal rows less often than one, so it looks more distinct than the
     whole: 40,000 rows of 200,000 merchants with five rows each are 92% distinct.
     """
-    filled, repeated = int(counts.sum()), int((counts > 1).sum())
+    filled = int(counts.sum())
+    repeated = int((counts > 1).sum())
     return len(counts) >= least * filled and repeated <= max(10, (1 - least) * filled * share)
 
 
 def is_numeric_id(name: str, values: Array, share: float) -> bool:
     """Whether whole numbers, in input order and without gaps, are IDs or row numbers."""
-    count, named = len(values), is_named_like_id(name)
+    count = len(values)
+    named = is_named_like_id(name)
     if count < (3 if named else 6) or len(np.unique(values[:500])) < 0.8 * min(count, 500):
         return False
     ordered = np.sort(values)
     gaps = np.diff(ordered)
-    repeats, span = count - 1 - np.count_nonzero(gaps), float(ordered[-1]) - float(ordered[0]) + 1
+    repeats = count - 1 - np.count_nonzero(gaps)
+    span = float(ordered[-1]) - float(ordered[0]) + 1
     if named:
         return are_distinct(np.unique(ordered, return_counts=True)[1], share, 0.95)
     if repeats == 0 and span == count:
@@ -147,12 +142,14 @@ def are_padded_measurements(texts: Sequence[str], values: Floats) -> bool:
 
 def is_free_text(values: Sequence[str], counts: Array) -> bool:
     """Whether distinct strings, each met so many times, are better read as words."""
-    filled, distinct = int(counts.sum()), len(values)
+    filled = int(counts.sum())
+    distinct = len(values)
     some = [value[:2000] for value in values[:: distinct // 300 + 1]]
     spaced = [[word for word in text.lower().split() if _LETTER.search(word)] for text in some]
     # Where words are not spaced, one is about two characters.
     sizes = [max(len(w), len(_UNSPACED.findall(t)) / 2) for w, t in zip(spaced, some, strict=True)]
-    words, fresh = sum(sizes) / len(some), distinct / filled
+    words = sum(sizes) / len(some)
+    fresh = distinct / filled
     if words >= 6 and fresh > 0.5:
         return True
     if words >= 2.5 and filled >= 4 and fresh >= (0.8 if filled < 50 else 0.5):

@@ -132,7 +132,8 @@ def _key(label: Any, target: Column) -> str:
 def _of_text(counts: Mapping[Any, float], target: Column, known: Sequence[Label]) -> dict[Any, Any]:
     texts = {raw: category_of(raw) or "" for raw in counts}
     if not any(isinstance(label, str) for label in known):
-        rows, distinct = sum(counts.values()), len(set(texts.values()))
+        rows = sum(counts.values())
+        distinct = len(set(texts.values()))
         if all(map(_WHOLE.fullmatch, texts.values())):
             if not known and distinct > max(100, rows / 2):
                 raise _continuous_error(target.name, f"{distinct:,} different numbers")
@@ -157,7 +158,8 @@ def _of_text(counts: Mapping[Any, float], target: Column, known: Sequence[Label]
     settled = {raw: commonest[_key(raw, target)] for raw in counts}
     spellings = Counter(settled.values())
     if merged := [raw for raw, label in settled.items() if raw != label and spellings[label] > 1]:
-        one, other = merged[0], settled[merged[0]]
+        one = merged[0]
+        other = settled[merged[0]]
         exact = replace(target, keep_case=True)
         advice = parting_advice(_key(one, exact) != _key(other, exact))
         notify(
@@ -186,7 +188,8 @@ def _continuous_error(name: str, holding: str) -> DataError:
 
 
 def check_labels(distinct_labels: Iterable[Label], name: str | None) -> None:
-    labels, name = list(distinct_labels), name or "y"
+    labels = list(distinct_labels)
+    name = name or "y"
     for label in labels:
         if isinstance(label, float | np.floating | Decimal):
             if not math.isfinite(label):

@@ -20,11 +20,11 @@ from pusu.core.parsing.dates import (
     span_of_short_years,
     years_of,
 )
-from pusu.core.parsing.numerals import Numeral, is_marker
+from pusu.core.parsing.numerals import Numeral, currencies_of, is_marker
 from pusu.core.parsing.tags import are_sets_of_tags
 from pusu.core.parsing.values import Notation, Reading, moment_of, reading_of, text_of
 from pusu.core.schema import Column
-from pusu.core.wording import shown
+from pusu.core.wording import listed, shown
 from pusu.io.cells import encode, recode
 from pusu.io.conventions import short_year_notice
 from pusu.io.table import Table
@@ -37,6 +37,7 @@ _GLANCE = 1000  # distinct values that are parsed to see what a column holds
 _COMMONEST = 50  # of them are the commonest, so that shares of rows come out right
 _FEW_NUMBERS = 12  # so few distinct numbers beside a word, as in 2, 3, 4, "more", are a scale
 _FEW_CODES = 100  # so few whole numbers beside letters, as in 1 to 16 and A to D, are codes
+_FEWEST_CODES = 5  # fewer different ones among numbers may be slips of the keyboard
 _WHOLE = re.compile(r"[0-9]+(?:\.0)?")  # pandas writes 7.0 once a column has a gap
 _DIGIT = re.compile(r"\d")
 _TYPED = "biufmM"
@@ -47,6 +48,7 @@ CODES_NOTE = "codes with leading zeros"
 NAMED_NOTE = "whole numbers under the name of an ID"
 PADDED_NOTE = "numbers padded with zeros"
 _UNIT_NOTES = {"hours": "a time of day, in hours", "seconds": "a duration, in seconds"}
+_FATES = {"text": "they are text", "category": "they are categories", "ignore": "it is ignored"}
 
 
 class Glimpse(NamedTuple):
@@ -273,9 +275,9 @@ class ColumnProfile:
     def _as_codes(self) -> Column | None:
         """Return the column as categories, if codes such as V45 stand among its numbers."""
         codes = heuristics.lettered_codes(self.strings)
-        if not codes:
+        if len(codes) < _FEWEST_CODES:
             return None
-        self._doubt_numbers(codes[0])
+        self._doubt_numbers(min(codes))
         return self._of_words()
 
     def _doubt_numbers(self, code: str) -> None:
@@ -297,6 +299,7 @@ class ColumnProfile:
         letters = len(words) > 1 and not re.search(r"[^\W\d]{3}", " ".join(words))
         few = len(numbers) <= _FEW_CODES and all(_WHOLE.fullmatch(text_of(n)) for n in numbers)
         codes = (letters and few) or len(with_digits) > max(_FEW_NUMBERS, len(words) / 2)
+        codes = codes or len(heuristics.lettered_codes(words)) > 1
         if codes and are_many(others, filled):
             self._doubt_numbers((with_digits or words)[0])
             return False
@@ -305,6 +308,11 @@ class ColumnProfile:
     def _of_numerals(self, numbers: list[Any]) -> Column:
         """Decide on numbers that were written as text, and so may show leading zeros."""
         numerals = [value for value in numbers if isinstance(value, str)]
+        if len(currencies := currencies_of(numerals)) > 1:
+            self.notices.append(
+                f"Column {self.name!r} mixes amounts in {listed(sorted(currencies))}, which are "
+                "read as they stand. If they differ in worth, convert them to one currency."
+            )
         if not all(map(_WHOLE.fullmatch, numerals)):
             return self._as("number")
         values = np.array([*map(_whole_number, self.coded.values), np.nan])
@@ -356,21 +364,22 @@ class ColumnProfile:
         if are_sets_of_tags(texts):
             return self._as("tags")
         counts = self.coded.counts()
-        distinct = heuristics.is_string_id(self.name, texts, counts, self.share)
-        many = distinct or len(texts) > 2 * _FEW_NUMBERS
-        if many and (pattern := heuristics.unread_pattern(self.name, texts)):
-            kind = "ignore" if distinct else "category"
-            fate = "ignored, since nearly every row differs" if distinct else "read as categories"
-            self.notices.append(
-                f"Column {self.name!r} holds values of the pattern {pattern!r}, such as "
-                f"{shown(texts[0])}, which pusu cannot read as a number or a date. It is {fate}. "
-                "To use them as such, write them as in 1234.5 or 2026-01-25 13:30. Otherwise "
-                f"{kind_flag(self.name, kind)} stops this notice."
-            )
-            return self._as(kind, f"values of the pattern {pattern}, which cannot be read")
         if heuristics.is_free_text(texts, counts):
-            return self._as("text")
-        return self._as("ignore", ID_NOTE) if distinct else self._category()
+            column = self._as("text")
+        elif heuristics.is_string_id(self.name, texts, counts, self.share):
+            column = self._as("ignore", ID_NOTE)
+        else:
+            column = self._category()
+        is_scale = column.kind == "category" and len(texts) <= 2 * _FEW_NUMBERS
+        if is_scale or not (pattern := heuristics.unread_pattern(self.name, texts)):
+            return column
+        self.notices.append(
+            f"Column {self.name!r} holds values of the pattern {pattern!r}, such as "
+            f"{shown(texts[0])}, which pusu cannot read as numbers or dates, so "
+            f"{_FATES[column.kind]}. If they are, write them as in 1234.5 or 2026-01-25 13:30. "
+            f"Otherwise {kind_flag(self.name, column.kind)} stops this notice."
+        )
+        return replace(column, note=f"values of the pattern {pattern}, which cannot be read")
 
     # What dates leave out
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -31,8 +32,9 @@ _FORMATTED = re.compile(
 _SIGNS = {"": "", "+": "", "-": "-", "()": "-", "CR": "", "DR": "-"}
 _ACCOUNTING_ZERO = re.compile(rf"{_CURRENCY} *-|- *{_CURRENCY}")
 _WITH_UNIT = re.compile(
-    r"(?P<before>[^\W\d_]{1,3}\.? ?)?(?P<number>[-+]?[0-9](?:[0-9.,' ]{0,40}[0-9])?)"
-    r"(?(before)| ?(?P<after>(?:[^\W\d_]|[°/‰])[^\d]{0,15}))"
+    r"(?P<left>[-(]?)(?P<before>[^\W\d_]{1,3}\.? ?)?"
+    r"(?P<number>[-+(]?[0-9](?:[0-9.,' ]{0,40}[0-9])?\)?)"
+    r"(?(before)| ?(?P<after>(?:[^\W\d_]|[°/‰])[^\d()]{0,15}))(?P<right>\)?)"
 )
 
 
@@ -133,6 +135,10 @@ def parse_limit(text: str) -> Numeral | None:
     return replace(numeral, first=beyond(numeral.first), second=beyond(numeral.second))
 
 
+def currencies_of(texts: Iterable[str]) -> set[str]:
+    return set(re.findall(_CURRENCY, " ".join(texts).translate(TO_ASCII)))
+
+
 def split_unit(text: str) -> tuple[str, str]:
     """Return the number and the unit of "90 min" or "kr 12,50". Other text has the unit ""."""
     parts = _WITH_UNIT.fullmatch(text.translate(TO_ASCII))
@@ -141,4 +147,4 @@ def split_unit(text: str) -> tuple[str, str]:
     unit = (parts["before"] or parts["after"]).strip(" .").lower()
     if len(unit) > 3:  # "years" is "year", but "ms" is not "m"
         unit = unit.removesuffix("s")
-    return parts["number"], unit
+    return "".join(parts.group("left", "number", "right")), unit

@@ -73,7 +73,8 @@ def _find(name: str, options: ReadOptions) -> list[File]:
 
 def _find_in_folder(folder: File) -> list[File]:
     """Return the parts of a Parquet data set, or the folder itself if it holds mail or texts."""
-    root, options = folder.path, folder.options
+    root = folder.path
+    options = folder.options
     for log, name in _LOGS.items():
         if (root / log).is_dir():
             raise FileError(

@@ -26,6 +26,7 @@ FOOT_ROWS = 30
 
 _MOST_SUBHEADINGS = 3
 _MISTYPED_NUMBER = re.compile(r"\W*\d[^/]*")  # but 1/s is a unit
+_DASHES = re.compile(r"[ :]*-[ :]*-[-+: ]*")  # a rule under the header, or no units
 _TOTALS = "(?:grand |sub)?totals?|sum|summe|gesamt|合计|总计|合計"
 _NOTE = re.compile(
     r"[#*©共]|[-=_`]{3}|"
@@ -113,6 +114,8 @@ def _is_subheading(rows: Sequence[Row], header: int, at: int, markers: Container
     else, as a survey's ticks repeat the name of their choice. A lone unit is enough too.
     """
     row = rows[at]
+    if _DASHES.fullmatch("".join(row)):
+        return True
     gaps = [cell for cell in row if is_marker(cell) and cell.strip(" -")]  # such as NA
     if len(row) < 2 or gaps or any(map(_is_value, row)):
         return False
@@ -130,7 +133,7 @@ def _is_subheading(rows: Sequence[Row], header: int, at: int, markers: Container
             names += cell in unnamed if cell in values else values.total() > 4 * len(values)
     if at > header + 1 or units:
         return units + names >= min(len(cells), 2) > 0
-    return names > 1 or [cell.strip() for cell in row].count("-") == filled(row) > 1  # no units
+    return names > 1
 
 
 def _with_subheadings(rows: Sequence[Row], header: int, file: File) -> tuple[Row, int]:
@@ -168,10 +171,10 @@ def lay_out(
         raise DataError(f"{file.name} is empty.")
     if asked is None:
         header, cells, start = _guess_header(rows, file, number)
-    elif asked:
-        header, cells, start = 0, rows[0], 1
     else:
-        header, cells, start = -1, [], 0
+        start = min(asked, 1)
+        header = start - 1
+        cells = rows[0] if asked else []
 
     given = [cell.strip() for cell in cells] + [""] * (width - len(cells))
     names = [name or f"column {at}" for at, name in enumerate(given, 1)]
@@ -187,12 +190,11 @@ def _guess_header(
 ) -> tuple[int, Row, int]:
     """Return the header's position, its names, and where the data starts. Tell what is skipped."""
     header, held = find_header(rows, file)
+    # Most names of a header of two rows may be in its second.
+    lacking = file.lacks(_with_subheadings(rows, header, file)[0])
+    if header and lacking and not file.lacks(_with_subheadings(rows, header - 1, file)[0]):
+        header -= 1
     names, start = _with_subheadings(rows, header, file)
-    if header and file.lacks(names):
-        # Most names of a header of two rows may be in its second.
-        upper_names, upper_start = _with_subheadings(rows, header - 1, file)
-        if not file.lacks(upper_names):
-            header, names, start = header - 1, upper_names, upper_start
 
     if header:
         titles = [cell.strip() for row in rows[:header] for cell in row if cell.strip()]

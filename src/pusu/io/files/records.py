@@ -53,7 +53,8 @@ class RowBounds:
 
 def scan(data: bytes, syntax: Syntax, width: int) -> RowBounds | None:
     """None unless any parser would cut this text, which ends in a line feed, in the same way."""
-    text, mark = np.frombuffer(data, np.uint8), ord(syntax.separator)
+    text = np.frombuffer(data, np.uint8)
+    mark = ord(syntax.separator)
     if syntax.aligned and (data[0] == mark or any(gap in data for gap in _GAPS)):
         return None
     if _CR in data and (text[np.flatnonzero(text[:-1] == _CR) + 1] != _LF).any():
@@ -61,7 +62,8 @@ def scan(data: bytes, syntax: Syntax, width: int) -> RowBounds | None:
     if syntax.quoted and _QUOTE in data:
         return _scan_quoted(text, mark, width)
     pieces = [(at, text[at : at + _CACHED_BYTES]) for at in range(0, len(text), _CACHED_BYTES)]
-    breaks, marks = [], []
+    breaks = []
+    marks = []
     for at, piece in pieces:
         breaks.append(np.flatnonzero(piece == _LF) + (at + 1))
         marks.append(np.packbits(piece == mark, bitorder="little"))

@@ -29,7 +29,9 @@ from pusu.io.series import as_cells
 
 Sink: TypeAlias = Callable[[pl.DataFrame], object]
 
-EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
+EXCEL_ROWS = 1_048_576
+EXCEL_COLUMNS = 16_384
+EXCEL_CHARACTERS = 32_767
 _ROWS_AT_ONCE = 50_000
 _FORMULA_START = r"^\s*[=+\-@＝＋－＠]"
 _PLAIN_NUMBER = r"^[+-][0-9]+\.?[0-9]*$"
@@ -58,7 +60,8 @@ def _as_series(column: Any) -> pl.Series:
     except DataError:  # lists and the like, which are kept but never read
         texts = [text_of(plain(v)) or None if is_cell(v) else str(v) for v in cells.values]
         return pl.Series(texts)
-    values, types = list(coded.values), set(map(type, coded.values))
+    values = list(coded.values)
+    types = set(map(type, coded.values))
     too_big = types == {int} and not all(-(2**63) <= value < 2**63 for value in values)
     if too_big or not (types <= {int, float} or types in ({bool}, {date}, {datetime})):
         values = [text_of(value).encode(errors="replace").decode() for value in values]
@@ -91,8 +94,8 @@ def _escape_formula(text: str) -> str:
 
 
 def _rewrite(cells: pl.Series, chosen: pl.Series, change: Callable[[str], str]) -> pl.Series:
-    found = cells.filter(chosen).unique().to_list()
-    return cells.replace(found, [change(text) for text in found]) if found else cells
+    texts = cells.filter(chosen).unique().to_list()
+    return cells.replace(texts, [change(text) for text in texts]) if texts else cells
 
 
 def _escape_formulas(cells: pl.Series) -> pl.Series:
