@@ -162,6 +162,11 @@ def test_a_lesson_that_cannot_be_saved_is_not_learned(client, path, monkeypatch)
     assert client.post("/learn", LESSON).content["rows"] == rows_of(path) == 401
 
 
+def test_a_lesson_that_cannot_take_the_lock_gets_503(client, path):
+    path.with_name(".model.pusu.lock").mkdir()
+    assert client.post("/learn", LESSON).status == 503
+
+
 def test_a_damaged_file_is_refused_and_a_new_one_taken_up(client, path):
     before = client.post("/predict", ROW).content
     damaged = path.read_bytes()[:-100]

@@ -14,7 +14,7 @@ from fastapi.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from pusu.errors import DataError, FileError, PusuError
+from pusu.errors import DataError, PusuError
 from pusu.service import page
 from pusu.service.answering import (
     Options,
@@ -96,6 +96,7 @@ def create_app(keeper: Keeper, *, learn: bool, token: str | None, loopback: bool
     app.add_middleware(Guard, token=token, loopback=loopback)
     app.add_exception_handler(HTTPException, _refuse)
     app.add_exception_handler(PusuError, _refuse)
+    app.add_exception_handler(OSError, _refuse)
     return app
 
 
@@ -159,4 +160,4 @@ async def _refuse(_: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return _json({"error": error.detail}, error.status_code, error.headers)
     # A file that cannot be written is the service's fault, and the same request may do later.
-    return _json({"error": str(error)}, 503 if isinstance(error, FileError) else 422)
+    return _json({"error": str(error)}, 503 if isinstance(error, OSError) else 422)

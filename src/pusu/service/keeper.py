@@ -93,7 +93,7 @@ class Keeper:
                 else:
                     self._refresh()
             except Exception as error:  # the thread must outlive a full disk, or a fault
-                log.error("%s", error, exc_info=not isinstance(error, PusuError))
+                log.error("%s", error, exc_info=not isinstance(error, PusuError | OSError))
                 for lesson in lessons:
                     if not lesson.receipt.done():
                         lesson.receipt.set_exception(error)
