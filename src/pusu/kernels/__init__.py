@@ -11,7 +11,7 @@ from pusu.kernels.encoding import (
     pack_objects,
 )
 from pusu.kernels.flags import Cutting, Flag, Role
-from pusu.kernels.plans import Averaging, Crossing, RowVariable
+from pusu.kernels.plans import Averaging, Crossing, RowCross, RowVariable
 from pusu.kernels.pool import (
     fold_threads,
     map_threads,
@@ -41,6 +41,7 @@ __all__ = [
     "Cutting",
     "Flag",
     "Role",
+    "RowCross",
     "RowVariable",
     "Strings",
     "add_dense",

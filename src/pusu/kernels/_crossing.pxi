@@ -2,6 +2,7 @@
 
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport NAN, fmax, isfinite, isnan, log
+from libc.stdint cimport uint64_t
 
 
 cdef class HeldCrossing:
@@ -81,7 +82,46 @@ cdef bint is_blank(value):
     return value is None or value is ABSENT or (type(value) is float and isnan(value))
 
 
-cdef class HeldVariable:
+cdef class HeldAxis:
+    cdef int32_t bin_in(self, dict row, bint *met_blank) except -3:
+        return GIVE_UP
+
+
+cdef class HeldCross(HeldAxis):
+    cdef tuple names, places
+    cdef const uint64_t[::1] bases, keys
+
+    def __cinit__(self, cross):
+        self.names, self.places, self.bases, self.keys = cross
+        require(len(self.names) == len(self.places) == self.bases.shape[0])
+        require(all([type(places) is dict for places in self.places]))
+        require(self.keys.shape[0] <= INT32_MAX)
+
+    cdef int32_t bin_in(self, dict row, bint *met_blank) except -3:
+        cdef uint64_t key = 0
+        cdef Py_ssize_t at
+        for at in range(len(self.names)):
+            value = row.get(self.names[at])
+            if is_blank(value):
+                met_blank[0] = True
+                value = None
+            elif type(value) is not str and isnan(plain_number(value)):
+                return GIVE_UP
+            place = (<dict>self.places[at]).get(value)
+            if place is None:
+                return GIVE_UP if type(value) is str else NO_BIN
+            key = key * self.bases[at] + <uint64_t>(<int64_t>place + 1)
+        cdef Py_ssize_t low = 0, high = self.keys.shape[0], middle
+        while low < high:
+            middle = (low + high) >> 1
+            if self.keys[middle] < key:
+                low = middle + 1
+            else:
+                high = middle
+        return low if low < self.keys.shape[0] and self.keys[low] == key else NO_BIN
+
+
+cdef class HeldVariable(HeldAxis):
     cdef object name, other, scale
     cdef dict levels
     cdef const double[::1] edges
@@ -213,7 +253,10 @@ cdef class RowScorer:
         self.arguments = (
             variables, crossing, starts, table, baseline, classes, required, plan_averaging
         )
-        self.variables = tuple([HeldVariable(variable) for variable in variables])
+        self.variables = tuple([
+            HeldCross(variable) if hasattr(variable, "places") else HeldVariable(variable)
+            for variable in variables
+        ])
         self.names = frozenset([variable.name for variable in variables])
         self.held = HeldCrossing(crossing, len(self.variables))
         self.starts, self.table, self.baseline, self.classes = starts, table, baseline, classes
@@ -260,7 +303,7 @@ cdef class RowScorer:
         cdef HeldAveraging averaging = None
         try:
             for at in range(count):
-                fine[at] = (<HeldVariable>self.variables[at]).bin_in(<dict>row, &met_blank)
+                fine[at] = (<HeldAxis>self.variables[at]).bin_in(<dict>row, &met_blank)
                 if fine[at] == GIVE_UP:
                     return None
             # A row with a value for every name has room for no other key.

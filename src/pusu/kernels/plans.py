@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from math import inf
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from pusu.kernels.arrays import Codes, Floats
+from pusu.kernels.arrays import Codes, Floats, Keys
 
 
 class Crossing(NamedTuple):
@@ -34,6 +34,23 @@ class RowVariable(NamedTuple):
     scale: float | None = None
     blank: int | None = None  # the bin of None and NaN, or -1 for no bin; with None it gives up
     bounds: tuple[float, float] = (-inf, inf)  # it gives up for a number beyond these
+
+
+class RowCross(NamedTuple):
+    """How the bin of a combination of values is found in a dict.
+
+    Each value's place, plus 1, is a digit of a key, and the bin is that key's position in `keys`.
+    A number that has no place gives no bin. For a string that has none, the scorer gives up.
+    """
+
+    names: tuple[str, ...]
+    places: tuple[dict[Any, int], ...]  # of each name's values, and of None for a blank
+    bases: Keys  # of the digits; the key wraps at 64 bits
+    keys: Keys  # in rising order
+
+    @property
+    def name(self) -> str:
+        return self.names[0]
 
 
 class Averaging(NamedTuple):

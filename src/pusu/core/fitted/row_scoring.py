@@ -13,7 +13,7 @@ from pusu.core.marginals import Fence
 from pusu.core.parsing.values import missing_numbers
 from pusu.core.schema import Label, Schema
 from pusu.core.terms import Lookup, Term
-from pusu.kernels import RowVariable, loops
+from pusu.kernels import RowCross, RowVariable, loops
 from pusu.kernels.arrays import Floats
 
 RowScorer: TypeAlias = Callable[[Any], dict[Label, float] | None]
@@ -35,14 +35,9 @@ def compile_row_scorer(
     match terms:
         case [Lookup(layout=GridLayout() as layout, table=table) as lookup]:
             axes = list(layout.axes.values())
-            if any(isinstance(axis, Cross) for axis in axes):
-                return _no_answer
             used = {axis.feature for axis in axes if axis.is_column}
             codes = _codes(schema, axes)
-            variables = [_variable(axis, codes)._replace(blank=axis.missing_bin) for axis in axes]
-            for at, axis in enumerate(axes):
-                if axis.key == axis.feature and (fence := fences.get(axis.feature)):
-                    variables[at] = variables[at]._replace(bounds=(fence.low, fence.high))
+            variables = [_variable(axis, codes, fences) for axis in axes]
             variables += [
                 RowVariable(name, None, np.empty(0), codes[name], blank=0)
                 if feature.kind == "number"
@@ -84,14 +79,20 @@ def _codes(schema: Schema, axes: Sequence[Axis]) -> dict[str, tuple[float, ...]]
     return codes
 
 
-def _variable(axis: Axis, codes: dict[str, tuple[float, ...]]) -> RowVariable:
+def _variable(
+    axis: Axis, codes: Mapping[str, tuple[float, ...]], fences: Mapping[str, Fence]
+) -> RowVariable | RowCross:
     """Describe an axis to the compiled scorer."""
+    if isinstance(axis, Cross):
+        return axis.for_one_row()
+    variable = RowVariable(axis.feature, blank=axis.missing_bin)
     if isinstance(axis, Levels):
-        return RowVariable(axis.feature, axis.bin_by_value)
+        return variable._replace(levels=axis.bin_by_value)
     if isinstance(axis, Contrast):
         scale = None if axis.operator == "/" else axis.scale
-        return RowVariable(
-            axis.feature, None, axis.edges, tuple(axis.special_bins), axis.other, scale
-        )
+        unusual = tuple(axis.special_bins)
+        return variable._replace(edges=axis.edges, unusual=unusual, other=axis.other, scale=scale)
     assert isinstance(axis, Bins)
-    return RowVariable(axis.feature, None, axis.edges, codes[axis.feature])
+    if fence := fences.get(axis.feature):
+        variable = variable._replace(bounds=(fence.low, fence.high))
+    return variable._replace(edges=axis.edges, unusual=codes[axis.feature])

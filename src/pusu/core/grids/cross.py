@@ -10,12 +10,15 @@ from typing import Any, Self
 import numpy as np
 
 from pusu.core.batch import Batch, Row
-from pusu.core.formula import Formula, cases, numbers
+from pusu.core.formula import Formula, apply, cases, numbers
 from pusu.core.grids.axes import Axis, Levels
 from pusu.core.grids.scale import MISSING, Scale, date_of_days
 from pusu.core.records import record
 from pusu.core.schema import Schema
+from pusu.kernels import RowCross
 from pusu.kernels.arrays import Array, Codes, Flags, Floats, Keys
+
+_LARGEST_CODE = 10**15  # a float holds every whole number up to this
 
 
 def _positions(ordered: Array, wanted: Array) -> Codes:
@@ -40,6 +43,10 @@ class Values(Axis):
     @property
     def missing_bin(self) -> int:
         return len(self.values)
+
+    @cached_property
+    def bin_by_value(self) -> dict[float, int]:
+        return {number: at for at, number in enumerate(self.values.tolist())}
 
     def describe(self, schema: Schema) -> Scale:
         spell = date_of_days if self.form(schema) == "date" else "{:.15g}".format
@@ -73,8 +80,8 @@ class Values(Axis):
 
     def formula(self) -> Formula:
         value = numbers(self.feature)
-        bins = {number: at for at, number in enumerate(self.values.tolist())}
-        return cases([(value.is_missing(), self.missing_bin)], value.match(bins, self.size))
+        present = value.match(self.bin_by_value, self.size)
+        return cases([(value.is_missing(), self.missing_bin)], present)
 
 
 @record("cross")
@@ -117,14 +124,18 @@ class Cross(Axis):
         by_side = [of_side[places] for of_side, places in zip(labels, self.cells.T, strict=True)]
         return Scale(self.name, [" & ".join(values) for values in zip(*by_side, strict=True)])
 
+    @cached_property
+    def _bases(self) -> Keys:
+        return np.array([side.size + 1 | 1 for side in self.sides], np.uint64)
+
     def _keys(self, places: Array) -> Keys:
         """Return a number for each combination. `places` is sides by combinations.
 
         The places are its digits. Bases are odd, so that a number past 64 bits wraps as a hash.
         """
         keys = np.zeros(places.shape[1], np.uint64)
-        for side, on_side in zip(self.sides, places, strict=True):
-            keys *= np.uint64(side.size + 1 | 1)
+        for base, on_side in zip(self._bases, places, strict=True):
+            keys *= base
             keys += (on_side + 1).astype(np.uint64)  # -1, for no bin, is a digit that no cell has
         return keys
 
@@ -186,18 +197,30 @@ class Cross(Axis):
         )
         return replace(self, sides=sides)._holding(kept._places_on(sides))
 
+    def for_one_row(self) -> RowCross:
+        """Describe the cross to the compiled scorer of one row."""
+        places = tuple({**side.bin_by_value, None: side.missing_bin} for side in self.sides)
+        return RowCross(self.features, places, self._bases, self._cell_keys)
+
     def formula(self) -> Formula:
-        """Match one side more at each step, so that no number grows past what a float holds."""
-        position, *others = (side.formula() for side in self.sides)
-        known = self.cells[:, 0].astype(np.int64)
-        for at, (side, place) in enumerate(zip(self.sides[1:], others, strict=True), 1):
+        """Join the sides' places as the digits of a code, and look that up."""
+        first, *others = (side.formula().named("place", side.name) for side in self.sides)
+        code = apply("double", first)  # an engine's integers may have only 32 bits
+        codes = self.cells[:, 0].astype(np.int64)
+        limit = self.sides[0].size + 1
+        for side, place, places in zip(self.sides[1:], others, self.cells.T[1:], strict=True):
             base = side.size + 1
-            codes = known * base + self.cells[:, at]
-            if at == len(self.sides) - 1:
-                position, known = position * base + place, codes
-                break
-            distinct, known = np.unique(codes, return_inverse=True)
-            by_code = {code: rank for rank, code in enumerate(distinct.tolist())}
-            position = (position * base + place).named("code").match(by_code, len(distinct))
-        bins = {code: at for at, code in enumerate(known.tolist())}
-        return position.named("code").match(bins, self.size)
+            if limit * base > _LARGEST_CODE:  # so go on from its rank among those that occur
+                distinct, codes = np.unique(codes, return_inverse=True)
+                code = apply("double", _rank_among(distinct, code))
+                limit = len(distinct) + 1
+            code = code * base + place
+            codes = codes * base + places
+            limit *= base
+        return _rank_among(codes, code)
+
+
+def _rank_among(codes: Array, code: Formula) -> Formula:
+    """Describe the position of a code among these, or their number if it is none of them."""
+    ranks = {known: rank for rank, known in enumerate(codes.tolist())}
+    return code.named("code").match(ranks, len(codes))

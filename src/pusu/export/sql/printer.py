@@ -13,7 +13,7 @@ from pusu.core.schema import Column, Schema
 from pusu.export.printer import Printer
 from pusu.export.sql.averaging import averaged_odds
 from pusu.export.sql.categories import category_bin
-from pusu.export.sql.dialect import Dialect, chain
+from pusu.export.sql.dialect import FEW_KEYS, Dialect, chain
 from pusu.export.sql.inputs import Inputs
 from pusu.export.sql.layout import call, case, comment
 from pusu.export.sql.steps import QueryPlan, Stage
@@ -22,6 +22,7 @@ from pusu.preprocessing.costs import Costs
 
 Sql: TypeAlias = list[str]
 
+_LARGEST_WHOLE = 10**15
 _FORMS = {
     "is_missing": "{} IS NULL",
     "integer": "CAST({} AS INTEGER)",
@@ -77,8 +78,23 @@ class SqlPrinter(Printer[Sql]):
         return [self.dialect.bin_of(value[0], edges)]
 
     def match(self, value: Sql, bins: Mapping[Any, int], otherwise: int) -> Sql:
-        branches = [(self.dialect.number(key), str(at)) for key, at in bins.items()]
-        return [case(branches, str(otherwise), subject=value[0])]
+        dialect = self.dialect
+        (number,) = value
+        if len(bins) <= FEW_KEYS:
+            branches = [(dialect.number(key), str(at)) for key, at in bins.items()]
+            return [case(branches, str(otherwise), subject=number)]
+        keys = np.array(sorted(bins), float)
+        if (keys == keys.round()).all() and abs(keys).max() <= _LARGEST_WHOLE:
+            is_whole = f"{number} = floor({number}) AND abs({number}) <= {_LARGEST_WHOLE}"
+            digits = case([(is_whole, dialect.text(f"CAST({number} AS BIGINT)"))])
+            by_digits = {str(int(key)): at for key, at in bins.items()}
+            digits = self.steps.define("bins", "digits", digits)
+            return [dialect.translate(digits, by_digits, otherwise)]
+        # Engines spell fractions differently, so those are searched for by size.
+        nearest = self.steps.define("bins", "nearest", dialect.bin_of(number, keys[1:]))
+        is_key = f"{number} = {dialect.pick_exactly(keys, nearest)}"
+        of_key = dialect.pick(np.array([bins[key] for key in keys.tolist()]), nearest)
+        return [case([(is_key, of_key)], str(otherwise))]
 
     def pick(self, position: Sql, table: Array, exactly: bool) -> Sql:
         pick = self.dialect.pick_exactly if exactly else self.dialect.pick

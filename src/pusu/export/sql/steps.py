@@ -27,10 +27,13 @@ class QueryPlan:
         self.dialect = dialect
         self._helpers: dict[str, _Helper] = {}
         self._counts: Counter[str] = Counter()
+        self._names: dict[tuple[str, str], str] = {}  # by stem and expression
 
     def define(self, stage: Stage, stem: str, sql: str, about: str = "") -> str:
         """Return the name, such as bin_3, by which later expressions may use this one."""
-        name = f"{stem}_{self._counts[stem]}"
+        if stage != "results" and (stem, sql) in self._names:  # as where crosses share a column
+            return self._names[stem, sql]
+        name = self._names[stem, sql] = f"{stem}_{self._counts[stem]}"
         self._counts[stem] += 1
         uses = frozenset(used for used in _NAMES.findall(sql) if used in self._helpers)
         at = _STAGES.index(stage)

@@ -1,7 +1,7 @@
 """The kernels over terms of several axes."""
 
 import math
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pusu.kernels.arrays import Codes, Floats, Indices
-from pusu.kernels.plans import Averaging, Crossing, RowVariable
+from pusu.kernels.plans import Averaging, Crossing, RowCross, RowVariable
 from pusu.kernels.twins.numbers import softmax, table_rows
 
 
@@ -45,8 +45,25 @@ def _is_blank(value: Any) -> bool:
     return value is None or (type(value) is float and math.isnan(value))
 
 
-def _bin_in(row: dict[str, Any], variable: RowVariable) -> int | None:
+def _bin_of_cross(row: dict[str, Any], cross: RowCross) -> int | None:
+    key = 0
+    for name, places, base in zip(cross.names, cross.places, cross.bases.tolist(), strict=True):
+        value = row.get(name)
+        if _is_blank(value):
+            value = None
+        elif type(value) is not str and math.isnan(_plain_number(value)):
+            return None
+        if value not in places:
+            return None if type(value) is str else -1
+        key = (key * base + places[value] + 1) % 2**64
+    at = bisect_left(cross.keys, key, key=int)
+    return at if at < len(cross.keys) and int(cross.keys[at]) == key else -1
+
+
+def _bin_in(row: dict[str, Any], variable: RowVariable | RowCross) -> int | None:
     """Return the variable's bin, or None to give up."""
+    if isinstance(variable, RowCross):
+        return _bin_of_cross(row, variable)
     name, levels, edges, unusual, other, scale, blank, (least, greatest) = variable
     value = row.get(name)
     if _is_blank(value) or (other is not None and _is_blank(row.get(other))):
@@ -68,7 +85,7 @@ def _bin_in(row: dict[str, Any], variable: RowVariable) -> int | None:
 class RowScorer:
     """Scores a dict in one call, for a model that is a baseline and one table of lookups."""
 
-    variables: tuple[RowVariable, ...]
+    variables: tuple[RowVariable | RowCross, ...]
     crossing: Crossing
     starts: Indices
     table: Floats
