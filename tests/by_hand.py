@@ -4,16 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from pusu.tuned.families import WeightedBins, WeightedGrid
-from pusu.tuned.views import View
 
 import pusu
 from pusu.core.batch import Labels
 from pusu.core.family import Summary
-from pusu.core.grids import Bins, Contrast, Grid, Levels
+from pusu.core.grids import Bins, Contrast, Grid, GridLayout, Levels
 from pusu.io import as_table
 from pusu.preprocessing import read_batch
 from pusu.training import Trained
+from pusu.tuned.anchoring import AnchoredBins
 from pusu.tuned.unknowns import Mixture
 from tests.made_up import without_notices
 
@@ -40,14 +39,19 @@ def loans(rows=3000, seed=0):
 def with_grids(table, target, grids):
     with without_notices():
         fitted = pusu.train(table, target, pairs=0)._fitted
-    terms = tuple(WeightedGrid(Grid(axes), (View("raw", weight=1.0),)) for axes in grids)
-    names = tuple(dict.fromkeys(name for term in terms for name in term.grid.features))
-    mixture = replace(Mixture.empty(len(fitted.classes)), enough_gaps=0.0)  # blanks have points
-    offsets = np.zeros(len(fitted.classes))
-    family = WeightedBins(names, terms, 1.0, offsets, False, mixture=mixture)
+    classes = len(fitted.classes)
+    layout = GridLayout(tuple(map(Grid, grids)))
+    mixture = replace(Mixture.empty(classes), enough_gaps=0.0)  # blanks have points
+    family = replace(AnchoredBins.unfitted(layout, classes, 1.0), mixture=mixture)
     codes = np.searchsorted(fitted.classes, table[target]).astype(np.int32)
     batch = read_batch(as_table(table), fitted.schema)
-    summary = Summary.of([family], batch, Labels(codes, len(fitted.classes)))
+    summary = Summary.of([family], batch, Labels(codes, classes))
+
+    # Each bin's evidence is its smoothed log likelihood ratio.
+    (stats,) = summary.stats
+    shares = summary.weights / summary.weights.sum()
+    rates = (stats.counts + shares) / (stats.counts.sum(axis=1, keepdims=True) + 1)
+    family = replace(family, layout=stats.layout, table=np.log(rates / shares), counts=stats.counts)
     return pusu.Model(Trained(fitted.estimated(families=(family,), summary=summary)))
 
 

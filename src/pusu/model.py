@@ -89,14 +89,21 @@ class Model:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle carries the model file's bytes, and so opens in later releases too."""
+        try:
+            return _unpickle, self.__getstate__()
+        except DataError:  # no file could hold it, as with labels of the user's own type
+            return Model, (Trained(self._fitted), self._n_jobs)
+
+    def __getstate__(self) -> tuple[bytes, int | None]:
+        """Give the file's bytes also to skops, MLflow's format, which calls no function to load."""
         from pusu.store import write_fitted
 
         stream = io.BytesIO()
-        try:
-            write_fitted(self._fitted, stream)
-        except DataError:  # no file could hold it, as with labels of the user's own type
-            return Model, (Trained(self._fitted), self._n_jobs)
-        return _unpickle, (stream.getvalue(), self._n_jobs)
+        write_fitted(self._fitted, stream)
+        return stream.getvalue(), self._n_jobs
+
+    def __setstate__(self, state: tuple[bytes, int | None]) -> None:
+        vars(self).update(vars(_unpickle(*state)))
 
     def __copy__(self) -> Model:
         return Model(Trained(self._fitted), self._n_jobs)  # what is fitted never changes
@@ -419,7 +426,8 @@ class Model:
         Returns
         -------
         Explanation
-            With `baseline`, `names`, `evidence` and `reasons(n)`. It shows as HTML in a notebook.
+            With `baseline`, `names`, `evidence`, `reasons(n)`, `by_column()` and `to_shap()`. It
+            shows as HTML in a notebook.
         """
         from pusu.report.notebook import NotebookExplanation
 

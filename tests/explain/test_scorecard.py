@@ -6,13 +6,16 @@ from datetime import datetime, timedelta
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from scipy.special import softmax
 
 import pusu
 from pusu import PusuError
+from pusu.core.grids import Bins, Cross, Levels, Values
 from pusu.errors import quietly
+from tests.by_hand import with_grids
 from tests.export.models import telling_apart, train, with_gaps
 from tests.tuned.test_unknowns import blanked, readings
 
@@ -107,6 +110,24 @@ def test_special_values_groups_and_contrasts():
     assert card.filter(term="shop")["bin"].str.contains(", ").any()
     assert card["term"].str.contains("[/−]").any()
     check_by_hand(model, pl.DataFrame(columns)[:30])
+
+
+def test_a_cross_names_all_its_values_on_the_card_and_in_a_reason():
+    table = pd.DataFrame({"team": ["R&D", "R&D", "sales"] * 40, "site": [7.0, 12.0, 7.0] * 40})
+    table["y"] = np.where(np.arange(120) % 6 == 0, "bad", "good")
+    team = Levels("team", counts_missing=True)
+    cross = Cross.of_sides([team, Values("site", np.zeros(0))])
+    model = with_grids(table, "y", [(team,), (Bins("site", np.zeros(0)),), (cross,)])
+    lines = model.scorecard().filter(term="team & site")
+    assert dict(lines.select("bin", "rows").rows()) == {
+        '"R&D" & 7': 40,
+        '"R&D" & 12': 40,
+        "sales & 7": 40,
+        "(other)": 0,
+    }
+    facts = [reason.fact for reason in model.explain(table[:1]).reasons(3)[0]]
+    assert "team & site = R&D, 7" in facts
+    assert {r.name for r in model.explain(table[:1]).reasons(toward="bad")[0]} == {"team", "site"}
 
 
 def test_values_on_the_printed_edges():

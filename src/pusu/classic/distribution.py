@@ -122,6 +122,16 @@ class Ordered(Distribution):
             yield Tabulation(name, [name], (Bins(name, edges),), shares, evidence)
 
 
+def distributions_of(families: Sequence[Family]) -> dict[str, str]:
+    """Return, for each feature that has a distribution, the name of that."""
+    return {
+        name: family.label
+        for family in families
+        if isinstance(family, Distribution)
+        for name in family.names
+    }
+
+
 def alpha_of(names: Sequence[str], schema: Schema, settings: Settings) -> float | Floats:
     """Return the alpha of these features: one for all, or that of each one's column."""
     columns = names if names is schema.names else [schema.features[name].column for name in names]

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from pusu.classic.distribution import distributions_of
 from pusu.classic.planning import plan_classic, rearranged
 from pusu.core.family import Family, Summary
 from pusu.core.fitted import Fitted
@@ -100,10 +101,6 @@ def _differences(one: Any, other: Any) -> Iterator[str]:
     return (name for name in names if not _equal(getattr(one, name), getattr(other, name)))
 
 
-def _distributions(model: Fitted) -> dict[str, str]:
-    return {n: getattr(family, "label", "") for family in model.families for n in family.names}
-
-
 def _check_alike(first: Fitted, other: Fitted) -> None:
     one, two = first.schema, other.schema
     if one.target.name != two.target.name:
@@ -116,8 +113,8 @@ def _check_alike(first: Fitted, other: Fitted) -> None:
         values = [getattr(model.settings, name) for model in (first, other)]
         _refuse(f"their {name} differs: {values[0]!r} and {values[1]!r}.")
     if one.rules or two.rules:
-        theirs = _distributions(other)
-        for name, label in _distributions(first).items():
+        theirs = distributions_of(other.families)
+        for name, label in distributions_of(first.families).items():
             if theirs.get(name, label) != label:
                 _refuse(f"column {name!r} is {label} in one and {theirs[name]} in another.")
 

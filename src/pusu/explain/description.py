@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from pusu.classic.distribution import distributions_of
 from pusu.core.fitted import Fitted
 from pusu.core.schema import NO_TARGET
 from pusu.core.wording import counted, some
@@ -13,18 +14,20 @@ _MOST_TERMS = 10
 
 
 def describe(fitted: Fitted) -> dict[str, Any]:
-    schema, weights, priors = fitted.schema, fitted.summary.weights, fitted.settings.priors
-    labels = {n: getattr(family, "label", None) for family in fitted.families for n in family.names}
+    """Return what `pusu show --json` prints."""
+    schema = fitted.schema
+    weights = fitted.summary.weights
+    priors = fitted.settings.priors
     profiles = profiles_of(fitted)
     return {
-        "model": "tuned" if fitted.tuning else "classic",
+        "model": "classic" if fitted.settings.classic else "tuned",
         "target": schema.target.name,
         "rows": fitted.summary.rows,
         "classes": list(fitted.classes),
         "class_shares": (weights / weights.sum()).tolist(),
         "priors": dict(priors) if isinstance(priors, tuple) else None,
         "columns": {column.name: column.kind for column in schema.columns},
-        "distributions": {name: label for name, label in labels.items() if label},
+        "distributions": distributions_of(fitted.families),
         "missing": {c.name: c.missing_share for c in schema.columns if c.missing_share},
         "notes": {column.name: column.note for column in schema.columns if column.note},
         "importance": {profile.name: profile.importance for profile in profiles},
@@ -45,7 +48,8 @@ def _interactions(profiles: list[Profile], order: int) -> list[list[str]]:
 def percent(share: float) -> str:
     """Return a tenth of a point, or as many more places as keep it from looking like 0 or 100."""
     gap = 100 * min(share, 1 - share)
-    return f"{100 * share:.{max(1, -math.floor(math.log10(gap))) if gap > 0 else 1}f}"
+    decimals = max(1, -math.floor(math.log10(gap))) if gap > 0 else 1
+    return f"{100 * share:.{decimals}f}"
 
 
 def headline(facts: dict[str, Any]) -> str:
@@ -60,18 +64,29 @@ def headline(facts: dict[str, Any]) -> str:
 
 def column_rows(facts: dict[str, Any], most: int) -> list[list[str]]:
     """Return each column's name, how it is read, and notes. Of too many, those with notes."""
-    names, rows = list(facts["columns"]), []
+    names = list(facts["columns"])
     if len(names) > most:
         names.sort(key=lambda name: name not in facts["notes"])
-    for name in names[:most]:
-        kind, missing = facts["columns"][name], facts["missing"].get(name)
-        label = facts["distributions"].get(name) if kind != "category" else None
-        gaps = missing and (f"{missing:.1%} missing" if missing >= 0.001 else "a few missing")
-        notes = "; ".join(filter(None, [facts["notes"].get(name), gaps]))
-        rows.append(
-            [name, "ignored" if kind == "ignore" else f"{kind}, {label}" if label else kind, notes]
-        )
-    return rows
+    return [[name, _how_read(facts, name), _notes_on(facts, name)] for name in names[:most]]
+
+
+def _how_read(facts: dict[str, Any], name: str) -> str:
+    kind: str = facts["columns"][name]
+    if kind == "ignore":
+        return "ignored"
+    if kind != "category" and name in facts["distributions"]:
+        return f"{kind}, {facts['distributions'][name]}"
+    return kind
+
+
+def _notes_on(facts: dict[str, Any], name: str) -> str:
+    notes = [facts["notes"][name]] if name in facts["notes"] else []
+    missing = facts["missing"].get(name, 0)
+    if missing >= 0.001:
+        notes.append(f"{missing:.1%} missing")
+    elif missing:
+        notes.append("a few missing")
+    return "; ".join(notes)
 
 
 def leading_terms(facts: dict[str, Any]) -> list[tuple[str, float]]:

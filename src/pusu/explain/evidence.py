@@ -9,7 +9,7 @@ import numpy as np
 
 from pusu.core.batch import Batch
 from pusu.core.fitted import Fitted
-from pusu.core.grids import Variable
+from pusu.core.grids import Cross, Variable
 from pusu.core.schema import Schema
 from pusu.core.terms.description import RULED_OUT
 from pusu.kernels import row_chunks
@@ -50,12 +50,20 @@ class Subject(NamedTuple):
 def parts_of(fitted: Fitted) -> list[Subject]:
     """Return the pieces that a row's evidence is split into, each under a name of its own."""
     parts = [
-        Subject(name, term.variables(part))
+        Subject(name, _sides(term.variables(part)))
         for term in fitted.terms
         for part, name in enumerate(term.parts)
     ]
     names = distinct_names([(part.name, part.features) for part in parts], fitted.schema)
     return [Subject(name, part.variables) for name, part in zip(names, parts, strict=True)]
+
+
+def _sides(variables: Sequence[Variable]) -> tuple[Variable, ...]:
+    """Return the variables whose values a reason shows. A cross shows each of its sides."""
+    sides: list[Variable] = []
+    for variable in variables:
+        sides += variable.sides if isinstance(variable, Cross) else [variable]
+    return tuple(sides)
 
 
 def shares_by_column(parts: Sequence[Sequence[str]], schema: Schema) -> tuple[list[str], Any]:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,8 +13,9 @@ from pusu.core.batch import Batch
 from pusu.core.fitted import Fitted
 from pusu.core.schema import Label
 from pusu.core.wording import counted
-from pusu.errors import quietly
-from pusu.explain.evidence import evidence_chunks, evidence_of, log_baseline, parts_of
+from pusu.errors import PusuError, quietly
+from pusu.explain.columns import cells_of, evidence_by_column
+from pusu.explain.evidence import evidence_chunks, evidence_of, floored, log_baseline, parts_of
 from pusu.explain.ranking import Reasoner
 from pusu.explain.reasons import Reason
 from pusu.io import Source
@@ -33,7 +36,8 @@ class Explanation:
     baseline : ndarray of shape (classes,)
         The log probability for a typical row, of which nothing is known yet.
     names : list of str
-        The terms: columns, parts of dates, ratios, pairs and triples.
+        The terms: columns, parts of dates, ratios, pairs and triples. After `by_column`, the
+        input columns.
     evidence : ndarray of shape (rows, terms, classes)
         Zero for a value that is as likely in every class, and minus infinity for a class that a
         zero count rules out.
@@ -43,6 +47,7 @@ class Explanation:
         self._fitted = fitted
         self._batches = batches
         self._source = source  # for the amounts that costs may name
+        self._is_by_column = False
         self.classes = list(fitted.classes)
         self.baseline = log_baseline(fitted)
         self.names = [part.name for part in parts_of(fitted)]
@@ -58,7 +63,55 @@ class Explanation:
 
     @cached_property
     def evidence(self) -> Floats:
-        return np.concatenate([evidence_of(self._fitted, chunk) for chunk in self._chunks()])
+        explain = evidence_by_column if self._is_by_column else evidence_of
+        return np.concatenate([explain(self._fitted, chunk) for chunk in self._chunks()])
+
+    def by_column(self) -> Self:
+        """Return the explanation with one term for each input column, which still adds up.
+
+        The evidence of a pair, a triple or a ratio is divided evenly between its columns, and a
+        date's parts count as the date. A column that the model ignores has none.
+
+        Returns
+        -------
+        Explanation
+            Its `names` are the model's columns, in their order.
+        """
+        explanation = copy(self)
+        vars(explanation).pop("evidence", None)
+        explanation._is_by_column = True
+        explanation.names = list(self._fitted.schema.names)
+        return explanation
+
+    def to_shap(self) -> Any:
+        """Return the evidence by column, with the cells' values, for SHAP's own plots.
+
+        It needs the package ``shap``. These are the model's own additive parts, which are
+        Shapley values only as far as the columns are independent and form no pairs.
+
+        Returns
+        -------
+        shap.Explanation
+            For two classes, the event's log odds, as rows by columns. For more, rows by columns
+            by classes, whose softmax gives the probabilities: ``[:, :, k]`` selects a class.
+        """
+        try:
+            import shap
+        except ImportError:
+            raise PusuError("to_shap needs SHAP. Run: pip install shap") from None
+
+        by_column = self if self._is_by_column else self.by_column()
+        values = floored(by_column.evidence)
+        base_values = np.tile(floored(self.baseline), (len(values), 1))
+        output_names: Any = [str(label) for label in self.classes]
+        if (event := self._fitted.event_position) is not None:
+            values = values[..., event] - values[..., 1 - event]
+            base_values = base_values[:, event] - base_values[:, 1 - event]
+            output_names = None
+        cells = np.vstack([cells_of(self._fitted.schema, batch) for batch in self._batches])
+        return shap.Explanation(
+            values, base_values, cells, feature_names=by_column.names, output_names=output_names
+        )
 
     def reasons(
         self, n: int = 3, *, toward: Label | None = None, costs: GivenCosts = None
@@ -80,9 +133,10 @@ class Explanation:
         -------
         list of list of Reason
             For each row. A reason has a `name`, a `value`, and `odds`: its factor on the odds of
-            the class.
+            the class. A text's reasons are its words. The first of them may stand for the rest of
+            the text too, and then has `and_more`.
         """
-        reasoner = Reasoner(self._fitted, n, toward)
+        reasoner = Reasoner(self._fitted, n, toward, self._is_by_column)
         row_costs = self._costs_of_rows(costs)
         reasons: list[list[Reason]] = []
         for chunk in self._chunks():

@@ -37,12 +37,13 @@ class ColumnLikelihood:
     """Answers questions about P(column | class). A date has several features, and the rest one."""
 
     def __init__(self, fitted: Fitted, column: str) -> None:
-        if fitted.tuning is not None:
+        if not all(isinstance(family, Distribution) for family in fitted.families):
             raise DataError(
                 "a tuned model weighs evidence and has no likelihoods. Use `explain`, or train a "
                 "classic model."
             )
-        self.schema, self.classes = fitted.schema, fitted.classes
+        self.schema = fitted.schema
+        self.classes = fitted.classes
         self.column = find_name(column, self.schema.names, where="the model")
         wanted = {feature.name: feature for feature in self.schema.column(self.column).features}
         self.features = [
@@ -64,10 +65,12 @@ class ColumnLikelihood:
             return self.table()
         if empirical:
             with np.errstate(invalid="ignore"):  # a class with no values has no share
-                found = self.count_between(between) / self.count_between((-np.inf, np.inf))
+                likelihoods = self.count_between(between) / self.count_between((-np.inf, np.inf))
+        elif between is None:
+            likelihoods = self.of_value(value)
         else:
-            found = self.of_value(value) if between is None else self.of_interval(between)
-        return dict(zip(self.classes, found.tolist(), strict=True))
+            likelihoods = self.of_interval(between)
+        return dict(zip(self.classes, likelihoods.tolist(), strict=True))
 
     def table(self) -> dict[Label, dict[Any, float]]:
         """Return each class's parameters, or its probability of each outcome."""
@@ -102,7 +105,8 @@ class ColumnLikelihood:
     def of_interval(self, between: Any) -> Floats:
         """Return each class's probability of an interval, with its ends."""
         family, low, high = self._interval(between)
-        _, _, stats, _, part = self.features[0]
+        stats = self.features[0].stats
+        part = self.features[0].part
         if family.whole:
             return family.between(stats, part, np.array([np.ceil(low) - 0.5, high]))[0]
         cuts = np.array([np.nextafter(low, -np.inf), low, high])

@@ -28,7 +28,9 @@ class Profile:
 
     @property
     def kind(self) -> Literal["words", "column", "interaction"]:
-        return "interaction" if len(self.scales) > 1 else "column" if self.scales else "words"
+        if not self.scales:
+            return "words"
+        return "column" if len(self.scales) == 1 else "interaction"
 
 
 def tabulations_of(fitted: Fitted) -> list[Tabulation]:
@@ -48,10 +50,12 @@ def _moved(evidence: Floats, baseline: Floats) -> Floats:
 
 
 def _profile(table: Tabulation, fitted: Fitted) -> Profile:
-    baseline, weights = log_baseline(fitted), fitted.summary.weights
+    baseline = log_baseline(fitted)
+    weights = fitted.summary.weights
     shares = divide_or_zero(table.counts, table.counts.sum(axis=0))
     evidence = against_typical(table.evidence, baseline)
-    importance = round(float((shares @ weights) @ _moved(evidence, baseline) / weights.sum()), 12)
+    bin_shares = shares @ weights / weights.sum()
+    importance = round(float(bin_shares @ _moved(evidence, baseline)), 12)  # noise becomes 0
     scales = tuple(axis.describe(fitted.schema) for axis in table.axes)
     return Profile(table.name, table.features, scales, shares, evidence, importance)
 
@@ -67,7 +71,8 @@ def column_importances(fitted: Fitted) -> Floats:
 
     A term's is divided evenly between its columns, and that of counts by what each one moves.
     """
-    schema, baseline = fitted.schema, log_baseline(fitted)
+    schema = fitted.schema
+    baseline = log_baseline(fitted)
     totals = dict.fromkeys(schema.names, 0.0)
     for table in tabulations_of(fitted):
         if (tokens := table.tokens) is None or tokens.is_text:
@@ -80,5 +85,5 @@ def column_importances(fitted: Fitted) -> Floats:
         shares = divide_or_zero(sizes * _profile(table, fitted).importance, sizes.sum())
         for column, share in zip(columns, shares.tolist(), strict=True):
             totals[column] += share
-    found = np.array(list(totals.values()))
-    return divide_or_zero(found, found.sum())
+    importances = np.array(list(totals.values()))
+    return divide_or_zero(importances, importances.sum())

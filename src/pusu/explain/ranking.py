@@ -76,7 +76,9 @@ class Reasoner:
     stands for all of the text that is not listed, so that its reasons multiply to the whole.
     """
 
-    def __init__(self, fitted: Fitted, most: int, toward: Label | None = None) -> None:
+    def __init__(
+        self, fitted: Fitted, most: int, toward: Label | None = None, by_column: bool = False
+    ) -> None:
         if not isinstance(most, int | np.integer) or most < 0:
             raise DataError(
                 f"the number of reasons must be a whole number of 0 or more, not {most!r}."
@@ -95,7 +97,7 @@ class Reasoner:
 
         self._subjects = parts
         self._shares = None
-        if toward is not None:
+        if by_column or toward is not None:
             columns, self._shares = shares_by_column([p.features for p in parts], fitted.schema)
             self._subjects = [Subject(name, (Variable(name),)) for name in columns]
         self._first_length = len(self._subjects)
@@ -105,7 +107,7 @@ class Reasoner:
         length = Feature(term.source.name, "number", "length").name
         if length not in schema.features:  # as in a matrix of counts
             return Subject(length)
-        if self._toward is None:
+        if self._shares is None:
             return Subject(length, (Variable(length),))
         return Subject(term.source.name, (Variable(length),), unit=" characters")
 

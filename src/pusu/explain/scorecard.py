@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise, product
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from pusu.core.fitted import Fitted
-from pusu.core.grids import Axis, Bins, Contrast, Levels
+from pusu.core.grids import Axis, Bins, Contrast, Cross, Levels, Values
 from pusu.core.grids.scale import MISSING
 from pusu.core.parsing.dates import days_of
 from pusu.core.points import PointScale
@@ -27,6 +26,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 BASELINE = "(baseline)"
+_MARKS = ',"×'  # that part the values in a label
 
 
 class _Section(NamedTuple):
@@ -49,7 +49,9 @@ def obstacle(fitted: Fitted) -> str:
             return f"it does not cut {listed(term.parts)} into bins. Train a tuned model."
         if np.isinf(term.table).any():
             return "a zero count rules a class out. Train it with an alpha above 0."
-    return "a class has no rows or a prior of 0." if np.isinf(fitted.baseline).any() else ""
+    if np.isinf(fitted.baseline).any():
+        return "a class has no rows or a prior of 0."
+    return ""
 
 
 def scorecard(fitted: Fitted, scale: PointScale) -> pl.DataFrame:
@@ -63,10 +65,12 @@ def scorecard(fitted: Fitted, scale: PointScale) -> pl.DataFrame:
     evidence = np.vstack([section.evidence for section in sections])
     rows = counts.sum(axis=1)
     rates = counts / np.where(rows > 0, rows, np.nan)[:, None]
+    if not (rows % 1).any() and rows.max() <= 2**53:
+        rows = rows.astype(np.int64)
     columns: dict[str, Any] = {
         "term": [section.term for section in sections for _ in section.bins],
         "bin": [label for section in sections for label in section.bins],
-        "rows": rows if (rows % 1).any() or rows.max() > 2**53 else rows.astype(np.int64),
+        "rows": rows,
     }
     if len(fitted.classes) == 2:
         event = fitted.classes.index(fitted.event)
@@ -80,8 +84,10 @@ def scorecard(fitted: Fitted, scale: PointScale) -> pl.DataFrame:
         }
     else:
         evidence -= evidence.mean(axis=1, keepdims=True)
-        for stem, table in (("rate", rates), ("evidence", evidence)):
-            columns |= {f"{stem}_{label}": table[:, at] for at, label in enumerate(fitted.classes)}
+        for at, label in enumerate(fitted.classes):
+            columns[f"rate_{label}"] = rates[:, at]
+        for at, label in enumerate(fitted.classes):
+            columns[f"evidence_{label}"] = evidence[:, at]
     return pl.DataFrame(columns).fill_nan(None)
 
 
@@ -98,50 +104,79 @@ def _information_values(fitted: Fitted, counts: Floats) -> Floats:
 
 
 def _sections(fitted: Fitted) -> Iterator[_Section]:
-    weights, schema = fitted.summary.weights, fitted.schema
+    weights = fitted.summary.weights
     yield _Section(BASELINE, ["every row"], weights[None], fitted.baseline[None])
     gaps = fitted.gaps
     for table in tabulations_of(fitted):
-        labels = [_labels(axis, schema) for axis in table.axes]
-        evidence = table.evidence.reshape(*map(len, labels), -1).copy()
+        labels = [_labels(axis, fitted.schema) for axis in table.axes]
+        evidence = table.evidence.reshape(*map(len, labels), len(weights)).copy()
         for at, axis in enumerate(table.axes):
             if axis.key in gaps:  # the model averages over the value, which is no sum of points
                 labels[at][axis.missing_bin] += ": no score by hand; use pusu predict"
                 np.moveaxis(evidence, at, 0)[axis.missing_bin] = np.nan
         bins = [" × ".join(crossing) for crossing in product(*labels)]
         yield _Section(table.name, bins, table.counts, evidence.reshape(table.evidence.shape))
-        if categories := [axis for axis in table.axes if isinstance(axis, Levels)]:
-            covers_missing = all(axis.counts_missing for axis in categories)
+
+        if label := _label_of_the_rest(table.axes):
             rest = weights - table.counts.sum(axis=0)
             rest[rest < 1e-9 * weights] = 0
-            label = "(other)" if covers_missing else "(other or missing)"
             yield _Section(table.name, [label], rest[None], np.zeros((1, len(weights))))
 
 
-def _labels(axis: Axis, schema: Schema) -> list[str]:
+def _label_of_the_rest(axes: Sequence[Axis]) -> str:
+    """Return the label for a row that is in none of a term's bins, or nothing if none can be."""
+    if any(isinstance(axis, Levels) and not axis.counts_missing for axis in axes):
+        return "(other or missing)"
+    if not all(isinstance(axis, Bins) for axis in axes):
+        return "(other)"
+    return ""
+
+
+def _labels(axis: Axis, schema: Schema, marks: str = _MARKS) -> list[str]:
     """Label each bin with every digit of its edges, so that no value is in doubt."""
-    feature = schema.features[axis.feature]
-    column = schema.column(feature.column)
-    also = [] if feature.part or isinstance(axis, Contrast) else list(map(_quoted, column.missing))
-    if isinstance(axis, Contrast):
-        codes = axis.codes[0], (*axis.codes[1], *[0.0] * (axis.operator == "/"))
-        for name, values in zip(axis.features, codes, strict=True):
-            also += [f"{name} = {_number(value)}" for value in values]
-    missing = " or ".join([MISSING, *also])
+    if isinstance(axis, Cross):
+        by_side = [
+            np.array(_labels(side, schema, _MARKS + "&"), object)[places]
+            for side, places in zip(axis.sides, axis.cells.T, strict=True)
+        ]
+        return [" & ".join(values) for values in zip(*by_side, strict=True)]
+
+    missing = " or ".join([MISSING, *_also_missing(axis, schema, marks)])
     if isinstance(axis, Levels):
-        groups = [", ".join(map(_quoted, members)) for members in axis.members]
+        groups = [", ".join(_quoted(value, marks) for value in group) for group in axis.members]
         return groups + [missing] * axis.counts_missing
-    if not isinstance(axis, Bins):
-        return list(axis.describe(schema).labels)
-    write = _moment if column.kind == "date" and len(axis.features) == 1 else _number
+
+    write = _moment if axis.form(schema) == "date" else _number
+    if isinstance(axis, Values):
+        return [*map(write, axis.values.tolist()), missing]
+    assert isinstance(axis, Bins)
     ends = ["-inf", *map(write, axis.edges.tolist()), "inf"]
     ranges = [f"[{low}, {high})".replace("[-inf", "(-inf") for low, high in pairwise(ends)]
     return [*ranges, missing, *(f"special: {write(value)}" for value in axis.special)]
 
 
-def _quoted(value: str) -> str:
+def _also_missing(axis: Axis, schema: Schema, marks: str) -> list[str]:
+    """Return what else, beside a blank, falls in the bin of missing."""
+    if isinstance(axis, Contrast):
+        first, second = axis.codes
+        if axis.operator == "/":
+            second = (*second, 0.0)
+        return [
+            f"{name} = {_number(code)}"
+            for name, codes in zip(axis.features, (first, second), strict=True)
+            for code in codes
+        ]
+    feature = schema.features[axis.feature]
+    if feature.part:
+        return []
+    return [_quoted(marker, marks) for marker in schema.column(feature.column).missing]
+
+
+def _quoted(value: str, marks: str) -> str:
     """Put a category in quotes where it could be taken for two, or for a label such as (other)."""
-    return json.dumps(value, ensure_ascii=False) if re.search('^[(]|[,"×]', value) else value
+    if value.startswith("(") or any(mark in value for mark in marks):
+        return json.dumps(value, ensure_ascii=False)
+    return value
 
 
 def _number(value: float) -> str:

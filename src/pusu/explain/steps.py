@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from pusu.classic.distribution import fractions
 from pusu.core.batch import Batch
 from pusu.core.fitted import Fitted
 from pusu.core.schema import Label
-from pusu.core.text import Text
+from pusu.core.terms import Words
 from pusu.explain.evidence import evidence_of, log_baseline, parts_of
 from pusu.explain.values import values_of
 from pusu.kernels.arrays import Floats, log_sum_exp
@@ -39,12 +38,11 @@ class Derivation:
 
 def steps_of(fitted: Fitted, row: Batch) -> Derivation:
     """Work out one row's probabilities, factor by factor."""
-    if fitted.tuning is not None:
-        baseline = Factor("baseline", None, log_baseline(fitted))
-        return Derivation(fitted.classes, baseline, list(_weighted(fitted, row)), weighted=True)
     factors: list[Factor] = []
     for (family, stats), term in zip(fitted.parts, fitted.terms, strict=True):
-        assert isinstance(family, Distribution)
+        if not isinstance(family, Distribution):  # then there are no likelihoods to multiply
+            baseline = Factor("baseline", None, log_baseline(fitted))
+            return Derivation(fitted.classes, baseline, list(_weighted(fitted, row)), weighted=True)
         factors += family.factors(stats, term, row)
     order = {name: at for at, name in enumerate(fitted.schema.names)}
     factors.sort(key=lambda factor: order[fitted.schema.features[factor.name].column])
@@ -52,28 +50,29 @@ def steps_of(fitted: Fitted, row: Batch) -> Derivation:
 
 
 def _prior(fitted: Fitted) -> Factor:
-    priors, weights = fitted.settings.priors, fitted.summary.weights
+    priors = fitted.settings.priors
+    weights = fitted.summary.weights
     if priors == "counted":
         totals = np.full(len(weights), weights.sum())
         working = fractions(weights, totals, fitted.settings.prior_alpha, len(weights))
     else:
-        working = [DerivationStep("given" if isinstance(priors, tuple) else priors)] * len(weights)
+        source = "given" if isinstance(priors, tuple) else priors
+        working = [DerivationStep(source)] * len(weights)
     return Factor("prior", None, fitted.baseline, working)
 
 
 def _weighted(fitted: Fitted, row: Batch) -> Iterator[Factor]:
     """Yield each term's evidence against the typical row. An idle interaction is not listed."""
-    evidence, first = evidence_of(fitted, row)[0], np.zeros(1, np.int64)
-    sources = {term.source.name: term.source for term in fitted.terms if hasattr(term, "source")}
-    for (name, variables, *_), logs in zip(parts_of(fitted), evidence, strict=True):
-        if name in sources:
-            value: Any = "its words" if isinstance(sources[name], Text) else "all columns"
-            yield Factor(name, value, logs, relation="by")
-        elif logs.any() or len(variables) == 1:
-            value = tuple(values_of(one, fitted.schema, row, first)[0] for one in variables)
-            value = value if len(value) > 1 else value[0]
-            yield (
-                Factor(name, value, logs)
-                if logs.any()
-                else Factor(name, value, left_out="no evidence")
-            )
+    sources = {term.source.name: term.source for term in fitted.terms if isinstance(term, Words)}
+    first_row = np.zeros(1, np.int64)
+    for part, logs in zip(parts_of(fitted), evidence_of(fitted, row)[0], strict=True):
+        if part.name in sources:
+            what = "its words" if sources[part.name].is_text else "all columns"
+            yield Factor(part.name, what, logs, relation="by")
+            continue
+        values = [values_of(each, fitted.schema, row, first_row)[0] for each in part.variables]
+        value = tuple(values) if len(values) > 1 else values[0]
+        if logs.any():
+            yield Factor(part.name, value, logs)
+        elif len(values) == 1:
+            yield Factor(part.name, value, left_out="no evidence")

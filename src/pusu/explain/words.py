@@ -40,7 +40,7 @@ def strongest_words(
     if not len(rows):
         return nothing
     if term.base is not None:
-        evidence = _centred(evidence, rows, whole)
+        evidence = centred(evidence, rows, whole)
     words = _words_in(spellings) if _has_phrases(term) else np.arange(len(rows))[:, None]
     strengths = strength_of(evidence, rows)
     # Most Chinese words have two characters, so one stands alone only where it is much stronger.
@@ -75,7 +75,7 @@ def strongest_words(
     return StrongestWords(np.stack(spellings_by_rank, 1), np.stack(evidence_by_rank, 1))
 
 
-def _centred(evidence: Floats, rows: Indices, whole: Floats) -> Floats:
+def centred(evidence: Floats, rows: Indices, whole: Floats) -> Floats:
     """Share out evenly what a term takes off a text, to measure it against a typical one."""
     sums = np.column_stack([np.bincount(rows, column, len(whole)) for column in evidence.T])
     tokens = np.bincount(rows, minlength=len(whole)).clip(1)

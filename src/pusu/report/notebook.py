@@ -29,12 +29,17 @@ class ExplainedRow(NamedTuple):
         return [size / max(sizes) for size in sizes]
 
 
-def explained_rows(fitted: Fitted, batch: Batch) -> list[ExplainedRow]:
+def explained_rows(fitted: Fitted, batch: Batch, by_column: bool = False) -> list[ExplainedRow]:
     """Return each row's most probable class, with the strongest reasons."""
     with quietly():
         found = fitted.probabilities(batch)
     best, baseline = found.argmax(axis=1), log_baseline(fitted)
-    by_row = zip(best, found, Reasoner(fitted, _MOST_REASONS)(batch, best).by_row(), strict=True)
+    by_row = zip(
+        best,
+        found,
+        Reasoner(fitted, _MOST_REASONS, by_column=by_column)(batch, best).by_row(),
+        strict=True,
+    )
     return [
         ExplainedRow(fitted.classes[code], p[code], math.exp(baseline[code]), reasons)
         for code, p, reasons in by_row
@@ -64,7 +69,7 @@ class NotebookExplanation(Explanation):
     def _repr_html_(self) -> str:
         from pusu.report.page import render
 
-        rows = explained_rows(self._fitted, self._batches[0][:_MOST_ROWS])
+        rows = explained_rows(self._fitted, self._batches[0][:_MOST_ROWS], self._is_by_column)
         rest = sum(batch.rows for batch in self._batches) - len(rows)
         target = self._fitted.schema.target.name
         return render("notebook_explanation.html", target=target, rows=rows, rest=rest)
