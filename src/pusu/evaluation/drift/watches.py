@@ -22,7 +22,7 @@ from pusu.evaluation.drift.shifts import LARGE_PSI, Shift, tenths
 from pusu.kernels.arrays import Floats, Indices, divide_or_zero
 
 _NAMED_CATEGORIES = 20
-_ROWS_TO_BE_NAMED = 10  # a rarer value tells little, and may be one person's
+_ROWS_TO_BE_NAMED = 5  # a rarer value tells little, and may be one person's
 _THIN = 50  # rows for each value, below which luck decides much of its count
 _MOST_NEW_VALUES = 100_000  # that are told apart, in one column
 _ONCE = 1.5  # the count below which a category or a token has been met just once
@@ -320,9 +320,7 @@ class CategoryWatch(Watch):
         pooled = then.sum(axis=1) * sample.rows_per_weight + now
         pooled[self._known] = 0
         named = np.argsort(-pooled, kind="stable")[:_NAMED_CATEGORIES]
-        if np.count_nonzero(pooled) > _NAMED_CATEGORIES:
-            named = named[pooled[named] >= _ROWS_TO_BE_NAMED]
-        named = named[pooled[named] > 0]
+        named = named[pooled[named] >= _ROWS_TO_BE_NAMED]
 
         if not self._is_exact and now[: self._known].any():
             # Unseen values have a test of their own, and here the known ones stand for all.
