@@ -11,7 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 from pusu.cli.group import pusu
-from pusu.store.codec import RECORDS  # with every built-in record registered
+from pusu.store.codec import RECORDS, register_all_records
 
 ROOT = Path(__file__).parent.parent
 READMES = [ROOT / "README.md", ROOT / "README.zh.md"]
@@ -37,6 +37,7 @@ def has_examples_of_its_own(page):
 def folder(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
+    register_all_records()
     known = set(RECORDS)
     yield
     for name in set(RECORDS) - known:

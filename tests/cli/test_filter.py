@@ -136,3 +136,10 @@ def test_a_mail_that_is_piped_to_lines_is_sent_to_filter(raw, run, model):
     done = run("predict --lines", model, stdin=raw, status=1)
     assert done.stdout == ""
     assert "pusu filter" in done.stderr
+
+
+def test_a_new_process_finds_the_records_of_a_classic_model(tmp_path):
+    mailboxes = [EXAMPLES / "ham.mbox", EXAMPLES / "spam.mbox"]
+    pusu.train(mailboxes, "kind", classic=True).save(tmp_path / "a.pusu")
+    done = subprocess.run([*PUSU, "filter", tmp_path / "a.pusu"], input=NEW, capture_output=True)
+    assert done.stdout.startswith(b"X-Pusu: spam"), done.stderr

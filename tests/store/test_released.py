@@ -17,7 +17,7 @@ from scipy.special import softmax
 
 import pusu
 from pusu.store import FORMAT_VERSION
-from pusu.store.codec import RECORDS
+from pusu.store.codec import RECORDS, register_all_records
 
 RELEASED = Path(__file__).parent / "released"
 FILES = sorted(RELEASED.glob("*/*.pusu"))
@@ -83,6 +83,7 @@ def test_it_opens_in_a_release_that_would_estimate_other_terms(name, constant, v
 
 
 def built_in_records():
+    register_all_records()
     return {tag: cls for tag, cls in RECORDS.items() if cls.__module__.startswith("pusu.")}
 
 

@@ -1,5 +1,17 @@
 """The command line: arguments, messages and exit status."""
 
-from pusu.cli.group import main
+import gc
 
-__all__ = ["main"]
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
+
+def main() -> None:
+    # Importing makes many objects and no garbage. To search them again and again, and once more
+    # on the way out, would take a fifth of a short command's time.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    from pusu.cli.group import run
+
+    try:
+        run()
+    finally:
+        gc.freeze()

@@ -11,7 +11,6 @@ from typing import Any
 import click
 import numpy as np
 
-from pusu.api import load
 from pusu.cli import options
 from pusu.core.limits import MAX_MAIL_BYTES
 from pusu.core.spelling import spell
@@ -19,6 +18,8 @@ from pusu.core.wording import listed
 from pusu.errors import DataError, quietly
 from pusu.io.mail.message import mail_row
 from pusu.io.mail.stamping import copy_with_header, header_of, start_of_headers
+from pusu.preprocessing import RowReader
+from pusu.store import load_fitted
 
 
 @contextmanager
@@ -62,13 +63,14 @@ def filter(model: str, costs: dict[str, Any]) -> None:
 
 
 def _judge(mail: bytes, path: str, costs: dict[str, Any]) -> bytes:
-    """Return the header for a mail."""
-    model = load(path)
+    """Return the header for a mail. It does without `Model`, which imports all of training."""
+    model = load_fitted(path)
     row = mail_row(mail)
-    used = [name for name, kind in model.columns.items() if kind != "ignore"]
+    used = [column.name for column in model.schema.columns if column.kind != "ignore"]
     if absent := [name for name in used if name not in row]:
         raise DataError(f"{path} is no model of mail: it reads {listed(absent)}.")
-    probabilities = np.array(list(model.predict_one(row).values()))
+    features = RowReader(model.schema)(row)
+    probabilities = np.array(model.row_probabilities(features, frozenset()))
     chosen = probabilities.argmax()
     if costs:
         from pusu.metrics.decisions import cost_vector, decide

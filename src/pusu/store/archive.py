@@ -8,6 +8,7 @@ import json
 import math
 import os
 import zipfile
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -17,12 +18,12 @@ import numpy as np
 from pusu import __version__
 from pusu.core import limits
 from pusu.core.fitted import Fitted
+from pusu.core.records import RECORDS
 from pusu.errors import DataError, FileError, MissingFileError, ModelFileError
 from pusu.io.atomic import atomic_write
 from pusu.kernels.arrays import Array
 from pusu.store.checking import check_whole
-from pusu.store.codec import Decoder, Encoder
-from pusu.store.upgrade import builders_for
+from pusu.store.codec import Decoder, Encoder, register_all_records
 
 FORMAT_VERSION = 3
 _MANIFEST = "manifest.json"
@@ -148,7 +149,12 @@ def _read(archive: zipfile.ZipFile) -> Fitted:
     checked(_MANIFEST)
     if sorted(archive.namelist()) != sorted([*checksums, _CHECKSUMS]):
         raise ValueError("its members are not those that it lists")
-    builders = builders_for(manifest["format_version"])
+    builders: Mapping[str, Callable[..., Any]] = RECORDS
+    if manifest["format_version"] != FORMAT_VERSION:
+        from pusu.store.upgrade import builders_for
+
+        register_all_records()
+        builders = builders_for(manifest["format_version"])
     decoder = Decoder(lambda number: _parse_array(checked(f"{number}.npy")), builders)
     return check_whole(decoder.decode(manifest["model"]))
 

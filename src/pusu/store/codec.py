@@ -10,11 +10,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import fields
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from pusu import classic, tuned  # noqa: F401  # they register their records
 from pusu.core.records import RECORDS
 from pusu.core.schema import Column, Positions, Schema
 from pusu.core.stats import Stats
@@ -40,6 +40,12 @@ _SCALARS: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
         lambda p: timedelta(*p),
     ),
 }
+
+
+def register_all_records() -> None:
+    """Import the records that most files do without, and that a mail filter has no time for."""
+    import_module("pusu.classic")
+    import_module("pusu.store.upgrade")
 
 
 class Encoder:
@@ -103,6 +109,8 @@ class Decoder:
         if not isinstance(node, dict):
             return node
         if "record" in node:
+            if node["record"] not in self._builders:
+                register_all_records()
             values = {name: self.decode(item) for name, item in node["fields"].items()}
             self._records[node["id"]] = self._builders[node["record"]](**values)
             check_fields(self._records[node["id"]])

@@ -39,7 +39,7 @@ from pusu.training.groups import with_groups
 from pusu.training.parsing import RowParser, check_roles
 from pusu.training.reference import with_reference
 from pusu.training.sample import Sample, held_out
-from pusu.tuned import TunedLearner
+from pusu.tuned.learner import TunedLearner
 
 _MANY_COPIES = 0.025  # as a share of the sample
 
