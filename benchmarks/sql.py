@@ -44,7 +44,8 @@ def of_categories(count: int) -> tuple[pusu.Model, pl.DataFrame]:
     shops = pl.DataFrame({"shop": [f"shop {at}" for at in range(count)] * 2})
     table = shops.with_columns(y=rng.integers(0, 2, shops.height))
     model = pusu.train(table, "y", classic=True, columns={"shop": "category"})
-    return model, shops.sample(10 * ROWS, with_replacement=True, seed=0)
+    numbers = rng.integers(0, 2 * count, 10 * ROWS)  # so that half are unseen
+    return model, pl.DataFrame({"shop": [f"shop {at}" for at in numbers]})
 
 
 def main() -> None:

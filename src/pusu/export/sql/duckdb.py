@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 
@@ -9,7 +11,17 @@ import numpy as np
 
 from pusu.export.sql.dialect import ISO_DATE, ZONE, Dialect
 from pusu.export.sql.layout import case, indented, select_list, with_steps
-from pusu.kernels.arrays import Array
+from pusu.kernels.arrays import Array, starts_of
+
+_KEYS_OF_A_BUCKET = 4
+
+
+def _unused_characters(text: str, count: int) -> list[str]:
+    """Return visible characters that the text does not hold."""
+    used = set(text)
+    candidates = map(chr, itertools.count(ord("{")))
+    unused = (mark for mark in candidates if mark.isprintable() and mark not in used)
+    return list(itertools.islice(unused, count))
 
 
 class DuckDB(Dialect):
@@ -23,14 +35,20 @@ class DuckDB(Dialect):
         return f"regexp_matches({text}, '{pattern}')"
 
     def _search(self, text: str, numbers: Mapping[str, int]) -> str:
-        # An ENUM is a hash table. Its values must be plain literals, which few keys are not.
-        plain = {key: number for key, number in numbers.items() if key.isprintable()}
-        others = [(self.string(key), str(numbers[key])) for key in numbers if key not in plain]
-        if not plain:
-            return case(others, subject=text)
-        enum = f"ENUM({', '.join(map(self.string, plain))})"
-        position = f"CAST(enum_code(TRY_CAST({text} AS {enum})) AS INTEGER)"
-        return case(others, self.pick(np.array(list(plain.values())), position), subject=text)
+        """Hash the keys into buckets. A cast to an ENUM would spell every key for each miss."""
+        buckets: list[list[str]] = [[] for _ in range(len(numbers) // _KEYS_OF_A_BUCKET)]
+        for key in numbers:
+            digest = hashlib.md5(key.encode(), usedforsecurity=False).hexdigest()
+            buckets[int(digest[:7], 16) % len(buckets)].append(key)
+        bucket = f"mod(CAST('0x' || left(md5({text}), 7) AS INTEGER), {len(buckets)})"
+
+        between_buckets, between_keys = _unused_characters("".join(numbers), 2)
+        joined = between_buckets.join(map(between_keys.join, buckets))
+        listed = f"string_split({self.string(joined)}, '{between_buckets}')[{bucket} + 1]"
+        within = f"nullif(list_position(string_split({listed}, '{between_keys}'), {text}), 0) - 1"
+        start = self.pick(starts_of(list(map(len, buckets))), bucket)
+        in_order = np.array([numbers[key] for keys in buckets for key in keys])
+        return self.pick(in_order, f"{start} + {within}")
 
     def pick(self, values: Array, position: str) -> str:
         kind = "DOUBLE" if values.dtype.kind == "f" else "INTEGER"
