@@ -5,7 +5,9 @@ import json
 import pytest
 from click.testing import CliRunner
 
+import pusu
 from pusu.cli.group import pusu as command
+from pusu.errors import quietly
 from pusu.io.mail.message import mail_row
 from tests.service.serving import RARE, churn_model, mail, mail_model, serving
 
@@ -65,10 +67,12 @@ def test_a_list_gives_a_list(client):
         ({"plan": "monthly", "tenrue": 3}, "Did you mean 'tenure'?"),
         ({"plan": "montly"}, "'montly'"),
         ({"tenure": "long"}, "'long'"),
+        (ROW | {"tenure": 36_000}, "Far outside"),
     ],
 )
 def test_an_odd_row_is_answered_with_a_notice(client, row, notice):
-    assert notice in client.post("/predict", row).content["notices"][0]
+    for _ in range(7):  # a library falls silent after a few, but each client must be told
+        assert notice in client.post("/predict", row).content["notices"][0]
     assert notice in client.post("/predict", [ROW, row]).content[0]["notices"][0]
 
 
@@ -84,6 +88,7 @@ def test_an_odd_row_is_answered_with_a_notice(client, row, notice):
         ("", [ROW, 7], 422, "row 2 is 7"),
         ("", b'{"tenure": 1e999}', 422, "tenure"),
         ("", {"plan": {"a": 1}}, 422, "'plan'"),
+        ("top=1", {"tenure": [1]}, 422, "'tenure' takes one value"),
         ("", [ROW, {"tenure": [1, 2]}], 422, "'tenure'"),
         ("reason=3", ROW, 422, "no option 'reason'"),
         ("reasons=many", ROW, 422, "reasons='many'"),
@@ -118,6 +123,17 @@ def test_a_large_body_is_refused_before_it_is_sent(client):
 
 def test_a_large_body_of_no_stated_size_is_refused(client):
     assert client.send("POST", "/predict", iter([b" " * 2**20] * 11)).status == 413
+
+
+def test_nested_keys_and_tags(tmp_path):
+    rows = [{"user": {"age": 20.5}, "likes": ["tea", "jazz"], "kind": 0}] * 5
+    rows += [{"user": {"age": 60.5}, "likes": ["golf"], "kind": 1}] * 5
+    with quietly():
+        model = pusu.train(rows, "kind", classic=True, columns={"likes": "tags"})
+    with serving(model, tmp_path) as client:
+        for row in ({"user": {"age": 60.5}}, {"likes": ["golf", "chess"]}):
+            assert client.post("/predict", row).content["prediction"] == 1
+            assert client.post("/predict", [row]).content[0]["prediction"] == 1
 
 
 def test_a_mail_is_a_row(client, tmp_path):

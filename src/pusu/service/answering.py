@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -16,7 +16,7 @@ from pusu.core.spelling import Typed, match_labels
 from pusu.core.wording import jsonable, listed, shown
 from pusu.errors import DataError, notify, quietly
 from pusu.io.mail.message import mail_row
-from pusu.io.names import match_names
+from pusu.io.names import flattened, match_names
 from pusu.model import Model
 from pusu.service.edition import Edition
 
@@ -106,14 +106,18 @@ def _checked_row(edition: Edition, item: Any, number: int) -> Row:
             f"row {number} is {shown(item)}, but a row is a JSON object with keys such as "
             f"{listed(columns)}."
         )
-    # Such a row would get the base rate, which looks like an answer.
-    if columns and columns.keys().isdisjoint(item) and not _spellings(edition, columns, item):
-        keys = f" Its keys are {listed(item)}." if item else ""
+    row = flattened(item, columns)
+    spellings = _spellings(edition, columns, row)
+    if columns and not spellings:  # it would get the base rate, which looks like an answer
+        keys = f" Its keys are {listed(row)}." if row else ""
         raise DataError(f"row {number} has none of the model's columns: {listed(columns)}.{keys}")
-    return item
+    for name, key in spellings.items():
+        if isinstance(row[key], list | dict) and columns[name].kind != "tags":
+            raise DataError(f"row {number}: {name!r} takes one value, not {shown(row[key])}.")
+    return row
 
 
-def _spellings(edition: Edition, names: Any, row: Row) -> dict[str, str]:
+def _spellings(edition: Edition, names: Iterable[str], row: Row) -> dict[str, str]:
     """Return the key under which the row has each of these columns, whatever its case."""
     return match_names(names, row, edition.fitted.schema.target.keep_case)
 
@@ -133,18 +137,13 @@ def answer_plain_row(edition: Edition, body: Any) -> Row | None:
 
     Return None for a body that needs `answer_rows`, which has more to say about an odd row.
     """
-    if not isinstance(body, dict) or not body.keys() <= edition.keys:
+    if not isinstance(body, dict) or edition.columns.keys().isdisjoint(body):
         return None
-    if edition.columns.keys().isdisjoint(body):
+    try:
+        with quietly() as notices:
+            probabilities = edition.model.predict_one(body)
+    except DataError:
         return None
-    for name, known in edition.categories.items():
-        value = body.get(name)
-        if isinstance(value, str) and value in known:
-            continue
-        if value is not None and category_of(value) not in known:
-            return None
-    with quietly() as notices:
-        probabilities = edition.model.predict_one(body)
     if notices:
         return None
     answer = {"prediction": jsonable(max(probabilities, key=probabilities.__getitem__))}
@@ -206,7 +205,7 @@ def lesson_of(
                 labels = listed([row[target], label])
                 raise DataError(f"row {number} has two labels, its own and the query's: {labels}.")
             row[target] = label
-        if category_of(row[target]) is None:
+        if isinstance(row[target], list | dict) or category_of(row[target]) is None:
             raise DataError(
                 f"row {number} has no label. Put it under {target!r}, or add ?label=CLASS."
             )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import io
+import math
 from collections import Counter
 from functools import cached_property
 
@@ -16,6 +17,7 @@ from pusu.preprocessing import RowReader
 from pusu.report.privacy import FEWEST_ROWS, rows_per_weight
 from pusu.store import read_fitted
 from pusu.training import Trained
+from pusu.training.reading import RowNotices
 
 
 def checksum_of(contents: bytes) -> str:
@@ -32,14 +34,11 @@ class Edition:
         The SHA-256 of its file.
     columns : dict
         The columns that the model reads, by name.
-    keys : frozenset
-        The names of those, and of the columns that it ignores.
-    categories : dict
-        For each column of categories, every value that the model knows, with the rows that are
-        known to have had it.
     """
 
     def __init__(self, model: Model, checksum: str) -> None:
+        # Each client must hear of its own odd row, however many came before.
+        model._row_notices = RowNotices(most=math.inf)
         self.model = model
         self.checksum = checksum
         self.fitted = model._fitted
@@ -47,8 +46,6 @@ class Edition:
         self.columns: dict[str, Column] = {
             column.name: column for column in self.fitted.schema.columns if column.kind != "ignore"
         }
-        self.keys = frozenset(self.fitted.schema.names)
-        self.categories = self._count_categories()
 
     @classmethod
     def read(cls, contents: bytes, name: str) -> Edition:
@@ -63,7 +60,7 @@ class Edition:
     @property
     def reads_mail(self) -> bool:
         """Whether the model was trained on mail."""
-        return self.keys == message.KINDS.keys()
+        return set(self.fitted.schema.names) == message.KINDS.keys()
 
     @cached_property
     def common_categories(self) -> dict[str, list[str]]:
@@ -73,7 +70,9 @@ class Edition:
             for name, counts in self.categories.items()
         }
 
-    def _count_categories(self) -> dict[str, Counter[str]]:
+    @cached_property
+    def categories(self) -> dict[str, Counter[str]]:
+        """For each column of categories, its values, with the rows that each is known to have."""
         categories: dict[str, Counter[str]] = {
             name: Counter() for name, column in self.columns.items() if column.kind == "category"
         }

@@ -38,6 +38,7 @@ _MOST_MARKED_WORDS = 30
 _MOST_CHOICES = 500
 _MOST_CHARACTERS = 20_000  # of a text that is shown with its words marked
 _LEAST_EVIDENCE = 0.01  # that is worth a bar
+_UNITS = {"seconds": "seconds", "tags": "with commas between"}
 _IMPLIED = "What that implies about the empty fields"
 _LONGEST_BAR = math.log(1000)  # so that a zero count leaves the other bars in sight
 
@@ -106,8 +107,9 @@ def _field(edition: Edition, column: Column) -> Json:
         "form": column.form,
         "has_time": column.has_time,
         "percent": column.percent,
+        "unit": "%" if column.percent else visible(column.symbol) or _UNITS.get(column.form),
         # Where training had no blanks, a blank is no different from an unknown.
-        "may_be_blank": column.missing_share > 0 and column.kind != "text",
+        "may_be_blank": column.missing_share > 0 and column.kind not in ("text", "tags"),
     }
     if column.kind == "category":
         choices = edition.common_categories[column.name][:_MOST_CHOICES]

@@ -155,9 +155,10 @@ class PredictionReader:
 
 
 class RowNotices:
-    """Gives the notices of `PredictionReader` for single rows, a few times for each column."""
+    """Gives the notices of `PredictionReader` for single rows, `most` times for each column."""
 
-    def __init__(self) -> None:
+    def __init__(self, most: float = _MOST_NOTICES) -> None:
+        self._most = most
         self._told: Counter[str] = Counter()
         self._axes: tuple[Fitted | None, list[Levels]] = None, []  # of the latest model
 
@@ -185,7 +186,7 @@ class RowNotices:
 
     def _is_due(self, name: str) -> bool:
         self._told[name] += 1
-        return self._told[name] <= _MOST_NOTICES
+        return self._told[name] <= self._most
 
 
 def _category_axes(fitted: Fitted) -> list[Levels]:

@@ -62,8 +62,8 @@ function controlOf(field) {
 function fieldOf(field, position) {
   const control = controlOf(field);
   control.id = `field-${position}`;
-  const unit = field.percent ? " (%)" : field.form === "seconds" ? " (seconds)" : "";
-  const label = element("label", { htmlFor: control.id }, isolated(field.label), unit);
+  const unit = field.unit ? ` (${field.unit})` : "";
+  const label = element("label", { htmlFor: control.id }, isolated(field.label), isolated(unit));
   const node = element("div", { className: "field" }, label, control);
   node.classList.toggle("wide", control.type === "textarea" || Boolean(field.has_time));
 
