@@ -21,7 +21,16 @@ from pusu.io.forks import check_polars_works
 from pusu.kernels import use_threads
 from pusu.kernels.arrays import Array, Floats
 from pusu.preprocessing import RowReader
-from pusu.training import Data, LocalData, PredictionReader, Trained, Without, forget, update
+from pusu.training import (
+    Data,
+    LocalData,
+    PredictionReader,
+    Trained,
+    Without,
+    forget,
+    recalibrate,
+    update,
+)
 from pusu.training.reading import ColumnNames, RowNotices, names_of
 
 if TYPE_CHECKING:
@@ -506,6 +515,27 @@ class Model:
             This model.
         """
         return self._learn(forget, self._data(table, y, sample_weight, label))
+
+    def recalibrate(self, table: Any, y: Any = None) -> Model:
+        """Correct the probabilities by recent labelled rows, in place. On an error nothing changes.
+
+        It fits a slope and the classes' offsets, as far as the rows prove them, and folds them into
+        the model, so reasons and exports follow. The rows are not learned. A classic model cannot
+        be recalibrated.
+
+        Parameters
+        ----------
+        table : table
+            Rows that the model has not learned, of every class, in the shares in which they occur.
+        y : array-like, optional
+            The labels, unless the table holds the target column.
+
+        Returns
+        -------
+        Model
+            This model.
+        """
+        return self._learn(recalibrate, self._data(table, y, None))
 
     def _data(
         self, table: Any, y: Any, sample_weight: Any, label: Label | None = None

@@ -9,9 +9,12 @@ import click
 from pusu import training
 from pusu.cli import options
 from pusu.cli.console import progress_bars, say, tell
-from pusu.core.wording import counted, listed
+from pusu.core.fitted import Fitted
+from pusu.core.fitted.priors import log_prior
+from pusu.core.wording import counted, listed, share, shown
 from pusu.io import ReadOptions, open_source
 from pusu.io.atomic import locked
+from pusu.kernels.arrays import Floats, softmax
 from pusu.store import load_fitted, save_fitted
 
 
@@ -20,6 +23,11 @@ from pusu.store import load_fitted, save_fitted
 @options.data_argument
 @click.option("--label", metavar="CLASS", help="All of the rows are of this class.")
 @click.option("--forget", is_flag=True, help="Un-learn these rows.")
+@click.option(
+    "--recalibrate",
+    is_flag=True,
+    help="Correct the probabilities by these recent rows, in place of learning them.",
+)
 @click.option("-o", "--output", metavar="MODEL", help="Write here, and leave MODEL as it is.")
 @options.reading_options
 def update(
@@ -27,10 +35,13 @@ def update(
     data: Sequence[str],
     label: str | None,
     forget: bool,
+    recalibrate: bool,
     output: str | None,
     reading: ReadOptions,
 ) -> None:
     """Add the labelled rows of DATA to MODEL. Updates of one file wait for each other."""
+    if recalibrate and (forget or label is not None):
+        raise click.UsageError("--recalibrate cannot be combined with --forget or --label.")
     output = output or model
     options.check_outputs([output], data)
     source = open_source(options.paths_of(data), reading)
@@ -39,12 +50,36 @@ def update(
         its_class = options.class_named(label, before.classes)
         rows = training.LocalData.of(source, before.schema, label=its_class)
         change = training.forget if forget else training.update
+        if recalibrate:
+            change = training.recalibrate
         after = change(training.Trained(before), rows).fitted
         save_fitted(after, output)
+    if recalibrate:
+        say(f"Recalibrated {output}. {_change_in_words(before, after)}")
+        return
     if new := [name for name in after.classes if name not in before.classes]:
         tell("Note", f"New to the model, beside {listed(before.classes)}: the class {listed(new)}.")
     changed = counted(abs(after.summary.rows - before.summary.rows), "row")
     say(f"{'Forgot' if forget else 'Learned'} {changed}. {output} now has {after.summary.rows:,}.")
+
+
+def _change_in_words(before: Fitted, after: Fitted) -> str:
+    """Tell the slope, and the expected share of the event or of the class that moved most."""
+    then = _expected_shares(before)
+    now = _expected_shares(after)
+    told = after.event_position
+    if told is None:
+        told = int(abs(now - then).argmax())
+    slope = after.correction.slope / before.correction.slope
+    return (
+        f"Its evidence counts {slope:.2f} times as much, and it expects {share(now[told])} of "
+        f"rows to be {shown(after.classes[told])}, where it expected {share(then[told])}."
+    )
+
+
+def _expected_shares(fitted: Fitted) -> Floats:
+    prior = log_prior(fitted.settings, fitted.classes, fitted.summary.weights)
+    return softmax(prior + fitted.correction.prior_shift)
 
 
 @click.command()

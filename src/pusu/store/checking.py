@@ -127,6 +127,10 @@ def _rest_is_sound(fitted: Fitted) -> bool:
             return False
         if mixture.class_counts.shape != (components, len(fitted.classes)):
             return False
+    if (recalibration := fitted.recalibration) is not None:
+        by_class = {shape for shape in _shapes(recalibration) if isinstance(shape, tuple)}
+        if by_class != {fitted.baseline.shape} or not recalibration.slope > 0:
+            return False
     scores = fitted.score_counts
     if scores and (scores.counts.ndim != 1 or len(scores.counts) < 2):
         return False

@@ -4,6 +4,7 @@ from pusu.classic.merging import merge_fitted
 from pusu.training.data import Data, LocalData
 from pusu.training.fitting import Request, Trained, train_on
 from pusu.training.reading import PredictionReader, Without
+from pusu.training.recalibrating import recalibrate
 from pusu.training.sample import Sample
 from pusu.training.updating import forget, update
 
@@ -17,6 +18,7 @@ __all__ = [
     "Without",
     "forget",
     "merge_fitted",
+    "recalibrate",
     "train_on",
     "update",
 ]

@@ -31,7 +31,7 @@ from pusu.training.reference import with_more_rows
 from pusu.training.sample import Sample
 
 
-class _Change(NamedTuple):
+class Change(NamedTuple):
     """Rows to learn or to forget."""
 
     data: Data
@@ -40,7 +40,7 @@ class _Change(NamedTuple):
     settled: Mapping[Any, Label | None]  # the class of each raw label
 
     @classmethod
-    def of(cls, fitted: Fitted, data: Data) -> _Change:
+    def of(cls, fitted: Fitted, data: Data) -> Change:
         sample = draw_sample(data)
         if data.target is not None and sample.rows.table.origin.guessed_labels:
             _check_guessed_labels(sample, fitted)
@@ -75,7 +75,7 @@ def _check_guessed_labels(sample: Sample, fitted: Fitted) -> None:
 def update(state: Trained, data: Data) -> Trained:
     before, held = state.fitted, state.sample
     first = before.summary.rows + held.label_counts.read
-    change = _Change.of(before, replace(data, seed=before.settings.seed, first=first))
+    change = Change.of(before, replace(data, seed=before.settings.seed, first=first))
     if not len(change.sample.rows):
         return state
     learner, new = learner_of(before.settings), change.sample
@@ -98,7 +98,7 @@ def update(state: Trained, data: Data) -> Trained:
 
 def forget(state: Trained, data: Data) -> Trained:
     """Subtract rows from the counts. The sample is dropped, as they may be among its rows."""
-    fitted, change = state.fitted, _Change.of(state.fitted, data)
+    fitted, change = state.fitted, Change.of(state.fitted, data)
     if unknown := [label for label in change.classes if label not in fitted.classes]:
         raise DataError(f"cannot forget rows of {listed(unknown)}: the model has no such class.")
     removed = change.summarize(fitted)
@@ -122,7 +122,7 @@ def _outdated(before: Fitted, after: Trained) -> Trained:
     return after._replace(fitted=fitted)
 
 
-def _retrained(fitted: Fitted, held: Sample, change: _Change) -> Trained | None:
+def _retrained(fitted: Fitted, held: Sample, change: Change) -> Trained | None:
     """Train anew on the held rows and the new ones, if the learner finds that due."""
     new = change.sample
 

@@ -13,6 +13,7 @@ from pusu.core.batch import Batch, Row
 from pusu.core.family import Family, Summary
 from pusu.core.fitted.assessment import Assessment
 from pusu.core.fitted.priors import log_prior
+from pusu.core.fitted.recalibration import Recalibration
 from pusu.core.fitted.reference import ROWS_FOR_A_RANGE, Fences, Reference, ScoreCounts
 from pusu.core.fitted.row_scoring import RowScorer, compile_row_scorer
 from pusu.core.marginals import Fence
@@ -69,12 +70,17 @@ class Fitted:
     score_counts: ScoreCounts | None = None  # a tuned model's
     reference: Reference | None = None
     first_event: Label | None = None  # that of the first fit, once rows are learned or forgotten
+    recalibration: Recalibration | None = None  # as it was fitted; see `correction`
 
     def estimated(self, **changes: Any) -> Fitted:
         """Return the model with these fields changed, and its terms estimated anew."""
         new = replace(self, **changes) if changes else self
         baseline = log_prior(new.settings, new.classes, new.summary.weights)
         terms = tuple(family.estimate(stats) for family, stats in new.parts)
+        if new.recalibration is not None:
+            correction = new.correction
+            baseline += correction.prior_shift + correction.offsets
+            terms = tuple(term.scaled(correction.slope) for term in terms)
         baseline += sum(term.base for term in terms if term.base is not None)
         return new.with_terms(baseline, terms)
 
@@ -84,10 +90,23 @@ class Fitted:
         return replace(model, terms=tuple(term.in_model(model) for term in terms))
 
     def without_priors(self) -> Fitted:
-        """Return the model for rows like those of training, whose classes have their shares."""
-        if self.settings.priors == "counted":
+        """Return the model for the rows that it has met, whose classes have their own shares."""
+        return self.as_trained() if self.recalibration is None else self
+
+    def as_trained(self) -> Fitted:
+        """Return the model for rows like those of training: with no priors or recalibration."""
+        if self.settings.priors == "counted" and self.recalibration is None:
             return self
-        return self.estimated(settings=replace(self.settings, priors="counted"))
+        settings = replace(self.settings, priors="counted")
+        return self.estimated(settings=settings, recalibration=None)
+
+    @property
+    def correction(self) -> Recalibration:
+        """The part of the recalibration that the counts have not caught up with."""
+        weights = self.summary.weights
+        if self.recalibration is None:
+            return Recalibration.none(weights)
+        return self.recalibration.faded(weights, self.settings.priors == "counted")
 
     @property
     def spec(self) -> ModelSpec:
@@ -128,6 +147,7 @@ class Fitted:
             classes=tuple(classes),
             families=tuple(family.take_classes(sources) for family in self.families),
             summary=self.summary.take_classes(sources),
+            recalibration=self.recalibration and self.recalibration.take_classes(sources),
         )
 
     @cached_property

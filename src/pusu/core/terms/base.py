@@ -45,6 +45,10 @@ class Term(ABC):
         """Return the term as it scores in this model, whose baseline and terms are estimated."""
         return self
 
+    def scaled(self, slope: float) -> Term:
+        """Return the term with its evidence and its `base` multiplied by a slope above 0."""
+        raise NotImplementedError(f"a {type(self).__name__} term cannot be recalibrated.")
+
     @property
     @abstractmethod
     def parts(self) -> Sequence[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -28,6 +29,10 @@ class Lookup(Term):
 
     def variables(self, part: int) -> tuple[Axis, ...]:
         return self.layout.axes_of(part)
+
+    def scaled(self, slope: float) -> Lookup:
+        base = None if self.base is None else slope * self.base
+        return replace(self, table=slope * self.table, base=base)
 
     def tabulate(self, stats: BinCounts) -> Iterator[Tabulation]:
         counts = stats.on(self.layout)

@@ -60,12 +60,15 @@ class _Comparison:
         columns = self._columns()
         scores = self._score_shift()
         event = self._fitted.event
+        score_name = "the highest probability" if event is None else f"P({event})"
+        if self._fitted.recalibration is not None:
+            score_name += " before recalibration"
         return DriftFindings(
             rows=self._rows.count,
             columns=columns,
             scores=scores,
             scores_drifted=scores is not None and scores.is_large(_SCORE_LEVEL),
-            score_name="the highest probability" if event is None else f"P({event})",
+            score_name=score_name,
             classes=self._class_shares(columns),
             weights_unknown=self._lacks_weights and not self._is_kept_unweighted,
         )
@@ -146,13 +149,17 @@ class _Comparison:
 
         positions = np.full(len(weights), -1)  # of each class among those that have rows
         positions[present] = np.arange(len(present))
+        mean = self._rows.probability_sums / self._rows.weight
         intervals = None
         changed = None
         if is_calibrated and len(present) <= _MOST_CLASSES:
-            intervals = take_or_zero(shares.intervals_spanning_both(*scored, mix), positions, 0)
+            intervals = shares.intervals_spanning_both(*scored, mix)
+            if fitted.recalibration is not None:  # the sample's probabilities are without it
+                moved = mean - np.average(probabilities, 0, self._scored_rows)
+                intervals += np.column_stack([moved.clip(max=0), moved.clip(min=0)])
+            intervals = take_or_zero(intervals.clip(0, 1), positions, 0)
             if not self._lacks_weights:  # or else the shares of training are not those to expect
                 changed = shares.changed_class(*scored, _SHARE_LEVEL)
-        mean = self._rows.probability_sums / self._rows.weight
         return shares.ClassShares(
             labels=[str(label) for label in fitted.classes],
             then=weights / weights.sum(),

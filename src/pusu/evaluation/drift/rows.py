@@ -46,6 +46,7 @@ class NewRows:
         schema = fitted.schema
         source.expect(schema)
         self.fitted = fitted
+        self._as_trained = fitted.as_trained()  # whose scores are held against those of training
         self._group = self._find(fitted.settings.group, source)
         self._weight = self._find(schema.weight, source)
 
@@ -106,6 +107,8 @@ class NewRows:
         probabilities = self.fitted.probabilities(batch)[:, self.present]
         self.weight += weights.sum()
         self.probability_sums += weights @ probabilities
+        if self._as_trained is not self.fitted:
+            probabilities = self._as_trained.probabilities(batch)[:, self.present]
         tallies = [*self.tallies, *self.unweighted_tallies]
         values = np.empty((batch.rows, len(tallies)))
         for at, tally in enumerate(tallies):

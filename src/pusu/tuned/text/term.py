@@ -23,6 +23,7 @@ from pusu.kernels.twins.pairs import TextPlan
 from pusu.tuned.ceiling import Ceiling
 
 TOKEN_KINDS = 4  # character n-grams, and runs of one, two and three words, as `units_of` has them
+_PROFILE_TABLES = "by_length", "neutral", "unfamiliar", "blank"
 
 
 def pseudo_counts(totals: Floats, smoothing: float) -> Floats:
@@ -112,9 +113,11 @@ class TextProfile:
         return self.by_length.take(np.searchsorted(self.edges, bag.lengths, "right"), 0)
 
     def take_classes(self, sources: Indices) -> TextProfile:
-        by_class = "by_length", "neutral", "unfamiliar", "blank"
-        taken = {name: take_or_zero(getattr(self, name), sources, -1) for name in by_class}
+        taken = {name: take_or_zero(getattr(self, name), sources, -1) for name in _PROFILE_TABLES}
         return replace(self, **taken)
+
+    def scaled(self, slope: float) -> TextProfile:
+        return replace(self, **{name: slope * getattr(self, name) for name in _PROFILE_TABLES})
 
 
 class _Tokens(NamedTuple):
@@ -146,6 +149,15 @@ class WeightedWords(Words):
     @property
     def base(self) -> Floats:  # type: ignore[override]
         return self.profile.neutral
+
+    def scaled(self, slope: float) -> WeightedWords:
+        return replace(
+            self,
+            weights=slope * self.weights,
+            residuals=replace(self.residuals, table=self.residuals.table.scaled(slope)),
+            size_shift=slope * self.size_shift,
+            profile=self.profile.scaled(slope),
+        )
 
     def _tokens(self, keys: Keys) -> _Tokens:
         counts = self.counts.pairs_of(keys).scaled(self.unit)

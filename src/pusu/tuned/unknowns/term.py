@@ -40,7 +40,7 @@ class ModelContext:
     """What the average needs to know of the rest of the model."""
 
     class_weights: Floats  # 0 for a class that cannot be predicted
-    prior_shift: Floats  # by class: the log of the user's prior over its share of the rows
+    prior_shift: Floats  # by class: the log of its given or recent share over its counted one
     baseline: Floats | None  # without that shift; None if other terms add to it
     additive: bool  # the user asked for one term to a column, as on a scorecard
     lengths: tuple[str, ...]  # the features that are a text's length, which a blank has too
@@ -52,6 +52,7 @@ class ModelContext:
         possible = np.isfinite(prior)
         prior_shift = np.zeros(len(weights))
         prior_shift[possible] = prior[possible] - np.log(weights[possible] / weights.sum())
+        prior_shift += model.correction.prior_shift
         features = model.schema.features
         return cls(
             class_weights=weights * possible,
