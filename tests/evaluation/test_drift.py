@@ -301,6 +301,7 @@ def test_the_passing_of_time_is_said_but_blanks_and_lookalikes_still_drift():
     assert "with the passing of time" in model.monitor({"Month": now})._repr_html_()
     assert drifted(model, {"Month": np.where(now > 2, np.nan, now)}) == ["Month"]
     assert drifted(model, {"Month": 100 * now}) == ["Month"]
+    assert drifted(model, {"Month": np.where(now == 1, 12, then[:500])}) == ["Month"]
     for name in "months", "calls_per_month", "birth_month", "grade":
         assert drifted(one_column(then, name), {name: now}) == [name]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -61,25 +62,42 @@ def _words_of(name: str) -> str:
 
 
 def _is_cycle(words: str, then: Sequence[Any], now: Sequence[Any]) -> bool:
-    """Return whether a column is a part of the calendar that comes round, such as the month."""
-    if _NOT_THE_DATE.search(words):
-        return False
-    is_category = isinstance(now[0], str)
+    """Return whether a column is a part of the calendar, such as the month, of some stretch."""
     values = {*then, *now}
-    if is_category and len(values) <= 12 and all(map(_MONTH_NAME.fullmatch, values)):
-        return True
-    for ending, length in _CYCLES.items():
-        if not re.search(rf"\b({ending}){_SUFFIX}$", words):
-            continue
-        # Rows of every weekday span whole weeks, so time does not explain a change in their mix.
-        if length == _WEEK and len(set(now)) == _WEEK:
-            return False
-        if is_category:
-            return len(values) <= length
+    is_category = isinstance(now[0], str)
+    length = _cycle_length(words, values if is_category else set())
+    if not length:
+        return False
+    if is_category:
+        fits = len(values) <= length
+    else:
         are_whole = all(value % 1 == 0 for value in set(now))
         # Training's values are approximate, so they may be a little beyond the ends.
-        return are_whole and 0 <= min(now) <= max(now) <= length and max(then) <= 1.25 * length
-    return False
+        fits = are_whole and 0 <= min(now) <= max(now) <= length and max(then) <= 1.25 * length
+    return fits and not _is_uneven_round(then, now, length)
+
+
+def _cycle_length(words: str, categories: set[str]) -> int:
+    """Return how many values the column's cycle has, or 0 if it is none."""
+    if _NOT_THE_DATE.search(words):
+        return 0
+    if categories and all(map(_MONTH_NAME.fullmatch, categories)):
+        return 12
+    for ending, length in _CYCLES.items():
+        if re.search(rf"\b({ending}){_SUFFIX}$", words):
+            return length
+    return 0
+
+
+def _is_uneven_round(then: Sequence[Any], now: Sequence[Any], length: int) -> bool:
+    """Return whether the rows go right round a cycle, in a mix that no stretch of time gives."""
+    counts = Counter(now)
+    if length == _WEEK:  # rows of every weekday mostly span many weeks
+        return len(counts) == _WEEK
+    ((commonest, count),) = counts.most_common(1)
+    share = count / len(now)
+    stands_out = share > 2.5 / length and share > 3 * then.count(commonest) / len(then)
+    return len(counts) >= 0.75 * length and stands_out
 
 
 def _as_years(column: Column, words: str, values: Any) -> Floats | None:

@@ -83,15 +83,8 @@ class Shift:
         freedom = len(table) - 1
         if not freedom:
             return 1.0
-        rows = table.sum()
-        statistic = g_statistic(table, table.sum(axis=0) / rows)
-
-        # Williams's correction, since G runs high where a cell expects only a few rows.
-        # A cell of less than one row adds next to nothing to G, and so needs no more.
-        by_cell = (rows / np.maximum(table.sum(axis=1), 1)).sum() - 1
-        by_side = (rows / table.sum(axis=0)).sum() - 1
-        correction = min(1 + by_cell * by_side / (6 * rows * freedom), 1.15)
-        return float(chdtrc(freedom, max(statistic, 0) / correction))
+        statistic = g_statistic(table, table.sum(axis=0) / table.sum())
+        return float(chdtrc(freedom, max(statistic, 0)))
 
     def jumped_cell(self, level: float) -> int | None:
         """Return the cell whose share has most surely jumped up or down, if beyond chance."""
