@@ -3,7 +3,7 @@ import pytest
 
 import pusu
 from pusu.errors import DataError, PusuWarning
-from tests.io.reading import learn
+from tests.io.reading import learn, reread
 
 SENTENCES = {
     "cp1252": (
@@ -37,8 +37,11 @@ def test_a_code_page_is_read_and_announced(encoding, saved):
     assert "--encoding" in said
 
 
-@pytest.mark.parametrize("word", ["20°C", "€40", "5\u00a0€", "déjà vu", "乌黑", "男", "😀"])
-def test_one_word_of_utf8_is_no_other_encoding(word, saved):
+@pytest.mark.parametrize(
+    "word",
+    ["20°C", "€40", "5\u00a0€", "déjà vu", "乌黑", "男", "😀", "\x1b[0m", "<meta charset=big5>"],
+)
+def test_one_odd_word_of_utf8_is_no_other_encoding(word, saved):
     cells = ["London"] * 50 + [word]
     assert notes(saved(table(cells))) == (cells, "")
 
@@ -63,6 +66,8 @@ def test_a_first_accent_may_come_late(saved, monkeypatch):
     monkeypatch.setattr("pusu.io.files.decoding._EVIDENCE_BYTES", 1000)
     with pytest.raises(DataError, match=r"line 40002: the text is not valid UTF-8.*--encoding"):
         notes(path)
+    schema = learn(path, "y", {"note": "text"}, encoding="cp1252").schema
+    assert reread(path, schema).features["note"] == cells
 
 
 def test_the_encoding_that_was_given_is_remembered(saved, tmp_path):

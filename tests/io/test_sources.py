@@ -123,7 +123,10 @@ def test_joined_files_lose_their_second_header(joint, ending, saved):
 
 @pytest.mark.parametrize("header", ["x,y", "1000,2000"])
 def test_a_row_like_a_terse_header_is_data(header, saved):
-    assert next(open_source(saved(f"{header}\n{header}\n")).tables()).rows == 1
+    assert (
+        next(open_source(saved(f"{header}\n{header}\n"), target=header.split(",")[1]).tables()).rows
+        == 1
+    )
 
 
 @pytest.mark.parametrize("totals", ["Total,11,2", "合计：,11,", ",,\nGrand Total,11,2\n"])

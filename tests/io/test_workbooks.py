@@ -107,6 +107,8 @@ def test_an_xls_workbook_is_read_as_an_xlsx_one_is(workbook, tmp_path):
             for column, value in enumerate(line):
                 sheet.write(at, column, value, as_date if type(value) is date else xlwt.XFStyle())
     book.save(tmp_path / "a.xls")
+    with zipfile.ZipFile(tmp_path / "a.xls", "a") as theme:  # as Excel embeds one
+        theme.writestr("theme/theme1.xml", "")
 
     found = learn(tmp_path / "a.xls", "y")
     expected = learn(workbook(About=ABOUT, Rows=rows), "y")

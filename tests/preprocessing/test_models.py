@@ -89,6 +89,19 @@ def test_a_code_is_the_same_in_floats_of_either_width(widths, options):
         assert model.predict_one({"x": float(given["x"][-1])})[True] == pytest.approx(coded)
 
 
+def test_models_of_two_units_are_not_merged():
+    minutes, hours, bare = (
+        pusu.train(
+            {"x": [f"{n % 20}{unit}" for n in range(40)], "y": [0, 1] * 20}, "y", classic=True
+        )
+        for unit in (" min", " h", "")
+    )
+    merged = pusu.merge(bare, minutes)
+    assert merged.predict_one({"x": "19 min"}) == merged.predict_one({"x": 19})
+    with pytest.raises(pusu.PusuError, match="is in 'min' in one and 'h' in another"):
+        pusu.merge(minutes, hours)
+
+
 def test_a_label_in_full_width_letters_is_the_same_class(saved):
     with pytest.warns(pusu.PusuWarning, match="'ｇｏｏｄ' as 'good'"):
         model = pusu.train(

@@ -136,6 +136,8 @@ def _merge_columns(one: Column, other: Column) -> Column:
             f"column {one.name!r} was read as {one.kind} in one and as {other.kind} in another. "
             f"Train each with its kind given, as in --column {one.name}=category."
         )
+    if one.symbol and other.symbol and one.symbol != other.symbol:
+        _refuse(f"column {one.name!r} is in {one.symbol!r} in one and {other.symbol!r} in another.")
     if one.keep_case != other.keep_case:
         _refuse("only some of them keep upper and lower case apart.")
     return replace(
@@ -144,5 +146,6 @@ def _merge_columns(one: Column, other: Column) -> Column:
         missing_share=max(one.missing_share, other.missing_share),
         date_order=one.date_order or other.date_order,
         unit=one.unit or other.unit,
+        symbol=one.symbol or other.symbol,
         digits=max(one.digits, other.digits),
     )

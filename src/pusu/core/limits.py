@@ -1,4 +1,4 @@
-"""The stated limits. docs/files.md lists them for users."""
+"""The stated limits. docs/details/files.md lists them for users."""
 
 MAX_COLUMNS = 20_000  # of a file or frame; a matrix may be wider
 MAX_CLASSES = 10_000

@@ -49,7 +49,7 @@ def flattened(row: Mapping[Any, Any], whole: Container[str] = (), path: str = ""
 
     An object stays `whole` under one of those names.
     """
-    cells = {}
+    cells: dict[str, Any] = {}
     for key, value in row.items():
         name = f"{path}{key}"
         if type(value) is dict and name not in whole:

@@ -48,7 +48,7 @@ CODES_NOTE = "codes with leading zeros"
 NAMED_NOTE = "whole numbers under the name of an ID"
 PADDED_NOTE = "numbers padded with zeros"
 _UNIT_NOTES = {"hours": "a time of day, in hours", "seconds": "a duration, in seconds"}
-_FATES = {"text": "they are text", "category": "they are categories", "ignore": "it is ignored"}
+_FATES = {"text": "it is text", "category": "it is categories", "ignore": "it is ignored"}
 
 
 class Glimpse(NamedTuple):
@@ -376,8 +376,8 @@ class ColumnProfile:
         self.notices.append(
             f"Column {self.name!r} holds values of the pattern {pattern!r}, such as "
             f"{shown(texts[0])}, which pusu cannot read as numbers or dates, so "
-            f"{_FATES[column.kind]}. If they are, write them as in 1234.5 or 2026-01-25 13:30. "
-            f"Otherwise {kind_flag(self.name, column.kind)} stops this notice."
+            f"{_FATES[column.kind]}. To have them read, write them as in 1234.5 or 2026-01-25 "
+            f"13:30. Otherwise {kind_flag(self.name, column.kind)} stops this notice."
         )
         return replace(column, note=f"values of the pattern {pattern}, which cannot be read")
 

@@ -54,14 +54,16 @@ def encoding_of(file: File) -> str:
         return file.options.encoding
     content = identify(file)
     encoding = content.encoding or "utf-8"
-    if encoding in _UNICODE:
-        return "utf-8" if encoding in ("ascii", "utf-8-sig") else encoding
+    if encoding.startswith("utf"):
+        return encoding.removesuffix("-sig")
+    trained = file.trained
+    if trained and trained.encoding and not trained.encoding_guessed:
+        return trained.encoding
+    if not content.example:  # so far it is ASCII
+        return "utf-8"
 
     # A few new rows say less of their encoding than the training file did.
-    if file.trained and file.trained.encoding:
-        encoding = file.trained.encoding
-        if not file.trained.encoding_guessed:
-            return encoding
+    encoding = (trained and trained.encoding) or encoding
     words = re.split(r'[\s,;|"]', content.example.decode(encoding, "ignore"), flags=re.ASCII)
     example = next((word for word in words if not word.isascii()), "")
     file.tell(

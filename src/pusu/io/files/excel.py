@@ -74,7 +74,7 @@ class ExcelReader(Reader):
         return self._table
 
     def _open(self) -> CalamineWorkbook:
-        if zipfile.is_zipfile(self.file.path):
+        if self.file.starts_with(b"PK"):  # is_zipfile would find the theme inside an .xls
             with zipfile.ZipFile(self.file.path) as archive:
                 size = sum(member.file_size for member in archive.infolist())
                 names = archive.namelist()
