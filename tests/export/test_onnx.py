@@ -76,6 +76,7 @@ def test_the_calendar(runtime):
     ("name", "kind", "reason"),
     [
         ("x", "text", "words of 'x'"),
+        ("x", "tags", "tags of 'x'"),
         ("x", "ignore", "uses no column"),
         ("label", "category", "'label' has the name of an output"),
     ],

@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 from pusu.core.fitted import Fitted
 from pusu.core.formula import Formula, apply, total, where
+from pusu.core.schema import Schema
 from pusu.core.wording import listed
 
+_TOKENS = {"text": "words", "tags": "tags"}  # what each kind of column is cut into
 _LEAST_EXPONENT = -690  # its exp, shared among any number of classes, does not underflow
 
 
@@ -22,16 +24,8 @@ class Answer(NamedTuple):
 
 def answer_of(fitted: Fitted, refusal: Callable[[str], Exception]) -> Answer:
     """Describe a model's answer, or raise the `refusal` that says why it has no formula."""
-    used = [column for column in fitted.schema.columns if column.kind != "ignore"]
-    if texts := [column.name for column in used if column.kind in ("text", "tags")]:
-        remedy = "Predict from Python."
-        if len(texts) < len(used):
-            ignoring = " ".join(f"--column {shlex.quote(f'{name}=ignore')}" for name in texts)
-            remedy = f"Train it with {ignoring}, or predict from Python."
-        raise refusal(
-            f"it reads the words of {listed(texts)}, and only Python can cut text into words. "
-            + remedy
-        )
+    if reason := _why_texts_are_refused(fitted.schema):
+        raise refusal(reason)
     parts = [("baseline", apply("double", fitted.baseline))]
     for term in fitted.terms:
         if (formulas := term.formulas()) is None:
@@ -47,3 +41,19 @@ def answer_of(fitted: Fitted, refusal: Callable[[str], Exception]) -> Answer:
     odds = where(log_odds < _LEAST_EXPONENT, 0.0, apply("exp", log_odds)).named("odds")
     probabilities = odds / odds.reduce("sum").named("total")
     return Answer(log_odds, probabilities, log_odds.reduce("argmax"))
+
+
+def _why_texts_are_refused(schema: Schema) -> str:
+    """Return the reason and the remedy if any column holds text or tags, and else nothing."""
+    used = [column for column in schema.columns if column.kind != "ignore"]
+    texts = [column for column in used if column.kind in _TOKENS]
+    if not texts:
+        return ""
+    names = [column.name for column in texts]
+    tokens = " and ".join(dict.fromkeys(_TOKENS[column.kind] for column in texts))
+    reason = f"it reads the {tokens} of {listed(names)}, "
+    reason += f"and only Python can cut text into {tokens}."
+    if len(texts) == len(used):
+        return f"{reason} Predict from Python."
+    ignoring = " ".join(f"--column {shlex.quote(f'{name}=ignore')}" for name in names)
+    return f"{reason} Train it with {ignoring}, or predict from Python."
