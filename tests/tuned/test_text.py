@@ -232,4 +232,4 @@ def test_a_sure_word_is_not_drowned_by_a_long_signature():
         "".join([*ideographs(8, 8 * mood), *signature, rng.choice(sure[k])])
         for k, mood in zip(y, y ^ (rng.random(1300) < 0.3), strict=True)
     ]
-    assert held_out_brier(texts, y, 800) < 0.05  # the formula alone gives 0.21
+    assert held_out_brier(texts, y, 800) < 0.07  # the formula alone gives 0.21

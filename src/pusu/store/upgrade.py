@@ -22,8 +22,7 @@ from pusu.kernels.arrays import Array, Floats, Indices, Keys, take_or_zero
 from pusu.store.checking import check_fields
 from pusu.tuned.anchoring import AnchoredBins
 from pusu.tuned.text import WeightedTokens, WeightedWords
-from pusu.tuned.text.constants import TEXT
-from pusu.tuned.text.family import SizeBias
+from pusu.tuned.text.family import LEAST_SPELLED, SizeBias
 from pusu.tuned.text.term import Residuals, TextProfile
 from pusu.tuned.unknowns import Mixture
 
@@ -273,7 +272,7 @@ def _with_texts_counted(stats: TokenCounts, summary: Summary) -> TokenCounts:
     whole = (run.counts.values % 1 == 0).all()
     if whole and summary.weights.sum() == summary.rows:
         run = replace(run, occurrences=run.totals.astype(np.int32))
-    return replace(stats, runs=(run,), least_spelled=TEXT.least_spelled)
+    return replace(stats, runs=(run,), least_spelled=LEAST_SPELLED)
 
 
 _TEXT_BUILDERS: Builders = {

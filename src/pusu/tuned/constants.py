@@ -10,8 +10,49 @@ from typing import Any
 
 
 @dataclass(frozen=True)
+class TextConstants:
+    """docs/details/text.md has what each of these is worth."""
+
+    # Parts of words are tokens too where a column has fewer bytes than these, for each row or for
+    # each class.
+    short_text: int = 160
+    little_text: int = 100_000
+    # The pseudo-count of each token, in the average class.
+    smoothing: float = 0.5
+    # The counts from which a token is repeated, and so has residuals, and from which it is common.
+    bands: tuple[float, float] = (1.5, 4.5)
+    # The number of bins of a text's length.
+    length_bins: int = 10
+
+    # A residual's prior variance is this times its pair's contrast, to this power.
+    variance: float = 1.0
+    contrast_power: float = 1.5
+    # How many classes compete for each text in fitting the residuals, with its own.
+    rivals: int = 8
+    # The number of steps that fitting the residuals takes for each text.
+    passes: int = 4
+
+    # The slope of the residuals on the counts' evidence is this times the ratio of their spreads.
+    slope_gain: float = 1.2
+    # The share of a change in a class's size bias that is undone. All of it would overshoot,
+    # since a small class's evidence is also less sure.
+    size_bias_share: float = 0.7
+    # A token's residuals fade as this power of the share of its count that is not forgotten.
+    fading_power: float = 3.0
+
+    # A text's evidence fades out between these fractions of this quantile of the share of a
+    # text's tokens that are known.
+    unfamiliar_quantile: float = 0.05
+    unfamiliar_fractions: tuple[float, float] = (0.5, 0.8)
+    # The rows, for each class, that draw blank and unfamiliar texts towards saying nothing.
+    prior_rows: float = 2.0
+
+
+@dataclass(frozen=True)
 class Constants:
     """None of these is stored in a model, and no prediction depends on one."""
+
+    text: TextConstants = TextConstants()
 
     # Bins
     rows_per_bin: int = 16

@@ -15,8 +15,10 @@ from pusu.core.stats.base import ROUNDING
 from pusu.core.text import TokenSource
 from pusu.kernels.arrays import Floats, Indices, divide_or_zero, take_or_zero
 from pusu.tuned.ceiling import Ceiling
-from pusu.tuned.text.constants import TEXT
+from pusu.tuned.constants import constants
 from pusu.tuned.text.term import TOKEN_KINDS, Residuals, TextProfile, WeightedWords, pseudo_counts
+
+LEAST_SPELLED = 3  # a token of fewer texts is saved without its spelling
 
 
 @record("size_bias")
@@ -70,10 +72,10 @@ class WeightedTokens(Tokens):
         return cls(
             names=(source.name,),
             source=source,
-            weights=np.zeros((TOKEN_KINDS, len(TEXT.bands) + 1)),
-            bands=np.array(TEXT.bands),
+            weights=np.zeros((TOKEN_KINDS, len(constants().text.bands) + 1)),
+            bands=np.array(constants().text.bands),
             unit=unit,
-            smoothing=TEXT.smoothing,
+            smoothing=constants().text.smoothing,
             lengths=np.zeros(classes),
             residuals=Residuals.none(classes),
             size_bias=SizeBias.none(classes),
@@ -84,7 +86,7 @@ class WeightedTokens(Tokens):
     def summarize(self, batch: Batch, labels: Labels) -> TokenCounts:
         counts = super().summarize(batch, labels)
         if self.source.is_text:
-            return replace(counts, least_spelled=TEXT.least_spelled)
+            return replace(counts, least_spelled=LEAST_SPELLED)
         return counts
 
     def expected_totals(self, stats: TokenCounts) -> Floats:
@@ -116,7 +118,7 @@ class WeightedTokens(Tokens):
         shares = np.where(shrunk, divide_or_zero(totals, self.residuals.totals), 1)
         residuals = replace(
             self.residuals,
-            table=self.residuals.table.scaled(shares**TEXT.fading_power),
+            table=self.residuals.table.scaled(shares ** constants().text.fading_power),
             totals=self.residuals.totals * shares,
         )
         return replace(self, residuals=residuals.take(np.flatnonzero(shares > 0)))

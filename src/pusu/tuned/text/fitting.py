@@ -10,8 +10,8 @@ from pusu.core.learner import LEFT_OUT_FOLDS
 from pusu.core.text import Bag, Pairs, units_of
 from pusu.kernels import loops, row_chunks
 from pusu.kernels.arrays import Array, Codes, Floats, Indices, divide_or_zero, softmax, sums_at
+from pusu.tuned.constants import constants
 from pusu.tuned.examples import Examples
-from pusu.tuned.text.constants import TEXT
 from pusu.tuned.text.counted import CountedText, LeftOutCounts
 from pusu.tuned.text.family import SizeBias, WeightedTokens
 from pusu.tuned.text.residuals import fit_residuals, rivals_of
@@ -124,8 +124,8 @@ class TextFit:
         """Split the weighted residuals into slope * the counts' evidence, and a remainder.
 
         That changes no score. But the counts' part follows whatever is learned or forgotten later.
-        The slopes are kinds of token by bands. Each gives the evidence the spread that the
-        residuals have between classes: least squares would give a new class too little.
+        The slopes are kinds of token by bands. Each goes by the ratio of the two spreads between
+        classes: least squares would give a new class too little.
         """
         family = self._text.family
         words = self._text.counts.vocabulary
@@ -142,7 +142,7 @@ class TextFit:
         bands = np.searchsorted(family.bands, totals, "right")
         cells = np.ravel_multi_index((units_of(words.keys), bands), _GROUPS.shape)
         uses = (totals - 1) * (places >= 0)  # how often the token is known to a left-out text
-        slopes = np.sqrt(
+        slopes = constants().text.slope_gain * np.sqrt(
             divide_or_zero(
                 sums_at(cells, uses * _spread(fitted), _GROUPS.size),
                 sums_at(cells, uses * _spread(evidence), _GROUPS.size),
@@ -158,12 +158,12 @@ class TextFit:
         """Return what a text's length says, and what a blank or an unfamiliar text does."""
         examples = self._examples
         shares = self._known_shares[self._filled]
-        low = np.quantile(shares, TEXT.unfamiliar_quantile) if len(shares) else 0.0
-        bounds = low * np.array(TEXT.unfamiliar_fractions) + [0, 1e-9]
+        low = np.quantile(shares, constants().text.unfamiliar_quantile) if len(shares) else 0.0
+        bounds = low * np.array(constants().text.unfamiliar_fractions) + [0, 1e-9]
         is_unfamiliar = self._filled * (1 - familiarity(self._known_shares, bounds))
 
         weights = examples.balanced_weights
-        prior = weights * (TEXT.prior_rows * examples.classes / weights.sum())
+        prior = weights * (constants().text.prior_rows * examples.classes / weights.sum())
         neutral = _calibrating_shift(others.T, prior, examples)
         unfamiliar = _calibrating_shift(others.T, prior + weights * is_unfamiliar, examples)
         blank = _calibrating_shift(others.T, prior + weights * ~self._filled, examples)
@@ -203,7 +203,7 @@ def _size_bias(text: CountedText, weights: Floats) -> SizeBias:
     in_a_text = sums_at(steps, occurrences * token_weights, len(mean_counts)) / texts
     bias = SizeBias(
         rates=mean_counts / max(totals.sum(), 1),
-        weights=in_a_text * damping(occurrences.sum() / texts),
+        weights=constants().text.size_bias_share * in_a_text * damping(occurrences.sum() / texts),
         at_fit=np.zeros(len(text.pseudo)),
     )
     at_fit = bias.expected(text.counts.totals * unit, text.pseudo)
@@ -214,7 +214,7 @@ def _length_evidence(bag: Bag, examples: Examples) -> tuple[Floats, Floats, Floa
     """Return the edges of bins of length, their evidence, and each example's without its fold."""
     lengths = bag.lengths[examples.rows].astype(np.float64)
     filled = bag.filled[examples.rows]
-    step = filled.sum() // TEXT.length_bins + 1
+    step = filled.sum() // constants().text.length_bins + 1
     edges = np.unique(np.sort(lengths[filled])[step::step])
     bins = np.searchsorted(edges, lengths, "right")
     folds = np.arange(len(bins)) % LEFT_OUT_FOLDS if examples.folds is None else examples.folds

@@ -23,8 +23,8 @@ from pusu.core.text import Bag, Pairs
 from pusu.kernels import loops
 from pusu.kernels.arrays import Array, Codes, Floats, Indices, scramble, sums_at
 from pusu.kernels.twins.pairs import FITS
+from pusu.tuned.constants import constants
 from pusu.tuned.examples import Examples
-from pusu.tuned.text.constants import TEXT
 from pusu.tuned.text.counted import CountedText, LeftOutCounts
 from pusu.tuned.text.term import damping
 
@@ -75,11 +75,13 @@ def fit_residuals(
     in_fold = sums_at(cells, bag.amounts * examples.weights[rows], len(pairs.values) * FITS)
     in_fold = in_fold.reshape(-1, FITS).astype(np.float32)
     counts = in_fold.sum(axis=1, keepdims=True) - in_fold
-    variances = _variances(text, pairs, counts, float(examples.weights.sum()))
+    variances = _variances(text, pairs, counts)
 
     bag = replace(bag, amounts=bag.amounts * damping(known)[rows])
-    hashes = scramble(np.arange(TEXT.passes * bag.rows, dtype=np.uint64))
-    visits = np.argsort(hashes.reshape(TEXT.passes, -1)).ravel()  # each pass in another order
+    hashes = scramble(np.arange(constants().text.passes * bag.rows, dtype=np.uint64))
+    visits = np.argsort(
+        hashes.reshape(constants().text.passes, -1)
+    ).ravel()  # each pass in another order
     values = loops.fit_residuals(
         bag.matrix(), places, weights.astype(np.float32), visits, variances
     )
@@ -88,17 +90,17 @@ def fit_residuals(
 
 def rivals_of(scores: Floats, codes: Codes) -> Array:
     """Return each text's own class, and then those of its highest `scores`."""
-    width = min(TEXT.rivals, scores.shape[1])
+    width = min(constants().text.rivals, scores.shape[1])
     ranks = -scores
     ranks[np.arange(len(codes)), codes] = -np.inf
     return np.argpartition(ranks, [0, width - 1], axis=1)[:, :width]
 
 
-def _variances(text: CountedText, pairs: Pairs, counts: Array, rows: float) -> Array:
+def _variances(text: CountedText, pairs: Pairs, counts: Array) -> Array:
     """Return the prior variances, from each fit's own `counts`. Both are pairs by fits.
 
-    A residual may move as far as its token is rare, and as its evidence stands out from that for
-    the other classes. One more pair, which never moves, stands for those that do not occur.
+    A residual may move as far as its evidence stands out from that for the other classes. One
+    more pair, which never moves, stands for those that do not occur.
     """
     variances = np.zeros((len(counts) + 1, FITS), np.float32)
     if not len(counts):
@@ -111,12 +113,7 @@ def _variances(text: CountedText, pairs: Pairs, counts: Array, rows: float) -> A
     sums = pairs.by_pair(np.add.reduceat(evidence, pairs.starts[:-1]))
     contrast = np.abs(evidence - (sums - evidence) / (pairs.width - 1))
 
-    # rarity = idf², scaled to a mean of 1 over the occurrences
-    in_all = totals[:, -1]
-    rarity = (np.log((rows + 1) / (np.minimum(in_all, rows) + 1)) + 1) ** 2
-    rarity /= np.average(rarity, weights=in_all)
-
-    scales = (TEXT.variance * rarity[:, None]).astype(np.float32)
-    scales = pairs.by_pair(scales * (totals >= text.family.bands[0]))
-    variances[:-1] = scales * contrast**TEXT.contrast_power * (counts > 0)
+    has_residual = (counts > 0) & pairs.by_pair(totals >= text.family.bands[0])
+    method = constants().text
+    variances[:-1] = has_residual * method.variance * contrast**method.contrast_power
     return variances

@@ -10,7 +10,7 @@ from pusu.core.fitted import ModelSpec
 from pusu.core.text import CHAR_GRAMS, PHRASES, TAGS, Columns, Text, TokenSource
 from pusu.errors import DataError
 from pusu.kernels.arrays import is_sparse
-from pusu.tuned.text.constants import TEXT
+from pusu.tuned.constants import constants
 
 _MOST_TEXT = 24 << 20  # in the units of `TokenSource.ends`: about five million tokens
 
@@ -34,7 +34,10 @@ def _finest_source(name: str, rows: LabelledBatch) -> Text:
     if (name, PHRASES) in rows.batch.bags:  # the folds of a validation are cut as the whole was
         return Text(name, PHRASES)
     size = rows.batch.text(name).offsets[-1]
-    if size < TEXT.short_text * len(rows) or size < TEXT.little_text * rows.labels.classes:
+    if (
+        size < constants().text.short_text * len(rows)
+        or size < constants().text.little_text * rows.labels.classes
+    ):
         return Text(name, CHAR_GRAMS)
     return Text(name, PHRASES)
 
