@@ -77,13 +77,17 @@ class Shift:
 
     @property
     def chance(self) -> float:
-        """The chance of so great a difference between samples of one population, by the G test."""
+        """The chance of so great a difference between two samples of one population."""
         table = np.column_stack([self.then, self.now])
         table = table[table.any(axis=1)]
         freedom = len(table) - 1
         if not freedom:
             return 1.0
-        statistic = g_statistic(table, table.sum(axis=0) / table.sum())
+        side_shares = table.sum(axis=0) / table.sum()
+        expected = table.sum(axis=1, keepdims=True) * side_shares
+        pearson = ((table - expected) ** 2 / expected).sum()
+        # G runs high where thin cells are empty, and Pearson's statistic where they are full.
+        statistic = min(g_statistic(table, side_shares), pearson)
         return float(chdtrc(freedom, max(statistic, 0)))
 
     def jumped_cell(self, level: float) -> int | None:
