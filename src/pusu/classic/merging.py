@@ -43,7 +43,8 @@ def merge_fitted(models: Sequence[Fitted]) -> Fitted:
     check_labels(labels, schema.target.name)
     models = [model.with_classes(sorted(labels)) for model in models]
     families = plan_classic(schema, first.settings) if schema.rules else first.families
-    if not schema.rules and any(not _equal(families, model.families) for model in models):
+    # A model of a plain matrix may be a drop-in's, with parameters that only its family holds.
+    if any(not (model.schema.rules or _equal(families, model.families)) for model in models):
         _refuse("their distributions or parameters differ.")
     return models[0].estimated(
         schema=schema,
@@ -102,7 +103,8 @@ def _differences(one: Any, other: Any) -> Iterator[str]:
 
 
 def _check_alike(first: Fitted, other: Fitted) -> None:
-    one, two = first.schema, other.schema
+    one = first.schema
+    two = other.schema
     if one.target.name != two.target.name:
         _refuse(f"their targets differ: {one.target.name!r} and {two.target.name!r}.")
     if one.names != two.names and (odd := sorted(set(one.names) ^ set(two.names))):
@@ -120,12 +122,14 @@ def _check_alike(first: Fitted, other: Fitted) -> None:
 
 
 def _merge_schemas(one: Schema, other: Schema) -> Schema:
-    ruled = (
-        [name for name in one.names if name in one.rules or name in other.rules]
-        if one.rules or other.rules
-        else []
-    )
-    return replace(one, rules={n: _merge_columns(one.column(n), other.column(n)) for n in ruled})
+    if not (one.rules or other.rules):  # a matrix, which may have millions of columns
+        return one
+    rules = {
+        name: _merge_columns(one.column(name), other.column(name))
+        for name in one.names
+        if name in one.rules or name in other.rules
+    }
+    return replace(one, rules=rules)
 
 
 def _merge_columns(one: Column, other: Column) -> Column:

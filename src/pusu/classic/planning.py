@@ -50,17 +50,26 @@ def plan_classic(schema: Schema, settings: Settings, sparse: bool = False) -> tu
     groups: dict[tuple[type[Distribution], str], list[str]] = {}
     for feature in schema.features.values():
         if _is_used(feature, schema):
-            able = [family for family in DISTRIBUTIONS if family.kind == feature.kind]
-            asked = [
-                family for family in able if family.label == settings.columns.get(feature.column)
-            ]
-            family = (asked or ([default] if feature.kind == "number" else able))[0]
-            groups.setdefault((family, feature.name * family.alone), []).append(feature.name)
+            family = _distribution_of(feature, settings, default)
+            own_name = feature.name if family.alone else ""
+            groups.setdefault((family, own_name), []).append(feature.name)
     return tuple(family.of(tuple(names), schema, settings) for (family, _), names in groups.items())
 
 
+def _distribution_of(
+    feature: Feature, settings: Settings, of_numbers: type[Distribution]
+) -> type[Distribution]:
+    """Return the distribution that was asked for, or else the usual one of the feature's kind."""
+    able = [family for family in DISTRIBUTIONS if family.kind == feature.kind]
+    for family in able:
+        if family.label == settings.columns.get(feature.column):
+            return family
+    return of_numbers if feature.kind == "number" else able[0]
+
+
 def _key(family: Any) -> tuple[type, str]:
-    return type(family), family.names[0] * family.alone
+    """Identify a family, whichever columns it shares its statistics with."""
+    return type(family), family.names[0] if family.alone else ""
 
 
 def rearranged(
@@ -68,11 +77,11 @@ def rearranged(
 ) -> list[Stats | None]:
     """Return the statistics as these families would hold them. A new column has no counts."""
     known = {_key(family): (family.names, stats) for family, stats in parts}
-    found: list[Stats | None] = []
+    rearranged_stats: list[Stats | None] = []
     for family in families:
         names, stats = known.get(_key(family), (family.names, None))
         if stats is not None and names != family.names:
             positions = {name: at for at, name in enumerate(names)}
             stats = stats.take_columns(np.array([positions.get(n, -1) for n in family.names]))
-        found.append(stats)
-    return found
+        rearranged_stats.append(stats)
+    return rearranged_stats

@@ -40,21 +40,25 @@ def table(rows: Iterable[Sequence[object]], align: str, header: Sequence[object]
     """Print rows in columns, with < or > for each in `align`. A Chinese letter is two wide."""
     from rich.cells import cell_len, set_cell_size
 
-    def fitted(cell: object) -> str:
+    def shortened(cell: object) -> str:
         text = plain(cell)
-        return (
-            text if cell_len(text) <= _WIDEST_CELL else set_cell_size(text, _WIDEST_CELL - 1) + "…"
-        )
+        if cell_len(text) <= _WIDEST_CELL:
+            return text
+        return set_cell_size(text, _WIDEST_CELL - 1) + "…"
 
-    lines = [list(map(fitted, row)) for row in [*([header] if header else []), *rows]]
+    def padded(cell: str, width: int, side: str) -> str:
+        gap = " " * (width - cell_len(cell))
+        return cell + gap if side == "<" else gap + cell
+
+    if header:
+        rows = [header, *rows]
+    lines = [[shortened(cell) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     for number, cells in enumerate(lines):
-        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(cells, widths, strict=True)]
-        padded = [
-            c + g if side == "<" else g + c for c, g, side in zip(cells, gaps, align, strict=True)
-        ]
-        line = ("  " + "  ".join(padded)).rstrip()
-        click.echo(click.style(line, dim=True) if header and not number else line)
+        line = ("  " + "  ".join(map(padded, cells, widths, align))).rstrip()
+        if header and number == 0:
+            line = click.style(line, dim=True)
+        click.echo(line)
 
 
 def print_json(value: Any) -> None:

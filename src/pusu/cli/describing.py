@@ -9,7 +9,9 @@ from pusu.core.wording import some
 from pusu.explain.description import column_rows, headline, leading_terms, percent
 from pusu.explain.values import show_odds
 
-_MOST_COLUMNS, _MOST_CLASSES = 60, 30
+_MOST_COLUMNS = 60
+_MOST_CLASSES = 30
+_LONGEST_BAR = 24
 
 
 def print_overview(facts: dict[str, Any]) -> None:
@@ -28,9 +30,8 @@ def print_words(facts: dict[str, Any]) -> None:
     for name, by_class in facts["words"].items():
         heading(f"The most telling words in {name}")
         for label, words in list(zip(facts["classes"], by_class, strict=True))[:_MOST_CLASSES]:
-            say(
-                f"  {label}: " + ", ".join(f"{w['word']} (x {show_odds(w['odds'])})" for w in words)
-            )
+            phrases = [f"{word['word']} (x {show_odds(word['odds'])})" for word in words]
+            say(f"  {label}: {', '.join(phrases) or 'none stands out'}")
 
 
 def _print_columns(facts: dict[str, Any]) -> None:
@@ -45,10 +46,10 @@ def _print_importance(facts: dict[str, Any]) -> None:
     heading("What matters most (how far each moves the typical row's probability, on average)")
     if not terms:
         say("  No column has any bearing.")
-    table(
-        [
-            [name, f"{percent(moved)} points", "#" * round(24 * moved / terms[0][1])]
-            for name, moved in terms
-        ],
-        "<><",
-    )
+        return
+    _, greatest = terms[0]
+    rows = [
+        [name, f"{percent(moved)} points", "#" * round(_LONGEST_BAR * moved / greatest)]
+        for name, moved in terms
+    ]
+    table(rows, "<><")

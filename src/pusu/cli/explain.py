@@ -25,7 +25,8 @@ from pusu.preprocessing.costs import Costs
 from pusu.store import load_fitted
 from pusu.training import PredictionReader, Without
 
-_MOST_REASONS, _MOST_CLASSES = 12, 10
+_MOST_REASONS = 12
+_MOST_CLASSES = 10
 
 
 def _row_of_file(
@@ -79,46 +80,55 @@ def explain(
     fitted = load_fitted(model)
     unknown = Without.of(fitted.schema, without)
     by_class = options.costs_by_class(costs, fitted.classes)
-    stakes = Costs.of(by_class, fitted)
-    amounts = [] if stakes is None else stakes.names
-    given = (
-        _row_of_file(unknown.schema, amounts, data, row, reading)
-        if data and row
-        else _row_of_cells(fitted, amounts, cells, reading)
-    )
+    row_costs = Costs.of(by_class, fitted)
+    amounts = [] if row_costs is None else row_costs.names
+    if data and row:
+        given = _row_of_file(unknown.schema, amounts, data, row, reading)
+    else:
+        given = _row_of_cells(fitted, amounts, cells, reading)
     reader = PredictionReader(fitted, unknown, singly=True)
     batch = reader.read(given)
     reader.report()
-    found = fitted.probabilities(batch)[0]
+
+    probabilities = fitted.probabilities(batch)[0]
     explanation = Explanation(fitted, [batch], open_source(given))
     raised = options.class_named(toward, fitted.classes)
     (reasons,) = explanation.reasons(_MOST_REASONS, toward=raised, costs=by_class)
-    decided = fitted.classes[decide(found[None], None if stakes is None else stakes.read(given))[0]]
+    stakes = None if row_costs is None else row_costs.read(given)
+    (code,) = decide(probabilities[None], stakes)
+    decided = fitted.classes[code]
+
     if as_json:
         facts = {
             "classes": explanation.classes,
             "prediction": decided,
-            "probabilities": dict(zip(explanation.classes, found, strict=True)),
+            "probabilities": dict(zip(explanation.classes, probabilities, strict=True)),
             "baseline": explanation.baseline,
             "names": explanation.names,
             "evidence": explanation.evidence[0],
             "reasons": [asdict(reason) for reason in reasons],
         }
-        print_json(facts | (steps_as_json(steps_of(fitted, batch)) if steps else {}))
+        if steps:
+            facts |= steps_as_json(steps_of(fitted, batch))
+        print_json(facts)
     elif steps:
-        print_steps(steps_of(fitted, batch), found)
+        print_steps(steps_of(fitted, batch), probabilities)
     else:
-        say(f"Prediction for {fitted.schema.target.name}: {decided}" + ", by cost" * bool(stakes))
-        _print_probabilities(explanation, found)
-        verb, about = ("moved", decided) if raised is None else ("raised", raised)
-        heading(f"What {verb} the odds of {about}, strongest first")
+        by_cost = "" if row_costs is None else ", by cost"
+        say(f"Prediction for {fitted.schema.target.name}: {decided}{by_cost}")
+        _print_probabilities(explanation, probabilities)
+        if raised is None:
+            heading(f"What moved the odds of {decided}, strongest first")
+        else:
+            heading(f"What raised the odds of {raised}, strongest first")
         _print_reasons(reasons)
 
 
-def _print_probabilities(explanation: Explanation, found: Floats) -> None:
-    classes, typical = explanation.classes, np.exp(explanation.baseline)
-    likeliest = np.argsort(-found, kind="stable")[:_MOST_CLASSES]
-    rows = [[classes[at], f"{found[at]:.6f}", f"{typical[at]:.6f}"] for at in likeliest]
+def _print_probabilities(explanation: Explanation, probabilities: Floats) -> None:
+    classes = explanation.classes
+    typical = np.exp(explanation.baseline)
+    likeliest = np.argsort(-probabilities, kind="stable")[:_MOST_CLASSES]
+    rows = [[classes[at], f"{probabilities[at]:.6f}", f"{typical[at]:.6f}"] for at in likeliest]
     table(rows, "<>>", ["class", "probability", "typical row"])
 
 

@@ -15,7 +15,8 @@ from pusu.explain.description import describe
 from pusu.explain.likelihood import ColumnLikelihood
 from pusu.store import load_fitted
 
-_MOST_OUTCOMES, _MOST_CLASSES = 40, 8
+_MOST_OUTCOMES = 40
+_MOST_CLASSES = 8
 
 
 @click.command()
@@ -52,7 +53,10 @@ def show(
     }
     if between:
         facts |= _interval_facts(likelihood, between)
-        (print_json if as_json else _print_interval)(facts)
+        if as_json:
+            print_json(facts)
+        else:
+            _print_interval(facts)
     elif as_json:
         print_json(facts | {"likelihood": likelihood.table()})
     else:
@@ -91,12 +95,17 @@ def _print_estimates(likelihood: ColumnLikelihood) -> None:
     for fitted in likelihood.features:
         names, values, working = fitted.estimates
         title = f"P({fitted.feature.name} | class), {fitted.family.label}"
-        (say if fitted is likelihood.features[0] else heading)(title)
+        if fitted is likelihood.features[0]:
+            say(title)
+        else:
+            heading(title)
         rows = []
         for at, name in enumerate(names[:_MOST_OUTCOMES]):
-            cells = [f"{value:.4g}" if working else figure(value) for value in values[at]]
             if working:
-                cells = [f"{s.text} = {cell}" for s, cell in zip(working(at), cells, strict=True)]
+                steps = zip(working(at), values[at], strict=True)
+                cells = [f"{step.text} = {value:.4g}" for step, value in steps]
+            else:
+                cells = [figure(value) for value in values[at]]
             rows.append([name, *cells[: len(classes)]])
         table(rows, "<" * (1 + len(classes)), ["", *classes])
         if len(names) > len(rows):

@@ -29,7 +29,8 @@ def show_exp(log: float) -> str:
 
 def _as_fraction(log: float, factors: list[Factor], code: int) -> str:
     """Write the product as a simple fraction, if every factor is a fraction of counts."""
-    if abs(log) > 20 or not all(f.working[code].text[0] in "(0123456789" for f in factors):
+    are_counts = all(factor.working[code].text[0] in "(0123456789" for factor in factors)
+    if abs(log) > 20 or not are_counts:
         return ""
     fraction = Fraction(math.exp(log)).limit_denominator(10**6)
     return str(fraction) if math.isclose(fraction, math.exp(log), rel_tol=1e-13) else ""
@@ -39,75 +40,95 @@ def _fact(factor: Factor) -> str:
     return f"{factor.name} {factor.relation} {show_value(factor.value)}"
 
 
-def print_steps(steps: Derivation, found: Floats) -> None:
-    shown = np.sort(np.argsort(-found, kind="stable")[:_MOST_CLASSES])
-    (_print_weighted if steps.weighted else _print_classic)(steps, found, shown)
-    if len(shown) < len(found):
-        say(f"  The {len(found) - len(shown):,} least likely classes count, but are not shown.")
-    best = found.argmax()
-    heading(f"MAP class: {steps.classes[best]}, with probability {found[best]:.7g}")
+def print_steps(steps: Derivation, probabilities: Floats) -> None:
+    shown = np.sort(np.argsort(-probabilities, kind="stable")[:_MOST_CLASSES])
+    if steps.weighted:
+        _print_weighted(steps, probabilities, shown)
+    else:
+        _print_factors(steps, shown)
+        _print_total(steps, shown)
+        _print_posterior(steps, probabilities, shown)
+    if hidden := len(probabilities) - len(shown):
+        say(f"  The {hidden:,} least likely classes count, but are not shown.")
+    best = probabilities.argmax()
+    heading(f"MAP class: {steps.classes[best]}, with probability {probabilities[best]:.7g}")
 
 
-def _print_classic(steps: Derivation, found: Floats, shown: Indices) -> None:
-    classes, joint, total = steps.classes, steps.log_joint, steps.log_total
-    used = [factor for factor in steps.factors if factor.logs is not None]
+def _print_factors(steps: Derivation, shown: Indices) -> None:
     say("Bayes' theorem: P(class | x) = P(class) × P(x | class) / P(x),")
     say("where P(x | class) is the product of one factor for each column of the row x.")
     for factor in steps.factors:
         if factor.logs is None:
             say(f"  The factor for {_fact(factor)} is left out: {factor.left_out}.")
+
+    used = [factor for factor in steps.factors if factor.logs is not None]
     for code in shown:
-        label = classes[code]
+        label = steps.classes[code]
+        log_joint = steps.log_joint[code]
         heading(f"Class {label}")
         rows = [_line(f"prior P({label})", steps.prior, code)]
         rows += [_line(f"P({_fact(factor)} | {label})", factor, code) for factor in used]
-        exact = _as_fraction(joint[code], [steps.prior, *used], code)
-        product = f"the product, {exact}" if exact else "the product"
-        table([*rows, [f"joint P(x, {label})", product, "=", show_exp(joint[code]), ""]], "<<<<<")
-    heading("Total probability")
-    terms = " + ".join([*map(show_exp, joint[shown]), *["..."] * (len(shown) < len(classes))])
-    say(f"  P(x) = {terms} = {show_exp(total)}")
-    if any("density" in step.text for factor in used for step in factor.working):
-        say("  A measurement's factor is a density, so P(x) is one too, and may be above 1.")
-    heading("Posterior")
-    if total == -math.inf:
-        say("  No class has a joint probability above 0, so there is nothing to divide.")
-        say("  A class that only underflowed wins. If all are ruled out, the priors are given.")
-    table(
-        [
-            [
-                f"P({classes[code]} | x)",
-                f"= {show_exp(joint[code])} / {show_exp(total)}" * (total > -math.inf),
-                f"= {found[code]:.7g}"
-                if found[code] or total == -math.inf
-                else f"= {show_exp(joint[code] - total)}",
-            ]
-            for code in shown
-        ],
-        "<<<",
-    )
+        product = "the product"
+        if fraction := _as_fraction(log_joint, [steps.prior, *used], code):
+            product += f", {fraction}"
+        rows.append([f"joint P(x, {label})", product, "=", show_exp(log_joint), ""])
+        table(rows, "<<<<<")
 
 
 def _line(name: str, factor: Factor, code: int) -> list[str]:
     assert factor.logs is not None
-    (text, saved_zero), log = factor.working[code], factor.logs[code]
-    note = (
-        "rules this class out" if log == -math.inf else "smoothing saved a zero" * bool(saved_zero)
-    )
-    return [name, text, "=", show_exp(log), note]
+    step = factor.working[code]
+    note = ""
+    if factor.logs[code] == -math.inf:
+        note = "rules this class out"
+    elif step.saved_zero:
+        note = "smoothing saved a zero"
+    return [name, step.text, "=", show_exp(factor.logs[code]), note]
 
 
-def _print_weighted(steps: Derivation, found: Floats, shown: Indices) -> None:
+def _print_total(steps: Derivation, shown: Indices) -> None:
+    heading("Total probability")
+    terms = [show_exp(log) for log in steps.log_joint[shown]]
+    if len(shown) < len(steps.classes):
+        terms.append("...")
+    say(f"  P(x) = {' + '.join(terms)} = {show_exp(steps.log_total)}")
+    if any("density" in step.text for factor in steps.factors for step in factor.working):
+        say("  A measurement's factor is a density, so P(x) is one too, and may be above 1.")
+
+
+def _print_posterior(steps: Derivation, probabilities: Floats, shown: Indices) -> None:
+    heading("Posterior")
+    log_total = steps.log_total
+    can_divide = log_total > -math.inf
+    if not can_divide:
+        say("  No class has a joint probability above 0, so there is nothing to divide.")
+        say("  A class that only underflowed wins. If all are ruled out, the priors are given.")
+    rows = []
+    for code in shown:
+        log_joint = steps.log_joint[code]
+        division = ""
+        posterior = f"{probabilities[code]:.7g}"
+        if can_divide:
+            division = f"= {show_exp(log_joint)} / {show_exp(log_total)}"
+            if not probabilities[code]:  # it may only be too small for a float
+                posterior = show_exp(log_joint - log_total)
+        rows.append([f"P({steps.classes[code]} | x)", division, f"= {posterior}"])
+    table(rows, "<<<")
+
+
+def _print_weighted(steps: Derivation, probabilities: Floats, shown: Indices) -> None:
     say("A tuned model adds weighted evidence, in natural logarithms, to a baseline.")
     say("Each class's probability is e to its sum, divided by the total of those.")
     say()
 
     def line(name: str, values: Any, digits: str = "+.4f", note: str = "") -> list[str]:
-        return [name, *("" if values is None else f"{values[at]:{digits}}" for at in shown), note]
+        if values is None:
+            return [name, *[""] * len(shown), note]
+        return [name, *(f"{values[code]:{digits}}" for code in shown), note]
 
     rows = [line("baseline", steps.prior.logs)]
     rows += [line(_fact(f), f.logs, note=f.left_out) for f in steps.factors]
-    rows += [line("sum", steps.log_joint), line("probability", found, ".6f")]
+    rows += [line("sum", steps.log_joint), line("probability", probabilities, ".6f")]
     table(rows, "<" + ">" * len(shown) + "<", ["", *(steps.classes[at] for at in shown), ""])
 
 

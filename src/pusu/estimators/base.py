@@ -166,10 +166,10 @@ class Classic(Estimator):
 
 
 def read_labels(y: Any) -> tuple[Coded, np.dtype[Any], str | None]:
-    found = as_labels(y)
+    labels = as_labels(y)
     if len(getattr(y, "shape", ())) == 2 or (isinstance(y, list) and y and np.ndim(y[0])):
         column_or_1d(np.zeros((1, 1)), warn=True)  # for scikit-learn's own warning
-    return found
+    return labels
 
 
 def read_classes(classes: Any, earlier: Sequence[Label] | None) -> tuple[Label, ...]:

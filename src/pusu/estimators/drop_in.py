@@ -40,7 +40,8 @@ class DropIn(Classic):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse, tags.input_tags.allow_nan = True, self._allows_nan
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self._allows_nan
         return tags
 
     def _plan(self, names: Sequence[str], classes: Sequence[Label]) -> tuple[Family, Settings]:
@@ -51,12 +52,14 @@ class DropIn(Classic):
         self._learn(X, y, sample_weight, None, None)
 
     def _partial_fit(self, X: Any, y: Any, classes: Any, sample_weight: Any) -> None:
-        earlier = self._fitted if self.__sklearn_is_fitted__() else None
-        if earlier is None and classes is None:
+        if self.__sklearn_is_fitted__():
+            if classes is not None:
+                read_classes(classes, self._fitted.classes)  # they must be the same again
+            self._learn(X, y, sample_weight, self._fitted.classes, self._fitted)
+        elif classes is None:
             raise DataError("classes must be passed on the first call to partial_fit.")
-        known = None if earlier is None else earlier.classes
-        declared = known if classes is None else read_classes(classes, known)
-        self._learn(X, y, sample_weight, declared, earlier)
+        else:
+            self._learn(X, y, sample_weight, read_classes(classes, None), None)
 
     def to_sklearn(self) -> Any:
         """Return a fitted copy as scikit-learn's class, for converters that insist on that.
@@ -108,7 +111,8 @@ class DropIn(Classic):
         family, settings = self._plan(schema.names, classes)
         summary = Summary.of([family], Batch.of_matrix(matrix, schema.names), labels)
         if earlier is not None:
-            summary, dtype = earlier.summary.merge(summary), np.dtype(earlier.label_type)
+            summary = earlier.summary.merge(summary)
+            dtype = np.dtype(earlier.label_type)
         if not summary.weights.any():
             raise DataError("every weight is zero, but at least one must be above zero.")
         fitted = Fitted(schema, settings, classes, dtype.str, (family,), summary).estimated()
@@ -125,11 +129,10 @@ class DropIn(Classic):
 
     def _matrix(self, X: Any, reset: bool) -> Matrix:
         """Return X as a dense or CSR matrix. The kernels check its values as they read them."""
-        plain = type(X) is np.ndarray or is_sparse(X)
-        plain = plain and len(X.shape) == 2 and all(X.shape) and X.dtype.kind in "biuf"
+        # scikit-learn's validation would take longer than scoring a few rows.
+        is_plain = _is_numeric_matrix(X) and "feature_names_in_" not in vars(self)
         try:
-            unnamed = plain and "feature_names_in_" not in vars(self)
-            if unnamed and (reset or X.shape[1] == self.n_features_in_):
+            if is_plain and (reset or X.shape[1] == self.n_features_in_):
                 matrix = X
                 if reset:
                     self.n_features_in_ = X.shape[1]
@@ -167,6 +170,12 @@ class DropIn(Classic):
     def class_count_(self) -> Floats:
         """The weight of each class's rows."""
         return frozen(self._fitted.summary.weights)
+
+
+def _is_numeric_matrix(X: Any) -> bool:
+    if not (type(X) is np.ndarray or is_sparse(X)):
+        return False
+    return len(X.shape) == 2 and all(X.shape) and X.dtype.kind in "biuf"
 
 
 def _coded(

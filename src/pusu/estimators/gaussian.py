@@ -61,10 +61,13 @@ class GaussianNB(DropIn):
 
     def _score(self, X: Any, scorer: Scorer) -> Array:
         batch = self._batch(X)
-        found, block = scorer(self._fitted, batch), batch.matrix(batch.block_names)
-        narrow = self._single_precision and block.dtype == np.float32 and found.dtype.kind == "f"
+        scores = scorer(self._fitted, batch)
+        # As in scikit-learn, float32 in both the fit and the rows gives float32.
+        is_single = self._single_precision and batch.matrix(batch.block_names).dtype == np.float32
+        if not (is_single and scores.dtype.kind == "f"):
+            return scores
         with np.errstate(over="ignore"):
-            return found.astype(np.float32) if narrow else found
+            return scores.astype(np.float32)
 
     def _scoring_attributes(self) -> dict[str, Any]:
         mean, variance, _ = self._family.normals(self._stats)

@@ -28,6 +28,14 @@ from pusu.preprocessing import as_weights
 from pusu.training import LocalData, Request, train_on, update
 
 
+def _column_names(X: Any) -> Any:
+    """Return a frame's names of columns, or None for any other table."""
+    # Arrow's `columns` are its data. In pandas, `column_names` could only be a column so named.
+    if hasattr(X, "column_names") and not hasattr(X, "iloc"):
+        return X.column_names
+    return getattr(X, "columns", None)
+
+
 class Mixed(Estimator):
     _classic: ClassVar[bool]
     priors: Any
@@ -83,11 +91,11 @@ class Mixed(Estimator):
         data, dtype, name = self._data(X, y, sample_weight, declared, settings.seed)
         with use_threads(self.n_jobs), interactive_bar():
             trained = train_on(data, Request(settings, self.priors, classes, name, dtype.str))
-        self.model_, self._declared = Model(trained, self.n_jobs), declared
+        self.model_ = Model(trained, self.n_jobs)
+        self._declared = declared
         self.n_features_in_ = len(data.source.names)
         self.__dict__.pop("feature_names_in_", None)
-        names = getattr(X, "column_names", None) if not hasattr(X, "iloc") else None
-        names = getattr(X, "columns", None) if names is None else names
+        names = _column_names(X)
         if names is not None and all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(list(names), object)
 

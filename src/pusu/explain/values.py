@@ -47,8 +47,9 @@ def show_value(value: Any) -> str:
     if isinstance(value, tuple):
         return ", ".join(map(show_value, value))
     if isinstance(value, float):
-        large = 1e5 <= abs(value) < 1e15
-        return f"{value:.2f}".rstrip("0").rstrip(".") if large else f"{value:.{_DIGITS}g}"
+        if 1e5 <= abs(value) < 1e15:  # an amount, which an exponent would make hard to read
+            return f"{value:.2f}".rstrip("0").rstrip(".")
+        return f"{value:.{_DIGITS}g}"
     return MISSING if value is None else str(value)
 
 
@@ -103,31 +104,42 @@ def odds_series(odds: Floats) -> pl.Series:
 
 def value_series(variable: Variable, schema: Schema, batch: Batch, rows: Indices) -> pl.Series:
     """Return `show_value` of each of `values_of`, with no Python object for the usual ones."""
-    import polars as pl
 
     values = variable.read(batch)[rows]
     if isinstance(values, Coded):
         return text_series([*values.values, MISSING]).gather(values.codes)
     assert not isinstance(values, Strings)  # a text's reasons are its words
-    if (form := variable.form(schema)) == "date":
-        sure = np.abs(values) < 300_000  # years of four digits
-        moments = pl.Series(
-            np.rint(np.where(sure, values, np.nan) * 86_400) * 1000, nan_to_null=True
-        )
-        texts = moments.cast(pl.Int64).cast(pl.Datetime("ms")).dt.to_string("%F %T")
-        texts = texts.str.strip_suffix(" 00:00:00")
-    else:
-        exponents = _exponents(np.where(values == 0, 1, values))
-        rounded, sure = _rounded(values, np.where(exponents < 5, _DIGITS - 1 - exponents, 2))
-        sure &= (exponents >= -4) & (exponents < 10) & (form != "hours")
-        numbers = pl.Series(np.where(sure, rounded + 0.0, np.nan), nan_to_null=True)
-        if (numbers == numbers.floor()).all():  # integers are far quicker to spell
-            texts = numbers.cast(pl.Int64).cast(str)
-        else:
-            texts = numbers.cast(str).str.strip_suffix(".0")
-    texts, sure = texts.fill_null(MISSING), sure | np.isnan(values)
+    form = variable.form(schema)
+    texts, sure = _dates_as_text(values) if form == "date" else _numbers_as_text(values)
+    if form == "hours":
+        sure[:] = False
+    texts = texts.fill_null(MISSING)
+    sure |= np.isnan(values)
     if sure.all():
         return texts
     rest = values[~sure]
     others = _shown_once_each(rest, rest, lambda value: show_value(_as_written(value, form)))
     return texts.scatter(np.flatnonzero(~sure), others)
+
+
+def _dates_as_text(days: Floats) -> tuple[pl.Series, Flags]:
+    """Have Polars write the dates. Also return where it surely does so as `show_value` would."""
+    import polars as pl
+
+    sure = np.abs(days) < 300_000  # years of four digits
+    milliseconds = np.rint(np.where(sure, days, np.nan) * 86_400) * 1000
+    moments = pl.Series(milliseconds, nan_to_null=True).cast(pl.Int64).cast(pl.Datetime("ms"))
+    return moments.dt.to_string("%F %T").str.strip_suffix(" 00:00:00"), sure
+
+
+def _numbers_as_text(values: Floats) -> tuple[pl.Series, Flags]:
+    """Have Polars write the numbers. Also return where it surely does so as `show_value` would."""
+    import polars as pl
+
+    exponents = _exponents(np.where(values == 0, 1, values))
+    rounded, sure = _rounded(values, np.where(exponents < 5, _DIGITS - 1 - exponents, 2))
+    sure &= (exponents >= -4) & (exponents < 10)
+    numbers = pl.Series(np.where(sure, rounded + 0.0, np.nan), nan_to_null=True)
+    if (numbers == numbers.floor()).all():  # integers are far quicker to spell
+        return numbers.cast(pl.Int64).cast(str), sure
+    return numbers.cast(str).str.strip_suffix(".0"), sure

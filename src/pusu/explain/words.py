@@ -67,8 +67,8 @@ def strongest_words(
         evidence_by_rank.append(summed)
 
         left = np.flatnonzero(~overlaps)
-        rows, spellings, evidence = rows[left], spellings[left], evidence[left]
-        words, strengths = words[left], strengths[left]
+        by_token = rows, spellings, evidence, words, strengths
+        rows, spellings, evidence, words, strengths = (array[left] for array in by_token)
 
     if not spellings_by_rank:
         return nothing
