@@ -1,6 +1,7 @@
 """Mail as rows: what each message gives, and the files and folders that hold it."""
 
 import base64
+import email
 import gzip
 import mailbox
 import random
@@ -114,6 +115,13 @@ def test_parts_a_thousand_deep_give_a_row(content_type):
     assert mail_row(nested(10, content_type))["text"] == "hello"
 
 
+def test_a_part_that_the_parser_gives_up_on_is_empty():
+    headers = (
+        b"Content-Transfer-Encoding: base64\nContent-Type: multipart/mixed; boundary*=idna''%ff"
+    )
+    assert mail_row(b"Subject: a\n" + headers + b"\n\nx")["subject"] == "a"
+
+
 def test_a_huge_mail_in_an_mbox_takes_little_memory(model, tmp_path):
     with (path := tmp_path / "inbox").open("wb") as stream:
         stream.write(ENVELOPE + mail("huge").as_bytes() + b"x" * (40 << 20) + b"\n\n")
@@ -208,6 +216,16 @@ def test_what_is_no_mail_is_named_and_left_out(model, tmp_path):
     with pytest.warns(pusu.PusuWarning, match="no mail.*cmds"):
         names = cells(model, tmp_path, "file")
     assert names == [(str(tmp_path / "ham" / name),) for name in ("0.eml", "1.eml")]
+
+
+def test_messages_of_the_standard_library_are_rows(model):
+    box = mailbox.mbox(MAILBOXES[1], create=False)
+    messages = list(box)
+    box.close()
+    expected = model.predict_proba(MAILBOXES[1])
+    assert model.predict_proba(messages) == pytest.approx(expected)
+    assert model.predict_one(messages[5])["spam"] == pytest.approx(expected[5, 1])
+    assert cells(model, email.message_from_string("Subject: a\n\n你好"), "text") == [("你好",)]
 
 
 def test_an_empty_mbox_is_refused(model, tmp_path):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from pusu.core.schema import Positions
 from pusu.core.wording import counted, shown
 from pusu.errors import DataError, DataTypeError
 from pusu.io.cells import Cells, encode, objects
+from pusu.io.mail.objects import is_message, row_of_message
 from pusu.io.names import check_names, flattened
 from pusu.io.series import (
     array_of_list,
@@ -41,7 +43,9 @@ def as_table(data: Any) -> Table:
     if isinstance(data, Table):
         return data
     if isinstance(data, list | tuple):
-        return _of_list(data)
+        return _of_messages(data) if data and is_message(data[0]) else _of_list(data)
+    if is_message(data):
+        return _of_messages([data])
     if isinstance(data, np.ndarray):
         return _of_array(data)
     if is_pandas(data, "DataFrame"):  # the fast path that `as_cells` explains
@@ -55,6 +59,15 @@ def as_table(data: Any) -> Table:
     if is_series(data):
         return _of_one_column(as_cells(data))
     return _of_other(data)
+
+
+def _of_messages(messages: Sequence[Any]) -> Table:
+    from pusu.io.mail.message import KINDS
+
+    if not all(map(is_message, messages)):
+        raise DataTypeError("the list begins with a mail, so all of it must be mails.")
+    table = _of_list([row_of_message(message) for message in messages])
+    return replace(table, origin=Origin(kinds=KINDS, time="date"))
 
 
 def _of_other(data: Any) -> Table:

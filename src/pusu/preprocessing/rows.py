@@ -26,6 +26,7 @@ from pusu.core.schema import Column, Schema
 from pusu.core.wording import listed, shown
 from pusu.errors import DataTypeError, notify
 from pusu.io.conventions import ambiguity_error, assumed_convention
+from pusu.io.mail.objects import is_message, row_of_message
 from pusu.io.names import flattened, match_names
 from pusu.io.table import Origin
 
@@ -59,6 +60,8 @@ class RowReader:
 
     def complete(self, row: Any) -> dict[str, Any]:
         """Return a cell for each column that the model uses, with None for one left out."""
+        if is_message(row):
+            row = row_of_message(row)
         if not hasattr(row, "items"):
             raise DataTypeError(f"a row must be a dict of values by column, not {shown(row)}.")
         given = flattened(row, self._used)

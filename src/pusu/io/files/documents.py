@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -37,8 +38,9 @@ def is_named_as_table(name: str) -> bool:
 def member_of(file: File, path: Path) -> File:
     """Return one of a folder's files. They share their notices, so that each is given once."""
     name = str(path)
-    if name.startswith(root := str(file.path / "_")[:-1]):
-        name = str(Path(file.name, name.removeprefix(root)))
+    root = f"{file.path}{os.sep}"
+    if name.startswith(root):
+        name = os.path.join(file.name, name.removeprefix(root))  # noqa: PTH118
     return replace(file, path=path, name=name, members=(), settled={})
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gzip
+import os
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -27,6 +28,9 @@ class Content(NamedTuple):
     media_type: str
     encoding: str | None  # None for binary data
     example: bytes  # the first text beyond ASCII, where the encoding is a guess
+
+
+_GZIP = b"\x1f\x8b"
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,7 @@ class File:
 
     @property
     def gzipped(self) -> bool:
-        return self.starts_with(b"\x1f\x8b")
+        return self.starts_with(_GZIP)
 
     @contextmanager
     def guard(self) -> Iterator[None]:
@@ -90,9 +94,11 @@ class File:
     @contextmanager
     def open(self) -> Iterator[tuple[IO[bytes], Callable[[], float]]]:
         """The unpacked bytes, and a function for the share of them that has been read."""
-        size = max(self.size, 1)
         with self.guard(), self.path.open("rb") as raw:
-            stream = cast("IO[bytes]", gzip.GzipFile(fileobj=raw)) if self.gzipped else raw
+            size = max(os.fstat(raw.fileno()).st_size, 1)
+            stream: IO[bytes] = raw
+            if raw.peek().startswith(_GZIP):
+                stream = cast("IO[bytes]", gzip.GzipFile(fileobj=raw))
             yield stream, lambda: min(raw.tell() / size, 1.0)
 
     def damaged(self, what: str, error: BaseException) -> DataError:

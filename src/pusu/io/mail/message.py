@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from email.message import Message
 from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from pusu.io.mail import mime
 from pusu.io.mail.html import words_and_links
@@ -47,37 +47,54 @@ _SUBJECT_VERDICT = re.compile(
 _SERIAL_NUMBER = re.compile(r" id \S+|\d\d\d\d+")
 
 
+class _Part(NamedTuple):
+    content: Message
+    content_type: str
+    charset: str
+
+    @classmethod
+    def of(cls, content: Message) -> _Part:
+        return cls(content, content.get_content_type(), mime.charset_of(content))
+
+
 def mail_row(raw: bytes) -> dict[str, Any]:
     """Return the cells of one message, for `Model.predict_one`. Any bytes give a row."""
     delivered = mime.parse(raw)
     mail = _without_report(delivered)
-    parts = [part for part in mail.walk() if not part.is_multipart()]
-    charset = next(filter(None, map(mime.charset_of, parts)), "")
-    subject = mime.header_text(mail.get("subject", ""), charset)
+    parts = [_Part.of(part) for part in mail.walk() if not part.is_multipart()]
+    charset = next((part.charset for part in parts if part.charset), "")
+    fields = _fields(mail)
+    subject = mime.header_text(fields.get("subject", ""), charset)
+    hops = mail.get_all("received", [])[:_MOST_HOPS]
     return {
-        "date": _arrival(delivered),
-        "from": mime.header_text(mail.get("from", ""), charset),
+        "date": _arrival(hops, delivered),
+        "from": mime.header_text(fields.get("from", ""), charset),
         "subject": _SUBJECT_VERDICT.sub("", subject).strip(),
         "text": _body(parts, charset),
-        "headers": _headers(mail, parts, charset),
-        "route": _route(mail),
+        "headers": _headers(fields, parts, charset),
+        "route": _route(hops),
     }
+
+
+def _fields(mail: Message) -> dict[str, str]:
+    """Return the first header of each name. `Message.get` would search them anew for each."""
+    return {name.lower(): value for name, value in reversed(mail.items())}
 
 
 def _without_report(mail: Message) -> Message:
     """Return the mail itself, where SpamAssassin has attached it to a report of its own."""
     for part in mail.walk():
-        if mime.parameter(part, "x-spam-type") == "original" and part.is_multipart():
+        if part.is_multipart() and mime.parameter(part, "x-spam-type") == "original":
             enclosed: Any = part.get_payload()
             return enclosed[0] if enclosed else mail
     return mail
 
 
-def _arrival(mail: Message) -> datetime | None:
+def _arrival(hops: list[str], mail: Message) -> datetime | None:
     """Return the time in UTC of the last hop. The sender's own date, often false, comes last."""
-    hops = [hop.rpartition(";")[2] for hop in mail.get_all("received", [])]
+    stamps = [hop.rpartition(";")[2] for hop in hops]
     envelope = (mail.get_unixfrom() or "").split(maxsplit=2)[2:]
-    for written in [*hops, *envelope, mail.get("date", "")]:
+    for written in [*stamps, *envelope, mail.get("date", "")]:
         with suppress(ValueError, OverflowError, IndexError):
             moment = parsedate_to_datetime(written)
             if moment.tzinfo:
@@ -86,18 +103,19 @@ def _arrival(mail: Message) -> datetime | None:
     return None
 
 
-def _body(parts: list[Message], charset: str) -> str:
+def _body(parts: list[_Part], charset: str) -> str:
     """Return the start of what a reader sees, and then the links."""
     texts = []
     links = []
     unread = _LONGEST_SOURCE
     for part in parts:
         # A multipart without its boundary has no parts, and mail programs show it as text.
-        if part.get_content_maintype() not in ("text", "multipart"):
+        maintype, _, subtype = part.content_type.partition("/")
+        if maintype not in ("text", "multipart"):
             continue
-        text = mime.body_text(part, charset)[:unread]
+        text = mime.body_text(part.content, part.charset, charset)[:unread]
         unread -= len(text)
-        if part.get_content_subtype() == "html":
+        if subtype == "html":
             text, addresses = words_and_links(text)
             links += addresses
         texts.append(" ".join(text.split(maxsplit=_LONGEST_TEXT // 2)))
@@ -106,21 +124,20 @@ def _body(parts: list[Message], charset: str) -> str:
     return f"{words} {addresses_text}".strip()
 
 
-def _headers(mail: Message, parts: list[Message], charset: str) -> str:
+def _headers(fields: dict[str, str], parts: list[_Part], charset: str) -> str:
     """Return who the mail is for, and what it is made of."""
     lines = []
     for name in _HEADERS:
-        if value := mail.get(name):
+        if value := fields.get(name):
             lines.append(f"{name}: {mime.header_text(value, charset)[:_LONGEST_HEADER]}")
     for part in parts:
-        file_name = mime.parameter(part, "filename", "content-disposition")
-        content_type = mime.header_text(part.get_content_type(), charset)
-        lines.append(f"{content_type} {mime.charset_of(part)} {file_name}".strip())
+        file_name = mime.parameter(part.content, "filename", "content-disposition")
+        content_type = mime.header_text(part.content_type, charset)
+        lines.append(f"{content_type} {part.charset} {file_name}".strip())
     return "\n".join(lines).strip()[:_LONGEST_HEADERS]
 
 
-def _route(mail: Message) -> str:
+def _route(hops: list[str]) -> str:
     """Return the hops from the sender on, without their dates and serial numbers."""
-    hops = mail.get_all("received", [])[:_MOST_HOPS]
     undated = " ".join(hop.rpartition(";")[0] for hop in reversed(hops))
     return _SERIAL_NUMBER.sub("", mime.header_text(undated, ""))[:_LONGEST_ROUTE]

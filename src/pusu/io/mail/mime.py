@@ -29,6 +29,7 @@ _SUPERSETS = {
 }
 # ASCII says nothing of 8-bit bytes. The rest are Python's own codecs, and some take very long.
 _NO_CHARSETS = {"ascii", "idna", "punycode", "raw-unicode-escape", "unicode-escape"}
+_BLANK_LINE = re.compile(rb"\n\r?\n")
 _META_CHARSET = re.compile(rb"<meta[^<>]+charset=[\"']?([\w-]+)", re.IGNORECASE)
 _ENCODED_WORDS = re.compile(r"(?:=\?[!->@-~]+\?[bBqQ]\?[ ->@-~]*\?=\s*)+")
 
@@ -60,13 +61,27 @@ def parse(raw: bytes) -> Message:
     raw = raw[:MAX_MAIL_BYTES].removeprefix(codecs.BOM_UTF8)
     if len(raw) > _MOST_LINES:
         raw = b"".join(raw.splitlines(keepends=True)[:_MOST_LINES])
+    blank_line = _BLANK_LINE.search(raw)
+    body_start = blank_line.end() if blank_line else len(raw)
     parser = BytesFeedParser(new_part, policy=_POLICY)
     # The parts before the one that fails are whole. A boundary in an impossible charset is a
     # ValueError, and one whose pieces are numbered wrongly a TypeError.
-    with suppress(_TooManyPartsError, ValueError, TypeError):
-        parser.feed(raw)
-        parser.close()
+    try:
+        parser.feed(raw[:body_start])
+        if _has_plain_body(parts[0]):  # it need not be searched for boundaries, line by line
+            parser.close().set_payload(raw[body_start:])
+        else:
+            parser.feed(raw[body_start:])
+            parser.close()
+    except (_TooManyPartsError, ValueError, TypeError):
+        parts[-1].set_payload("")  # it may be unfinished
     return parts[0]
+
+
+def _has_plain_body(mail: Message) -> bool:
+    """Return whether the headers are sound, and announce no parts."""
+    is_sound = len(mail) > 0 and not mail.defects
+    return is_sound and mail.get_content_maintype() not in ("multipart", "message")
 
 
 def codec_of(charset: str) -> str | None:
@@ -137,12 +152,11 @@ def _decode_words(run: re.Match[str]) -> str:
     return text + run[0][len(words) :]
 
 
-def body_text(part: Message, mail_charset: str) -> str:
+def body_text(part: Message, charset: str, mail_charset: str) -> str:
     """Return a part's content, in its own charset, or else in the one that the mail names."""
     data = part.get_payload(decode=True)
     if not isinstance(data, bytes):
         return ""
-    charset = charset_of(part)
     if not charset and (meta := _META_CHARSET.search(data[:2048])):
         charset = meta[1].decode().lower()
     return decode(data, charset or mail_charset)

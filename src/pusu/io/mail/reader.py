@@ -53,11 +53,12 @@ class MailReader(DocumentReader):
         skipped = []
         mails = 0
         for done, member in enumerate(members):
-            if file.members and not holds_mail(member):
+            is_one_message = mailboxes.is_one_message(member.path)
+            if file.members and not (is_one_message or holds_mail(member)):
                 skipped.append(member.path.name)
                 continue
             with member.open() as (stream, share_read):
-                if mailboxes.is_one_message(member.path):
+                if is_one_message:
                     messages = iter([stream.read(MAX_MAIL_BYTES)])
                 else:
                     messages = mailboxes.messages_of_mbox(stream)
@@ -77,9 +78,9 @@ class MailReader(DocumentReader):
         """Return the folder or the mbox whose name is the label. A pipe has none."""
         if member.is_spooled:
             return None
-        root = self.file.path
-        if member.path != root and member.path.parent != root and root.is_dir():
-            return root / member.path.relative_to(root).parts[0]
+        root = self.file.path.parts
+        if len(member.path.parts) > len(root) + 1 and member.path.parts[: len(root)] == root:
+            return self.file.path / member.path.parts[len(root)]
         if len(first_messages) > 1 or mailboxes.is_named_as_mbox(member.path):
             return member.path
         return member.path.parent
