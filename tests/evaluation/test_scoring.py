@@ -1,3 +1,4 @@
+import copy
 import json
 
 import numpy as np
@@ -167,3 +168,13 @@ def test_a_comparison_on_the_others_training_rows_or_classes_is_not_passed_off(m
         model.evaluate(rows, against=pusu.train(rows, "y", classic=True))
     with pytest.raises(PusuError, match="the classes 'bad', 'good', and the other 'north'"):
         model.evaluate(rows, against=pusu.train(rows, "region", classic=True))
+
+
+def test_a_verdict_of_miscalibration_names_a_remedy_that_works(model):
+    riskier = loans(3000, seed=4, intercept=0)
+    assert "--recalibrate" in model.evaluate(riskier).to_dict()["summary"]
+    mended = copy.copy(model).recalibrate(riskier)
+    assert mended.evaluate(loans(3000, seed=5, intercept=0)).to_dict()["verdict"]["trusted"]
+    classic = pusu.train(TRAINING, "y", classic=True).evaluate(riskier).to_dict()["summary"]
+    assert "--recalibrate" not in classic
+    assert "without --classic" in classic

@@ -61,7 +61,9 @@ def evaluate(
         opening += f" The other model is {against}."
     evaluation = Evaluation(fitted, assessment, name, examples)
     shown = tables.of_evaluation(assessment, details=True)
-    _present(evaluation, opening, shown, verdict_of(assessment), report, as_json)
+    _present(
+        evaluation, opening, shown, verdict_of(assessment, fitted.settings.classic), report, as_json
+    )
 
 
 @click.command()

@@ -136,7 +136,10 @@ def train(
         facts = describe(fitted)
         print_overview(facts)
         if assessment:
-            print_figures(tables.of_evaluation(assessment, details=False), verdict_of(assessment))
+            print_figures(
+                tables.of_evaluation(assessment, details=False),
+                verdict_of(assessment, fitted.settings.classic),
+            )
         print_words(facts)
     if target is None:
         tell("Note", "With no --target, all rows are of one class. See `pusu show --column`.")
@@ -144,7 +147,7 @@ def train(
         pointer = "" if classic else " For a textbook's example and its answers, use --classic."
         tell("Note", f"There are too few rows to judge the model by with any confidence.{pointer}")
     if assessment:
-        print_cautions(verdict_of(assessment))
+        print_cautions(verdict_of(assessment, fitted.settings.classic))
     if not as_json:
         say()
         say(f"Saved the model as {output}" + (f", and the report as {report}." if report else "."))

@@ -38,9 +38,9 @@ _SCORES = (
 _SCORES_OF_AN_EVENT = ("stated_rate", "observed_rate", "ks")
 
 
-def figures_of(assessment: Assessment) -> dict[str, Any]:
+def figures_of(assessment: Assessment, classic: bool = False) -> dict[str, Any]:
     classes = [plain_label(label) for label in assessment.classes]
-    verdict = verdict_of(assessment)
+    verdict = verdict_of(assessment, classic)
     figures = _scores(assessment) | {
         "classes": classes,
         "unlabelled": assessment.unlabelled,

@@ -38,6 +38,10 @@ _REMEDY = (
     "To mend that, give recent labelled rows that it has not learned to `pusu update MODEL DATA "
     "--recalibrate`, or to model.recalibrate."
 )
+_CLASSIC_REMEDY = (
+    "A classic model cannot be recalibrated. Train the default model, without --classic, which "
+    "calibrates itself."
+)
 
 
 class Verdict(NamedTuple):
@@ -81,8 +85,9 @@ def better_model(against: Against) -> Literal["this", "other"] | None:
     return "this" if against.brier.sign < 0 else "other"
 
 
-def verdict_of(assessment: Assessment) -> Verdict:
-    verdict = _verdict_on_one_model(assessment)
+def verdict_of(assessment: Assessment, classic: bool = False) -> Verdict:
+    """Put the figures into words. A `classic` model has another remedy for miscalibration."""
+    verdict = _verdict_on_one_model(assessment, classic)
     against = assessment.against
     if against is None:
         return verdict
@@ -93,7 +98,7 @@ def verdict_of(assessment: Assessment) -> Verdict:
     )
 
 
-def _verdict_on_one_model(assessment: Assessment) -> Verdict:
+def _verdict_on_one_model(assessment: Assessment, classic: bool) -> Verdict:
     cautions = _cautions(assessment)
     caveats = assessment.caveats
     if assessment.skill is None:
@@ -105,7 +110,7 @@ def _verdict_on_one_model(assessment: Assessment) -> Verdict:
         return Verdict("doubtful", headline, [finding], cautions, caveats)
 
     skill = _skill(assessment, assessment.skill)
-    calibration = _calibration(assessment)
+    calibration = _calibration(assessment, classic)
     tone: Tone = "doubtful"
     if not assessment.useful:
         tone = skill.tone
@@ -160,15 +165,18 @@ def _skill(assessment: Assessment, skill: float) -> _Finding:
     return _Finding("bad", f"The model is {claim} than the base rate", detail)
 
 
-def _calibration(assessment: Assessment) -> _Finding:
+def _calibration(assessment: Assessment, classic: bool) -> _Finding:
     points = f"{100 * assessment.calibration_gap:.{2 if is_rare(assessment) else 1}f}"
     gap = f"Stated probabilities are {points} percentage points from what happened, on average."
     if assessment.calibrated is None:
         claim = "but there are too few rows to confirm its probabilities"
         return _Finding("doubtful", claim, f"{gap} {_not_ruled_out(assessment)}")
     if not assessment.calibrated:
-        claim = "but its probabilities are miscalibrated: recalibrate it"
-        return _Finding("doubtful", claim, f"{gap} {_shown_error(assessment)} {_REMEDY}")
+        claim = "but its probabilities are miscalibrated"
+        detail = f"{gap} {_shown_error(assessment)}"
+        if classic:
+            return _Finding("doubtful", claim, f"{detail} {_CLASSIC_REMEDY}")
+        return _Finding("doubtful", f"{claim}: recalibrate it", f"{detail} {_REMEDY}")
     claim = "and its probabilities can be taken at face value"
     return _Finding("good", claim, f"{gap} The rows rule out any gross error in the odds.")
 

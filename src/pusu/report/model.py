@@ -58,7 +58,7 @@ def write_report(
         source=source,
         fitted=fitted,
         assessment=assessment,
-        verdict=UNJUDGED if assessment is None else verdict_of(assessment),
+        verdict=UNJUDGED if assessment is None else verdict_of(assessment, fitted.settings.classic),
         terms=Terms.of(fitted, list(map(pooling.profile, profiles))),
         card=_card(fitted, profiles, pooling),
         examples=explained,

@@ -60,9 +60,8 @@ class Presented(ABC, Generic[Found]):
 
     @property
     def _verdict(self) -> Verdict:
-        return (
-            verdict_of(self._found) if isinstance(self._found, Assessment) else self._found.verdict
-        )
+        assert not isinstance(self._found, Assessment)
+        return self._found.verdict
 
     def _write(self, path: str | os.PathLike[str]) -> None:
         from pusu.report.page import write_page  # Matplotlib is slow to import
@@ -110,9 +109,13 @@ class Evaluation(Presented[Assessment]):
         self._examples = examples  # rows for the report to explain
         self._answers = answers  # of a validation, while its rows are at hand
 
+    @property
+    def _verdict(self) -> Verdict:
+        return verdict_of(self._found, self._fitted.settings.classic)
+
     def _figures(self) -> dict[str, Any]:
         assessment = self._found
-        figures = figures_of(assessment)
+        figures = figures_of(assessment, self._fitted.settings.classic)
         if assessment.split is None:
             return figures
         described = describe(self._fitted)
