@@ -6,12 +6,14 @@ import io
 import os
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pusu.core.batch import Batch
 from pusu.core.fitted import Fitted
+from pusu.core.fitted.intervals import check_level, probability_intervals
 from pusu.core.points import PointScale
 from pusu.core.schema import Kind, Label, Schema
 from pusu.core.wording import counted
@@ -199,6 +201,40 @@ class Model:
 
             return score_partitions(table, self, "predict_proba", without=without)
         return self._score(self._fitted, table, Fitted.probabilities, without)
+
+    def predict_interval(
+        self, table: Any, level: float = 0.9, *, without: ColumnNames = None
+    ) -> tuple[Floats, Floats]:
+        """Return how far each true probability may be from the stated one, for lack of rows.
+
+        The interval is wide where few training rows were like this one. It does not cover a change
+        in the world, nor a pattern that the model cannot express.
+
+        Parameters
+        ----------
+        table : table
+            The rows.
+        level : float
+            The share of true probabilities that the intervals should hold.
+        without : list of str, optional
+            Columns that are not known, which differs from being blank. They may be absent.
+
+        Returns
+        -------
+        low, high : ndarray of shape (rows, classes)
+            For a Dask frame, Dask arrays.
+        """
+        ends = self._interval_ends(table, check_level(level), without)
+        return ends[:, 0], ends[:, 1]
+
+    def _interval_ends(self, table: Any, level: float, without: ColumnNames) -> Any:
+        if is_dask_frame(table):
+            from pusu.distributed import score_partitions
+
+            return score_partitions(table, self, "_interval_ends", level=level, without=without)
+        return self._score(
+            self._fitted, table, partial(probability_intervals, level=level), without
+        )
 
     def predict(
         self,

@@ -7,7 +7,15 @@ from typing import ClassVar
 import numpy as np
 
 from pusu.classic.counted import Counted
-from pusu.classic.distribution import DerivationStep, Estimates, Ordered, alpha_at, fractions
+from pusu.classic.distribution import (
+    DerivationStep,
+    Estimates,
+    Ordered,
+    alpha_at,
+    fractions,
+    log_count_variance,
+)
+from pusu.core.family import Variances
 from pusu.core.records import record
 from pusu.core.stats import Sums
 from pusu.core.stats.base import ROUNDING
@@ -41,6 +49,15 @@ class Bernoulli(Counted, Ordered):
     def estimate(self, stats: Sums) -> Linear:
         each, none = self.log_share(stats, stats.sums), self.log_share(stats, self._absent(stats))
         return Linear.of_logs(self.names, self.counting, each, none)
+
+    def variances(self, stats: Sums, term: Linear) -> Variances:
+        present = log_count_variance(stats.sums + self.alpha)
+        absent = log_count_variance(self._absent(stats) + self.alpha)
+        of_total = log_count_variance(stats.present + 2 * self.alpha)
+        return self.line(present - absent, absent - of_total)
+
+    def middles(self, stats: Sums, part: int) -> Floats:
+        return np.array([0.0, 1.0]) + (self.counting.threshold or 0)
 
     def _fractions(self, stats: Sums, part: int, present: bool) -> list[DerivationStep]:
         counts = stats.sums if present else self._absent(stats)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,16 +14,17 @@ from pusu.classic.distribution import (
     alpha_at,
     alpha_of,
     fractions,
+    log_count_variance,
 )
 from pusu.core import limits
 from pusu.core.batch import Batch, Labels
-from pusu.core.family import pruning_notices
+from pusu.core.family import Variances, pruning_notices
 from pusu.core.grids import CodeLayout, GridLayout, Layout, Levels
 from pusu.core.records import record
 from pusu.core.schema import Label, Schema
 from pusu.core.settings import Settings
 from pusu.core.stats import BinCounts
-from pusu.core.terms import Lookup
+from pusu.core.terms import Lookup, Tabulation
 from pusu.core.terms.base import log_smoothed
 from pusu.errors import DataError
 from pusu.kernels import Flag
@@ -72,6 +73,30 @@ class Categorical(Distribution):
         layout = self.layout_of(stats)
         alpha = np.full(len(self.names), self.alpha)
         return Lookup(layout, _log_table(layout, stats.on(layout), alpha, self._outcomes(layout)))
+
+    def _variance_table(self, stats: BinCounts, layout: Layout) -> Floats:
+        counts = stats.on(layout)
+        alpha = np.full(len(self.names), self.alpha)[:, None]
+        totals = np.add.reduceat(counts, layout.starts[:-1])
+        totals += alpha * self._outcomes(layout)[:, None]
+        parts = layout.part_of_each
+        table = np.zeros(counts.shape)
+        table[:-1] = log_count_variance(counts[:-1] + alpha[parts])
+        table[:-1] -= log_count_variance(totals)[parts]
+        return table.clip(0)
+
+    def variances(self, stats: BinCounts, term: Lookup) -> Variances:
+        table = self._variance_table(stats, term.layout)
+
+        def of_rows(batch: Batch) -> Floats:
+            variances = np.zeros((batch.rows, table.shape[1]))
+            term.layout.add_scores(batch, table, variances)
+            return variances
+
+        return of_rows
+
+    def tabulate(self, stats: BinCounts, term: Lookup, weights: Floats) -> Iterator[Tabulation]:
+        return term.tabulate(stats, lambda: self._variance_table(stats, term.layout))
 
     def notices(self, stats: BinCounts, classes: Sequence[Label]) -> list[str]:
         return pruning_notices(stats)

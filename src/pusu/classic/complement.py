@@ -11,6 +11,7 @@ import numpy as np
 
 from pusu.classic.distribution import DerivationStep, Estimates
 from pusu.classic.multinomial import Multinomial, powers
+from pusu.core.family import Variances
 from pusu.core.records import record
 from pusu.core.stats import Sums
 from pusu.core.terms import Linear
@@ -42,6 +43,15 @@ class Complement(Multinomial):
 
     def estimate(self, stats: Sums) -> Linear:
         return Linear(self.names, self.counting, Slopes(self.slopes(stats)))
+
+    def variances(self, stats: Sums, term: Linear) -> Variances:
+        """Those of the other classes' shares. Their rows overlap, so this errs on the wide side."""
+        of_logs = self.share_variances(_complement(stats))
+        if not self.norm:
+            return of_logs
+        logs = np.maximum(self.log_shares(_complement(stats)), _SMALLEST_LOG)
+        factors = divide_or_zero(1.0, logs.sum(axis=1) ** 2)
+        return lambda batch: of_logs(batch) * factors
 
     def working(self, stats: Sums, part: int, value: float) -> list[DerivationStep]:
         return [

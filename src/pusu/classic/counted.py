@@ -3,21 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import ClassVar, Self
 
 import numpy as np
 
 from pusu.classic.distribution import Distribution, alpha_of
 from pusu.core.batch import Batch, Labels
+from pusu.core.family import Variances
 from pusu.core.marginals import Marginal, Spread
 from pusu.core.records import record
 from pusu.core.schema import Schema
 from pusu.core.settings import Settings
 from pusu.core.stats import Sums, less
-from pusu.core.terms import Counting
+from pusu.core.terms import Counting, Linear
 from pusu.core.terms.counting import gaps_of
-from pusu.kernels import Flag, clean_counts, sum_by_class
-from pusu.kernels.arrays import Floats, divide_or_zero
+from pusu.core.terms.linear import Slopes
+from pusu.kernels import NO_THRESHOLD, Flag, clean_counts, sum_by_class, without_repeats
+from pusu.kernels.arrays import Floats, Matrix, divide_or_zero, is_sparse
+
+
+def _squares_of(matrix: Matrix) -> Matrix:
+    if not is_sparse(matrix):
+        return np.square(matrix, dtype=np.float64)
+    matrix = without_repeats(matrix)
+    squares = np.square(matrix.data, dtype=np.float64)
+    return type(matrix)((squares, matrix.indices, matrix.indptr), matrix.shape)
 
 
 @record()
@@ -43,6 +54,30 @@ class Counted(Distribution):
             rule = "its sum is too large to count. Rescale the column."
             batch.refuse(self.names, lambda values: values == np.nanmax(values), rule)
         return Sums(sums, present)
+
+    def line(self, slopes: Floats, offsets: Floats | None = None) -> Variances:
+        """Return what sums offset + slope × x over filled cells. Both are classes by columns."""
+        counting = replace(self.counting, allows_missing=True)
+        offset = None if offsets is None else Slopes(offsets)
+        line = Linear(self.names, counting, Slopes(slopes), offset)
+
+        def of_rows(batch: Batch) -> Floats:
+            sums = np.zeros((batch.rows, len(slopes)))
+            line.add_scores(batch, sums)
+            return sums
+
+        return of_rows
+
+    def squares(self, factors: Floats) -> Variances:
+        """Return what sums factor × x² in the same way."""
+        slopes = Slopes(factors)
+
+        def of_rows(batch: Batch) -> Floats:
+            sums = np.zeros((batch.rows, len(factors)))
+            slopes.add_product(_squares_of(batch.matrix(self.names)), NO_THRESHOLD, sums)
+            return sums
+
+        return of_rows
 
     def marginals(self, stats: Sums) -> Iterator[Marginal]:
         def as_counted(values: Floats) -> Floats:

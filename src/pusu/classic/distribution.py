@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -18,6 +19,7 @@ from pusu.core.terms import Tabulation, Term
 from pusu.kernels.arrays import Floats, log_or_minus_infinity
 
 UNSEEN = "not seen in training"
+_LEAST_COUNT = 1e-6  # keeps a variance finite, so that a cell of 0 adds nothing
 
 
 class DerivationStep(NamedTuple):
@@ -119,7 +121,25 @@ class Ordered(Distribution):
             shares = self.between(stats, part, np.array([-np.inf, *edges, np.inf]))
             shares = np.pad(np.maximum(shares, 0), [(0, 1), (0, 0)])  # none is missing
             evidence = log_or_minus_infinity(shares)
-            yield Tabulation(name, [name], (Bins(name, edges),), shares, evidence)
+            errors = partial(self._errors, stats, term, part)
+            yield Tabulation(name, [name], (Bins(name, edges),), shares, evidence, errors=errors)
+
+    def middles(self, stats: Any, part: int) -> Floats:
+        """Return a value from each piece between the `cuts`."""
+        cuts = self.cuts(stats, part)
+        return cuts[:-1] / 2 + cuts[1:] / 2
+
+    def _errors(self, stats: Any, term: Term, part: int) -> Floats:
+        """Return the standard errors in each piece and for a blank, with all else blank."""
+        middles = self.middles(stats, part)
+        rows = np.full((max(len(middles), 1) + 1, len(self.names)), np.nan)
+        rows[: len(middles), part] = middles
+        return np.sqrt(self.variances(stats, term)(Batch.of_matrix(rows, self.names)).clip(0))
+
+
+def log_count_variance(counts: Any) -> Floats:
+    """Return the variance of the log of a count. A share's is its count's less its total's."""
+    return 1 / np.maximum(counts, _LEAST_COUNT)
 
 
 def distributions_of(families: Sequence[Family]) -> dict[str, str]:

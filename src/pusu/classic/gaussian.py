@@ -10,6 +10,7 @@ import numpy as np
 
 from pusu.classic.distribution import DerivationStep, Estimates, Ordered, alpha_at, alpha_of, figure
 from pusu.core.batch import Batch, Labels
+from pusu.core.family import Variances
 from pusu.core.marginals import Fence, Marginal, Spread
 from pusu.core.records import record
 from pusu.core.schema import Label, Schema
@@ -126,6 +127,28 @@ class Gaussian(Ordered):
         offset = -0.5 * np.log(np.where(variance > 0, 2 * np.pi * variance, 1))
         scale = divide_or_zero(np.sqrt(0.5), np.sqrt(variance))
         return Quadratic(self.names, mean, scale, offset, self.log)
+
+    def variances(self, stats: Moments, term: Quadratic) -> Variances:
+        """The mean adds z² / n, and the variance (z² - 1)² / 2n, which is (z⁴ + 1) / 2n in all."""
+        per_row = (term.scale > 0) / (2 * np.maximum(stats.weight, 1))
+
+        def of_rows(batch: Batch) -> Floats:
+            values = np.array(read_values(batch, self.names, self.log).T, np.float64, order="C")
+            is_blank = np.isnan(values)
+            has_blanks = is_blank.any()
+            variances = per_row @ ~is_blank if has_blanks else per_row.sum(axis=1, keepdims=True)
+            variances = variances * np.ones(batch.rows)
+            powers = np.empty_like(values)
+            for at, (mean, scale) in enumerate(zip(term.mean, term.scale, strict=True)):
+                np.subtract(values, mean[:, None], out=powers)
+                powers *= scale[:, None]  # z / √2
+                if has_blanks:
+                    powers[is_blank] = 0
+                powers *= powers
+                variances[at] += np.einsum("c,cr,cr->r", 4 * per_row[at], powers, powers)
+            return variances.T
+
+        return of_rows
 
     def marginals(self, stats: Moments) -> Iterator[Marginal]:
         overall = stats.overall()

@@ -10,6 +10,7 @@ import numpy as np
 from pusu.classic.distribution import DerivationStep, Estimates, Ordered, alpha_of, figure
 from pusu.classic.gaussian import borrowing_notices, check_moments, fit_normals, normal_tails
 from pusu.core.batch import Batch, Labels
+from pusu.core.family import Variances
 from pusu.core.grids import Bins
 from pusu.core.marginals import Fence, Marginal, Ranges
 from pusu.core.records import record
@@ -90,6 +91,32 @@ class KernelDensity(Ordered):
         knots = np.unique(np.concatenate([_knots(at, width) for at, _, width in mixtures]))
         heights = np.column_stack([_log_density(knots, *mixture) for mixture in mixtures])
         return Curve(self.names[0], knots, heights)
+
+    def variances(self, stats: Histogram, term: Curve) -> Variances:
+        """A density f rests on m = 2√π n h f rows, and its log has a variance of 1 / m.
+
+        Where m is below 1, the fall of the log density since then is itself in doubt. The
+        smoothing also biases it, by h² f'' / 2f, which is taken from a normal curve.
+        """
+        rows = np.maximum(stats.moments.weight[:, 0], 1)
+        bandwidths = self._bandwidths(stats)
+        if not bandwidths.all():  # a constant column says nothing
+            return lambda batch: np.zeros((batch.rows, len(rows)))
+        log_rows = term.heights + np.log(2 * np.sqrt(np.pi) * rows * bandwidths)
+        at_knots = np.exp(-log_rows.clip(0)) + log_rows.clip(max=0) ** 2
+        mean, variance, _ = fit_normals(stats.moments, ddof=1, alpha=self.alpha)
+        z_squared = (term.knots[:, None] - mean.T) ** 2 / variance.T
+        at_knots += (bandwidths**2 / variance.T * (z_squared - 1) / 2) ** 2
+        curve = Curve(term.name, term.knots, at_knots)
+
+        def of_rows(batch: Batch) -> Floats:
+            # Past the knots the log density is straight, so its square is needed, and no line.
+            variances = curve.evidence(batch, exact=True)[:, 0]
+            values = batch.number(term.name)
+            variances[(values < term.knots[0]) | (values > term.knots[-1])] = np.inf
+            return variances
+
+        return of_rows
 
     def marginals(self, stats: Histogram) -> Iterator[Marginal]:
         (name,) = self.names

@@ -8,7 +8,16 @@ from typing import ClassVar
 import numpy as np
 
 from pusu.classic.counted import Counted
-from pusu.classic.distribution import DerivationStep, Estimates, alpha_at, figure, fractions
+from pusu.classic.distribution import (
+    DerivationStep,
+    Estimates,
+    alpha_at,
+    figure,
+    fractions,
+    log_count_variance,
+)
+from pusu.core.batch import Batch
+from pusu.core.family import Variances
 from pusu.core.records import record
 from pusu.core.stats import Sums
 from pusu.core.terms import Linear, Tabulation, TokenTable
@@ -41,6 +50,21 @@ class Multinomial(Counted):
 
     def estimate(self, stats: Sums) -> Linear:
         return Linear.of_logs(self.names, self.counting, self.log_shares(stats.sums))
+
+    def variances(self, stats: Sums, term: Linear) -> Variances:
+        return self.share_variances(stats.sums)
+
+    def share_variances(self, sums: Floats) -> Variances:
+        """Σ x² / count - (Σ x)² / total, where the counts are smoothed."""
+        counts = sums + self.alpha
+        of_counts = self.squares(log_count_variance(counts))
+        draws = self.line(np.ones((1, len(self.names))))
+        of_totals = log_count_variance(counts.sum(axis=1))
+
+        def of_rows(batch: Batch) -> Floats:
+            return of_counts(batch) - draws(batch) ** 2 * of_totals
+
+        return of_rows
 
     def tabulate(self, stats: Sums, term: Linear, weights: Floats) -> Iterator[Tabulation]:
         """List the columns together, as words are, because they are outcomes of one draw."""

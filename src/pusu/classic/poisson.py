@@ -8,7 +8,15 @@ from typing import ClassVar
 import numpy as np
 
 from pusu.classic.counted import Counted
-from pusu.classic.distribution import DerivationStep, Estimates, Ordered, alpha_at, figure
+from pusu.classic.distribution import (
+    DerivationStep,
+    Estimates,
+    Ordered,
+    alpha_at,
+    figure,
+    log_count_variance,
+)
+from pusu.core.family import Variances
 from pusu.core.records import record
 from pusu.core.stats import Sums
 from pusu.core.terms import Linear
@@ -34,6 +42,14 @@ class Poisson(Counted, Ordered):
         return replace(
             Linear.of_logs(self.names, self.counting, logs, None, -rates), factorial=True
         )
+
+    def variances(self, stats: Sums, term: Linear) -> Variances:
+        """(x - rate)² times the variance of the log of the rate."""
+        rates = self._rates(stats)
+        of_log = log_count_variance(rates * np.maximum(stats.present, 1))
+        squares = self.squares(of_log)
+        line = self.line(-2 * rates * of_log, rates**2 * of_log)
+        return lambda batch: squares(batch) + line(batch)
 
     def working(self, stats: Sums, part: int, value: float) -> list[DerivationStep]:
         alpha = alpha_at(self.alpha, part)

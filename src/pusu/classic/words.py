@@ -16,17 +16,18 @@ from pusu.classic.distribution import (
     alpha_at,
     alpha_of,
     fractions,
+    log_count_variance,
 )
 from pusu.classic.multinomial import powers
 from pusu.core.batch import Batch, Labels
-from pusu.core.family import Tokens
+from pusu.core.family import Tokens, Variances
 from pusu.core.records import record
 from pusu.core.schema import Schema
 from pusu.core.settings import Settings
 from pusu.core.stats import TokenCounts
 from pusu.core.terms import WordCounts, WordPresence, Words
 from pusu.core.text import TAGS, WORD_SET, WORDS, Bag, Text, Tokenizer
-from pusu.kernels.arrays import Array, Floats, Indices, Keys
+from pusu.kernels.arrays import Array, Flags, Floats, Indices, Keys
 
 _MOST_WORDS = 30  # of a text that are written out, and likewise of the words that it lacks
 
@@ -66,6 +67,20 @@ class MultinomialWords(Tokens, Distribution):
 
     def estimate(self, stats: TokenCounts) -> Words:
         return WordCounts(self.source, stats, self.alpha)
+
+    def variances(self, stats: TokenCounts, term: Words) -> Variances:
+        def of_rows(batch: Batch) -> Floats:
+            bag = self.source.bag(batch)
+            counts = stats.pairs_of(bag.keys)
+            return self._bag_variances(stats, bag, counts.dense(), counts.sizes > 0)
+
+        return of_rows
+
+    def _bag_variances(self, stats: TokenCounts, bag: Bag, counts: Floats, known: Flags) -> Floats:
+        """Σ times² / count - (Σ times)² / total, over the known words, with smoothed counts."""
+        of_words = log_count_variance(counts + self.alpha) * known[:, None]
+        of_totals = log_count_variance(stats.totals + self.alpha * stats.distinct)
+        return bag.squared().times(of_words) - bag.sums(known)[:, None] ** 2 * of_totals
 
     def working(
         self, stats: TokenCounts, part: int, value: tuple[Floats, int]
@@ -147,6 +162,21 @@ class BernoulliWords(MultinomialWords):
 
     def estimate(self, stats: TokenCounts) -> Words:
         return WordPresence(self.source, stats, self.alpha)
+
+    def _bag_variances(self, stats: TokenCounts, bag: Bag, counts: Floats, known: Flags) -> Floats:
+        """Those of every word's absence, but of its presence where the text has it."""
+        of_total = log_count_variance(stats.documents + 2 * self.alpha)
+
+        def of_share(counts: Floats) -> Floats:
+            return log_count_variance(counts + self.alpha) - of_total
+
+        spectrum = stats.spectrum
+        assert spectrum is not None
+        unmet = stats.distinct - spectrum.tokens.sum(axis=0)
+        all_absent = (spectrum.tokens * of_share(stats.documents - spectrum.counts[:, None])).sum(0)
+        all_absent += unmet * of_share(stats.documents)
+        if_present = (of_share(counts) - of_share(stats.documents - counts)) * known[:, None]
+        return (all_absent + bag.times(if_present)) * bag.filled[:, None]
 
     def working(
         self, stats: TokenCounts, part: int, value: tuple[Floats, int]

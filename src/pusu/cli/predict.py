@@ -10,6 +10,7 @@ import click
 from pusu.cli import options
 from pusu.cli.console import progress_bars, tell
 from pusu.cli.lines import answer_lines
+from pusu.core.fitted.intervals import USUAL_LEVEL
 from pusu.explain.answers import Answers, Chunk
 from pusu.io import ReadOptions, open_source, open_writer
 from pusu.kernels import one_ahead
@@ -39,6 +40,11 @@ from pusu.training import PredictionReader, Without
     metavar="K",
     help="Write the K likeliest classes, in place of every class's probability.",
 )
+@click.option(
+    "--interval",
+    is_flag=True,
+    help="Add low_<class> and high_<class>: a 90% interval for each probability.",
+)
 @options.cost_option
 @options.without_option
 @click.option(
@@ -63,6 +69,7 @@ def predict(
     reasons: int,
     toward: str | None,
     top: int | None,
+    interval: bool,
     costs: dict[str, float | str],
     without: Sequence[str],
     max_error: float | None,
@@ -89,6 +96,7 @@ def predict(
         costs=options.costs_by_class(costs, fitted.classes),
         top=top,
         max_error=max_error,
+        level=USUAL_LEVEL if interval else None,
     )
     if lines:
         answer_lines(fitted, answers, keep, reading, unknown)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 
@@ -24,6 +24,9 @@ _MOST_TABULATED = 400_000  # tokens times classes
 _ENOUGH = 5  # a rarer token mostly tells which rows happened to be trained on
 _FEW_TOKENS = 100
 
+# Gives the variance of some rows' evidence, as rows by classes, whose errors are independent.
+Variances: TypeAlias = Callable[[Batch], Floats]
+
 
 @record()
 class Family(ABC):
@@ -40,6 +43,12 @@ class Family(ABC):
     @abstractmethod
     def estimate(self, stats: Any) -> Term:
         """Return the scoring rule that the statistics give."""
+
+    def variances(self, stats: Any, term: Any) -> Variances:
+        """Return how unsure its term's evidence is, for lack of training rows."""
+        raise NotImplementedError(
+            f"{type(self).__name__} needs a `variances` method for intervals."
+        )
 
     def tabulate(self, stats: Any, term: Any, weights: Floats) -> Iterator[Tabulation]:
         """Yield each part of its term over all its values. `weights` are the classes'."""

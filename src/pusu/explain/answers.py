@@ -10,6 +10,7 @@ import polars as pl
 
 from pusu.core.batch import Batch
 from pusu.core.fitted import Fitted
+from pusu.core.fitted.intervals import probability_intervals
 from pusu.core.schema import Label
 from pusu.errors import DataError
 from pusu.explain.ranking import Reasoner
@@ -46,6 +47,7 @@ class Answers:
         costs: GivenCosts = None,
         top: int | None = None,
         max_error: float | None = None,
+        level: float | None = None,
     ) -> None:
         if toward is not None and not reasons:
             raise DataError(
@@ -58,6 +60,7 @@ class Answers:
             raise DataError("max_error counts all mistakes alike, so it cannot be used with costs.")
         self._fitted = fitted
         self._top = top
+        self._level = level  # of the intervals, if they are wanted
         self._reasoner = None if reasons == 0 else Reasoner(fitted, reasons, toward)
         self.costs = Costs.of(costs, fitted)
         self._abstention = None if max_error is None else Abstention.of(fitted, max_error)
@@ -91,7 +94,7 @@ class Answers:
         labels = fitted.labels[decided]
         if self._abstention is not None:
             labels = self._abstention.apply(labels, probabilities, batch)
-        columns = {"prediction": labels, **self._probabilities(probabilities)}
+        columns = {"prediction": labels, **self._probabilities(probabilities, batch)}
         self.rows += batch.rows
         if self.costs is not None and costs is not None:
             self.expected_cost += decisions.expected_cost(probabilities, costs).sum()
@@ -100,15 +103,29 @@ class Answers:
                 columns["expected_gain"] = decisions.expected_gain(probabilities, costs, event)
         return Chunk(kept, columns, self._reasoner(batch, decided) if self._reasoner else None)
 
-    def _probabilities(self, found: Floats) -> dict[str, Any]:
+    def _probabilities(self, probabilities: Floats, batch: Batch) -> dict[str, Any]:
+        """Return the columns of every class, or of the likeliest, and then those of intervals."""
+        fitted = self._fitted
+        columns = {}
+        places: dict[str, Any] = {}  # in rows by classes, by the suffix of a column's name
         if self._top is None:
-            return {f"p_{c}": p for c, p in zip(self._fitted.classes, found.T, strict=True)}
-        columns, rows, left = {}, np.arange(len(found)), found.copy()
-        for rank in range(1, min(self._top, found.shape[1]) + 1):
-            best = left.argmax(axis=1)
-            columns[f"class_{rank}"] = self._fitted.labels[best]
-            columns[f"probability_{rank}"] = found[rows, best]
-            left[rows, best] = -1
+            for at, label in enumerate(fitted.classes):
+                places[f"{label}"] = np.s_[:, at]
+                columns[f"p_{label}"] = probabilities[:, at]
+        else:
+            rows = np.arange(batch.rows)
+            left = probabilities.copy()
+            for rank in range(1, min(self._top, len(fitted.classes)) + 1):
+                best = left.argmax(axis=1)
+                places[f"{rank}"] = rows, best
+                columns[f"class_{rank}"] = fitted.labels[best]
+                columns[f"probability_{rank}"] = probabilities[rows, best]
+                left[rows, best] = -1
+        if self._level is not None:
+            low, high = probability_intervals(fitted, batch, self._level).swapaxes(0, 1)
+            for suffix, place in places.items():
+                columns[f"low_{suffix}"] = low[place]
+                columns[f"high_{suffix}"] = high[place]
         return columns
 
     def write(self, chunks: Iterable[Chunk], writer: Writer) -> None:

@@ -10,7 +10,7 @@ the fit believed. So `update` and `forget` change the counts alone, and undo eac
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import field, replace
 from functools import cached_property
 from typing import Self
@@ -24,6 +24,7 @@ from pusu.core.grids.grid import GridKey
 from pusu.core.records import record
 from pusu.core.schema import Label
 from pusu.core.stats import BinCounts
+from pusu.core.terms import Tabulation
 from pusu.kernels import one_blas_thread
 from pusu.kernels.arrays import Floats, Indices, divide_or_zero, take_or_zero
 from pusu.tuned.ceiling import Ceiling
@@ -32,6 +33,7 @@ from pusu.tuned.evidence import evidence_table
 from pusu.tuned.horizon import extend_horizons
 from pusu.tuned.merging import make_monotone
 from pusu.tuned.unknowns import AveragingLookup, Mixture
+from pusu.tuned.variances import BinVariances
 
 
 def class_totals(layout: GridLayout, counts: Floats) -> Floats:
@@ -83,6 +85,14 @@ class AnchoredBins(Family):
 
     def term(self, stats: BinCounts, table: Floats, base: Floats) -> AveragingLookup:
         return AveragingLookup(stats.layout, table, base, stats=stats, mixture=self.mixture)
+
+    def variances(self, stats: BinCounts, term: AveragingLookup) -> BinVariances:
+        return BinVariances.of(term, self.unit)
+
+    def tabulate(
+        self, stats: BinCounts, term: AveragingLookup, weights: Floats
+    ) -> Iterator[Tabulation]:
+        return term.tabulate(stats, lambda: self.variances(stats, term).table)
 
     def _learned_on(
         self, stats: BinCounts, table: Floats, counts_then: Floats

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pusu.core.batch import Batch, Row
-from pusu.core.family import Family, Summary
+from pusu.core.family import Family, Summary, Variances
 from pusu.core.fitted.assessment import Assessment
 from pusu.core.fitted.priors import log_prior
 from pusu.core.fitted.recalibration import Recalibration
@@ -181,6 +181,12 @@ class Fitted:
     def scoring_order(self) -> list[Term]:
         """The terms, in the order in which they are added to the baseline."""
         return sorted(self.terms, key=lambda term: term.scored_last)
+
+    @cached_property
+    def variances(self) -> list[Variances]:
+        """For each term, what gives the variance of its evidence."""
+        parts = zip(self.parts, self.terms, strict=True)
+        return [family.variances(stats, term) for (family, stats), term in parts if term.parts]
 
     def evidence(self, batch: Batch) -> Floats:
         """Return rows by the terms' parts by classes. With the baseline, it sums to the scores."""

@@ -32,6 +32,8 @@ class Tabulation(NamedTuple):
     counts: Floats  # or shares of each class
     evidence: Floats
     tokens: TokenTable | None = None
+    # Works out the standard errors of `evidence`, which are independent between the classes.
+    errors: Callable[[], Floats] | None = None
 
     @classmethod
     def of_tokens(cls, name: str, features: Sequence[str], tokens: TokenTable) -> Tabulation:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
@@ -34,11 +35,26 @@ class Lookup(Term):
         base = None if self.base is None else slope * self.base
         return replace(self, table=slope * self.table, base=base)
 
-    def tabulate(self, stats: BinCounts) -> Iterator[Tabulation]:
+    def tabulate(
+        self, stats: BinCounts, variances: Callable[[], Floats] | None = None
+    ) -> Iterator[Tabulation]:
+        """`variances` works out those of the whole table, if a part's errors are asked for."""
         counts = stats.on(self.layout)
+
+        @cache
+        def all_errors() -> Floats:
+            assert variances is not None
+            return np.sqrt(variances())
+
+        def errors_in(span: slice) -> Floats:
+            return all_errors()[span]
+
         for part, name in enumerate(self.parts):
             grid, span = Grid(self.variables(part)), self.layout.span(part)
-            yield Tabulation(name, grid.features, grid.axes, counts[span], self.table[span])
+            errors = None if variances is None else partial(errors_in, span)
+            yield Tabulation(
+                name, grid.features, grid.axes, counts[span], self.table[span], errors=errors
+            )
 
     def add_scores(self, batch: Batch, scores: Floats, exact: bool = False) -> None:
         self.layout.add_scores(batch, self.table, scores)

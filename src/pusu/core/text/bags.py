@@ -110,6 +110,15 @@ class Bag:
         """Return each row's sum of its tokens' entries."""
         return self.times(by_token[:, None])[:, 0]
 
+    def squared(self) -> Bag:
+        """Return the bag with each token once in a row, and the square of its amount there."""
+        from scipy.sparse import csr_array
+
+        matrix = csr_array(self.matrix()[:3], (self.rows, len(self.keys)), np.float64, copy=True)
+        matrix.sum_duplicates()
+        starts = matrix.indptr.astype(np.int64)
+        return Bag(starts, matrix.indices.astype(np.int32), matrix.data**2, self.keys, self.lengths)
+
     def matrix(self) -> Csr:
         return Csr(self.amounts, self.ids, self.starts, (self.rows, len(self.keys)))
 

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from pusu.core.batch import Batch, Labels
-from pusu.core.family import Tokens
+from pusu.core.family import Tokens, Variances
 from pusu.core.records import record
 from pusu.core.stats import TokenCounts
 from pusu.core.stats.base import ROUNDING
@@ -108,6 +108,9 @@ class WeightedTokens(Tokens):
             profile=self.profile,
             ceiling=Ceiling.of(stats.documents * self.unit, self.ceiling_part),
         )
+
+    def variances(self, stats: TokenCounts, term: WeightedWords) -> Variances:
+        return term.variances
 
     def after_forgetting(self, stats: TokenCounts) -> Self:
         """Fade the residuals of the tokens that have lost rows which they were fitted on."""

@@ -14,6 +14,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from pusu.core.batch import Batch
 from pusu.core.records import record
 from pusu.core.terms import Words
 from pusu.core.text import Bag, Pairs, Text, bag_of_texts, show_token, units_of
@@ -23,6 +24,7 @@ from pusu.kernels.twins.pairs import TextPlan
 from pusu.tuned.ceiling import Ceiling
 
 TOKEN_KINDS = 4  # character n-grams, and runs of one, two and three words, as `units_of` has them
+_VARIANCE_OF_A_GUESS = 0.5  # of a class's score, for a text like none that was learned
 _PROFILE_TABLES = "by_length", "neutral", "unfamiliar", "blank"
 
 
@@ -193,6 +195,31 @@ class WeightedWords(Words):
         if self.ceiling is not None:
             self.ceiling.clip(scores)
         return scores
+
+    def variances(self, batch: Batch) -> Floats:
+        """Return the variance of `evidence`: Σ_t (amount_t weight_t)² / (count_tk + 1), damped.
+
+        An unfamiliar text has that of a guess.
+        """
+        if self.is_among(batch.unknown):
+            return np.zeros((batch.rows, len(self.pseudo)))
+        bag = self.source.bag(batch)
+        counts = self.counts.pairs_of(bag.keys).scaled(self.unit)
+        totals = counts.token_sums()
+        known = bag.sums(totals > 0)
+        # A rare token may be worth as much as a common one, though the model dares not say so.
+        squares = (self.weights.max(axis=1)[units_of(bag.keys)] * (totals > 0)) ** 2
+        # 1 / (count + 1) = 1 - count / (count + 1), of which the last is 0 for most classes.
+        settled = counts.holding(counts.values / (counts.values + 1)).scaled(squares)
+        squared = bag.squared()
+        variances = squared.sums(squares)[:, None] - squared.times_pairs(settled)
+        # A word's n-grams and phrases err together.
+        words = bag.sums((totals > 0) & (units_of(bag.keys) == 1))
+        tokens_per_word = known / np.maximum(words, 1)
+        variances *= (tokens_per_word * damping(known) ** 2)[:, None]
+
+        kept = self._familiarity(bag, known)
+        return (kept**2 * variances + (1 - kept) ** 2 * _VARIANCE_OF_A_GUESS) * bag.filled[:, None]
 
     def text_plan(self) -> TextPlan | None:
         if self.ceiling is not None or type(self.residuals) is not Residuals:

@@ -173,23 +173,26 @@ class AveragingLookup(Lookup):
         Returns, as terms by rows, where a term is unknown; or None if none is.
         """
         layout = self.layout
-        is_gap = bins == self._gap_bins[:, None]
-        if unknown:
-            is_gap[[not unknown.isdisjoint(axis.features) for axis in layout.axes.values()]] = True
-        if not is_gap.any():
-            loops.add_crossed(bins, layout.crossing, layout.starts, self.table, scores)
-            return None
-
-        of_variables, of_terms = self._sources
-        unknown_variables = is_gap[of_variables.T].any(axis=0)
-        unknown_terms = unknown_variables[of_terms.T].any(axis=0)
-        # This sets an unknown variable's bin to -1, so that the known terms alone are added.
-        bins |= -unknown_variables.view(np.int8)
+        unknown_terms = self.hide_unknown(bins, unknown)
         loops.add_crossed(bins, layout.crossing, layout.starts, self.table, scores)
-
-        rows = np.flatnonzero(unknown_variables.any(axis=0))
+        if unknown_terms is None:
+            return None
+        rows = np.flatnonzero(unknown_terms.any(axis=0))
         scores[rows] = self._averaged(bins.take(rows, 1), unknown_terms.take(rows, 1), scores[rows])
         return unknown_terms
+
+    def hide_unknown(self, bins: Codes, unknown: frozenset[str]) -> Flags | None:
+        """Set each unknown variable's bin to -1, and flag the unknown terms as `_add` does."""
+        is_gap = bins == self._gap_bins[:, None]
+        if unknown:
+            axes = self.layout.axes.values()
+            is_gap[[not unknown.isdisjoint(axis.features) for axis in axes]] = True
+        if not is_gap.any():
+            return None
+        of_variables, of_terms = self._sources
+        unknown_variables = is_gap[of_variables.T].any(axis=0)
+        bins |= -unknown_variables.view(np.int8)
+        return unknown_variables[of_terms.T].any(axis=0)
 
     def _averaged(self, bins: Codes, unknown_terms: Flags, known: Floats) -> Floats:
         """Return the log of P(class | known), by the formula at the top of this module."""
