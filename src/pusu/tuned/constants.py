@@ -74,7 +74,11 @@ class Constants:
     least_ridge: float = 0.5
     caution: float = 1.5  # times the ridge that MacKay's rule would choose for independent rows
     doubt: float = 2.0
-    straight: float = 1.0
+    straight: float = -1.0
+    spread_doubt: float = 1
+    cross_residual: int = 0
+    doubt_power: float = 1
+    cross_pseudo: float = 1.0
     own_weights: int = 150  # with more columns, all but the clearly useful share one weight
 
     # Residuals

@@ -123,7 +123,9 @@ def _add_residuals(
     fits = []
     for straight in (True, False)[not constants().straight :]:
         chosen = [
-            at for at, term in enumerate(terms) if not (straight and term.grid.is_interaction)
+            at
+            for at, term in enumerate(terms)
+            if not straight or (len(term.grid.axes) == 1 and term.grid.key[0][0] != "=")
         ]
         grids = [terms[at].grid for at in chosen]
         bins = [design.bins(grid) for grid in grids]
@@ -156,7 +158,9 @@ def _deviations(design: Design, terms: Sequence[CountedGrid]) -> Floats:
     weights = design.fit.weights
     sizes = np.array([column[:, ::4].var(axis=1).mean() for column in design.columns]) * weights**2
     own = np.array([sizes[design.column_of[term.grid.key]] for term in terms])
-    is_interaction = np.array([term.grid.is_interaction for term in terms])
+    is_interaction = np.array(
+        [term.grid.is_interaction or term.grid.key[0][0] == "=" for term in terms]
+    )
     typical = own[~is_interaction].mean()
     if c.total:
         typical = 0.1 * design.scores[1:, ::4].var(axis=1).mean()

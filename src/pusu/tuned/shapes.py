@@ -211,7 +211,9 @@ class BinBlock:
 
         level_deviations = [np.zeros(0)]
         for term, grid in enumerate(grids):
-            if term not in bases and isinstance(grid.axes[0], Levels):
+            if term not in bases and (
+                constants().cross_residual or isinstance(grid.axes[0], Levels)
+            ):
                 # A value that is met once teaches nothing that another fold could use.
                 repeats = np.bincount(bins[term], minlength=grid.size + 1)[:-1] > 1
                 self._places[term] = np.where(repeats, np.cumsum(repeats) - 1, -1)

@@ -36,7 +36,7 @@ _STIFFEST = 1e5  # a ridge that stands for infinity
 class WeightFit:
     weights: Floats
     offsets: Floats
-    ridges: dict[tuple[str, str], float] = field(default_factory=dict)  # by kind and by part
+    ridges: dict[str, float] = field(default_factory=dict)  # by kind and by part
     loss: float = np.inf  # the rows' summed log loss
     hessian: Floats | None = (
         None  # of the log loss over the weights, with the offsets following them
@@ -67,9 +67,11 @@ def fit_weights(
     """Take Newton steps from `start`, until one gains less than `tolerance` times the loss."""
     penalty = _Penalty(kinds, start.ridges)
     fit, probabilities = _evaluated(columns, start, examples)
+    base_loss = -float(examples.balanced_weights @ examples.log_shares[examples.codes])
     for _ in range(_MOST_STEPS):
         model = _Quadratic.around(fit, columns, probabilities, examples)
-        goal = penalty.tuned_minimum(model.hessian, model.gradient, fit.weights)
+        doubt = constants().doubt * min(fit.loss / base_loss, 1) ** constants().doubt_power
+        goal = penalty.tuned_minimum(model.hessian, model.gradient, fit.weights, doubt)
         step = goal - fit.weights
         offset_step = model.offset_step + model.offsets_per_weight @ step
         value = fit.loss + penalty.at(fit.weights)
@@ -188,19 +190,21 @@ def _informative_rows(probabilities: Floats, weights: Floats, most: int) -> tupl
 class _Penalty:
     """Σ_j ridge_j |P_j x|² / 2, where each P_j projects on a kind's mean or on its spread."""
 
-    def __init__(self, kinds: Sequence[str], ridges: dict[tuple[str, str], float]) -> None:
-        kinds = [kind or str(position) for position, kind in enumerate(kinds)]
+    def __init__(self, kinds: Sequence[str], ridges: dict[str, float]) -> None:
         projections = {}
         for kind in dict.fromkeys(kinds):
             members = np.equal(kinds, kind).astype(np.float64)
-            projections[kind, "mean"] = np.outer(members, members) / members.sum()
-            if members.sum() > 1:
-                projections[kind, "spread"] = np.diag(members) - projections[kind, "mean"]
+            if kind != ALONE and members.sum() > 1:
+                projections[kind] = np.diag(members) - np.outer(members, members) / members.sum()
+        projections[ALONE] = np.eye(len(kinds)) - sum(projections.values())
         self._names = list(projections)
+        self._doubted = np.array(
+            [1 if name == ALONE else constants().spread_doubt for name in projections]
+        )
         self._projections = np.array(list(projections.values()))
         self.ridges = np.array([ridges.get(name, constants().least_ridge) for name in projections])
 
-    def by_name(self) -> dict[tuple[str, str], float]:
+    def by_name(self) -> dict[str, float]:
         return dict(zip(self._names, self.ridges.tolist(), strict=True))
 
     def _matrix(self) -> Floats:
@@ -209,7 +213,9 @@ class _Penalty:
     def at(self, point: Floats) -> float:
         return float(point @ self._matrix() @ point / 2)
 
-    def tuned_minimum(self, hessian: Floats, gradient: Floats, point: Floats) -> Floats:
+    def tuned_minimum(
+        self, hessian: Floats, gradient: Floats, point: Floats, doubt: float
+    ) -> Floats:
         """Minimise the quadratic around `point` and the penalty, while MacKay's rule sets the ridges.
 
         ridge_j = caution × (the degrees of freedom that the data use in P_j) / |P_j x|²
@@ -220,7 +226,7 @@ class _Penalty:
             point = _solve_nonnegative(matrix, target, point > 0)
             freedoms = np.tensordot(self._projections, np.linalg.solve(matrix, hessian), 2)
             squares = self._projections @ point @ point
-            ridges = (constants().caution * freedoms + constants().doubt) / (squares + 1e-12)
+            ridges = (constants().caution * freedoms + doubt * self._doubted) / (squares + 1e-12)
             ridges = ridges.clip(constants().least_ridge, _STIFFEST)
             if np.abs(np.log(ridges / self.ridges)).max(initial=0) < 0.1:
                 return point
