@@ -118,12 +118,15 @@ class Design:
         return float(examples.balanced_weights @ gains / np.sqrt(variance)) if variance else 0.0
 
 
+def is_joint(grid: Grid) -> bool:
+    """Return whether a term is a pair, a triple or a cross, and not a column or a ratio."""
+    return grid.is_interaction or isinstance(grid.axes[0], Cross)
+
+
 def _kind(grid: Grid) -> str:
-    if grid.is_interaction:
-        return "interaction"
-    if isinstance(grid.axes[0], Cross):
-        return "cross"
-    return "column" if grid.axes[0].is_column else constants().ratio_kind
+    if is_joint(grid):
+        return "interaction" if grid.is_interaction else "cross"
+    return "column" if grid.axes[0].is_column else "ratio"
 
 
 def weighing(

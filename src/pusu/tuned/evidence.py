@@ -83,7 +83,7 @@ def _without_row(tables: Sequence[Floats], bins: Codes, examples: Examples) -> A
 def _evidence(shares: Array, counts: Array, *margins: Array) -> Array:
     """Apply the formula at the top of this module."""
     if not margins:
-        return np.log1p(_per(counts, shares * constants().pseudo_count))
+        return np.log1p(_per(counts, shares))
     expected = shares
     for margin in margins:
         expected = expected * (_per(margin, shares) + 1)

@@ -33,7 +33,6 @@ from pusu.tuned.text import TextFit
 from pusu.tuned.weights import ALONE, class_scores
 
 _WORTH_THREADS = 10_000  # rows times classes: on fewer, threads only wait for the GIL
-_TOLERANCE = 2e-4  # of the weights
 
 
 def fit_tuned(spec: ModelSpec, rows: LabelledBatch, full_pass: FullPass | None) -> Fitted:
@@ -78,16 +77,20 @@ def _fit(
     labels = sample.rows.labels.among(present)
     design = weighing(sample, labels, counted.summary.weights, terms, texts, spare_columns=2)
 
+    # The weights of the counts' evidence; then the residuals; then the weights of both.
     for key, position in design.column_of.items():
         design.fit.weights[position] = plan.weights.get(key, 0)
-    design.refit(_TOLERANCE)
-    residuals: dict[GridKey, Floats] = {}
-    offsets = design.fit.offsets
-    if terms:
-        residuals, offsets = _add_residuals(design, terms, bins.monotone)
+    design.refit(constants().tolerance / 10)
+    residuals = fit_residuals(design, bins.monotone) if terms else []
+    positions = [design.add_column(residual.left_out, ALONE) for residual in residuals]
+    if residuals:
+        design.refit(constants().tolerance / 10)
 
     weights = {key: design.fit.weights[at] for key, at in design.column_of.items()}
-    bins, bin_counts = fitted_tables(bins, bin_counts, weights, residuals, offsets)
+    weighted_residuals = list(zip(design.fit.weights[positions], residuals, strict=True))
+    bins, bin_counts = fitted_tables(
+        bins, bin_counts, weights, weighted_residuals, design.fit.offsets
+    )
     mixture = fit_mixture(bin_counts, sample, labels)
     bins = replace(bins, mixture=replace(mixture, silent=tuple(bins.monotone)))
     families = [_text_family(design, text) for text in design.texts]
@@ -107,77 +110,6 @@ def _text_family(design: Design, text: TextFit) -> Family:
     without_text.weights[columns] = 0
     others = class_scores(design.columns, without_text, design.examples)
     return text.family(design.fit.weights[columns], others)
-
-
-def _add_residuals(
-    design: Design, terms: Sequence[CountedGrid], monotone: Container[str]
-) -> tuple[dict[GridKey, Floats], Floats]:
-    """Fit the residual tables, and then the weights again with their score as one more column.
-
-    Returns the tables times that column's weight, and the offsets that go with them.
-    """
-    examples = design.examples
-    log_shares = examples.log_shares[:, None]
-    evidence = design.scores - log_shares
-    deviations = _deviations(design, terms)
-    fits = []
-    for straight in (True, False)[not constants().straight :]:
-        chosen = [
-            at
-            for at, term in enumerate(terms)
-            if not straight or (len(term.grid.axes) == 1 and term.grid.key[0][0] != "=")
-        ]
-        grids = [terms[at].grid for at in chosen]
-        bins = [design.bins(grid) for grid in grids]
-        devs = deviations[chosen]
-        if straight:
-            devs = (
-                np.full(len(chosen), constants().straight)
-                if constants().straight > 0
-                else -constants().straight * devs
-            )
-        block = BinBlock(grids, bins, devs, monotone, examples, straight)
-        start = log_shares + (0 if straight else constants().offset_scale) * evidence
-        residuals = fit_residuals(block, _to_width(start), examples)
-        position = design.add_column(relative(_by_class(residuals.left_out).T), ALONE)
-        fits.append((grids, block, residuals, position))
-    design.refit(_TOLERANCE)
-    tables = {}
-    offsets = design.fit.offsets
-    for grids, block, residuals, position in fits:
-        weight = design.fit.weights[position]
-        for term, table in block.by_term(weight * _by_class(residuals.table)).items():
-            tables[grids[term].key] = tables.get(grids[term].key, 0) + table
-        offsets = offsets - weight * _by_class(residuals.mean[None])[0]
-    return tables, offsets
-
-
-def _deviations(design: Design, terms: Sequence[CountedGrid]) -> Floats:
-    """Return the prior standard deviation of each term's residual."""
-    c = constants()
-    weights = design.fit.weights
-    sizes = np.array([column[:, ::4].var(axis=1).mean() for column in design.columns]) * weights**2
-    own = np.array([sizes[design.column_of[term.grid.key]] for term in terms])
-    is_interaction = np.array(
-        [term.grid.is_interaction or term.grid.key[0][0] == "=" for term in terms]
-    )
-    typical = own[~is_interaction].mean()
-    if c.total:
-        typical = 0.1 * design.scores[1:, ::4].var(axis=1).mean()
-    scale = (c.floor + c.own * own + (1 - c.own) * typical) ** (c.adapt / 2)
-    return np.where(is_interaction, c.interaction_deviation, c.deviation) * scale
-
-
-def _to_width(scores: Floats) -> Floats:
-    """Turn classes by rows into rows by `width`."""
-    if len(scores) == 2:
-        return (scores[1] - scores[0])[:, None]
-    return np.ascontiguousarray(scores.T)
-
-
-def _by_class(scores: Floats) -> Floats:
-    """Turn rows by `width` into rows by classes."""
-    return scores * [-0.5, 0.5] if scores.shape[1] == 1 else scores
 
 
 def _evenly_pruned(summary: Summary) -> Summary:

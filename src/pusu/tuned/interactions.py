@@ -39,7 +39,7 @@ class GridSearch:
 
     def _binned(self, variable: Hashable, axes: int) -> Binned:
         """Return a variable's few bins, for screening a term of so many axes."""
-        bins = constants().screen_bins if axes == 2 else constants().triple_screen_bins
+        bins = 2 * constants().screen_bins // axes
         if isinstance(self._design.terms[variable,].grid.axes[0], Levels):
             bins *= 2
         axis = self._coarse(variable, bins)
@@ -58,7 +58,7 @@ class GridSearch:
 
         # What one column would gain by itself is for its residual table to take.
         alone = screen.gains([(variable,) for variable in self._variables], self._crossed)
-        share = min(self._design.examples.weights.sum() / constants().inherit, 1)
+        share = min(self._design.examples.weights.sum() / constants().many_rows, 1)
         inherited = dict(zip(self._variables, share * alone.gains.clip(0), strict=True))
         tested = tested.less(np.array([inherited[one] + inherited[other] for one, other in pairs]))
         promising |= {pairs[at]: tested.gains[at] for at in screen.discoveries(tested)}
@@ -99,8 +99,8 @@ class GridSearch:
 class CrossSearch:
     """Finds crosses of codes that have more combinations than a grid has room for.
 
-    A code is a category or a number of whole values. One of many values may be a quantity, so it
-    is crossed with others only once its exact values have gained something by themselves.
+    A code is a category or a number of whole values. One of many values may be a quantity, so
+    others are crossed with it only once its exact values have gained something by themselves.
     """
 
     def __init__(self, design: Design, variables: Sequence[Axis], grids: GridSearch) -> None:
@@ -134,10 +134,11 @@ class CrossSearch:
     def find(self, screen: Screen, seeds: Sequence[GridKey], most: int) -> list[Cross]:
         """Return up to `most` new crosses. `seeds` are strong terms, from which one may grow."""
         codes = [code for code in self._exact if not self._is_quantity(code)]
+        large = [code for code in codes if self._is_large(code)]
         pairs = [
             pair
-            for pair in combinations(codes, 2)
-            if any(map(self._is_large, pair)) and frozenset(pair) not in self._taken
+            for pair in combinations(self._exact, 2)
+            if (pair[0] in large or pair[1] in large) and frozenset(pair) not in self._taken
         ]
         numbers = [code for code in self._ranges if frozenset([code]) not in self._taken]
         candidates = [*((number,) for number in numbers), *pairs]
@@ -147,7 +148,7 @@ class CrossSearch:
         chosen = [candidates[at] for at in screen.discoveries(tested)]
 
         seeds = [key for key in (*chosen[:1], *seeds) if set(key) <= set(codes)]
-        grown = [self._grown(screen, seed, codes) for seed in seeds[: constants().seeds]]
+        grown = [self._grown(screen, seed, codes) for seed in seeds[: constants().parents // 2]]
         crosses = []
         for key in (*filter(None, grown), *chosen):
             if frozenset(key) not in self._taken and len(crosses) < most:

@@ -12,6 +12,7 @@ import numpy as np
 from pusu.kernels.arrays import Floats
 
 _MEMORY = 8
+_MOST_STEPS = 1000  # against a stall; a fit takes some tens
 
 
 class _Step(NamedTuple):
@@ -24,7 +25,6 @@ def minimise(
     objective: Callable[[Floats], tuple[float, Floats]],
     curvature: Floats,
     tolerance: float,
-    most_steps: int,
 ) -> Floats:
     """Minimise a convex function from zero. `objective` returns its value and its gradient.
 
@@ -34,7 +34,7 @@ def minimise(
     point = np.zeros(len(curvature))
     value, gradient = objective(point)
     history: deque[_Step] = deque(maxlen=_MEMORY)
-    for done in range(most_steps):
+    for done in range(_MOST_STEPS):
         direction = _direction(gradient, history, 1 / curvature)
         slope = float(direction @ gradient)
         if slope >= 0 or (done > 2 and -slope < tolerance * value):

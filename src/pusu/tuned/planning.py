@@ -23,7 +23,6 @@ from pusu.tuned.screening import Screen
 from pusu.tuned.selection import strongest_columns
 from pusu.tuned.text import WeightedTokens
 
-_ROUGH = 2e-3  # the tolerance of weights that serve only to find the model's errors
 _SCREENING_WORK = 150_000_000  # pairs times rows times classes, in one round
 
 
@@ -82,8 +81,9 @@ class _Planner(NamedTuple):
         """Return the user's limit on terms of several columns, or one that grows with the rows."""
         most = self.spec.settings.pairs
         if most == "auto":
-            by_rows = int(self.rows / (self.labels.classes - 1) / constants().rows_per_interaction)
-            most = min(max(by_rows, constants().fewest_interactions), constants().most_interactions)
+            c = constants()
+            by_rows = int(self.rows / (self.labels.classes - 1) / c.rows_per_interaction)
+            most = min(max(by_rows, c.fewest_interactions), c.most_interactions)
         return min(most, columns**3)
 
     def _joinable(self, design: Design) -> list[Axis]:
@@ -105,7 +105,7 @@ class _Planner(NamedTuple):
 
         def screen_after(added: Sequence[CountedGrid]) -> Screen:
             design.add_terms(added)
-            design.refit(_ROUGH)
+            design.refit(constants().tolerance)
             return Screen(design.scores, design.examples)
 
         screen = screen_after([])
@@ -127,7 +127,7 @@ class _Planner(NamedTuple):
         for rounds_left in range(constants().rounds, 0, -1):
             share = math.ceil(room / rounds_left)
             grids = grid_search.find(screen, share)
-            most_crosses = min(constants().crosses_per_round, share)
+            most_crosses = math.ceil(share / 2)
             crosses = cross_search.find(screen, grid_search.strongest, most_crosses)
             added = [sample.count_new_axis(cross, labels) for cross in crosses]
             added += [sample.count_grid(grid, labels) for grid in grids[: room - len(crosses)]]

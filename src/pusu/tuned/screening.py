@@ -132,8 +132,8 @@ class Screen:
         p_values = tested.p_values()
         order = np.argsort(p_values, kind="stable")
         rate = constants().false_discovery_rate
-        if constants().scaled_rate:
-            rate = np.clip(self._examples.weights.sum() / 8000, 0.05, rate)
+        # A false term does harm only where it has few rows to be weighed on.
+        rate *= np.clip(self._examples.weights.sum() / constants().enough_rows / 8, 1 / 6, 1)
         bounds = rate * np.arange(1, len(order) + 1) / max(len(order), 1)
         passed = order[: np.flatnonzero(p_values[order] <= bounds).max(initial=-1) + 1]
         passed = passed[gains[passed] > constants().least_gain * self.loss]

@@ -18,7 +18,6 @@ from pusu.tuned.sample import TuningSample
 from pusu.tuned.text import WeightedTokens
 from pusu.tuned.weights import WeightFit
 
-_TOLERANCE = 2e-4
 
 
 def strongest_columns(
@@ -37,7 +36,7 @@ def strongest_columns(
     if len(terms) > constants().own_weights:  # start from the strongest, each with its own weight
         strongest = list(design.terms.values())[: constants().own_weights]
         design = weighing(sample, labels, labels.totals, strongest, counted)
-    design.refit(_TOLERANCE)
+    design.refit(constants().tolerance / 10)
 
     def column_of(term: CountedGrid) -> str:
         return spec.schema.features[term.grid.features[0]].column

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +12,9 @@ from pusu.core.grids.grid import GridKey
 from pusu.core.stats import BinCounts
 from pusu.kernels.arrays import Flags, Floats, divide_or_zero, softmax, sums_at
 from pusu.tuned.anchoring import AnchoredBins, class_shares
+from pusu.tuned.design import is_joint
 from pusu.tuned.evidence import evidence_table, marginals
+from pusu.tuned.residuals import Residual
 
 _SOME_BEARING = 0.01  # a variance of evidence
 _OFTEN = 0.01  # a share of the rows
@@ -22,19 +24,23 @@ def fitted_tables(
     family: AnchoredBins,
     stats: BinCounts,
     weights: Mapping[GridKey, float],
-    residuals: Mapping[GridKey, Floats],
+    residuals: Sequence[tuple[float, Residual]],
     offsets: Floats,
 ) -> tuple[AnchoredBins, BinCounts]:
-    """Return the family with table = weight × evidence + residual, and the counts of its terms.
+    """Return the family with each term's weighted evidence and residuals, and the terms' counts.
 
     A pair, a triple or a cross that came to nothing is dropped. A variable keeps its term, from
     which other terms take their bins.
     """
 
+    residual_tables: dict[GridKey, Floats] = {}
+    for weight, residual in residuals:
+        offsets = offsets - weight * residual.mean
+        for grid, of_term in residual.tables.items():
+            residual_tables[grid.key] = residual_tables.get(grid.key, 0) + weight * of_term
+
     def is_kept(grid: Grid) -> bool:
-        if not (grid.is_interaction or isinstance(grid.axes[0], Cross)):
-            return True
-        return weights[grid.key] > 0 or bool(np.any(residuals.get(grid.key, 0)))
+        return not is_joint(grid) or weights[grid.key] > 0 or residual_tables[grid.key].any()
 
     layout = GridLayout(tuple(filter(is_kept, stats.layout.grids)))
     stats = replace(stats, layout=layout, counts=stats.on(layout))
@@ -43,7 +49,7 @@ def fitted_tables(
     table = np.zeros(counts.shape)
     for grid in layout.grids:
         span = layout.spans[grid.key]
-        table[span] = residuals.get(grid.key, 0)
+        table[span] = residual_tables[grid.key]
         if weights[grid.key]:
             of_term = counts[span].T
             table[span] += weights[grid.key] * evidence_table(grid, of_term, shares, of_term).T

@@ -4,7 +4,8 @@ The weights w ≥ 0 and the offsets b minimise
 
     Σ_i weight_i × log loss(log shares + b + Σ_t w_t evidence_t(i))
       + Σ_k log loss(log shares + b, for class k)          one more row of each class: Laplace
-      + Σ_kinds (λ_mean |the kind's mean weight|² + λ_spread |its weights less that mean|²) / 2
+      + Σ_kinds λ_kind |the kind's weights less their mean|² / 2
+      + λ |each weight, or its kind's mean in its place|² / 2
 
 The data choose each λ, by MacKay's rule. Scores here are classes by rows.
 """
@@ -36,7 +37,7 @@ _STIFFEST = 1e5  # a ridge that stands for infinity
 class WeightFit:
     weights: Floats
     offsets: Floats
-    ridges: dict[str, float] = field(default_factory=dict)  # by kind and by part
+    ridges: dict[str, float] = field(default_factory=dict)  # by kind; that of the means under ALONE
     loss: float = np.inf  # the rows' summed log loss
     hessian: Floats | None = (
         None  # of the log loss over the weights, with the offsets following them
@@ -70,7 +71,8 @@ def fit_weights(
     base_loss = -float(examples.balanced_weights @ examples.log_shares[examples.codes])
     for _ in range(_MOST_STEPS):
         model = _Quadratic.around(fit, columns, probabilities, examples)
-        doubt = constants().doubt * min(fit.loss / base_loss, 1) ** constants().doubt_power
+        # Where little is gained, that may be luck. This doubt takes noise to weights of zero.
+        doubt = constants().doubt * min(fit.loss / base_loss, 1)
         goal = penalty.tuned_minimum(model.hessian, model.gradient, fit.weights, doubt)
         step = goal - fit.weights
         offset_step = model.offset_step + model.offsets_per_weight @ step
@@ -188,7 +190,7 @@ def _informative_rows(probabilities: Floats, weights: Floats, most: int) -> tupl
 
 
 class _Penalty:
-    """Σ_j ridge_j |P_j x|² / 2, where each P_j projects on a kind's mean or on its spread."""
+    """Σ_j ridge_j |P_j x|² / 2, where each P_j projects on one kind's spread, or on the rest."""
 
     def __init__(self, kinds: Sequence[str], ridges: dict[str, float]) -> None:
         projections = {}
@@ -198,9 +200,6 @@ class _Penalty:
                 projections[kind] = np.diag(members) - np.outer(members, members) / members.sum()
         projections[ALONE] = np.eye(len(kinds)) - sum(projections.values())
         self._names = list(projections)
-        self._doubted = np.array(
-            [1 if name == ALONE else constants().spread_doubt for name in projections]
-        )
         self._projections = np.array(list(projections.values()))
         self.ridges = np.array([ridges.get(name, constants().least_ridge) for name in projections])
 
@@ -218,7 +217,7 @@ class _Penalty:
     ) -> Floats:
         """Minimise the quadratic around `point` and the penalty, while MacKay's rule sets the ridges.
 
-        ridge_j = caution × (the degrees of freedom that the data use in P_j) / |P_j x|²
+        ridge_j = (caution × the degrees of freedom that the data use in P_j + doubt) / |P_j x|²
         """
         target = hessian @ point - gradient
         for _ in range(3):
@@ -226,7 +225,7 @@ class _Penalty:
             point = _solve_nonnegative(matrix, target, point > 0)
             freedoms = np.tensordot(self._projections, np.linalg.solve(matrix, hessian), 2)
             squares = self._projections @ point @ point
-            ridges = (constants().caution * freedoms + doubt * self._doubted) / (squares + 1e-12)
+            ridges = (constants().caution * freedoms + doubt) / (squares + 1e-12)
             ridges = ridges.clip(constants().least_ridge, _STIFFEST)
             if np.abs(np.log(ridges / self.ridges)).max(initial=0) < 0.1:
                 return point
