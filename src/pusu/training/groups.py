@@ -18,6 +18,7 @@ from pusu.kernels.arrays import Array, Flags, Indices, Keys, is_sparse
 
 _UNLIKELY = 0.1  # equal rows expected by chance, below which a repeat is a copy
 _MOST_DISPUTED = 0.05  # copies agree on their label, and chance repeats often do not
+_FEW_PATTERNS = 30  # so few, each met again and again, are types of row and not single rows
 _MANY_PATTERNS = 100  # among so many, chance would leave some that occur just once
 _ENOUGH_DISPUTES = 8  # patterns of several labels, to show that a table is one of counts
 _SINGLE_SHARE = 0.4  # of the counts that are 1, where many patterns are too rare to be disputed
@@ -68,8 +69,9 @@ def _are_copies(columns: ComparableColumns, patterns: Keys, cells: Keys) -> Flag
     """Flag the rows whose repeats, label and all, chance cannot explain."""
     _, firsts, places, counts = np.unique(cells, True, True, True)
     repeated = counts > 1
-    if not repeated.any():
-        return repeated[places]
+    is_table_of_types = len(firsts) < _FEW_PATTERNS and counts.min() > 2
+    if is_table_of_types or not repeated.any():
+        return np.zeros(len(cells), bool)
     disputed = _equals(patterns[firsts]) > 1
 
     # How many rows would equal each distinct one, if the columns were independent.

@@ -63,73 +63,48 @@ class Constants:
     special_rows: int = 10  # of a far-off value, for it to be a code such as -999
     pair_bins: int = 32  # on each axis
     triple_bins: int = 12
+    shorter_stretch: float = 0.8  # of a longer one's error, for later dates to get its level
 
     # Evidence
-    bandwidth: float = 0.75  # of a number, times rows ** (-1/5)
+    bandwidth: float = 0.7  # of a number, times rows ** (-1/5)
     interaction_bandwidth: float = 0.5  # times rows ** (-1 / (4 + axes))
-    pseudo_count: float = 1.0
     interaction_pseudo_count: float = 4.0
 
     # Weights
     least_ridge: float = 0.5
-    caution: float = 1.5  # times the ridge that MacKay's rule would choose for independent rows
-    doubt: float = 2.0
-    straight: float = -1.0
-    spread_doubt: float = 1
-    cross_residual: int = 0
-    doubt_power: float = 1
-    cross_pseudo: float = 1.0
+    caution: float = 1.5  # on MacKay's degrees of freedom, as left-out evidence is not independent
+    doubt: float = 2.0  # degrees of freedom more, for a model that explains nothing
     own_weights: int = 150  # with more columns, all but the clearly useful share one weight
 
     # Residuals
-    offset_scale: float = 0.5  # the share of the weighted evidence that a residual starts from
+    offset_scale: float = 0.5  # the share of the weighted evidence that the curved one starts from
+    deviation: float = 2.0  # the prior's, over that of the term's weighted evidence
+    least_variance: float = 0.1  # in log odds, which is added to that evidence's
+    waves: int = 16  # cosines of a number
     folds: int = 4
     many_rows: int = 20_000  # from which two folds do as well
-    waves: int = 16  # cosines of a number alone
-    interaction_waves: int = 8
-    interaction_decay: float = 0.5
-    decay: float = 1.0
-    line: float = 1.0
-    interaction_line: float = 0.5
-    category: float = 1.0
-    deviation: float = 2.0  # the prior's, in log odds
-    interaction_deviation: float = 1.0
-    adapt: float = 1.0
-    floor: float = 0.1
-    own: float = 0.5
-    tolerance: float = 1e-3
-    steps: int = 100
+    tolerance: float = 2e-3  # a solver stops where a step gains less than this share of the loss
 
     # Search
     rounds: int = 3
-    terms_per_round: int = 20
-    crosses_per_round: int = 8
-    screen_bins: int = 6
+    screen_bins: int = 6  # of each number of a pair
     false_discovery_rate: float = 0.3
     least_gain: float = 0.003  # as a share of the log loss: each term costs time in every row
+    least_nats: float = 4.0  # and this much more, since a few hard rows may meet in a bin by luck
     parents: int = 8  # the strongest pairs, from which triples grow
     least_correlation: float = 0.7  # of two numbers whose ratio and difference are tried
     most_contrasts: int = 12
-    inherit: float = 30_000
-    triple_screen_bins: int = 4
-    seeds: int = 2
-    scaled_rate: int = 1
-    rows_per_interaction: int = 300
+    rows_per_interaction: int = 200  # of each class but one, with pairs="auto"
     fewest_interactions: int = 60
     most_interactions: int = 150
-    ratio_kind: str = "ratio"
-    curve: float = 1.0
-    total: int = 0
-    flatter: float = 0.5
 
     # Learning on
-    shorter_stretch: float = 0.8
-    proof: float = 10.0
-    growth: float = 1.25
-    outgrown: float = 2.0
-    enough_rows: int = 300
-    surprise_allowance: float = 0.15
-    surprise_limit: float = 30.0
+    proof: float = 10.0  # the chi-square from which a value of a flat category is believed
+    growth: float = 1.25  # at which a model that still holds all its rows is trained anew
+    enough_rows: int = 300  # for each column: a fit on fewer can be outgrown
+    outgrown: float = 2.0  # times the rows of that fit
+    surprise_allowance: float = 0.15  # of the log loss that each row is forgiven
+    surprise_limit: float = 30.0  # in log loss, summed over the rows
 
 
 _constants: ContextVar[Constants] = ContextVar("pusu_constants", default=Constants())  # noqa: B039

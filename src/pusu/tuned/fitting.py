@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,22 +12,18 @@ from pusu.core.family import Family, Summary
 from pusu.core.fitted import Fitted, ModelSpec, Tuning
 from pusu.core.fitted.reference import ScoreCounts
 from pusu.core.grids import GridLayout
-from pusu.core.grids.grid import GridKey
 from pusu.core.learner import FullPass, InMemoryPass
 from pusu.core.stats import Stats, TokenCounts
 from pusu.kernels import one_blas_thread, use_threads
-from pusu.kernels.arrays import Flags, Floats, softmax
+from pusu.kernels.arrays import Flags, softmax
 from pusu.tuned.anchoring import AnchoredBins
 from pusu.tuned.constants import constants
 from pusu.tuned.constraints import check_constraints
 from pusu.tuned.design import Design, counted_grids, counted_texts, weighing
-from pusu.tuned.encoding import CountedGrid
-from pusu.tuned.evidence import relative
 from pusu.tuned.mixture import fit_mixture
 from pusu.tuned.planning import Plan, plan_terms
 from pusu.tuned.residuals import fit_residuals
 from pusu.tuned.sample import TuningSample
-from pusu.tuned.shapes import BinBlock
 from pusu.tuned.tables import fitted_tables
 from pusu.tuned.text import TextFit
 from pusu.tuned.weights import ALONE, class_scores

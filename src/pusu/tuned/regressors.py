@@ -128,7 +128,9 @@ class Regressors:
             diagonal.append(np.full(slots[-1], deviations[grid]))
         parts.append(_Diagonal(np.concatenate(diagonal)))
 
-        in_slots = [np.append(places[grid], -1).astype(np.int32).take(bins[grid]) for grid in places]
+        in_slots = [
+            np.append(places[grid], -1).astype(np.int32).take(bins[grid]) for grid in places
+        ]
         return cls(
             width,
             parts,

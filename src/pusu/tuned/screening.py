@@ -91,6 +91,8 @@ class Screen:
             "Finding interactions",
         )
         gains, mean, half_variance = np.hstack(moments)
+        if self._examples.width > 1:
+            half_variance *= 2  # an error mostly shows in two classes, which then repeat each other
         scale = np.maximum(half_variance, 1e-100) / np.maximum(mean, 1e-50)  # Satterthwaite's
         return Gains(gains, mean, scale)
 
@@ -136,5 +138,5 @@ class Screen:
         rate *= np.clip(self._examples.weights.sum() / constants().enough_rows / 8, 1 / 6, 1)
         bounds = rate * np.arange(1, len(order) + 1) / max(len(order), 1)
         passed = order[: np.flatnonzero(p_values[order] <= bounds).max(initial=-1) + 1]
-        passed = passed[gains[passed] > constants().least_gain * self.loss]
+        passed = passed[gains[passed] > constants().least_gain * self.loss + constants().least_nats]
         return passed[np.argsort(-gains[passed], kind="stable")]

@@ -19,7 +19,6 @@ from pusu.tuned.text import WeightedTokens
 from pusu.tuned.weights import WeightFit
 
 
-
 def strongest_columns(
     spec: ModelSpec,
     sample: TuningSample,

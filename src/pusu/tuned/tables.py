@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pusu.core.grids import Bins, Cross, Grid, GridLayout
+from pusu.core.grids import Bins, Grid, GridLayout
 from pusu.core.grids.grid import GridKey
 from pusu.core.stats import BinCounts
 from pusu.kernels.arrays import Flags, Floats, divide_or_zero, softmax, sums_at
