@@ -84,7 +84,8 @@ class Model:
     """A fitted classifier. Get one from `pusu.train`, `pusu.load` or an estimator's `model_`.
 
     A table is a pandas, Polars or Arrow table, a NumPy array, a sparse matrix of counts, a list
-    of strings, or the path of a file. Any thread may predict at any time, also during `update`.
+    of strings, mails as `email.message.Message`, or the path of a file or a mailbox. Any thread may
+    predict at any time, also during `update`.
     """
 
     def __init__(
@@ -151,7 +152,7 @@ class Model:
 
     @property
     def columns(self) -> dict[str, Kind]:
-        """Each column's kind: number, category, text, date or ignore."""
+        """Each column's kind: number, category, text, tags, date or ignore."""
         return {column.name: column.kind for column in self._fitted.schema.columns}
 
     @property

@@ -33,7 +33,9 @@ _COMMANDS = {
     "serve": "Answer over HTTP, with a page for trying cases.",
 }
 _MODULES = {"evaluate": "judging", "monitor": "judging", "compare": "judging", "merge": "update"}
-_INTERRUPTED, _PIPE_CLOSED = 130, 141  # as shells report these signals
+# As shells report these signals.
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
 
 
 class _Commands(click.Group):

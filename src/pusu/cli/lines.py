@@ -65,7 +65,8 @@ def answer_lines(
     fitted: Fitted, answers: Answers, keep: Sequence[str], reading: ReadOptions, without: Without
 ) -> None:
     """Answer every line. One that cannot be read gets a null prediction and an `error`."""
-    schema, row_reader = without.schema, RowReader(without.schema)
+    schema = without.schema
+    row_reader = RowReader(schema)
     columns = [column.name for column in fitted.schema.columns if column.kind != "ignore"]
 
     def answer(line: str, places: Places) -> dict[str, Any]:
@@ -84,20 +85,25 @@ def answer_lines(
             table = replace(others, places=places, origin=table.origin)
         return answers.frame(batch, table, keep).row(0, named=True)
 
-    failures, first, told = 0, "", set[str]()
+    failures = 0
+    first_error = ""
+    told: set[str] = set()
     lines = io.TextIOWrapper(
         _unless_mail(sys.stdin.buffer), reading.encoding or "utf-8-sig", "pusu.mark", "\n"
     )
     for number, line in enumerate(lines, 1):
         with quietly() as notices:
             try:
-                found = answer(line.rstrip("\r\n"), Places(range(number, number + 1), ("line",)))
+                reply = answer(line.rstrip("\r\n"), Places(range(number, number + 1), ("line",)))
             except DataError as error:
-                failures, first = failures + 1, first or str(error)
-                found = {"prediction": None, "error": str(error)}
-        click.echo(json.dumps(jsonable(found | ({"notices": notices} if notices else {}))))
+                failures += 1
+                first_error = first_error or str(error)
+                reply = {"prediction": None, "error": str(error)}
+        if notices:
+            reply["notices"] = notices
+        click.echo(json.dumps(jsonable(reply)))
         for notice in notices[: max(_MOST_TOLD - len(told), 0)]:
             told.add(notice)
             notify(notice)
     if failures:
-        raise DataError(f"{failures:,} of the lines got no prediction. The first is {first}")
+        raise DataError(f"{failures:,} of the lines got no prediction. The first is {first_error}")

@@ -96,7 +96,7 @@ def train(
 ) -> None:
     """Train a model on DATA, and tell how good it is on rows that it has not seen.
 
-    DATA is CSV, TSV, Parquet, Excel or JSON Lines: files, a glob, or - for standard input.
+    DATA is CSV, TSV, Parquet, Excel, JSON Lines or mail: files, a glob, or - for standard input.
     """
     if target is None and (report or predictions or not classic):
         raise click.UsageError("Missing option '--target'.")

@@ -154,7 +154,7 @@ def _bag_of_tags(strings: Strings) -> Bag:
     rows = [text.splitlines() for text in strings.tolist()]
     ids_by_key: dict[int, int] = {}
     ids_by_tag: dict[str, int] = {}
-    spellings = []
+    spellings: list[bytes] = []
     for tag in dict.fromkeys(chain.from_iterable(rows)):
         digest = hashlib.blake2b(fold(tag).lower().encode(), digest_size=8).digest()
         key = int.from_bytes(digest, "little") & ~3 | 1  # as `units_of` reads it
