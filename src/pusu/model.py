@@ -13,7 +13,7 @@ import numpy as np
 
 from pusu.core.batch import Batch
 from pusu.core.fitted import Fitted
-from pusu.core.fitted.intervals import check_level, probability_intervals
+from pusu.core.fitted.intervals import USUAL_LEVEL, check_level, probability_intervals
 from pusu.core.points import PointScale
 from pusu.core.schema import Kind, Label, Schema
 from pusu.core.wording import counted
@@ -298,6 +298,7 @@ class Model:
         costs: Mapping[Label, float | str] | None = None,
         max_error: float | None = None,
         without: ColumnNames = None,
+        interval: bool = False,
     ) -> Any:
         """Return the columns of `pusu predict` as a data frame.
 
@@ -317,6 +318,8 @@ class Model:
         costs, max_error, without
             As for `predict`. A column of amounts in `costs` adds `expected_gain`: what deciding
             for the event saves in that row.
+        interval : bool
+            Add `low_<class>` and `high_<class>`: the 90% interval of `predict_interval`.
 
         Returns
         -------
@@ -338,6 +341,7 @@ class Model:
             reasons=reasons,
             toward=toward,
             top=top,
+            level=USUAL_LEVEL if interval else None,
             costs=costs,
             max_error=max_error,
         )

@@ -40,6 +40,8 @@ def answer_of_lines(folder, row, flags):
         (ROW | {"plan": "weekly"}, "", ""),
         (ROW | {"id": 7}, "keep=id&reasons=2&top=1", "--keep id --reasons 2 --top 1"),
         (ROW, "reasons=1&toward=no", "--reasons 1 --toward no"),
+        (ROW, "interval", "--interval"),
+        (ROW, "interval=true&top=1", "--interval --top 1"),
         (ROW, "cost=no%3D9", "--cost no=9"),
         (ROW | {"worth": 0.01}, "cost=yes=worth", "--cost yes=worth"),
         (ROW, "without=tenure&without=plan", "--without tenure --without plan"),

@@ -66,6 +66,8 @@ def test_a_table_by_keyboard(page, tmp_path):
             page.keyboard.press(key)
         known = {"plan": "monthly", "tenure": 7}
         expect_answer(page, model.predict_one(known, without=["agent", "joined"]))
+        low, high = model.predict_interval([known], without=["agent", "joined"])
+        expect(page.locator("#classes")).to_contain_text(f"{low[0, 1]:.1%} to {high[0, 1]:.1%}")
         expect(page.locator("#reasons")).to_contain_text("plan = monthly")
         expect(page.locator("#reasons .bar")).to_have_count(2)
 

@@ -36,6 +36,7 @@ class Options(BaseModel):
     reasons: int = Field(0, ge=0, le=100, description="Add so many of the strongest reasons.")
     toward: str | None = Field(None, description="Give only the reasons that raise this class.")
     top: int | None = Field(None, ge=1, description="Give only so many of the likeliest classes.")
+    interval: bool = Field(False, description="Add a 90% interval for each probability.")
     cost: list[str] = Field([], description="CLASS=C: the cost of getting that class wrong.")
     without: list[str] = Field([], description="A column that is not known, rather than blank.")
     max_error: float | None = Field(
@@ -54,6 +55,8 @@ class Options(BaseModel):
                 given.setdefault(name, []).append(value)
             elif name in given:
                 raise DataError(f"the option {name} is given twice.")
+            elif name == "interval" and not value:  # a bare flag, as on the command line
+                given[name] = True
             else:
                 given[name] = value
         try:
@@ -157,7 +160,8 @@ def answer_rows(edition: Edition, rows: list[Row], options: Options) -> list[Row
     if not rows:
         return []
     classes = edition.model.classes
-    values = min(2 * options.top, len(classes)) if options.top else len(classes)
+    values = min(options.top or len(classes), len(classes))
+    values *= 1 + bool(options.top) + 2 * options.interval
     values += _VALUES_OF_A_REASON * options.reasons + len(options.keep)
     if len(rows) * values > MAX_ANSWER_VALUES:
         raise HTTPException(
@@ -177,6 +181,7 @@ def answer_rows(edition: Edition, rows: list[Row], options: Options) -> list[Row
             costs=costs,
             max_error=options.max_error,
             without=options.without,
+            interval=options.interval,
         )
     answers: list[Row] = jsonable(frame.to_dicts())
     if notices:

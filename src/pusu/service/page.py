@@ -138,12 +138,19 @@ def try_case(edition: Edition, case: Json) -> Json:
     unknown_features = {part.name for name in unknown for part in edition.columns[name].features}
     with quietly() as notices:
         (probabilities,) = model.predict_proba(table, without=unknown)
+        (low,), (high,) = model.predict_interval(table, without=unknown)
         explanation = model.explain(table, without=unknown)
         (reasons,) = explanation.reasons(_MOST_MARKED_WORDS + len(unknown_features))
 
-    answer = {"checksum": edition.checksum, "reasons": [], "texts": [], "notices": []}
     if len(unknown) == len(edition.columns):
-        return answer | _outcomes(model.classes, np.exp(explanation.baseline))
+        base_rate = _outcomes(model.classes, np.exp(explanation.baseline))
+        return {
+            "checksum": edition.checksum,
+            **base_rate,
+            "reasons": [],
+            "texts": [],
+            "notices": [],
+        }
     texts = [
         {"label": visible(name), "pieces": _marked_pieces(case[name], name, reasons)}
         for name, column in edition.columns.items()
@@ -151,14 +158,16 @@ def try_case(edition: Edition, case: Json) -> Json:
     ]
     return {
         "checksum": edition.checksum,
-        **_outcomes(model.classes, probabilities),
+        **_outcomes(model.classes, probabilities, np.column_stack([low, high])),
         "reasons": _bars(explanation, reasons, unknown_features, probabilities.argmax()),
         "texts": texts,
         "notices": [visible(notice) for notice in dict.fromkeys(notices)],
     }
 
 
-def _outcomes(classes: Sequence[Label], probabilities: Floats) -> Json:
+def _outcomes(
+    classes: Sequence[Label], probabilities: Floats, intervals: Floats | None = None
+) -> Json:
     """Return the likeliest classes, and what is left for the others."""
     order = np.argsort(-probabilities, kind="stable")
     likeliest = [
@@ -166,6 +175,7 @@ def _outcomes(classes: Sequence[Label], probabilities: Floats) -> Json:
             "label": visible(str(classes[at])),
             "probability": float(probabilities[at]),
             "shown": share(probabilities[at]),
+            "interval": None if intervals is None else _interval(*intervals[at].tolist()),
         }
         for at in order[:_MOST_CLASSES]
     ]
@@ -174,6 +184,11 @@ def _outcomes(classes: Sequence[Label], probabilities: Floats) -> Json:
         "classes": likeliest,
         "others": {"count": len(others), "shown": share(probabilities[others].sum())},
     }
+
+
+def _interval(low: float, high: float) -> Json:
+    ends = dict.fromkeys([share(low), share(high)])  # both may be "under 0.1%"
+    return {"low": low, "high": high, "shown": " to ".join(ends)}
 
 
 def _log_odds(odds: float) -> float:

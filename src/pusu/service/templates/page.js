@@ -3,6 +3,10 @@
 
 const PAUSE_MS = 120; // after a key, before the service is asked
 const MOST_IN_A_MENU = 30;
+const BASE_RATE = "Nothing is known yet, so this is the base rate.";
+const INTERVAL =
+  "In brackets is a 90% interval. It is wide where training had few cases like this one, " +
+  "and does not allow for changes since.";
 
 const byId = (id) => document.getElementById(id);
 let token = "";
@@ -124,8 +128,11 @@ function barItem(name, figure, ...spans) {
   return element("li", {}, line, element("div", { className: "track" }, ...spans));
 }
 
-function classItem(outcome) {
-  return barItem(outcome.label, [outcome.shown], span("bar", 0, outcome.probability));
+function classItem({ label, probability, shown, interval }) {
+  const bar = span("bar", 0, probability);
+  if (!interval) return barItem(label, [shown], bar);
+  const figure = [shown, " ", element("small", {}, `(${interval.shown})`)];
+  return barItem(label, figure, bar, span("interval", interval.low, interval.high));
 }
 
 function reasonItem(reason, longest) {
@@ -156,6 +163,7 @@ function showAnswer(answer) {
   byId("notices").replaceChildren(...answer.notices.map((text) => element("li", {}, text)));
   byId("classes").replaceChildren(...answer.classes.map(classItem));
   byId("others").textContent = count ? `The other ${count === 1 ? "class" : `${count} classes together`}: ${shown}` : "";
+  byId("meaning").textContent = best.interval ? INTERVAL : BASE_RATE;
   byId("why").replaceChildren(...(answer.reasons.length ? ["What moves the odds of ", isolated(best.label)] : []));
   byId("reasons").replaceChildren(...answer.reasons.map((reason) => reasonItem(reason, longest)));
   byId("texts").replaceChildren(...answer.texts.flatMap((text) => markedText(text, best.label, longest)));
@@ -164,7 +172,7 @@ function showAnswer(answer) {
 
 // An answer to an earlier case must not stand beside this one.
 function showNoAnswer(error) {
-  for (const id of ["classes", "others", "why", "reasons", "texts"]) byId(id).replaceChildren();
+  for (const id of ["classes", "others", "meaning", "why", "reasons", "texts"]) byId(id).replaceChildren();
   byId("notices").replaceChildren(element("li", {}, error.message));
   byId("brief").textContent = error.message;
 }
