@@ -48,7 +48,7 @@ def test_the_file_has_the_columns_of_predict_frame(run, model):
 
 def test_lines_of_json_go_on_after_a_bad_one(run, model):
     row = {"income": 20, "debt": 15.5, "owner": "rents"}
-    lines = [json.dumps(row | {"id": 7}), "not JSON", '{"debt": [1]}', "", json.dumps(row)]
+    lines = [json.dumps(row | {"ID": 7}), "not JSON", '{"debt": [1]}', "", json.dumps(row)]
     done = run("predict model.pusu --lines --keep id", stdin="\n".join(lines), status=1)
     found = answers(done)
     assert [bool(answer["prediction"]) for answer in found] == [True, False, False, False, True]

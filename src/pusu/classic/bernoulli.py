@@ -47,8 +47,9 @@ class Bernoulli(Counted, Ordered):
         return log_smoothed(counts, self.alpha, stats.present + 2 * self.alpha, 2)
 
     def estimate(self, stats: Sums) -> Linear:
-        each, none = self.log_share(stats, stats.sums), self.log_share(stats, self._absent(stats))
-        return Linear.of_logs(self.names, self.counting, each, none)
+        present = self.log_share(stats, stats.sums)
+        absent = self.log_share(stats, self._absent(stats))
+        return Linear.of_logs(self.names, self.counting, present, absent)
 
     def variances(self, stats: Sums, term: Linear) -> Variances:
         present = log_count_variance(stats.sums + self.alpha)
@@ -71,7 +72,8 @@ class Bernoulli(Counted, Ordered):
         return Estimates([0, 1], np.exp(logs), lambda at: self._fractions(stats, part, bool(at)))
 
     def tails(self, stats: Sums, part: int, values: Floats) -> tuple[Floats, Floats]:
-        share, values = np.exp(self.log_share(stats, stats.sums)[:, part]), values[:, None]
+        share = np.exp(self.log_share(stats, stats.sums)[:, part])
+        values = values[:, None]
         above = np.where(values < 0, 1.0, np.where(values < 1, share, 0.0))
         return 1 - above, above
 

@@ -33,12 +33,11 @@ from pusu.kernels.arrays import Array, Floats, Indices
 
 def _log_table(layout: Layout, counts: Floats, alpha: Floats, outcomes: Indices) -> Floats:
     """Return each bin's smoothed log share of its column. `alpha` and `outcomes` are by column."""
-    sizes, table = np.diff(layout.starts), np.zeros(counts.shape)
+    part = layout.part_of_each
+    # log((count + alpha) / (the column's total + alpha × its outcomes))
     totals = np.add.reduceat(counts, layout.starts[:-1]) + (alpha * outcomes)[:, None]
-    by_bin = (
-        np.repeat(by_part, sizes, 0) for by_part in (alpha[:, None], totals, outcomes[:, None])
-    )
-    table[:-1] = log_smoothed(counts[:-1], *by_bin)
+    table = np.zeros(counts.shape)  # its last row is for no bin
+    table[:-1] = log_smoothed(counts[:-1], alpha[part, None], totals[part], outcomes[part, None])
     return table
 
 
@@ -106,10 +105,12 @@ class Categorical(Distribution):
 
     def working(self, stats: BinCounts, part: int, value: Any) -> list[DerivationStep]:
         layout = self.layout_of(stats)
-        counts, position = stats.on(layout)[layout.span(part)], self._bin(layout, part, value)
+        counts = stats.on(layout)[layout.span(part)]
+        position = self._bin(layout, part, value)
         if not 0 <= position < len(counts):
             return []
-        alpha, outcomes = alpha_at(self.alpha, part), self._outcomes(layout)[part]
+        alpha = alpha_at(self.alpha, part)
+        outcomes = self._outcomes(layout)[part]
         return fractions(counts[position], counts.sum(axis=0), alpha, outcomes)
 
     def _values(self, layout: Any, part: int) -> Sequence[Any]:
@@ -117,7 +118,8 @@ class Categorical(Distribution):
 
     def estimates(self, stats: BinCounts, part: int) -> Estimates:
         term = self.estimate(stats)
-        values, shares = self._values(term.layout, part), np.exp(term.table[term.layout.span(part)])
+        values = self._values(term.layout, part)
+        shares = np.exp(term.table[term.layout.span(part)])
         return Estimates(values, shares, lambda at: self.working(stats, part, values[at]))
 
 

@@ -39,7 +39,8 @@ def _smoothed_variance(moments: Moments, variance: Floats, alpha: float | Floats
     and 1. A constant class is never taken to vary more than a class that does vary.
     """
     overall = moments.overall()
-    spread, gap = overall.variance(), np.abs(overall.mean - moments.mean)
+    spread = overall.variance()
+    gap = np.abs(overall.mean - moments.mean)
     step = spread / gap + gap
     least = np.where((variance > 0) & (moments.weight > 0), variance, np.inf).min(axis=0)
     smoothed = step**2 * alpha / (moments.weight + alpha)
@@ -51,7 +52,9 @@ def fit_normals(
 ) -> Normals:
     """Estimate each class's mean and variance. `shared_floor` is added to every variance."""
     overall = moments.overall()
-    spread, variance = overall.variance(), moments.variance(ddof)
+    spread = overall.variance()
+    variance = moments.variance(ddof)
+    # A class with one value has no variance of its own, and borrows the pooled one.
     lone = (moments.weight > 0) & (variance == 0) & (moments.weight <= max(ddof, 1))
     if shared_floor is None:
         freedom = np.where(lone, 0, moments.freedom(ddof))
@@ -102,8 +105,7 @@ class Gaussian(Ordered):
 
     ddof: float = 0.0
     var_smoothing: float | None = None  # scikit-learn's floor, a share of the widest variance
-    # Format 1 has none. That is no bar to merging, which compares the settings' alpha.
-    alpha: float | Floats = field(default=0.0, compare=False)
+    alpha: float | Floats = field(default=0.0, compare=False)  # merging compares the settings'
 
     @classmethod
     def of(cls, names: Sequence[str], schema: Schema, settings: Settings) -> Self:
@@ -168,7 +170,8 @@ class Gaussian(Ordered):
         family = self
         if self.var_smoothing is None:  # then no other column matters
             family = replace(self, alpha=alpha_at(self.alpha, part))
-            stats, part = stats.take_columns(np.array([part])), 0
+            stats = stats.take_columns(np.array([part]))
+            part = 0
         mean, variance, _ = family.normals(stats)
         return mean[:, part], np.sqrt(variance[:, part])
 

@@ -33,12 +33,15 @@ def _snapped(values: Floats, spacing: Floats | float) -> Floats:
 
 
 def _knots(centres: Floats, bandwidth: float) -> Floats:
-    low, high = centres[0], centres[-1]
+    """Return where to tabulate a log density: evenly over the values, and ever wider beyond."""
+    low = centres[0]
+    high = centres[-1]
     spacing = max(bandwidth / _KNOTS_PER_BANDWIDTH, (high - low) / _MOST_KNOTS)
     body = np.linspace(low - 5 * bandwidth, high + 5 * bandwidth, 3 * _MOST_KNOTS)
-    tails = [_snapped(end + side * bandwidth * _TAIL, bandwidth * _TAIL / 10)
-             for end, side in ((low, -1), (high, 1))]  # fmt: skip
-    return np.concatenate([_snapped(body, spacing), *tails])
+    distances = bandwidth * _TAIL
+    below = _snapped(low - distances, distances / 10)
+    above = _snapped(high + distances, distances / 10)
+    return np.concatenate([_snapped(body, spacing), below, above])
 
 
 def _log_density(knots: Floats, centres: Floats, shares: Floats, bandwidth: float) -> Floats:
@@ -58,7 +61,7 @@ class KernelDensity(Ordered):
     label: ClassVar[str] = "kernel"
     alone: ClassVar[bool] = True
 
-    alpha: float | Floats = 0.0  # format 1 has none
+    alpha: float | Floats
 
     @classmethod
     def of(cls, names: Sequence[str], schema: Schema, settings: Settings) -> Self:
@@ -155,7 +158,8 @@ class KernelDensity(Ordered):
         return below, above
 
     def cuts(self, stats: Histogram, part: int) -> Floats:
-        reach, centres = 2 * self._bandwidths(stats).max(), stats.centres
+        reach = 2 * self._bandwidths(stats).max()
+        centres = stats.centres
         if not len(centres):
             return centres
         return np.unique(np.linspace(centres[0] - reach, centres[-1] + reach, 65))

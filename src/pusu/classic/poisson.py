@@ -71,12 +71,17 @@ class Poisson(Counted, Ordered):
     def tails(self, stats: Sums, part: int, values: Floats) -> tuple[Floats, Floats]:
         from scipy.special import gammainc, gammaincc
 
-        counts, rates = np.floor(values[:, None].clip(-1, 1e300)) + 1, self._rates(stats)[:, part]
-        some, counts = counts > 0, np.maximum(counts, 1)
-        return some * gammaincc(counts, rates), np.where(some, gammainc(counts, rates), 1)
+        # P(x < k) is Q(k, rate), the regularised upper incomplete gamma function.
+        rates = self._rates(stats)[:, part]
+        next_counts = np.floor(values[:, None].clip(0, 1e300)) + 1
+        is_negative = values[:, None] < 0
+        below = np.where(is_negative, 0, gammaincc(next_counts, rates))
+        above = np.where(is_negative, 1, gammainc(next_counts, rates))
+        return below, above
 
     def cuts(self, stats: Sums, part: int) -> Floats:
         rates = self._rates(stats)[:, part]
-        low, high = max(min(rates - 3 * rates**0.5), 0), max(rates + 3 * rates**0.5) + 2
+        low = max(min(rates - 3 * rates**0.5), 0)
+        high = max(rates + 3 * rates**0.5) + 2
         step = np.ceil((high - low) / 64)
         return np.arange(np.floor(low), high + step, step) - 0.5

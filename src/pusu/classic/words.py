@@ -119,7 +119,8 @@ class MultinomialWords(Tokens, Distribution):
         return self._logs(term, words, times).sum(axis=0) if seen else None
 
     def factors(self, stats: TokenCounts, term: Any, row: Batch) -> Iterator[Factor]:
-        name, bag = self.source.name, self.source.bag(row, spell=True)
+        name = self.source.name
+        bag = self.source.bag(row, spell=True)
         held, times = self._words_of(stats, bag)
         if not len(times):
             yield Factor(name, None, left_out="the text has no words")

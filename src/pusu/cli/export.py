@@ -53,7 +53,8 @@ def export(
     if given and not (points or card):
         raise click.UsageError("--base-points, --base-odds and --pdo need --scorecard or --points.")
     options.check_outputs([card, onnx], [model])
-    fitted, scale = load_fitted(model), PointScale(**given)
+    fitted = load_fitted(model)
+    scale = PointScale(**given)
     if card:
         with open_writer(card) as writer:
             writer.write(None, scorecard(fitted, scale).to_dict())

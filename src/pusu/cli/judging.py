@@ -77,12 +77,14 @@ def monitor(
 ) -> None:
     """Tell whether DATA is like the rows that MODEL was trained on. It needs no labels."""
     options.check_outputs([report], [model, *data])
-    fitted, name = load_fitted(model), options.name_of(data)
+    fitted = load_fitted(model)
+    name = options.name_of(data)
     source = open_source(options.paths_of(data), reading)
     with progress_bars():
-        found = drift.monitor(fitted, source, "Monitoring")
-    opening = f"{model} on {name}: {found.method}."
-    _present(Drift(found, name), opening, tables.of_drift(found), found.verdict, report, as_json)
+        findings = drift.monitor(fitted, source, "Monitoring")
+    opening = f"{model} on {name}: {findings.method}."
+    shown = tables.of_drift(findings)
+    _present(Drift(findings, name), opening, shown, findings.verdict, report, as_json)
 
 
 @click.command()
@@ -109,10 +111,11 @@ def compare(
     """
     options.check_outputs([report], data)
     with progress_bars():
-        found = run_comparison(options.paths_of(data), target, settings | vars(reading))
-    name, shown = options.name_of(data), tables.of_comparison(found)
-    opening = f"Predicting {found.target} in {name}, by {found.method}."
-    _present(Comparison(found, name), opening, shown, found.verdict, report, as_json)
+        contest = run_comparison(options.paths_of(data), target, settings | vars(reading))
+    name = options.name_of(data)
+    opening = f"Predicting {contest.target} in {name}, by {contest.method}."
+    shown = tables.of_comparison(contest)
+    _present(Comparison(contest, name), opening, shown, contest.verdict, report, as_json)
 
 
 def _present(

@@ -38,14 +38,22 @@ def show(
     if column is None:
         if between:
             raise click.UsageError("--between needs --column.")
-        facts = describe(load_fitted(model))
-        if as_json:
-            print_json(facts)
-        else:
-            print_overview(facts)
-            print_words(facts)
-        return
-    likelihood = ColumnLikelihood(load_fitted(model), column)
+        _show_model(describe(load_fitted(model)), as_json)
+    else:
+        _show_column(ColumnLikelihood(load_fitted(model), column), between, as_json)
+
+
+def _show_model(facts: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        print_json(facts)
+    else:
+        print_overview(facts)
+        print_words(facts)
+
+
+def _show_column(
+    likelihood: ColumnLikelihood, between: tuple[float, float] | None, as_json: bool
+) -> None:
     facts: dict[str, Any] = {
         "column": likelihood.column,
         "distribution": likelihood.features[0].family.label,

@@ -31,7 +31,6 @@ class Settings:
     alpha: float | Floats = 1.0  # or one for each column
     prior_alpha: float = 0.0
     ddof: float = 0.0
-    preset: str = ""  # the scikit-learn class that the model stands in for
     group: str | None = None  # the column that says which rows are one customer's
     time: str | None = None  # the column that orders the rows
     event: Label | None = None

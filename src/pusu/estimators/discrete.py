@@ -49,7 +49,7 @@ class Discrete(DropIn):
         priors: Any = "counted" if _check_switch("fit_prior", self.fit_prior) else "uniform"
         if self.class_prior is not None:
             priors = check_priors(self.class_prior, classes, whole=False)
-        return Settings(classic=True, priors=priors, preset=self._preset)
+        return Settings(classic=True, priors=priors)
 
     def _plan(self, names: Sequence[str], classes: Sequence[Label]) -> tuple[Family, Settings]:
         alpha = Settings(alpha=check_alpha(self.alpha)).alpha_for(names, names)
@@ -117,11 +117,11 @@ class MultinomialNB(Summed):
         The fitted model, to explain, merge, save or export.
     """
 
-    _preset = "MultinomialNB"
+    _sklearn_name = "MultinomialNB"
     _allows_nan = False
 
     def _distribution(self, names: Sequence[str], alpha: float | Floats) -> Family:
-        return Multinomial(names, Counting(self._preset, allows_missing=False), alpha)
+        return Multinomial(names, Counting(self._sklearn_name, allows_missing=False), alpha)
 
     @property
     def feature_log_prob_(self) -> Floats:
@@ -161,7 +161,7 @@ class ComplementNB(Summed):
         The fitted model, to explain, merge, save or export.
     """
 
-    _preset = "ComplementNB"
+    _sklearn_name = "ComplementNB"
     _allows_nan = False
 
     norm: bool = False
@@ -173,7 +173,7 @@ class ComplementNB(Summed):
         return replace(settings, priors="ignored")
 
     def _distribution(self, names: Sequence[str], alpha: float | Floats) -> Family:
-        counting = Counting(self._preset, allows_missing=False)
+        counting = Counting(self._sklearn_name, allows_missing=False)
         return Complement(names, counting, alpha, _check_switch("norm", self.norm))
 
     @property
@@ -216,14 +216,16 @@ class BernoulliNB(Summed):
         The fitted model, to explain, merge, save or export.
     """
 
-    _preset = "BernoulliNB"
+    _sklearn_name = "BernoulliNB"
     _positive_only = False
 
     binarize: float | None = 0.0
 
     def _distribution(self, names: Sequence[str], alpha: float | Floats) -> Family:
         threshold = None if self.binarize is None else check_amount("binarize", self.binarize)
-        return Bernoulli(names, Counting(self._preset, threshold, threshold is not None), alpha)
+        return Bernoulli(
+            names, Counting(self._sklearn_name, threshold, threshold is not None), alpha
+        )
 
     def _scoring_attributes(self) -> dict[str, Any]:
         # `binarize` may have been set anew since the fit.
@@ -266,7 +268,7 @@ class CategoricalNB(Discrete):
         The fitted model, to explain, merge, save or export.
     """
 
-    _preset = "CategoricalNB"
+    _sklearn_name = "CategoricalNB"
     _densifies = True
 
     min_categories: Any = None

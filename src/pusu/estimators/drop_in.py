@@ -34,7 +34,7 @@ def frozen(values: Array) -> Array:
 
 
 class DropIn(Classic):
-    _preset: ClassVar[str]  # the name of scikit-learn's class
+    _sklearn_name: ClassVar[str]  # the name of scikit-learn's class
     _allows_nan: ClassVar[bool] = True
     _densifies: ClassVar[bool] = False
 
@@ -84,7 +84,7 @@ class DropIn(Classic):
                 f"The class {fitted.classes[self.class_count_.argmin()]!r} has no rows, and "
                 "scikit-learn may still predict it. Learn rows of it, or fit again without it."
             )
-        copy = getattr(sklearn.naive_bayes, self._preset)()
+        copy = getattr(sklearn.naive_bayes, self._sklearn_name)()
         names = [name for name in dir(self) if name.endswith("_") and not name.startswith("_")]
         state = {name: getattr(self, name) for name in [*copy.get_params(), *names]}
         del state["model_"]

@@ -48,7 +48,7 @@ class GaussianNB(DropIn):
     [[1.0], [5.0]]
     """
 
-    _preset = "GaussianNB"
+    _sklearn_name = "GaussianNB"
     _densifies = True
 
     priors: Any = None
@@ -57,7 +57,7 @@ class GaussianNB(DropIn):
     def _plan(self, names: Sequence[str], classes: Sequence[Label]) -> tuple[Family, Settings]:
         family = Gaussian(names, var_smoothing=check_amount("var_smoothing", self.var_smoothing))
         priors: Any = "counted" if self.priors is None else check_priors(self.priors, classes)
-        return family, Settings(classic=True, priors=priors, preset=self._preset)
+        return family, Settings(classic=True, priors=priors)
 
     def _score(self, X: Any, scorer: Scorer) -> Array:
         batch = self._batch(X)

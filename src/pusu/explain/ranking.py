@@ -47,7 +47,8 @@ class _Candidates(NamedTuple):
     and_more: Flags
 
     def take(self, places: Indices) -> _Candidates:
-        return _Candidates(*(np.take_along_axis(array, places, 1) for array in self))
+        taken: list[Array] = [np.take_along_axis(array, places, 1) for array in self]
+        return _Candidates(*taken)
 
 
 class _TextPieces(NamedTuple):

@@ -113,7 +113,7 @@ class RankedReasons:
 
         by_row: list[list[Reason]] = [[] for _ in self.ids]
         for place in np.flatnonzero(self.ids.ravel() >= 0).tolist():
-            subject = self.subjects[self.ids.flat[place]]
+            subject = self.subjects[int(self.ids.flat[place])]
             value = _value_of(subject, values[place])
             odds = float(self.odds.flat[place])
             reason = Reason(subject.name, value, odds, subject.word is not None, subject.and_more)
@@ -169,7 +169,7 @@ class RankedReasons:
         frame = self._frame()
         ranks = self.ids.shape[1]
         texts = {}
-        details = {}
+        details: dict[str, Any] = {}
         for rank in range(self.most):
             name = f"reason_{rank + 1}"
             if rank < ranks:

@@ -46,7 +46,7 @@ def strongest_words(
     # Most Chinese words have two characters, so one stands alone only where it is much stronger.
     strengths[_is_one_ideograph(spellings)] /= 3
 
-    spellings_by_rank = []
+    spellings_by_rank: list[Array] = []
     evidence_by_rank = []
     while len(rows) and len(spellings_by_rank) < most:
         greatest = np.full(bag.rows, np.finfo(float).tiny)  # a strength of 0 is no reason
@@ -67,7 +67,7 @@ def strongest_words(
         evidence_by_rank.append(summed)
 
         left = np.flatnonzero(~overlaps)
-        by_token = rows, spellings, evidence, words, strengths
+        by_token: tuple[Array, ...] = rows, spellings, evidence, words, strengths
         rows, spellings, evidence, words, strengths = (array[left] for array in by_token)
 
     if not spellings_by_rank:

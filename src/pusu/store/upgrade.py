@@ -13,6 +13,7 @@ from pusu.core.fitted import Fitted, Tuning
 from pusu.core.fitted.assessment import Assessment
 from pusu.core.grids import Grid, GridLayout
 from pusu.core.records import RECORDS, record
+from pusu.core.settings import Settings
 from pusu.core.stats import BinCounts, TokenCounts
 from pusu.core.stats.vocabulary import Vocabulary
 from pusu.core.terms import Lookup
@@ -43,6 +44,7 @@ def _format_2() -> Builders:
     """Most records of format 2 are today's. The others are converted here."""
     return RECORDS | {
         "model": _model,
+        "settings": _settings,
         "scores": _scores,
         "assessment": _assessment,
         "tuning": _tuning,
@@ -51,6 +53,11 @@ def _format_2() -> Builders:
         "view": _Unused.of,
         **_TEXT_BUILDERS,
     }
+
+
+def _settings(preset: str, **same: Any) -> Settings:
+    """Drop the name of a drop-in's class, which nothing read."""
+    return Settings(**same)
 
 
 def _scores(calibrated: bool | None, **fields: Any) -> Assessment:
@@ -128,7 +135,6 @@ _TAGS = {
     "Fitted": "model",
     "Gaussian": "gaussian",
     "Histogram": "histogram",
-    "KernelDensity": "kernel_density",
     "Levels": "levels",
     "Linear": "linear",
     "Lognormal": "lognormal",
@@ -160,6 +166,7 @@ _TAGS = {
 def _format_1(format_2: Builders) -> Builders:
     """Return, for each of format 1's records, what builds its successor from its fields."""
     return {name: format_2[tag] for name, tag in _TAGS.items()} | {
+        "KernelDensity": lambda names: format_2["kernel_density"](names=names, alpha=0.0),
         "Pair": lambda first, second: Grid((first, second)),
         "Grid": lambda axes, pairs: GridLayout((*GridLayout.of_axes(axes).grids, *pairs)),
         "CellCounts": lambda grid, **same: BinCounts(grid, **same),

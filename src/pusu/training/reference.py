@@ -84,8 +84,8 @@ def _column_references(fitted: Fitted, rows: LabelledBatch) -> dict[str, ColumnR
                 reference = _extent(numbers)
             if reference.values:
                 filled = ~np.isnan(numbers)
-                codes = np.searchsorted(reference.values, numbers[filled])
-                novelty = _novelty(codes, groups[filled], weights[filled])
+                places = np.searchsorted(reference.values, numbers[filled])
+                novelty = _novelty(places, groups[filled], weights[filled])
                 reference = replace(reference, novelty=novelty)
             if rows.groups is not None:
                 cells = _cells_of_numbers(numbers)

@@ -27,6 +27,8 @@ _COLUMN_LEVEL = 0.01
 _SCORE_LEVEL = 0.005
 _SHARE_LEVEL = 0.005
 
+_UNKNOWN_GROUPS = 1.5  # times training's size, since a few new groups may happen to be large
+
 _FEW_CLASSES = 50  # whose shares can be found by matching the columns' counts
 _MOST_CLASSES = 500  # whose shares get an interval, which takes a matrix of classes by classes
 
@@ -201,7 +203,7 @@ def _dependences(fitted: Fitted, rows: NewRows) -> tuple[Dependence, Dependence]
     if fitted.reference is None:
         then = replace(then, shared=now.shared / sample.weights.mean() * mean_weight)
     elif fitted.settings.group is not None and not rows.has_groups:
-        companions = min(then.shared / mean_weight, len(sample.weights) - 1)
+        companions = min(_UNKNOWN_GROUPS * then.shared / mean_weight, len(sample.weights) - 1)
         now = replace(now, shared=companions * sample.weights.mean())
     return then, now
 

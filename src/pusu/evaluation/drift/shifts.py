@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import betainc, chdtrc
 
 from pusu.core.stats import g_statistic
-from pusu.kernels.arrays import Floats, Indices, divide_or_zero
+from pusu.kernels.arrays import Flags, Floats, Indices, divide_or_zero
 
 LARGE_PSI = 0.1  # the usual line between a stable population and one to look into
 _LARGE_FACTOR = 3  # one cell's share has jumped if it changes by this factor,
@@ -27,7 +27,7 @@ def tenths(totals: Floats) -> Indices:
     return np.maximum(np.searchsorted(filled, cells, "right") - 1, 0)
 
 
-def is_jump(before: Floats | float, after: Floats | float) -> Floats:
+def is_jump(before: Floats | float, after: Floats | float) -> Flags:
     """Return whether a share has risen by enough to matter on its own."""
     return np.asarray(after >= np.maximum(_LARGE_FACTOR * before, before + _LARGE_STEP))
 

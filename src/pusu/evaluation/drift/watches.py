@@ -19,7 +19,7 @@ from pusu.core.spelling import category_key
 from pusu.core.text import token_chunks
 from pusu.core.wording import share, shown
 from pusu.evaluation.drift.shifts import LARGE_PSI, Shift, tenths
-from pusu.kernels.arrays import Floats, Indices, divide_or_zero
+from pusu.kernels.arrays import Floats, Indices, divide_or_zero, sums_at
 
 _NAMED_CATEGORIES = 20
 _ROWS_TO_BE_NAMED = 5  # a rarer value tells little, and may be one person's
@@ -163,7 +163,7 @@ class RangeWatch(NumberWatch):
         cells = np.searchsorted(edges, values, "right")
         for cell, code in enumerate(axis.special, len(starts)):
             cells[values == code] = cell
-        return labels, then, np.bincount(cells, sample.rows[filled], len(labels))
+        return labels, then, sums_at(cells, sample.rows[filled], len(labels))
 
     def _written(self, edge: float) -> str:
         if self.column.kind == "date":
@@ -311,7 +311,7 @@ class CategoryWatch(Watch):
         then = np.zeros((len(labels), len(self.classes)))
         then[: self._known] = self._counts
         filled = ~np.isnan(sample.values)
-        now = np.bincount(sample.values[filled].astype(int), sample.rows[filled], len(labels))
+        now = sums_at(sample.values[filled].astype(int), sample.rows[filled], len(labels))
         return labels, then, now
 
     def cells(self, sample: Sample) -> tuple[list[str], Floats, Floats]:
