@@ -14,7 +14,7 @@ from tests.made_up import messages
 @pytest.fixture
 def model(run):
     table = loans()
-    table[:40].to_csv("loans.csv", index=False)
+    table[:200].to_csv("loans.csv", index=False)
     model = every_shape(table)
     model.save("model.pusu")
     return model
