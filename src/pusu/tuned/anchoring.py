@@ -13,13 +13,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import field, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from pusu.core.batch import Batch, Labels
 from pusu.core.family import Family, pruning_notices
-from pusu.core.grids import Grid, GridLayout, Levels
+from pusu.core.grids import Grid, GridLayout
 from pusu.core.grids.grid import GridKey
 from pusu.core.records import record
 from pusu.core.schema import Label
@@ -44,6 +44,30 @@ def class_totals(layout: GridLayout, counts: Floats) -> Floats:
 def class_shares(layout: GridLayout, counts: Floats) -> Floats:
     totals = class_totals(layout, counts)
     return divide_or_zero(totals, totals.sum())
+
+
+class _Regression(NamedTuple):
+    slope: float
+    signal: float  # of the evidence that it was measured on
+
+
+def _covariance(one: Floats, other: Floats, counts: Floats, shares: Floats) -> float:
+    """Return Σ rows(bin) × share(class) × one × other, with each centred over bins and classes."""
+    rows = counts.sum(axis=1)
+    centred = other - (other @ shares)[:, None]
+    centred -= divide_or_zero(rows, rows.sum()) @ centred
+    return float(rows @ (one * centred) @ shares)
+
+
+def _signal(evidence: Floats, counts: Floats, shares: Floats, rows_then: float) -> float:
+    """Return how far the chi-square of some evidence, or of its change, is beyond chance.
+
+    A change also undoes the noise of the earlier rows, which weighs more the fewer they were.
+    """
+    freedom = np.count_nonzero(counts.any(axis=1)) * (np.count_nonzero(shares) - 1)
+    by_chance = freedom * max(counts.sum() / max(rows_then, 1) - 1, 1)
+    chi_square = _covariance(evidence, evidence, counts, shares)
+    return float(max(chi_square - 2 * by_chance - constants().proof, 0))
 
 
 @record("anchored_bins")
@@ -110,7 +134,8 @@ class AnchoredBins(Family):
             then = counts_then[span] * self.unit
             change = self._evidence(grid, counts[span], shares, then)
             change -= self._evidence(grid, then, self._shares, then)
-            table[span] += self.slopes_by_bin(grid, counts[span], shares)[:, None] * change
+            news = _signal(change, counts[span], shares, then.sum())
+            table[span] += self._slope(grid, news) * change
         return self.constrained(layout, table, counts), base
 
     @cached_property
@@ -125,37 +150,36 @@ class AnchoredBins(Family):
         return evidence
 
     @cached_property
-    def _regressions(self) -> dict[GridKey, tuple[float, float]]:
-        """By term: its slope, and how far its counts depart from chance, as a chi-square."""
+    def _regressions(self) -> dict[GridKey, _Regression]:
+        """By term: the regression of its fitted table on its evidence, weighted by the counts."""
         regressions = {}
-        for grid, span in zip(self.layout.grids, self.layout.spans.values(), strict=True):
+        for grid in self.layout.grids:
+            span = self.layout.spans[grid.key]
             counts = self.counts[span] * self.unit
-            totals = counts.sum(axis=1)
             evidence = self._evidence(grid, counts, self._shares, counts)
-            evidence -= divide_or_zero(totals, totals.sum()) @ evidence
-            table = self.table[span] - (self.table[span] @ self._shares)[:, None]
-            weighted = evidence * np.outer(totals, self._shares)
-            variance = float(np.vdot(weighted, evidence))
-            slope = max(float(np.vdot(weighted, table)), 0) / (variance + 1e-9)
-            by_chance = np.count_nonzero(totals) * (np.count_nonzero(self._shares) - 1)
-            regressions[grid.key] = slope, max(variance - 2 * by_chance, 0)
+            covariance = _covariance(self.table[span], evidence, counts, self._shares)
+            variance = _covariance(evidence, evidence, counts, self._shares)
+            signal = _signal(evidence, counts, self._shares, counts.sum())
+            regressions[grid.key] = _Regression(max(covariance, 0) / (variance + 1e-9), signal)
         return regressions
 
-    def slopes_by_bin(self, grid: Grid, counts: Floats, shares: Floats) -> Floats:
-        """Return how far each bin follows its counts.
+    @cached_property
+    def _typical_slope(self) -> float:
+        """The mean slope of the terms of one axis, by their signal. With no signal it is 1."""
+        singles = [regression for key, regression in self._regressions.items() if len(key) == 1]
+        slopes, signals = zip(*singles, (1.0, constants().proof), strict=True)
+        return float(np.average(slopes, weights=signals))
 
-        A category that said nothing in training gave no chance to measure its slope. There a value
-        is believed as far as its own rows prove it, as those of a new and risky product would.
+    def _slope(self, grid: Grid, news: float) -> float:
+        """Return how far a term follows its counts, whose change has the signal `news`.
+
+        A column that said little in training gave little chance to measure its slope. As far as
+        its signal is new, as with a new and risky product, it is believed as the others are.
         """
         slope, signal = self._regressions[grid.key]
-        slopes = np.full(len(counts), slope)
-        if not grid.is_interaction and isinstance(grid.axes[0], Levels):
-            expected = np.outer(counts.sum(axis=1), shares)
-            chi_squares = ((counts - expected) ** 2 / (expected + 1)).sum(axis=1)
-            bar = constants().proof + len(shares)
-            proven = 1 - bar / np.maximum(chi_squares, bar)
-            slopes += (1 - slope) * proven * bar / (bar + signal)
-        return slopes
+        if grid.is_interaction or not news:
+            return slope
+        return slope + max(self._typical_slope - slope, 0) * news / (news + signal)
 
     def constrained(self, layout: GridLayout, table: Floats, counts: Floats) -> Floats:
         """Give the table, in place, its monotone orders, its later dates and its bounds."""

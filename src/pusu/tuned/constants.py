@@ -98,8 +98,16 @@ class Constants:
     fewest_interactions: int = 60
     most_interactions: int = 150
 
+    # Unknown columns
+    mixture_components: int = 64
+    mixture_ranges: int = 16  # of a number
+    mixture_rows: int = 3000
+    mixture_rounds: int = 5
+    mixture_label_weight: float = 5.0  # in columns, so that most components are of one class
+    mixture_independent_axes: int = 28  # more count as so many, when rows are assigned
+
     # Learning on
-    proof: float = 10.0  # the chi-square from which a value of a flat category is believed
+    proof: float = 10.0  # by which a chi-square must pass twice that of chance, to be a signal
     growth: float = 1.25  # at which a model that still holds all its rows is trained anew
     enough_rows: int = 300  # for each column: a fit on fewer can be outgrown
     outgrown: float = 2.0  # times the rows of that fit

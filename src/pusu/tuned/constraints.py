@@ -25,17 +25,18 @@ _ROWS_TO_MERGE = 200  # in each: merging smaller bins by their labels would fit 
 
 def check_constraints(spec: ModelSpec, rows: LabelledBatch) -> ModelSpec:
     """Return the spec with its constraints under the schema's names, and its event fixed."""
-    schema, settings = spec.schema, spec.settings
+    schema = spec.schema
+    settings = spec.settings
 
     def number(name: str, constraint: str) -> str:
-        found = find_name(name, schema.names, schema.target.keep_case, f"{constraint}: the table")
-        if (kind := schema.column(found).kind) != "number":
+        column = find_name(name, schema.names, schema.target.keep_case, f"{constraint}: the table")
+        if (kind := schema.column(column).kind) != "number":
             reading = "is ignored" if kind == "ignore" else f"is read as a {kind}"
             raise DataError(
-                f"column {found!r} {reading}, but only a number can be given --{constraint}. "
-                f"Leave that out or, if it holds numbers, give --column {found}=number."
+                f"column {column!r} {reading}, but only a number can be given --{constraint}. "
+                f"Leave that out or, if it holds numbers, give --column {column}=number."
             )
-        return found
+        return column
 
     monotone = {number(name, "monotone"): sign for name, sign in settings.monotone.items()}
     special = {number(name, "special"): codes for name, codes in settings.special.items()}
@@ -82,9 +83,9 @@ def directions_of(spec: ModelSpec, terms: list[CountedGrid], unit: float) -> dic
         directions[axis.feature] = sign if spec.settings.event == spec.classes[1] else -sign
         deviation = np.sqrt(pairs * (first.sum() + last.sum() + 1) / 12)
         if directions[axis.feature] * excess < -_CLEAR_TREND * deviation:
-            found, asked = ("falls", "up") if sign > 0 else ("rises", "down")
+            trend, asked = ("falls", "up") if sign > 0 else ("rises", "down")
             notify(
-                f"The rate of {spec.settings.event!r} {found} with {axis.feature!r}, against "
+                f"The rate of {spec.settings.event!r} {trend} with {axis.feature!r}, against "
                 f"monotone={asked}, so the model can make little use of that column. Check the "
                 "direction and the event."
             )

@@ -50,18 +50,22 @@ def design_effect(rows: LabelledBatch, sampled_share: float) -> float:
     both in their features and in their labels.
     """
     assert rows.groups is not None
-    labels, weights = rows.labels, rows.labels.row_weights
+    labels = rows.labels
+    weights = labels.row_weights
     groups = np.unique(rows.groups, return_inverse=True)[1]
-    halves = _above_median(np.argsort(np.argsort(-labels.totals))[labels.codes], weights)
-    repeats, effects = weights if are_repeats(weights) else 1, []
-    for values in _orderings(rows.batch) or [halves]:
-        products = halves * _above_median(values, weights)
+    class_ranks = np.argsort(np.argsort(-labels.totals))
+    label_halves = _above_median(class_ranks[labels.codes], weights)
+    repeats = weights if are_repeats(weights) else 1
+    effects = []
+    for values in _orderings(rows.batch) or [label_halves]:
+        products = label_halves * _above_median(values, weights)
         scores = (products - np.average(products, weights=weights)) * weights
         if variance := scores @ (scores / repeats):
             by_group = sums_at(groups, scores, 0)
             effects.append(by_group @ by_group / variance)
+    excess = max(float(np.mean(effects or [1])) - 1, 0)
     # Of a row's companions, only the sampled share has been seen.
-    return 1 + max(float(np.mean(effects)) - 1 if effects else 0, 0) / sampled_share
+    return 1 + excess / sampled_share
 
 
 def _above_median(values: Array, weights: Floats) -> Floats:

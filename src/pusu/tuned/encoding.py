@@ -53,8 +53,12 @@ class EncodedSample:
 
     def count(self, grid: Grid, labels: Labels, folds: Codes | None) -> CountedGrid:
         """Count the rows by class and bin, and also by fold if `folds` is given."""
-        shape = labels.classes, 1 if folds is None else LEFT_OUT_FOLDS, grid.size + 1
-        strata = labels.codes if folds is None else labels.codes * LEFT_OUT_FOLDS + folds
-        places = strata * np.int64(shape[2]) + self.bins(grid)
-        counts = sums_at(places, labels.weights, int(np.prod(shape))).reshape(shape)[..., :-1]
-        return CountedGrid(grid, counts.sum(axis=1), None if folds is None else counts)
+        size = grid.size + 1
+        if folds is None:
+            places = labels.codes * np.int64(size) + self.bins(grid)
+            counts = sums_at(places, labels.weights, labels.classes * size).reshape(-1, size)
+            return CountedGrid(grid, counts[:, :-1], None)
+        places = (labels.codes * LEFT_OUT_FOLDS + folds) * np.int64(size) + self.bins(grid)
+        by_fold = sums_at(places, labels.weights, labels.classes * LEFT_OUT_FOLDS * size)
+        by_fold = by_fold.reshape(-1, LEFT_OUT_FOLDS, size)[..., :-1]
+        return CountedGrid(grid, by_fold.sum(axis=1), by_fold)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -51,7 +52,7 @@ def fit_tuned(spec: ModelSpec, rows: LabelledBatch, full_pass: FullPass | None) 
     counted = Fitted(*spec, families, _evenly_pruned(summary), tuning)
 
     present = np.flatnonzero(summary.weights)
-    if len(present) < 2 or not (plan.grids or plan.texts):
+    if len(present) < 2 or not (plan.texts or _any_varies(summary.stats[0])):
         return counted
     counted = counted.with_classes([spec.classes[code] for code in present])
     by_fold = [of_fold.take_classes(present) for of_fold in by_fold]
@@ -98,6 +99,11 @@ def _fit(
         summary=replace(counted.summary, stats=(bin_counts, *counted.summary.stats[1:])),
         score_counts=ScoreCounts.of(counted.classes, stated, design.examples.balanced_weights),
     )
+
+
+def _any_varies(counts: Any) -> bool:
+    """Return whether any of these `BinCounts`' terms has rows in more than one bin."""
+    return bool(np.count_nonzero(counts.counts.any(axis=1)) > len(counts.layout.grids))
 
 
 def _text_family(design: Design, text: TextFit) -> Family:

@@ -12,7 +12,9 @@ from pusu.metrics.ranking import isotonic
 from pusu.tuned.breaks import log_likelihood
 
 _SMALLEST_SHARE = 0.04  # of the rows, in a bin that no break bounds
-_RANKED_CATEGORIES, _RANKED_ROWS = 24, 20  # more, or rarer ones, would be ranked by their noise
+# More categories than this, or those of fewer rows, would be ranked by their noise.
+_RANKED_CATEGORIES = 24
+_RANKED_ROWS = 20
 
 
 def monotone_bins(axis: Bins, counts: Floats, direction: int) -> Bins:
@@ -66,7 +68,8 @@ def _best_cuts(counts: Floats, most: int, free: Indices) -> Indices:
     allowed = (runs.sum(axis=0) >= _SMALLEST_SHARE * counts.sum()) | np.outer(ends, ends)
     scores = np.where(np.triu(allowed, 1), log_likelihood(runs), -np.inf)
     np.fill_diagonal(scores, 0)  # an empty run, so that there may be fewer than `most`
-    best, starts = scores[0], []
+    best = scores[0]  # by end: the likelihood of the best partition so far
+    starts = []
     for _ in range(min(most, len(counts)) - 1):
         starts.append((best[:, None] + scores).argmax(axis=0))
         best = (best[:, None] + scores).max(axis=0)

@@ -31,6 +31,8 @@ _HESSIAN_SIZE = 12_000  # rows times classes. It only steers the steps, so a sam
 _MOST_STEPS = 50
 _MOST_HALVINGS = 12
 _STIFFEST = 1e5  # a ridge that stands for infinity
+_STIFFEST_START = 30.0
+_FASTEST_GROWTH = 10.0  # of a ridge, in one step
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,7 @@ def fit_weights(
                 break
             if gain > 0 and examples.classes == 2:  # which saves a trial, and can find its way back
                 break
-        if gain < 0.02 + tolerance * fit.loss:
+        if penalty.is_settled and gain < 0.02 + tolerance * fit.loss:
             break
     return replace(fit, ridges=penalty.by_name(), hessian=model.hessian)
 
@@ -201,7 +203,10 @@ class _Penalty:
         projections[ALONE] = np.eye(len(kinds)) - sum(projections.values())
         self._names = list(projections)
         self._projections = np.array(list(projections.values()))
-        self.ridges = np.array([ridges.get(name, constants().least_ridge) for name in projections])
+        # New columns may have something to say, which a ridge near infinity would never let out.
+        starts = [ridges.get(name, constants().least_ridge) for name in projections]
+        self.ridges = np.minimum(starts, _STIFFEST_START)
+        self.is_settled = False
 
     def by_name(self) -> dict[str, float]:
         return dict(zip(self._names, self.ridges.tolist(), strict=True))
@@ -215,18 +220,23 @@ class _Penalty:
     def tuned_minimum(
         self, hessian: Floats, gradient: Floats, point: Floats, doubt: float
     ) -> Floats:
-        """Minimise the quadratic around `point` and the penalty, while MacKay's rule sets the ridges.
+        """Minimise the quadratic around `point` plus the penalty, whose ridges follow MacKay.
 
-        ridge_j = (caution × the degrees of freedom that the data use in P_j + doubt) / |P_j x|²
+        ridge_j = (caution × the degrees of freedom in use in P_j + doubt) / |P_j x|²
         """
         target = hessian @ point - gradient
+        # The quadratic holds only nearby, and would let a ridge run off on a flat stretch.
+        highest = np.minimum(_FASTEST_GROWTH * self.ridges, _STIFFEST)
         for _ in range(3):
             matrix = hessian + self._matrix()
             point = _solve_nonnegative(matrix, target, point > 0)
             freedoms = np.tensordot(self._projections, np.linalg.solve(matrix, hessian), 2)
             squares = self._projections @ point @ point
             ridges = (constants().caution * freedoms + doubt) / (squares + 1e-12)
-            ridges = ridges.clip(constants().least_ridge, _STIFFEST)
+            # A ridge has done its work once it leaves next to no freedom.
+            is_done = (freedoms < 0.1) | (highest == _STIFFEST)
+            self.is_settled = bool(((ridges <= highest) | is_done).all())
+            ridges = ridges.clip(constants().least_ridge, highest)
             if np.abs(np.log(ridges / self.ridges)).max(initial=0) < 0.1:
                 return point
             self.ridges = ridges
