@@ -121,3 +121,21 @@ def test_mistakes_are_named(model, draw, message):
 def test_a_model_is_needed():
     with pytest.raises(DataTypeError, match="not str"):
         plots.importance("model.pusu")
+
+
+@pytest.mark.parametrize("classic", [False, True])
+def test_a_curves_band_holds_the_true_odds_and_narrows_with_more_rows(classic):
+    def band(rows, seed):
+        rng = np.random.default_rng(seed)
+        y = rng.random(rows) < 0.3
+        model = pusu.train({"x": y + rng.normal(size=rows), "y": y}, "y", classic=classic)
+        ax = plots.evidence(model, "x", ax=Figure().add_subplot())
+        x, ends = ax.collections[0].get_paths()[0].vertices.T
+        places = np.unique(x[np.abs(x - 0.5) < 1.5])
+        low, high = np.array([[ends[x == at].min(), ends[x == at].max()] for at in places]).T
+        true_log_odds = places - 0.5
+        return np.mean((low < true_log_odds) & (true_log_odds < high)), np.mean(high - low)
+
+    covered, width = np.mean([band(600, seed) for seed in range(6)], axis=0)
+    assert covered > 0.7
+    assert band(6000, 0)[1] < 0.6 * width

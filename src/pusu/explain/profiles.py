@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -25,6 +25,7 @@ class Profile:
     shares: Floats = field(repr=False)  # bins by classes: each class's distribution
     evidence: Floats = field(repr=False)  # bins by classes, against the typical row
     importance: float  # how far this alone moves the typical row's probability, on average
+    errors: Callable[[], Floats] | None = field(default=None, repr=False)  # of `evidence`
 
     @property
     def kind(self) -> Literal["words", "column", "interaction"]:
@@ -57,7 +58,7 @@ def _profile(table: Tabulation, fitted: Fitted) -> Profile:
     bin_shares = shares @ weights / weights.sum()
     importance = round(float(bin_shares @ _moved(evidence, baseline)), 12)  # noise becomes 0
     scales = tuple(axis.describe(fitted.schema) for axis in table.axes)
-    return Profile(table.name, table.features, scales, shares, evidence, importance)
+    return Profile(table.name, table.features, scales, shares, evidence, importance, table.errors)
 
 
 def profiles_of(fitted: Fitted) -> list[Profile]:

@@ -17,6 +17,7 @@ from pusu.plots.odds import draw_factors, drawable, odds_axis
 from pusu.plots.style import (
     BLUE,
     COLOURS,
+    INK,
     MUTED,
     ORANGE,
     PALE,
@@ -117,11 +118,12 @@ def _draw_category(ax: Axes, view: PlottedTerm) -> Axes:
         log_odds = view.log_odds[bins, view.leading]
         with np.errstate(over="ignore"):
             odds = np.exp(log_odds)
-        draw_factors(ax, odds, [COLOURS[int(raises)] for raises in log_odds > 0], 0.55)
+        band = drawable(view.band[:, bins, view.leading])
+        draw_factors(ax, odds, [COLOURS[int(raises)] for raises in log_odds > 0], 0.55, band)
     else:
-        _draw_groups(ax, drawable(view.log_odds[bins]))
+        _draw_groups(ax, drawable(view.log_odds[bins]), drawable(view.band[:, bins]))
         ax.axvline(0, color=MUTED, linewidth=0.8)
-        ax.set_xlim(odds_axis(ax.xaxis, view.log_odds[bins], 4))
+        ax.set_xlim(odds_axis(ax.xaxis, _reach(view, bins), 4))
     _draw_groups(panel, view.shares[bins])
     scale = view.scales[0]
     labels = list(scale.labels)
@@ -138,11 +140,13 @@ def _draw_category(ax: Axes, view: PlottedTerm) -> Axes:
     return panel
 
 
-def _draw_groups(ax: Axes, values: Floats) -> None:
+def _draw_groups(ax: Axes, values: Floats, band: Floats | None = None) -> None:
     thickness = 0.72 / values.shape[1]
     for code in range(values.shape[1]):
         middles = np.arange(len(values)) - 0.36 + (code + 0.5) * thickness
         ax.barh(middles, values[:, code], thickness, color=COLOURS[code])
+        if band is not None:
+            ax.hlines(middles, *band[:, :, code], color=INK, linewidth=0.6)
 
 
 def _bulk(mass: Floats) -> Indices:
@@ -175,6 +179,8 @@ def _draw_number(ax: Axes, view: PlottedTerm) -> Axes:
     for code in view.curves:
         middles = bounds[:-1] / 2 + bounds[1:] / 2
         ax.plot(middles, drawable(view.log_odds[bins, code]), color=COLOURS[code], linewidth=1.8)
+        low, high = drawable(view.band[:, bins, code])
+        ax.fill_between(middles, low, high, color=COLOURS[code], alpha=0.18, linewidth=0)
     if to_scale:
         ticks = np.asarray(
             MaxNLocator(3 if scale.is_date else 6, steps=_ROUND).tick_values(*bounds[[0, -1]])
@@ -196,7 +202,7 @@ def _draw_number(ax: Axes, view: PlottedTerm) -> Axes:
         names.append(scale.labels[apart].strip("()"))
     ax.axhline(0, color=MUTED, linewidth=0.8)
     ax.set_xticks(ticks, names)
-    ax.set(xlim=(bounds[0], end), ylim=odds_axis(ax.yaxis, view.log_odds[bins][:, view.curves]))
+    ax.set(xlim=(bounds[0], end), ylim=odds_axis(ax.yaxis, _reach(view, bins)))
     ax.set_xlabel(label(view.name, 40) + ("" if to_scale else " (not to scale)"))
     ax.set_ylabel(_odds_title(view))
     panel.tick_params(labelbottom=False)
@@ -204,6 +210,13 @@ def _draw_number(ax: Axes, view: PlottedTerm) -> Axes:
     percent(panel.yaxis)
     panel.set_ylabel("Share of class")
     return panel
+
+
+def _reach(view: PlottedTerm, bins: Indices) -> Floats:
+    """Return the log odds that the axis must hold: the curves, and the usual width of a band."""
+    log_odds = view.log_odds[bins][:, view.curves]
+    usual = np.median(np.nan_to_num(view.margins[bins][:, view.curves]))
+    return np.r_[log_odds - 2 * usual, log_odds + 2 * usual]
 
 
 def _draw_apart(
@@ -215,3 +228,4 @@ def _draw_apart(
         panel.bar(place - 0.75 * step + (code + 0.5) * width, share, width, color=COLOURS[code])
     for code in view.curves:
         ax.plot(place, drawable(view.log_odds[at, code]), "o", color=COLOURS[code], markersize=4)
+        ax.vlines(place, *drawable(view.band[:, at, code]), color=COLOURS[code], linewidth=1)

@@ -10,7 +10,7 @@ from pusu.explain.reasons import Reason
 from pusu.explain.telling import TopToken
 from pusu.explain.values import show_odds, show_value
 from pusu.kernels.arrays import Floats, log_or_minus_infinity
-from pusu.plots.style import BLUE, COLOURS, MUTED, ORANGE, finish, label, legend
+from pusu.plots.style import BLUE, COLOURS, INK, MUTED, ORANGE, finish, label, legend
 
 _FARTHEST = np.log(1000)
 _STEPS = (1.1, 1.25, 1.5, 2, 3, 5, 10, 30, 100, 1000)
@@ -46,16 +46,27 @@ def odds_axis(axis: Any, log_odds: Floats, most: int = 6) -> tuple[float, float]
     return low - margin, high + margin
 
 
-def draw_factors(ax: Axes, odds: Floats, colours: Sequence[str], room: float = 0.3) -> Any:
-    """Draw bars from ×1, each with its figure, for which `room` is a share of their span."""
+def draw_factors(
+    ax: Axes, odds: Floats, colours: Sequence[str], room: float = 0.3, band: Floats | None = None
+) -> Any:
+    """Draw bars from ×1, each with its figure, for which `room` is a share of their span.
+
+    `band` has the low and the high end of each one's log odds.
+    """
     lengths = drawable(log_or_minus_infinity(odds))
     bars = ax.barh(range(len(odds)), lengths, 0.66, color=colours or None)
+    starts = ends = lengths
+    if band is not None:
+        ax.hlines(range(len(odds)), *band, color=INK, linewidth=0.9)
+        starts = np.fmin(lengths, band[0])
+        ends = np.fmax(lengths, band[1])
     # Always to the right, where a figure cannot run into the names.
-    for place, (value, end) in enumerate(zip(odds, np.maximum(lengths, 0), strict=True)):
+    for place, (value, end) in enumerate(zip(odds, np.maximum(ends, 0), strict=True)):
         ax.annotate(
             factor(value), (end, place), (3, 0), "data", "offset points", va="center", size="small"
         )
-    low, high = lengths.min(initial=0), lengths.max(initial=0)
+    low = starts.min(initial=0)
+    high = ends.max(initial=0)
     room = room * (high - low) or 1
     ax.set(xlim=(1.04 * low, high + room), ylim=(max(len(odds), 1) - 0.5, -0.5))
     ax.set_xticks([])

@@ -197,6 +197,7 @@ def _profile(fitted: Fitted, column: str | Sequence[str]) -> Profile:
 def evidence(model: Any, column: str | Sequence[str], *, ax: Axes | None = None) -> Axes:
     """Draw what each value of a column does to the odds, beside its distribution in each class.
 
+    A band, or a line on each bar, is the 90% range that the number of training rows leaves.
     A pair or a triple is drawn as a heat map, and a text column as its most telling words.
 
     Parameters

@@ -10,13 +10,14 @@ import numpy as np
 from pusu.core.fitted import Fitted
 from pusu.core.grids.scale import Scale, date_of_days
 from pusu.core.parsing.dates import MONTHS, WEEKDAYS
-from pusu.explain.evidence import class_log_odds, log_baseline
+from pusu.explain.evidence import class_log_odds, floored, log_baseline
 from pusu.explain.profiles import Profile
-from pusu.kernels.arrays import Floats, Indices
+from pusu.kernels.arrays import Floats, Indices, softmax
 from pusu.plots.style import COLOURS
 
 _CALENDAR = MONTHS + WEEKDAYS
 _FEW_CLASSES = 4
+_BAND = 1.645  # standard errors, for 90%
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class PlottedTerm:
     classes: list[object]
     shares: Floats  # bins by classes
     log_odds: Floats  # bins by classes, each against the rest; finite, but maybe huge
+    margins: Floats  # half the width of their 90% band; NaN where it is not known
     mass: Floats  # the share of all rows in each bin
     leading: int  # the class to draw where there is room for one
     is_binary: bool
@@ -50,15 +52,39 @@ class PlottedTerm:
             [fitted.classes[code] for code in codes],
             profile.shares[:, codes],
             log_odds,
+            _margins(profile, baseline, codes),
             profile.shares @ weights / weights.sum(),
             1 if len(weights) == 2 else int(moves[codes].argmax()),
             len(weights) == 2,
         )
 
     @property
+    def band(self) -> Floats:
+        """The low and the high end of the log odds, as (2, bins, classes)."""
+        return np.array([self.log_odds - self.margins, self.log_odds + self.margins])
+
+    @property
     def curves(self) -> list[int]:
         """The classes whose evidence is drawn. Of two, one mirrors the other."""
         return [self.leading] if self.is_binary else list(range(len(self.classes)))
+
+
+def _margins(profile: Profile, baseline: Floats, codes: Indices) -> Floats:
+    """Return the margin of each of these classes' log odds against the rest, as bins by classes.
+
+    The variance is the class's own, plus Σ share² × variance over its rivals.
+    """
+    margins = np.full((len(profile.evidence), len(codes)), np.nan)
+    if profile.errors is None or profile.kind != "column" or len(baseline) < 2:
+        return margins
+    variances = np.square(profile.errors())
+    scores = floored(profile.evidence) + floored(baseline)
+    for at, code in enumerate(codes):
+        rivals = softmax(np.delete(scores, code, axis=1))
+        with np.errstate(invalid="ignore"):  # a class that is ruled out may have no finite error
+            of_rivals = (np.square(rivals) * np.delete(variances, code, axis=1)).sum(axis=1)
+        margins[:, at] = _BAND * np.sqrt(variances[:, code] + of_rivals)
+    return np.where(np.isfinite(margins), margins, np.nan)
 
 
 def commonest(mass: Floats, most: int) -> Indices:

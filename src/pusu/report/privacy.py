@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +15,7 @@ from pusu.core.grids.scale import MISSING
 from pusu.core.terms.description import RULED_OUT
 from pusu.core.wording import counted
 from pusu.explain.profiles import Profile, tabulations_of
-from pusu.kernels.arrays import Flags, divide_or_zero
+from pusu.kernels.arrays import Flags, Floats, divide_or_zero
 
 FEWEST_ROWS = 5
 RARE_VALUES = "(rare values)"
@@ -33,6 +35,23 @@ class _Disclosure(NamedTuple):
     scale: Scale  # with a number in place of a group of values that may be rare
     is_rare: Flags
     is_unnamed: Flags
+
+    @property
+    def pooled_scale(self) -> Scale:
+        if not self.is_rare.any():
+            return self.scale
+        return replace(
+            self.scale, labels=[*compress(self.scale.labels, ~self.is_rare), RARE_VALUES]
+        )
+
+
+def _pooled_errors(profile: Profile, is_rare: Flags) -> Callable[[], Floats] | None:
+    """Return what works out a column's errors, of which the pool has none."""
+    errors = profile.errors
+    if errors is None or profile.kind != "column":
+        return None
+    pool = np.full((int(is_rare.any()), profile.evidence.shape[1]), np.nan)
+    return lambda: np.vstack([errors()[~is_rare], pool])
 
 
 class Pooling:
@@ -71,32 +90,35 @@ class Pooling:
         """Return the profile with the rare values of each scale as one bin, of mean evidence."""
         if not profile.scales:
             return profile
+        disclosures = self._disclosures(profile)
         shape = [*(len(scale.labels) for scale in profile.scales), len(self._class_weights)]
         shares = profile.shares.reshape(shape)
         evidence = profile.evidence.reshape(shape)
-        scales = []
-        for at, (scale, is_rare, _) in enumerate(self._disclosures(profile)):
-            if is_rare.any():
-                rare_shares = shares.compress(is_rare, at)
-                weights = (rare_shares @ self._class_weights)[..., None]
-                finite = evidence.compress(is_rare, at).clip(RULED_OUT, -RULED_OUT)
-                total = weights.sum(at, keepdims=True)
-                # The pool itself may be of one person.
-                pool = rare_shares.sum(at, keepdims=True) * (total.sum() >= self._fewest_weight)
-                shares = np.concatenate([shares.compress(~is_rare, at), pool], at)
-                mean = divide_or_zero((weights * finite).sum(at, keepdims=True), total)
-                evidence = np.concatenate([evidence.compress(~is_rare, at), mean], at)
-                common = [
-                    label for label, rare in zip(scale.labels, is_rare, strict=True) if not rare
-                ]
-                scale = replace(scale, labels=[*common, RARE_VALUES])
-            scales.append(scale)
-        by_class = (-1, shape[-1])
+        for at, disclosure in enumerate(disclosures):
+            if disclosure.is_rare.any():
+                shares, evidence = self._pooled(shares, evidence, disclosure.is_rare, at)
         return replace(
             profile,
-            scales=tuple(scales),
-            shares=shares.reshape(by_class),
-            evidence=evidence.reshape(by_class),
+            scales=tuple(disclosure.pooled_scale for disclosure in disclosures),
+            shares=shares.reshape(-1, shape[-1]),
+            evidence=evidence.reshape(-1, shape[-1]),
+            errors=_pooled_errors(profile, disclosures[0].is_rare),
+        )
+
+    def _pooled(
+        self, shares: Floats, evidence: Floats, is_rare: Flags, axis: int
+    ) -> tuple[Floats, Floats]:
+        """Replace the rare bins along one axis by a last one."""
+        rare_shares = shares.compress(is_rare, axis)
+        weights = (rare_shares @ self._class_weights)[..., None]
+        total = weights.sum(axis, keepdims=True)
+        finite = evidence.compress(is_rare, axis).clip(RULED_OUT, -RULED_OUT)
+        mean = divide_or_zero((weights * finite).sum(axis, keepdims=True), total)
+        # The pool itself may be of one person.
+        pool = rare_shares.sum(axis, keepdims=True) * (total.sum() >= self._fewest_weight)
+        return (
+            np.concatenate([shares.compress(~is_rare, axis), pool], axis),
+            np.concatenate([evidence.compress(~is_rare, axis), mean], axis),
         )
 
     def card_lines(self, profile: Profile, lines: list[dict[str, Any]]) -> list[dict[str, Any]]:
