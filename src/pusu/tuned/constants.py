@@ -18,17 +18,17 @@ class TextConstants:
     short_text: int = 160
     little_text: int = 100_000
     # The pseudo-count of each token, in the average class.
-    smoothing: float = 0.5
+    smoothing: float = 0.25
     # The counts from which a token is repeated, and so has residuals, and from which it is common.
     bands: tuple[float, float] = (1.5, 4.5)
     # The number of bins of a text's length.
     length_bins: int = 10
 
     # A residual's prior variance is this times its pair's contrast, to this power.
-    variance: float = 1.0
-    contrast_power: float = 1.5
+    variance: float = 1.5
+    contrast_power: float = 1.75
     # How many classes compete for each text in fitting the residuals, with its own.
-    rivals: int = 8
+    rivals: int = 10
     # The number of steps that fitting the residuals takes for each text.
     passes: int = 4
 
