@@ -64,8 +64,11 @@ def test_a_new_class_is_learned_nearly_as_by_retraining(router, size):
     new = tickets([0, 0, 0, size], seed=1)
     updated = reloaded(router).update(new)
     retrained = train(FIRST, new)
-    for later in tickets([0, 0, 0, 900], seed=2), tickets([300, 300, 300, size], seed=3):
-        assert brier(updated, later) < 1.2 * brier(retrained, later)
+    later = tickets([600, 600, 600, 2 * size], seed=3)
+    assert brier(updated, later) < 1.1 * brier(retrained, later)
+    own = tickets([0, 0, 0, 900], seed=2)
+    found, by_retraining = ((model.predict(own) == 3).mean() for model in (updated, retrained))
+    assert found > by_retraining / 2
 
 
 def test_new_words_are_learned_as_by_retraining(router):

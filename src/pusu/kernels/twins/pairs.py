@@ -123,24 +123,28 @@ def fit_residuals(
     """
     residuals = np.zeros_like(variances)
     width = rivals.shape[1]
-    errors = np.zeros((matrix.shape[0], width, FITS), np.float32)  # y - p
     outcome = np.eye(width, 1, dtype=np.float32)
-    for row in visits:
-        span = slice(matrix.indptr[row], matrix.indptr[row + 1])
-        pairs = rivals[span]
-        amounts = matrix.data[span, None, None].astype(np.float32)
-        reach = amounts * variances[pairs] * weights[row]
-        curvatures = (amounts * reach).sum(axis=0)
-        goals = (amounts * residuals[pairs]).sum(axis=0) + curvatures * (outcome - errors[row])
+    errors = np.zeros((matrix.shape[0], width, FITS), np.float32)  # y - p
+    starts = matrix.indptr.tolist()
+    all_amounts = matrix.data.astype(np.float32)
+    for row in visits.tolist():
+        pairs = rivals[starts[row] : starts[row + 1]]
+        amounts = all_amounts[starts[row] : starts[row + 1]]
+        shape = len(pairs), width * FITS
+        prior = variances.take(pairs, 0).reshape(shape)
+        current = residuals.take(pairs, 0).reshape(shape)
+        curvatures = (amounts**2 @ prior).reshape(width, FITS) * weights[row]
+        goals = (amounts @ current).reshape(width, FITS) + curvatures * (outcome - errors[row])
 
         # p = max(goal - level, 0) / (1 + curvature), at the level where p sums to 1.
-        level = np.full(FITS, -np.inf)
-        for _ in range(width):
-            give = (goals >= level) / (1 + curvatures)
-            level = ((give * goals).sum(axis=0) - 1) / give.sum(axis=0)
-        new_errors = outcome - np.maximum(goals - level, 0) / (1 + curvatures)
+        gives = 1 / (1 + curvatures)
+        above = goals[:, None] >= goals  # for each rival, those that have a share if it has
+        slopes = (above * gives[:, None]).sum(axis=0)
+        level = (((above * (gives * goals)[:, None]).sum(axis=0) - 1) / slopes).max(axis=0)
+        new_errors = outcome - np.maximum(goals - level, 0) * gives
 
-        residuals[pairs] += reach * (new_errors - errors[row])
+        step = ((new_errors - errors[row]) * weights[row]).ravel()
+        residuals[pairs] = (current + amounts[:, None] * prior * step).reshape(-1, width, FITS)
         errors[row] = new_errors
     return residuals
 
