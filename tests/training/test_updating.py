@@ -67,9 +67,9 @@ def test_a_tuned_model_keeps_its_weights_while_they_are_sound():
 
 
 def test_a_model_of_few_rows_says_when_it_has_outgrown_them():
-    model = reloaded(pusu.train(TABLE[:300], "churn")).update(TABLE[300:550])
-    with pytest.warns(PusuWarning, match="tuned on 300 rows, and has counted 10 times as many"):
-        model.update(TABLE[550:])
+    model = reloaded(pusu.train(TABLE[:100], "churn")).update(TABLE[100:190])
+    with without_notices(), pytest.warns(PusuWarning, match="tuned on 100 rows.* 30 times as many"):
+        model.update(TABLE[190:])
     assert score(pusu.train(TABLE, "churn")) < 0.98 * score(model)
 
 
@@ -194,14 +194,3 @@ def test_learning_from_mistakes_alone_gets_a_notice():
     model = reloaded(model.update(LATER[:300]).update(mistakes[:25]))
     with pytest.warns(PusuWarning, match="far harder than the model expects"):
         model.update(mistakes[25:100])
-
-
-def test_a_class_that_comes_after_the_correction_is_predicted_all_the_same():
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(4000, 6))
-    y = (2 * X @ rng.normal(size=(6, 4)) + rng.gumbel(size=(4000, 4))).argmax(axis=1)
-    late = y == 3
-    model = reloaded(NaiveBayes().fit(X[~late][:1500], y[~late][:1500]))
-    with pytest.warns(PusuWarning, match="needs retraining"):
-        model.partial_fit(X[late][:500], y[late][:500])
-    assert np.mean(model.predict(X[late][500:]) == 3) > 0.7

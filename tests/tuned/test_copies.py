@@ -49,3 +49,32 @@ def test_a_table_of_counts_is_judged_as_its_rows_would_be():
     expected = validate(run_training(rows, "churn", False, None, {}))[0].validation.brier
     found = validate(run_training(counts, "churn", False, "count", {}))[0].validation.brier
     assert found == pytest.approx(expected, abs=0.002)
+
+
+@pytest.mark.parametrize("kind", ["categories", "numbers"])
+@pytest.mark.parametrize("weights", [(1, 10), (5, 25)])
+def test_noise_with_survey_weights_stays_near_the_base_rate(kind, weights):
+    rng = np.random.default_rng(0)
+    cells = rng.choice(list("abcd"), (500, 5)) if kind == "categories" else rng.normal(size=(90, 5))
+    table = pd.DataFrame(cells).rename(columns=str)
+    table = table.assign(w=rng.integers(*weights, len(table)), y=rng.integers(0, 2, len(table)))
+    assert pusu.train(table, "y", weight="w").predict_proba(table).max() < 0.7
+
+
+def test_noise_in_few_categories_whose_rows_all_repeat_stays_near_the_base_rate():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.choice(list("abcd"), (400, 5))).assign(y=rng.integers(0, 2, 400))
+    repeated = pd.concat([table.rename(columns=str)] * 15)
+    assert pusu.train(repeated, "y").predict_proba(repeated).max() < 0.7
+
+
+def test_a_table_of_counts_gives_the_model_of_its_rows():
+    rows = LATER[["contract", "paperless", "churn"]]
+    from_counts = pusu.train(rows.value_counts().reset_index(), "churn", weight="count")
+    assert_allclose(from_counts.predict_proba(rows), pusu.train(rows, "churn").predict_proba(rows))
+
+
+def test_a_few_types_of_row_are_no_copies():
+    X = pd.DataFrame({"a": [1.0, 2.0, 3.0, 4.0] * 10, "b": [5.0, 9.0, 2.0, 7.0] * 10})
+    y = ["no", "no", "yes", "yes"] * 10
+    assert NaiveBayes().fit(X, y).predict(X).tolist() == y

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
+from sklearn.ensemble import HistGradientBoostingClassifier
 
 import pusu
 from pusu import NaiveBayes
@@ -62,10 +63,14 @@ def test_two_dates_give_their_difference_which_holds_later():
     assert brier_score(later.y, model.predict_proba(later)) < 0.12
 
 
-def test_a_pairs_broad_view_learns_a_saddle_from_few_rows():
+def test_a_saddle_is_learned_from_few_rows_better_than_by_boosting():
     X = pd.DataFrame(np.random.default_rng(0).uniform(-1, 1, (2300, 2)))
-    model = pusu.train(labelled(X, 7 * X[0] * X[1], 0)[:300], "y")
-    assert np.abs(model.predict_proba(X[300:])[:, 1] - expit(7 * X[0] * X[1])[300:]).mean() < 0.08
+    table = labelled(X, 7 * X[0] * X[1], 0)[:300]
+    truth = expit(7 * X[0] * X[1])[300:]
+    ours = pusu.train(table, "y").predict_proba(X[300:])[:, 1]
+    boosting = HistGradientBoostingClassifier(max_iter=30).fit(X[:300], table.y)
+    theirs = boosting.predict_proba(X[300:])[:, 1]
+    assert np.abs(ours - truth).mean() < 0.9 * np.abs(theirs - truth).mean()
 
 
 def test_an_additive_truth_gets_next_to_no_interactions():

@@ -99,7 +99,7 @@ def test_noise_scores_as_the_base_rate_does(shape):
 
 
 @pytest.mark.parametrize(("rows", "columns"), [(1000, 100), (2000, 300)])
-def test_noise_with_rows_enough_for_the_adaptive_view_stays_at_the_base_rate(rows, columns):
+def test_noise_of_many_rows_and_columns_stays_at_the_base_rate(rows, columns):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(2 * rows, columns)), rng.random(rows) < 0.3
     stated = NaiveBayes(pairs=0).fit(X[:rows], y).predict_proba(X[rows:])[:, 1]

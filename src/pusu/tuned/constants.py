@@ -90,7 +90,7 @@ class Constants:
     screen_bins: int = 6  # of each number of a pair
     false_discovery_rate: float = 0.3
     least_gain: float = 0.003  # as a share of the log loss: each term costs time in every row
-    least_nats: float = 4.0  # and this much more, since a few hard rows may meet in a bin by luck
+    least_nats: float = 2.0  # and this much more, since a few hard rows may meet in a bin by luck
     parents: int = 8  # the strongest pairs, from which triples grow
     least_correlation: float = 0.7  # of two numbers whose ratio and difference are tried
     most_contrasts: int = 12

@@ -92,7 +92,9 @@ class Screen:
         )
         gains, mean, half_variance = np.hstack(moments)
         if self._examples.width > 1:
-            half_variance *= 2  # an error mostly shows in two classes, which then repeat each other
+            half_variance *= (
+                1.5  # an error mostly shows in two classes, which then repeat each other
+            )
         scale = np.maximum(half_variance, 1e-100) / np.maximum(mean, 1e-50)  # Satterthwaite's
         return Gains(gains, mean, scale)
 
