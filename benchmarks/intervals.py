@@ -19,7 +19,7 @@ from scipy.special import softmax
 
 import pusu
 
-TABLES = {300: 16, 3000: 6, 30_000: 3}  # how many are drawn, of each number of rows
+TABLES = {300: 16, 3000: 8, 30_000: 4}  # how many are drawn, of each number of rows
 NEW_ROWS = 1000
 fixed = np.random.default_rng  # for a world's own parameters, which no draw changes
 
@@ -130,6 +130,33 @@ def weak_effects(random, rows):
     return labelled(random, table_of(x), np.linspace(0.05, 0.3, 10) @ x - 1)
 
 
+def flags(random, rows):
+    codes = (random.random((8, rows)) < np.linspace(0.1, 0.5, 8)[:, None]).astype(int)
+    return labelled(random, table_of((), codes), fixed(9).normal(0, 0.8, 8) @ codes - 0.5)
+
+
+def skewed_numbers(random, rows):
+    x = np.array(
+        [random.exponential(size=rows), random.uniform(size=rows), random.beta(1, 4, rows)]
+    )
+    codes = random.integers(6, size=rows)
+    scores = [0.7, -1.5, 2.5] @ x + 0.25 * codes - 1.5
+    return labelled(random, table_of(x, [codes]), scores)
+
+
+def thresholds(random, rows):
+    x = random.uniform(size=(3, rows))
+    return labelled(random, table_of(x), 1.5 * (x[0] > 0.6) - 2 * np.abs(x[1] - 0.5) - 0.3)
+
+
+def six_classes(random, rows):
+    world = fixed(10)
+    x = random.normal(size=(2, rows))
+    codes = random.integers(3, size=rows)
+    scores = x.T @ world.normal(0, 0.8, (2, 6)) + world.normal(0, 0.5, (3, 6))[codes]
+    return labelled(random, table_of(x, [codes]), scores)
+
+
 # In the worlds below, the columns are independent within a class, as the classic model assumes.
 
 SHARES = np.array([0.5, 0.3, 0.2])
@@ -171,9 +198,9 @@ def normal(level):
 
 
 CHOSEN_ON = [one_number, numbers, categories, noise_columns, four_classes]
-CHOSEN_ON += [product_of_numbers, well_separated]
-HELD_OUT = [mixed, correlated, curves, rare_event, rare_categories, three_classes]
-HELD_OUT += [pair_of_categories, weak_effects]
+CHOSEN_ON += [product_of_numbers, well_separated, mixed, correlated, curves, rare_event]
+CHOSEN_ON += [rare_categories, three_classes, pair_of_categories, weak_effects]
+HELD_OUT = [flags, skewed_numbers, thresholds, six_classes]
 CLASSIC = {
     "gaussian": partial(independent, normal),
     "lognormal": partial(independent, lambda level: stats.lognorm(level, scale=level)),
@@ -213,6 +240,7 @@ def measure(name, world, kind=None, classic=False):
 def main(wanted):
     warnings.simplefilter("ignore")
     cases = {world.__name__: (world,) for world in CHOSEN_ON + HELD_OUT}
+    cases["unequal_normals"] = (CLASSIC["gaussian"],)
     cases["text"] = texts, "text"
     cases |= {f"classic_{kind}": (world, kind, True) for kind, world in CLASSIC.items()}
     cases["classic_text"] = texts, "text", True

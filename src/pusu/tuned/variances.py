@@ -18,15 +18,17 @@ import numpy as np
 
 from pusu.core.batch import Batch
 from pusu.core.grids import Bins, Grid
+from pusu.core.sampling import MOST_ROWS
 from pusu.kernels import loops
 from pusu.kernels.arrays import Floats, divide_or_zero
 from pusu.tuned.evidence import smoothed_counts
 from pusu.tuned.unknowns import AveragingLookup
 
 # These were chosen for the coverage in benchmarks/intervals.py.
-_HIDDEN_SPREAD = 4.0  # over a class's rows: an effect so small that the fit may have dropped it
-_HIDDEN_BEND = 0.5  # the same, for a number's departure from a line
-_FEW_ROWS = 70.0  # of a class, at which the fit's shrinkage doubles a number's variance
+_HIDDEN_SPREAD = 4.0  # times `resolution`: an effect so small that the fit may have dropped it
+_HIDDEN_BEND = 0.4  # the same, for a number's departure from a line
+_FEW_ROWS = 50.0  # of a class, at which the fit's shrinkage about doubles the variance
+_BEND_EXCESS = 2.0  # a number's bends follow fewer rows than the kernel has
 _LOGISTIC_VARIANCE = np.pi**2 / 3
 
 
@@ -39,6 +41,7 @@ class BinVariances:
     if_unseen: Floats  # terms by classes: for a value that has no bin
     if_unknown: Floats  # terms by classes: the mean over the training rows
     excess: Floats  # `table` less `if_unseen`, so that a row with no bin has 0
+    of_offsets: Floats  # by class
 
     @classmethod
     def of(cls, lookup: AveragingLookup, unit: float) -> BinVariances:
@@ -50,13 +53,14 @@ class BinVariances:
         if_unknown = np.array([t.bin_shares @ table[s] for t, s in zip(terms, spans, strict=True)])
         excess = table.copy()
         excess[:-1] -= if_unseen[layout.part_of_each]
-        return cls(lookup, table, if_unseen, if_unknown, excess)
+        of_offsets = np.mean([term.resolution for term in terms], axis=0)
+        return cls(lookup, table, if_unseen, if_unknown, excess, of_offsets)
 
     def __call__(self, batch: Batch) -> Floats:
         layout = self.lookup.layout
         bins = layout.fine_bins(batch)
         unknown_terms = self.lookup.hide_unknown(bins, batch.unknown)
-        variances = np.tile(self.if_unseen.sum(axis=0), (batch.rows, 1))
+        variances = np.tile(self.of_offsets + self.if_unseen.sum(axis=0), (batch.rows, 1))
         loops.add_crossed(bins, layout.crossing, layout.starts, self.excess, variances)
         if unknown_terms is not None:
             variances += unknown_terms.T @ (self.if_unknown - self.if_unseen)
@@ -83,8 +87,12 @@ class _Term(NamedTuple):
 
     @property
     def spread(self) -> Floats:
-        centred = self.log_odds - self.bin_shares @ self.log_odds
-        return self.bin_shares @ centred**2 + _HIDDEN_SPREAD * self.resolution
+        shares = self.bin_shares
+        centred = self.log_odds - shares @ self.log_odds
+        # Chance scatters a chi-square by the root of its bins, so more of them hide more.
+        is_free = not (self.grid.is_interaction or isinstance(self.grid.axes[0], Bins))
+        bins = np.count_nonzero(shares) if is_free else 1
+        return shares @ centred**2 + _HIDDEN_SPREAD * np.sqrt(bins) * self.resolution
 
     def variances(self) -> Floats:
         information = smoothed_counts(self.grid, self.counts.T).T * self.undecided
@@ -92,7 +100,8 @@ class _Term(NamedTuple):
         axis = self.grid.axes[0]
         if isinstance(axis, Bins) and axis.ranges > 2 and not self.grid.is_interaction:
             variances[: axis.ranges] = self._of_ranges(axis, information[: axis.ranges])
-        return variances
+        rows = self.totals * (1 - self.totals / self.totals.sum())
+        return variances * (1 + _FEW_ROWS / (rows + _FEW_ROWS / 2))
 
     def _of_ranges(self, axis: Bins, information: Floats) -> Floats:
         """Return the variance of a number's line, plus that of its bends and of its steps."""
@@ -108,12 +117,12 @@ class _Term(NamedTuple):
         of_slope = 1 / (self.totals * self.undecided_for_slope + 1 / self.spread)
         # The log odds are a difference of two scores, each of which carries half of a variance.
         bend = unexplained(line) / 2 + _HIDDEN_BEND * self.resolution
-        variances = np.outer(line**2, of_slope) + 1 / (information + 1 / bend)
-
-        rows = self.totals * (1 - self.totals / self.totals.sum())
-        variances *= 1 + _FEW_ROWS / (rows + _FEW_ROWS / 3)
-        if not axis.discrete:  # within a range, the true evidence rises by about one step
-            variances += np.gradient(log_odds, axis=0) ** 2 / 12 / 2
+        variances = np.outer(line**2, of_slope) + 1 / (information / _BEND_EXCESS + 1 / bend)
+        if not axis.discrete:
+            # Within a range the true evidence rises by about a step, and in an open one by more.
+            squared_steps = np.gradient(log_odds, axis=0) ** 2 / 2
+            squared_steps[1:-1] /= 12
+            variances += squared_steps
         return variances
 
 
@@ -135,7 +144,8 @@ def _terms(lookup: AveragingLookup, unit: float) -> list[_Term]:
     layout = lookup.layout
     counts = lookup.stats.counts * unit
     totals = np.add.reduceat(counts, layout.starts)[:-1].max(axis=0)
-    totals = np.maximum(totals, 1e-9)
+    # The weights and offsets are fitted on a sample, however many rows are counted.
+    totals = np.maximum(totals, 1e-9) * min(MOST_ROWS / totals.sum(), 1)
     shares = totals / totals.sum()
     log_odds = divide_or_zero(lookup.table - (lookup.table @ shares)[:, None], 1 - shares)
 

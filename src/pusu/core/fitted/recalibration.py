@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -65,7 +66,7 @@ class Recalibration:
 
     def take_classes(self, sources: Indices) -> Recalibration:
         by_class = "offsets", "prior_shift", "variances", "weights"
-        taken = {name: take_or_zero(getattr(self, name), sources, 0) for name in by_class}
+        taken: dict[str, Any] = {name: take_or_zero(getattr(self, name), sources, 0) for name in by_class}
         if not taken["weights"].any():  # every class that it spoke of is forgotten
             return Recalibration.none(np.ones(len(sources)))
         return replace(self, **taken)
