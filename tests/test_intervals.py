@@ -93,7 +93,7 @@ def test_an_unknown_column_is_no_rare_value(model):
     low, high = model.predict_interval(rows, without=["plan"])
     stated = model.predict_proba(rows, without=["plan"])
     assert ((low < stated) & (stated < high)).all()
-    assert (high - low).mean() < 1.2 * widths(model).mean()
+    assert (high - low).mean() < widths(model).mean()
 
 
 @both_models

@@ -102,6 +102,17 @@ def test_every_route_gives_the_same_answer(mended):
     np.testing.assert_allclose([row[-2:] for row in answers], expected, atol=1e-9)
 
 
+def test_onnx_and_the_scorecard_follow(trained, mended):
+    runtime = pytest.importorskip("onnxruntime")
+    session = runtime.InferenceSession(mended.to_onnx().SerializeToString())
+    inputs = {given.name: NEW[given.name].to_numpy() for given in session.get_inputs()}
+    (probabilities,) = session.run(["probabilities"], inputs)
+    np.testing.assert_allclose(probabilities, mended.predict_proba(NEW), atol=1e-6)
+
+    before, after = (m.scorecard().filter(term="debt")["points"].std() for m in (trained, mended))
+    assert after / before == pytest.approx(0.6, abs=0.1)
+
+
 def test_unknown_columns_do_not_bring_back_the_old_odds(mended):
     for unknown in (["income"], ["income", "debt", "home"]):
         stated = mended.predict_proba(NEW, without=unknown)[:, 0]

@@ -29,6 +29,7 @@ _HIDDEN_SPREAD = 4.0  # times `resolution`: an effect so small that the fit may 
 _HIDDEN_BEND = 0.4  # the same, for a number's departure from a line
 _FEW_ROWS = 50.0  # of a class, at which the fit's shrinkage about doubles the variance
 _BEND_EXCESS = 2.0  # a number's bends follow fewer rows than the kernel has
+_AVERAGING_ERROR = 0.004  # the share of an unknown term's spread that the average over it errs by
 _LOGISTIC_VARIANCE = np.pi**2 / 3
 
 
@@ -39,7 +40,6 @@ class BinVariances:
     lookup: AveragingLookup
     table: Floats  # the layout's bins by classes
     if_unseen: Floats  # terms by classes: for a value that has no bin
-    if_unknown: Floats  # terms by classes: the mean over the training rows
     excess: Floats  # `table` less `if_unseen`, so that a row with no bin has 0
     of_offsets: Floats  # by class
 
@@ -49,12 +49,10 @@ class BinVariances:
         terms = _terms(lookup, unit)
         table = np.vstack([*(term.variances() for term in terms), np.zeros(lookup.table.shape[1])])
         if_unseen = np.array([term.spread for term in terms])
-        spans = layout.spans.values()
-        if_unknown = np.array([t.bin_shares @ table[s] for t, s in zip(terms, spans, strict=True)])
         excess = table.copy()
         excess[:-1] -= if_unseen[layout.part_of_each]
         of_offsets = np.mean([term.resolution for term in terms], axis=0)
-        return cls(lookup, table, if_unseen, if_unknown, excess, of_offsets)
+        return cls(lookup, table, if_unseen, excess, of_offsets)
 
     def __call__(self, batch: Batch) -> Floats:
         layout = self.lookup.layout
@@ -63,7 +61,7 @@ class BinVariances:
         variances = np.tile(self.of_offsets + self.if_unseen.sum(axis=0), (batch.rows, 1))
         loops.add_crossed(bins, layout.crossing, layout.starts, self.excess, variances)
         if unknown_terms is not None:
-            variances += unknown_terms.T @ (self.if_unknown - self.if_unseen)
+            variances -= unknown_terms.T @ ((1 - _AVERAGING_ERROR) * self.if_unseen)
         return variances
 
 

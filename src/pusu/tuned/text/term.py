@@ -208,11 +208,16 @@ class WeightedWords(Words):
         totals = counts.token_sums()
         known = bag.sums(totals > 0)
         # A rare token may be worth as much as a common one, though the model dares not say so.
-        squares = (self.weights.max(axis=1)[units_of(bag.keys)] * (totals > 0)) ** 2
-        # 1 / (count + 1) = 1 - count / (count + 1), of which the last is 0 for most classes.
-        settled = counts.holding(counts.values / (counts.values + 1)).scaled(squares)
+        weights = np.maximum(self.weights, self.weights[:, -1:])
+        weights = weights[units_of(bag.keys), np.searchsorted(self.bands, totals, "right")]
+        squares = weights**2 * (totals > 0)
+        # A count of 0 varies as often as it might have been 1, which the other classes show.
+        met_once = counts.holding(np.where(counts.values < 1.5, 1.0, 0.0)).token_sums()
+        if_unmet = np.minimum((met_once + 0.5) / (counts.width - counts.sizes + 0.5), 1)
+        if_met = counts.holding(1 / (counts.values + 1) - counts.by_pair(if_unmet))
         squared = bag.squared()
-        variances = squared.sums(squares)[:, None] - squared.times_pairs(settled)
+        variances = squared.times_pairs(if_met.scaled(squares))
+        variances += squared.sums(squares * if_unmet)[:, None]
         # A word's n-grams and phrases err together.
         words = bag.sums((totals > 0) & (units_of(bag.keys) == 1))
         tokens_per_word = known / np.maximum(words, 1)
