@@ -1,6 +1,7 @@
 """What MkDocs needs beyond mkdocs.yml, so that the pages can stay plain Markdown."""
 
 import html
+import logging
 import re
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from mkdocs.structure.files import File, Files
 from pygments.formatters import HtmlFormatter
 
 import pusu
+
+log = logging.getLogger("mkdocs.hooks")  # its warnings fail the build
 
 ROOT = Path(__file__).resolve().parents[1]
 LINK = re.compile(r"\[([^\]]*)\]\(([^):#]+)[#)]")
@@ -67,7 +70,10 @@ def on_page_content(content: str, **_: object) -> str:
     def mathml(formula: re.Match[str]) -> str:
         tag, tex = formula.groups()
         display = "block" if tag == "div" else "inline"
-        return convert(html.unescape(tex), display=display)
+        drawn = convert(html.unescape(tex), display=display)
+        for command in re.findall(r"\\[a-zA-Z]+", drawn):  # the converter leaves these as they are
+            log.warning("The formula %s has the unknown command %s.", tex.strip(), command)
+        return drawn
 
     return FORMULA.sub(mathml, content)
 
