@@ -86,7 +86,8 @@ class ColumnReader:
     @property
     def coded(self) -> Coded:
         if self._coded is None:  # Python 3.11's cached_property would make threads take turns
-            self._coded = encode(self.cells, self.column.name, self.table.locate, lists=True)
+            lists = self.column.kind == "tags"
+            self._coded = encode(self.cells, self.column.name, self.table.locate, lists)
         return self._coded
 
     @property

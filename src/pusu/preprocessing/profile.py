@@ -76,7 +76,8 @@ class ColumnProfile:
         self.cells = table.cells(base.name)
         self.notices: list[str] = []  # where a decision was a close one
         self._base = base  # with just the user's settings
-        self._reader = ColumnReader(base, self.cells, table, diagnostics, cache(reading_of))
+        undecided = replace(base, kind="tags")  # the one kind whose cells may be lists
+        self._reader = ColumnReader(undecided, self.cells, table, diagnostics, cache(reading_of))
 
     # What the cells are
 
