@@ -164,6 +164,8 @@ class AveragingLookup(Lookup):
         self._add(self.layout.fine_bins(batch), batch.unknown, scores)
 
     def add_row(self, row: Row, scores: Floats, unknown: frozenset[str]) -> None:
+        if not self.layout.axes:  # in a model of text alone, which this would slow by a third
+            return
         bins = [[axis.bin_of_row(row)] for axis in self.layout.axes.values()]
         self._add(np.array(bins, np.int32), unknown, scores)
 
