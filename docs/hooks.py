@@ -73,7 +73,8 @@ def on_page_content(content: str, **_: object) -> str:
         drawn = convert(html.unescape(tex), display=display)
         for command in re.findall(r"\\[a-zA-Z]+", drawn):  # the converter leaves these as they are
             log.warning("The formula %s has the unknown command %s.", tex.strip(), command)
-        return drawn
+        # In TeX a norm's bars do not grow with the rest of their line.
+        return drawn.replace("<mo>&#x02016;", '<mo stretchy="false">&#x02016;')
 
     return FORMULA.sub(mathml, content)
 
