@@ -1,6 +1,7 @@
 """Brier scores of pusu and of scikit-learn's classifiers over a folder of tables.
 
     python benchmarks/quality.py DIR [--peers SCORES.csv] [--only NAME ...] [--holdout]
+                                 [--vary CONSTANT=VALUE ...]
 
 Each file is Parquet, or CSV in UTF-8 with a header and empty cells for missing. The last column is
 the label, and a file with one other column is text. Folds are StratifiedKFold(5, shuffle=True,
@@ -12,6 +13,7 @@ probabilities, summed over classes. The summary against a peer is the geometric 
 import argparse
 import time
 import warnings
+from ast import literal_eval
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -30,6 +32,7 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 import pusu
 from pusu.evaluation.comparison.baselines import logistic_regression
 from pusu.kernels.arrays import softmax
+from pusu.tuned.constants import varied
 
 Forecaster = Callable[[pd.DataFrame, np.ndarray, pd.DataFrame], np.ndarray]
 Folds = Sequence[Sequence[np.ndarray]]  # the training rows and the test rows of each
@@ -156,7 +159,11 @@ def main() -> None:
     )
     parser.add_argument("--only", nargs="+", metavar="NAME", help="these data sets alone")
     parser.add_argument("--holdout", action="store_true", help="one split, for large tables")
+    parser.add_argument(
+        "--vary", nargs="+", default=[], metavar="CONSTANT=VALUE", help="of tuned/constants.py"
+    )
     arguments = parser.parse_args()
+    changes = dict(change.split("=") for change in arguments.vary)
     paths = sorted([*arguments.folder.glob("*.csv"), *arguments.folder.glob("*.parquet")])
     paths = [path for path in paths if path.stem in (arguments.only or [path.stem])]
     if not paths:
@@ -173,12 +180,14 @@ def main() -> None:
         peers = {} if arguments.peers else TEXT_PEERS if is_text else TABLE_PEERS
         briers, line = scores.setdefault(path.stem, {}), f"{path.stem:16}"
         for name, forecast in {"pusu": ours, **peers}.items():
-            start, found = time.perf_counter(), out_of_fold(forecast, table, y, folds)
+            start = time.perf_counter()
+            with varied(**{name: literal_eval(value) for name, value in changes.items()}):
+                probabilities = out_of_fold(forecast, table, y, folds)
             seconds = (time.perf_counter() - start) / len(folds)
-            briers[name] = ((found - outcomes) ** 2).sum(axis=1).mean()
+            briers[name] = ((probabilities - outcomes) ** 2).sum(axis=1).mean()
             line += f"  {name} {briers[name]:.5f} ({seconds:5.2f} s a fold)"
             if name == "pusu":
-                stated.append(found.ravel())
+                stated.append(probabilities.ravel())
                 happened.append(outcomes.ravel())
         print(line, flush=True)
     summary = pd.DataFrame(scores).T

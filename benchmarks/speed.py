@@ -13,7 +13,7 @@ import warnings
 import sklearn
 
 import pusu
-from benchmarks import files, frames, matrices, service, texts
+from benchmarks import arena, files, frames, matrices, service, texts
 from benchmarks.timing import HEADER
 from pusu.kernels import COMPILED, thread_count
 
@@ -24,6 +24,7 @@ GROUPS = {
         matrices.cliffs,
         matrices.scaling,
         frames.tuned,
+        arena.boosting,
         frames.one_row,
         frames.metrics,
         texts.bulk,

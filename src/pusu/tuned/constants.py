@@ -78,12 +78,14 @@ class Constants:
 
     # Residuals
     offset_scale: float = 0.5  # the share of the weighted evidence that the curved one starts from
-    deviation: float = 2.0  # the prior's, over that of the term's weighted evidence
+    straight_deviation: float = 2.0  # the prior's, over that of the term's weighted evidence
+    curved_deviation: float = 2.0
     least_variance: float = 0.1  # in log odds, which is added to that evidence's
     waves: int = 16  # cosines of a number
     folds: int = 4
-    many_rows: int = 20_000  # from which two folds do as well
+    many_rows: int = 20_000  # from which two folds do, and interactions have half more bins
     tolerance: float = 2e-3  # a solver stops where a step gains less than this share of the loss
+    final_tolerance: float = 1e-4  # the same, for the weights that the model keeps
 
     # Search
     rounds: int = 3
@@ -92,6 +94,7 @@ class Constants:
     least_gain: float = 0.003  # as a share of the log loss: each term costs time in every row
     least_nats: float = 2.0  # and this much more, since a few hard rows may meet in a bin by luck
     parents: int = 8  # the strongest pairs, from which triples grow
+    cross_share: float = 0.5  # of a round's terms, at most
     least_correlation: float = 0.7  # of two numbers whose ratio and difference are tried
     most_contrasts: int = 12
     rows_per_interaction: int = 200  # of each class but one, with pairs="auto"

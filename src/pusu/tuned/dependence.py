@@ -63,7 +63,7 @@ def design_effect(rows: LabelledBatch, sampled_share: float) -> float:
         if variance := scores @ (scores / repeats):
             by_group = sums_at(groups, scores, 0)
             effects.append(by_group @ by_group / variance)
-    excess = max(float(np.mean(effects or [1])) - 1, 0)
+    excess = max(float(np.mean(effects)) - 1, 0) if effects else 0
     # Of a row's companions, only the sampled share has been seen.
     return 1 + excess / sampled_share
 

@@ -105,7 +105,7 @@ class Design:
             return terms, []
         z_scores = np.array(map_threads(self._z_score, terms, "Ranking columns"))
         ranked = [terms[at] for at in np.argsort(-z_scores, kind="stable")]
-        clear = min(np.count_nonzero(z_scores > np.sqrt(2 * np.log(len(terms)))), most)
+        clear = min(int((z_scores > np.sqrt(2 * np.log(len(terms)))).sum()), most)
         return ranked[:clear], ranked[clear:]
 
     def _z_score(self, term: CountedGrid) -> float:

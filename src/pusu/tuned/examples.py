@@ -87,15 +87,9 @@ def choose_examples(
 
     count = constants().folds if len(rows) < constants().many_rows else 2
     if folds is not None:
-        residual_folds = folds[rows] % count
-        return Examples(
-            rows,
-            labels.codes[rows],
-            totals * unit,
-            weights * unit,
-            residual_folds,
-            folds=folds[rows],
-        )
+        folds = folds[rows]
+        codes = labels.codes[rows]
+        return Examples(rows, codes, totals * unit, weights * unit, folds % count, folds=folds)
     shares = _dealt(np.round(weights / observation_weights[rows]).astype(np.int64).clip(1), count)
     kept, residual_folds = np.nonzero(shares)
     rows = rows[kept]

@@ -77,11 +77,12 @@ def _fit(
     # The weights of the counts' evidence; then the residuals; then the weights of both.
     for key, position in design.column_of.items():
         design.fit.weights[position] = plan.weights.get(key, 0)
-    design.refit(constants().tolerance / 10)
-    residuals = fit_residuals(design, bins.monotone) if terms else []
+    residuals = []
+    if terms:
+        design.refit(constants().tolerance)
+        residuals = fit_residuals(design, bins.monotone)
     positions = [design.add_column(residual.left_out, ALONE) for residual in residuals]
-    if residuals:
-        design.refit(constants().tolerance / 10)
+    design.refit(constants().final_tolerance)
 
     weights = {key: design.fit.weights[at] for key, at in design.column_of.items()}
     weighted_residuals = list(zip(design.fit.weights[positions], residuals, strict=True))

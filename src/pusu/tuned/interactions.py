@@ -26,6 +26,7 @@ class GridSearch:
 
     def __init__(self, design: Design, variables: Sequence[Axis]) -> None:
         self._design = design
+        self._rows = float(design.examples.weights.sum())
         self._coarse = cache(self._coarsened)
         self.screened = cache(self._binned)
         self._variables = [a.key for a in variables if np.ptp(self.screened(a.key, 2).bins)]
@@ -58,7 +59,7 @@ class GridSearch:
 
         # What one column would gain by itself is for its residual table to take.
         alone = screen.gains([(variable,) for variable in self._variables], self._crossed)
-        share = min(self._design.examples.weights.sum() / constants().many_rows, 1)
+        share = min(self._rows / constants().many_rows, 1)
         inherited = dict(zip(self._variables, share * alone.gains.clip(0), strict=True))
         tested = tested.less(np.array([inherited[one] + inherited[other] for one, other in pairs]))
         promising |= {pairs[at]: tested.gains[at] for at in screen.discoveries(tested)}
@@ -67,6 +68,8 @@ class GridSearch:
         grids = []
         for key in self.strongest:
             bins = constants().pair_bins if len(key) == 2 else constants().triple_bins
+            if self._rows >= constants().many_rows:
+                bins += bins // 2
             grid = Grid(tuple(self._coarse(variable, bins) for variable in key))
             if grid.size <= self._room:
                 grids.append(grid)
@@ -149,7 +152,7 @@ class CrossSearch:
 
         seeds = [key for key in (*chosen[:1], *seeds) if set(key) <= set(codes)]
         grown = [self._grown(screen, seed, codes) for seed in seeds[: constants().parents // 2]]
-        crosses = []
+        crosses: list[Cross] = []
         for key in (*filter(None, grown), *chosen):
             if frozenset(key) not in self._taken and len(crosses) < most:
                 self._taken.add(frozenset(key))

@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pusu.kernels.arrays import Floats
+from pusu.kernels.arrays import Array, Floats
 
-_MEMORY = 8
+_MEMORY = 6
 _MOST_STEPS = 1000  # against a stall; a fit takes some tens
 
 
 class _Step(NamedTuple):
-    move: Floats
-    gradient_change: Floats
+    move: Array  # single precision serves a direction, and halves the time that it takes
+    gradient_change: Array
     product: float  # of the two
 
 
@@ -32,10 +32,11 @@ def minimise(
     promises less than `tolerance` times the value.
     """
     point = np.zeros(len(curvature))
+    scales = (1 / curvature).astype(np.float32)
     value, gradient = objective(point)
     history: deque[_Step] = deque(maxlen=_MEMORY)
     for done in range(_MOST_STEPS):
-        direction = _direction(gradient, history, 1 / curvature)
+        direction = _direction(gradient, history, scales)
         slope = float(direction @ gradient)
         if slope >= 0 or (done > 2 and -slope < tolerance * value):
             break
@@ -51,17 +52,17 @@ def minimise(
             lowest = -slope * length / (2 * (new_value - value - slope * length))
             length *= min(max(lowest, 0.05), 0.5)
         change = new_gradient - gradient
-        if (product := float(move @ change)) > 0:
-            history.append(_Step(move, change, product))
+        if (product := float(move @ change)) > 1e-20:
+            history.append(_Step(move.astype(np.float32), change.astype(np.float32), product))
         point += move
         value = new_value
         gradient = new_gradient
     return point
 
 
-def _direction(gradient: Floats, history: deque[_Step], scales: Floats) -> Floats:
+def _direction(gradient: Floats, history: deque[_Step], scales: Array) -> Floats:
     """Return the quasi-Newton direction, by the two-loop recursion."""
-    direction = -gradient
+    direction = np.negative(gradient, dtype=np.float32)
     alphas = []
     for step in reversed(history):
         alphas.append(step.move @ direction / step.product)
@@ -73,4 +74,4 @@ def _direction(gradient: Floats, history: deque[_Step], scales: Floats) -> Float
     for step, alpha in zip(history, reversed(alphas), strict=True):
         beta = step.gradient_change @ direction / step.product
         direction += (alpha - beta) * step.move
-    return direction
+    return direction.astype(np.float64)

@@ -127,7 +127,7 @@ class _Planner(NamedTuple):
         for rounds_left in range(constants().rounds, 0, -1):
             share = math.ceil(room / rounds_left)
             grids = grid_search.find(screen, share)
-            most_crosses = math.ceil(share / 2)
+            most_crosses = math.ceil(share * constants().cross_share)
             crosses = cross_search.find(screen, grid_search.strongest, most_crosses)
             added = [sample.count_new_axis(cross, labels) for cross in crosses]
             added += [sample.count_grid(grid, labels) for grid in grids[: room - len(crosses)]]

@@ -42,30 +42,29 @@ def fit_residuals(design: Design, monotone: Container[str]) -> list[Residual]:
     Where the truth is a sum of many columns, lines are far more exact than curves can be.
     """
     examples = design.examples
-    deviations = _deviations(design)
-    bins = {grid: design.bins(grid) for grid in deviations}
+    sizes = _expected_sizes(design)
+    bins = {grid: design.bins(grid) for grid in sizes}
     weights = examples.balanced_weights
     totals = {grid: sums_at(bins[grid], weights, grid.size + 1)[:-1] for grid in bins}
     log_shares = examples.log_shares[:, None]
     evidence = design.scores - log_shares
 
-    def fit(grids: list[Grid], curved: bool, offset_scale: float) -> Residual:
+    def fit(grids: list[Grid], curved: bool, deviation: float, offset_scale: float) -> Residual:
         bases = bases_of({grid: totals[grid] for grid in grids}, curved, monotone)
+        deviations = {grid: deviation * sizes[grid] for grid in grids}
         regressors = Regressors.of(bases, deviations, bins, examples.width)
         return _cross_fitted(regressors, _to_width(log_shares + offset_scale * evidence), examples)
 
+    c = constants()
     singles = [grid for grid in bins if not is_joint(grid)]
     return [
-        fit(singles, curved=False, offset_scale=0),
-        fit(list(bins), curved=True, offset_scale=constants().offset_scale),
+        fit(singles, curved=False, deviation=c.straight_deviation, offset_scale=0),
+        fit(list(bins), curved=True, deviation=c.curved_deviation, offset_scale=c.offset_scale),
     ]
 
 
-def _deviations(design: Design) -> dict[Grid, float]:
-    """Return the prior standard deviation of each term's residual.
-
-    A residual is expected to be about as large as the weighted evidence that it corrects.
-    """
+def _expected_sizes(design: Design) -> dict[Grid, float]:
+    """Return how large each term's residual may be: about as the evidence that it corrects."""
     by_column = design.fit.weights**2 * [_variance(column) for column in design.columns]
     sharing = Counter(design.column_of.values())
     variances = {
@@ -73,11 +72,11 @@ def _deviations(design: Design) -> dict[Grid, float]:
         for key, term in design.terms.items()
     }
     typical = np.mean([variance for grid, variance in variances.items() if not is_joint(grid)])
-    deviations = {}
+    sizes = {}
     for grid, variance in variances.items():
-        scale = constants().deviation / 2 if is_joint(grid) else constants().deviation
-        deviations[grid] = scale * np.sqrt(constants().least_variance + (variance + typical) / 2)
-    return deviations
+        size = np.sqrt(constants().least_variance + (variance + typical) / 2)
+        sizes[grid] = size / 2 if is_joint(grid) else size
+    return sizes
 
 
 def _variance(column: Array) -> float:

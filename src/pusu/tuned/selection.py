@@ -35,12 +35,12 @@ def strongest_columns(
     if len(terms) > constants().own_weights:  # start from the strongest, each with its own weight
         strongest = list(design.terms.values())[: constants().own_weights]
         design = weighing(sample, labels, labels.totals, strongest, counted)
-    design.refit(constants().tolerance / 10)
+    design.refit(constants().final_tolerance)
 
     def column_of(term: CountedGrid) -> str:
         return spec.schema.features[term.grid.features[0]].column
 
-    positions = defaultdict(list)
+    positions: dict[str, list[int]] = defaultdict(list)
     for text, of_text in design.texts.items():
         positions[text.name] += of_text
     for key, term in design.terms.items():

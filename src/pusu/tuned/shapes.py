@@ -13,7 +13,7 @@ from typing import TypeAlias
 import numpy as np
 
 from pusu.core.grids import Axis, Bins, Grid
-from pusu.kernels.arrays import Floats, divide_or_zero
+from pusu.kernels.arrays import Array, Floats, divide_or_zero
 from pusu.tuned.constants import constants
 from pusu.tuned.evidence import marginals
 
@@ -33,13 +33,13 @@ def bases_of(
         margins |= zip(grid.axes, marginals(by_bin.reshape(grid.shape)), strict=True)
 
     @cache
-    def basis(axis: Axis, in_interaction: bool) -> Floats:
+    def basis(axis: Axis, axes: int) -> Floats:
         functions = np.eye(axis.size)
         if isinstance(axis, Bins):
             functions = functions[:, axis.ranges :]  # missing and special values stand alone
             # A shape against the order would be flattened later, when the rest had relied on it.
             if axis.key not in monotone:
-                of_ranges = _number_functions(axis, margins[axis], curved, in_interaction)
+                of_ranges = _number_functions(axis, margins[axis], curved, axes)
                 functions = np.hstack([of_ranges, functions])
         return _uncorrelated(functions, margins[axis])
 
@@ -47,25 +47,28 @@ def bases_of(
     for grid in totals:
         first = grid.axes[0]
         if grid.is_interaction or isinstance(first, Bins) or 0 < first.size <= _FEW_VALUES:
-            bases[grid] = [basis(axis, grid.is_interaction) for axis in grid.axes]
+            bases[grid] = [basis(axis, len(grid.axes)) for axis in grid.axes]
         else:
             bases[grid] = []
     return bases
 
 
-def _number_functions(axis: Bins, totals: Floats, curved: bool, in_interaction: bool) -> Floats:
-    """Return bins by functions, which have a mean of 0 over the ranges and are 0 outside them."""
+def _number_functions(axis: Bins, totals: Floats, curved: bool, axes: int) -> Floats:
+    """Return bins by functions, which have a mean of 0 over the ranges and are 0 outside them.
+
+    `axes` is how many the term has.
+    """
     totals = totals[: axis.ranges]
     shares = divide_or_zero(totals, totals.sum())
-    functions = [_line(axis, shares)]
+    functions: list[Array] = [_line(axis, shares)]
     if curved:
         # A range is as wide as the root of its rows, or one common value would crowd out the rest.
         widths = np.sqrt(totals)
         ranks = divide_or_zero(np.cumsum(widths) - widths / 2, widths.sum())
-        waves = constants().waves // 2 if in_interaction else constants().waves
+        waves = constants().waves // axes
         frequencies = np.arange(1, min(waves, axis.ranges - 1) + 1)
         # With sizes of 1 / frequency, |θ|² is the curve's roughness: the integral of its slope².
-        sizes = frequencies ** (-0.5 if in_interaction else -1.0)
+        sizes = frequencies ** (-1.0 if axes == 1 else -0.5)
         functions.append(np.cos(np.pi * np.outer(ranks, frequencies)) * sizes)
         functions.append(np.arange(axis.ranges)[:, None] > np.searchsorted(axis.edges, axis.breaks))
     of_ranges = np.column_stack(functions)

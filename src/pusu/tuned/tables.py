@@ -40,7 +40,7 @@ def fitted_tables(
             residual_tables[grid.key] = residual_tables.get(grid.key, 0) + weight * of_term
 
     def is_kept(grid: Grid) -> bool:
-        return not is_joint(grid) or weights[grid.key] > 0 or residual_tables[grid.key].any()
+        return not is_joint(grid) or bool(weights[grid.key] or residual_tables[grid.key].any())
 
     layout = GridLayout(tuple(filter(is_kept, stats.layout.grids)))
     stats = replace(stats, layout=layout, counts=stats.on(layout))

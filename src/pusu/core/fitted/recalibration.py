@@ -66,7 +66,9 @@ class Recalibration:
 
     def take_classes(self, sources: Indices) -> Recalibration:
         by_class = "offsets", "prior_shift", "variances", "weights"
-        taken: dict[str, Any] = {name: take_or_zero(getattr(self, name), sources, 0) for name in by_class}
+        taken: dict[str, Any] = {
+            name: take_or_zero(getattr(self, name), sources, 0) for name in by_class
+        }
         if not taken["weights"].any():  # every class that it spoke of is forgotten
             return Recalibration.none(np.ones(len(sources)))
         return replace(self, **taken)

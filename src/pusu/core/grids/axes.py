@@ -300,7 +300,7 @@ class Levels(Axis):
         loops.map_codes(codes, self.bins_by_code(batch), bins)
 
     def bins_in(self, other: Levels) -> Codes:
-        if other is self:
+        if (other.values, other.groups, other.size) == (self.values, self.groups, self.size):
             return np.arange(self.size, dtype=np.int32)
         values = [members[0] for members in self.members] if self.groups else self.values
         return other._bins_of([*values, *[None] * self.counts_missing])
@@ -308,7 +308,12 @@ class Levels(Axis):
     def of_batch(self, batch: Batch) -> Self:
         if self.groups:
             return self
-        return replace(self, values=tuple(sorted(batch.category(self.feature).values)))
+        # A column and its crosses share one axis, and so what that has looked up.
+        key = self.feature, self.keep_case, self.counts_missing
+        if key not in batch.memo:
+            values = tuple(sorted(batch.category(self.feature).values))
+            batch.memo[key] = self if values == self.values else replace(self, values=values)
+        return batch.memo[key]
 
     def union(self, other: Levels) -> Self:
         new = () if other is self else sorted(v for v in other.values if self.bin_of(v) < 0)

@@ -100,7 +100,7 @@ class Cross(Axis):
         return cls(sides[0].feature, tuple(sides), np.zeros((0, len(sides)), np.int32))
 
     @cached_property
-    def features(self) -> tuple[str, ...]:  # type: ignore[override]
+    def features(self) -> tuple[str, ...]:
         return tuple(side.feature for side in self.sides)
 
     @property
