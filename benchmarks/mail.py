@@ -17,8 +17,8 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -92,7 +92,7 @@ def print_scores(name: str, probabilities: np.ndarray, is_spam: np.ndarray, seco
 
 
 def print_start_up(mail: Path, model: Path) -> None:
-    """Time one command for one mail, in turns with a Python that only imports NumPy."""
+    """Take the CPU time of each command for one mail, in turns with an import of NumPy."""
     copy = model.with_name("copy.pusu")
     commands = {
         "import numpy": ["-c", "import numpy"],
@@ -105,11 +105,9 @@ def print_start_up(mail: Path, model: Path) -> None:
         shutil.copy(model, copy)
         for name, arguments in commands.items():
             with mail.open("rb") as stream:
-                began = time.perf_counter()
-                subprocess.run(
-                    [sys.executable, *arguments], stdin=stream, capture_output=True, check=True
-                )
-                seconds[name].append(time.perf_counter() - began)
+                line = [sys.executable, *arguments]
+                run = partial(subprocess.run, line, stdin=stream, capture_output=True, check=True)
+                seconds[name].append(with_cpu_seconds(run)[1])
     unit = statistics.median(seconds["import numpy"])
     for name, times in seconds.items():
         median = statistics.median(times)
