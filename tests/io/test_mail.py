@@ -78,6 +78,17 @@ def test_html_is_its_visible_words_and_its_links():
     assert row["text"] == "Cheap & fast now http://shop.example/buy"
 
 
+def test_an_attachment_is_its_type_and_its_name():
+    message = mail()
+    message.add_attachment(b"secret words", "application", "zip", filename="发票.zip")
+    assert mail_row(message.as_bytes())["text"] == "See you at noon. application/zip 发票.zip"
+
+
+def test_the_route_has_no_dates_or_serial_numbers():
+    raw = b"Received: from a.example\n by b.example id X7 for <me>; 2 Mar 2026 10:00 +0000\n"
+    assert mail_row(raw)["route"] == "from a.example by b.example for <me>"
+
+
 def test_the_date_is_that_of_arrival():
     raw = b"Date: 1 Jan 1999 00:00 +0000\n"
     assert mail_row(ENVELOPE + raw + mail(day=5).as_bytes())["date"] == datetime(2026, 3, 5, 9)
@@ -99,6 +110,8 @@ def test_the_verdicts_of_filters_are_no_evidence(tag):
 def test_a_mail_is_taken_out_of_spamassassins_report():
     report = mail(text="Spam detection software has identified this as spam.")
     report.add_attachment(mail(), params={"x-spam-type": "original"})
+    assert "detection" in mail_row(report.as_bytes())["text"]
+    report["X-Spam-Flag"] = "YES"
     assert mail_row(report.as_bytes()) == mail_row(mail().as_bytes())
 
 

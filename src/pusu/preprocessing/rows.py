@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -73,6 +72,8 @@ class RowReader:
 
     def _doubt_keys(self, keys: list[str]) -> None:
         """Give one notice for a row that lacks columns, and has keys that name none."""
+        from difflib import get_close_matches
+
         for key in keys:
             if shown(key) not in self._nearest and len(self._nearest) < _MOST_KEYS:
                 columns = {name.lower(): name for name in self._used}

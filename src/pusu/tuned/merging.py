@@ -8,7 +8,6 @@ import numpy as np
 
 from pusu.core.grids import Bins, Levels
 from pusu.kernels.arrays import Floats, Indices, divide_or_zero
-from pusu.metrics.ranking import isotonic
 from pusu.tuned.breaks import log_likelihood
 
 _SMALLEST_SHARE = 0.04  # of the rows, in a bin that no break bounds
@@ -17,10 +16,16 @@ _RANKED_CATEGORIES = 24
 _RANKED_ROWS = 20
 
 
+def _isotonic(values: Floats, weights: Floats) -> Floats:
+    from pusu.metrics.ranking import isotonic  # loading a model imports this file, but no metrics
+
+    return isotonic(values, weights)
+
+
 def monotone_bins(axis: Bins, counts: Floats, direction: int) -> Bins:
     """Pool the adjacent ranges that violate the order. `counts` is bins by two classes."""
     totals = counts[: axis.ranges].sum(axis=1)
-    rates = isotonic(direction * divide_or_zero(counts[: axis.ranges, 1], totals), totals + 1e-9)
+    rates = _isotonic(direction * divide_or_zero(counts[: axis.ranges, 1], totals), totals + 1e-9)
     return _with_edges(axis, np.flatnonzero(np.diff(rates) > 0))
 
 
@@ -82,5 +87,5 @@ def _best_cuts(counts: Floats, most: int, free: Indices) -> Indices:
 def make_monotone(table: Floats, counts: Floats, direction: int) -> None:
     """Project the log odds of a table of ranges by two classes onto the order, in place."""
     log_odds = table[:, 1] - table[:, 0]
-    table[:, 1] = direction * isotonic(direction * log_odds, counts.sum(axis=1) + 1e-9)
+    table[:, 1] = direction * _isotonic(direction * log_odds, counts.sum(axis=1) + 1e-9)
     table[:, 0] = 0

@@ -1,4 +1,8 @@
-"""One message as a row."""
+"""One message as a row.
+
+Only From, Subject and Received are evidence among the headers. No list could name every header in
+which a filter leaves its verdict, or a mail program the folder that the mail was put in.
+"""
 
 from __future__ import annotations
 
@@ -13,31 +17,16 @@ from pusu.io.mail import mime
 from pusu.io.mail.html import words_and_links
 
 # The date orders the mails, and is no predictor: next month's mail has other dates.
-KINDS = {"date": "ignore"} | dict.fromkeys(["from", "subject", "text", "headers", "route"], "text")
+KINDS = {"date": "ignore"} | dict.fromkeys(["from", "subject", "text", "route"], "text")
 
 # In characters.
 _LONGEST_SOURCE = 100_000  # of all text parts: an HTML parser's time grows with tags times depth
 _LONGEST_TEXT = 3000
 _LONGEST_LINKS = 1000
-_LONGEST_HEADER = 200
-_LONGEST_HEADERS = 2000
+_LONGEST_ATTACHMENTS = 500
 _LONGEST_ROUTE = 1200
 _MOST_HOPS = 20
 
-# Only these are read, because no list could name every header in which a filter leaves its
-# verdict, or a mail program the folder that the mail was put in.
-_HEADERS = (
-    "return-path",
-    "reply-to",
-    "sender",
-    "to",
-    "cc",
-    "list-id",
-    "precedence",
-    "x-mailer",
-    "user-agent",
-    "x-priority",
-)
 _VERDICT = r"(?:(?:possible|probable|suspected|likely) )?(?:spam|junk|unsure|bulk|垃圾邮件)\b"
 # As in [SPAM], ***SPAM*** 7.1, {Spam?} and SPAM: at the start.
 _SUBJECT_VERDICT = re.compile(
@@ -63,26 +52,21 @@ def mail_row(raw: bytes) -> dict[str, Any]:
     mail = _without_report(delivered)
     parts = [_Part.of(part) for part in mail.walk() if not part.is_multipart()]
     charset = next((part.charset for part in parts if part.charset), "")
-    fields = _fields(mail)
-    subject = mime.header_text(fields.get("subject", ""), charset)
+    subject = mime.header_text(mail.get("subject", ""), charset)
     hops = mail.get_all("received", [])[:_MOST_HOPS]
     return {
         "date": _arrival(hops, delivered),
-        "from": mime.header_text(fields.get("from", ""), charset),
+        "from": mime.header_text(mail.get("from", ""), charset),
         "subject": _SUBJECT_VERDICT.sub("", subject).strip(),
         "text": _body(parts, charset),
-        "headers": _headers(fields, parts, charset),
         "route": _route(hops),
     }
 
 
-def _fields(mail: Message) -> dict[str, str]:
-    """Return the first header of each name. `Message.get` would search them anew for each."""
-    return {name.lower(): value for name, value in reversed(mail.items())}
-
-
 def _without_report(mail: Message) -> Message:
     """Return the mail itself, where SpamAssassin has attached it to a report of its own."""
+    if mail.get("x-spam-flag", "").strip().upper() != "YES":  # or a sender could offer a decoy
+        return mail
     for part in mail.walk():
         if part.is_multipart() and mime.parameter(part, "x-spam-type") == "original":
             enclosed: Any = part.get_payload()
@@ -104,14 +88,16 @@ def _arrival(hops: list[str], mail: Message) -> datetime | None:
 
 
 def _body(parts: list[_Part], charset: str) -> str:
-    """Return the start of what a reader sees, and then the links."""
+    """Return the start of what a reader sees, and then the links and the attachments."""
     texts = []
     links = []
+    attachments = []
     unread = _LONGEST_SOURCE
     for part in parts:
         # A multipart without its boundary has no parts, and mail programs show it as text.
         maintype, _, subtype = part.content_type.partition("/")
         if maintype not in ("text", "multipart"):
+            attachments.append(_attachment(part))
             continue
         text = mime.body_text(part.content, part.charset, charset)[:unread]
         unread -= len(text)
@@ -121,20 +107,15 @@ def _body(parts: list[_Part], charset: str) -> str:
         texts.append(" ".join(text.split(maxsplit=_LONGEST_TEXT // 2)))
     words = " ".join(texts).strip()[:_LONGEST_TEXT]
     addresses_text = " ".join(dict.fromkeys(links))[:_LONGEST_LINKS]
-    return f"{words} {addresses_text}".strip()
+    attached = " ".join(attachments)[:_LONGEST_ATTACHMENTS]
+    return " ".join(filter(None, [words, addresses_text, attached]))
 
 
-def _headers(fields: dict[str, str], parts: list[_Part], charset: str) -> str:
-    """Return who the mail is for, and what it is made of."""
-    lines = []
-    for name in _HEADERS:
-        if value := fields.get(name):
-            lines.append(f"{name}: {mime.header_text(value, charset)[:_LONGEST_HEADER]}")
-    for part in parts:
-        file_name = mime.parameter(part.content, "filename", "content-disposition")
-        content_type = mime.header_text(part.content_type, charset)
-        lines.append(f"{content_type} {part.charset} {file_name}".strip())
-    return "\n".join(lines).strip()[:_LONGEST_HEADERS]
+def _attachment(part: _Part) -> str:
+    """Return a part's type and the name of its file. Its content is never opened."""
+    name = mime.parameter(part.content, "filename", "content-disposition")
+    name = name or mime.parameter(part.content, "name")
+    return mime.header_text(f"{part.content_type} {name}", "")
 
 
 def _route(hops: list[str]) -> str:

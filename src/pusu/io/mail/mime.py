@@ -5,11 +5,11 @@ from __future__ import annotations
 import codecs
 import re
 from contextlib import suppress
+from email._policybase import Compat32  # as `email.policy` has it, which is slow to import
 from email.errors import HeaderParseError
 from email.feedparser import BytesFeedParser
 from email.header import decode_header
 from email.message import Message
-from email.policy import Compat32
 
 from pusu.core.limits import MAX_MAIL_BYTES
 
