@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from pusu.estimators.mixed import ClassicNB, NaiveBayes
     from pusu.model import Model
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "ClassicNB",
     "Model",
