@@ -129,8 +129,8 @@ def test_error_on_a_worker(client, table, files):
 
 def test_notice_on_a_worker(client, tmp_path):
     path = tmp_path / "sums.csv"
-    path.write_text("c,y\np,a\nq,b\np,b\nTotal,a\n")
-    with pytest.warns(pusu.PusuWarning, match="the last row begins 'Total'"):
+    path.write_text("c,y\np,0\nq,1\np,1\nTotal,2\n")
+    with pytest.warns(pusu.PusuWarning, match="skipped 1 row below the table"):
         pusu.train(path, "y", classic=True, scheduler=client.scheduler.address)
 
 
