@@ -13,13 +13,12 @@ import pyarrow as pa
 import pytest
 from sklearn import metrics as oracle
 
-from pusu import metrics
 from pusu.errors import DataError
-from pusu.metrics import brier_score, brier_skill, log_loss
+from pusu.metrics import brier_score, brier_skill, curves, decomposition, log_loss, scores
 from tests.metrics.forecasts import draw
 
 
-@pytest.mark.parametrize("module", [metrics.scores, metrics.calibration, metrics.curves])
+@pytest.mark.parametrize("module", [scores, decomposition, curves])
 def test_examples_in_docstrings(module):
     failed, attempted = doctest.testmod(module)
     assert attempted
