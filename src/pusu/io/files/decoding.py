@@ -15,6 +15,8 @@ from pusu.io.files.file import Content, File
 BLOCK_BYTES = 8 << 20
 
 _EVIDENCE_BYTES = 8 << 20
+_CONTROLS = bytes([*range(1, 9), *range(14, 32)])
+_CONTROLS_AS_SPACES = bytes.maketrans(_CONTROLS, b" " * len(_CONTROLS))
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 # What Windows saves in the larger markets. Each further candidate makes wrong guesses likelier.
 _CODE_PAGES = {
@@ -35,6 +37,9 @@ def identify(file: File) -> Content:
 
         with file.open() as (stream, _):
             start = stream.read(_EVIDENCE_BYTES + 1)
+        # Binary formats hold NUL. chardet also takes text for binary if 1% is control characters.
+        if b"\0" not in start:
+            start = start.translate(_CONTROLS_AS_SPACES)
         guess = chardet.detect(
             start,
             max_bytes=_EVIDENCE_BYTES,
@@ -42,8 +47,9 @@ def identify(file: File) -> Content:
             compat_names=False,
         )
         encoding = guess["encoding"]
-        first = re.search(rb"[\x80-\xff]", start) if encoding in _CODE_PAGES else None
-        example = start[max(first.start() - 20, 0) : first.start() + 30] if first else b""
+        example = b""
+        if encoding in _CODE_PAGES and (first := re.search(rb"[\x80-\xff]", start)):
+            example = start[max(first.start() - 20, 0) : first.start() + 30]
         file.settled["content"] = Content(guess["mime_type"] or "", encoding, example)
     return file.settled["content"]
 

@@ -123,7 +123,7 @@ def _table_reader(file: File) -> Reader:
 
         return ColumnarReader(file, "Feather" if media_type == _FEATHER else "Parquet")
 
-    # Text with many control characters, such as Hive's separator, passes for binary data.
+    # Text that holds NUL, as a separator or in an unusual encoding, passes for binary data.
     said_to_be_text = media_type == _UNKNOWN and (file.options.encoding or file.options.separator)
     if encoding or (said_to_be_text and extension != ".xls"):
         return _text_table_reader(file, extension)
