@@ -173,6 +173,20 @@ def test_a_far_cell_is_refused_in_other_workbooks_too(members, tmp_path, monkeyp
     assert learn(written(rows), "y").features["x"] == SIZES
 
 
+@pytest.mark.parametrize("members", [ods_members, xlsb_members])
+def test_blanks_that_may_be_merged_cells_are_told_of(members, tmp_path):
+    def notices(rows):
+        with zipfile.ZipFile(tmp_path / "book", "w") as archive:
+            for name, content in members(rows).items():
+                archive.writestr(name, content)
+        return learn(tmp_path / "book", "y").notices
+
+    rows = {at: (0, row) for at, row in enumerate(TABLE)}
+    assert "merged" not in notices(rows)
+    covered = {at: (1, TABLE[at][1:]) for at in (2, 3)}
+    assert "blank cells in 'x' are read as missing. If they are merged" in notices(rows | covered)
+
+
 def test_types_stay_with_their_columns_wherever_the_table_begins(workbook):
     rows = [
         [None, None, "long " * 99, None, size, "?" if at else 1e-12]

@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -186,12 +187,23 @@ class ExcelReader(Reader):
         }
         empty = {name for name in layout.unnamed if _is_blank(values.get(name, ()))}
         names = drop_empty(values, empty, file)
+        if sheet.merged_cell_ranges is None:
+            self._doubt_blanks([name for name in names if _has_blank_under_value(values[name])])
         columns = {name: self._cells(name, values.pop(name)) for name in names}
         decimal, date_order = proven_conventions(map(_first_texts, columns.values()))
         options = replace(file.options, sheet=sheet.name)
         origin = Origin(file.name, options, from_text=True, decimal=decimal, date_order=date_order)
         places = Places(np.array(numbers, np.int64) + 1, (f"{file.name}, row",))
         return Table(names, columns, places, origin)
+
+    def _doubt_blanks(self, names: Sequence[str]) -> None:
+        """Tell of blanks that may be merged cells, where calamine cannot report merging."""
+        if names:
+            self.file.tell(
+                "merged",
+                f"the blank cells in {listed(names)} are read as missing. If they are merged with "
+                "the cell above, save the workbook as .xlsx: merging is not seen in .ods or .xlsb.",
+            )
 
     def _cells(self, name: str, values: list[Any]) -> Cells:
         """Return a column's cells. An empty or error cell is blank, and 7.0 is 7."""
@@ -248,6 +260,10 @@ def _date_of(serial: float | time) -> datetime:
 
 def _is_blank(values: Sequence[Any]) -> bool:
     return all(isinstance(value, str) and not value.strip() for value in values)
+
+
+def _has_blank_under_value(column: Sequence[Any]) -> bool:
+    return any(above != "" and below == "" for above, below in pairwise(column))
 
 
 def _texts(rows: Sequence[Sequence[Any]]) -> list[list[str]]:
