@@ -74,9 +74,9 @@ def progress_bars(wanted: bool = True) -> Iterator[None]:
     from rich import progress
     from rich.console import Console
 
-    columns = progress.TextColumn("{task.description}", markup=False), progress.BarColumn()
     bars = progress.Progress(
-        *columns,
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
         progress.TaskProgressColumn(),
         progress.TimeElapsedColumn(),
         console=Console(stderr=True),
@@ -84,6 +84,12 @@ def progress_bars(wanted: bool = True) -> Iterator[None]:
         redirect_stdout=False,
     )
 
-    tasks = cache(lambda stage: bars.add_task(plain(stage), total=1))
-    with bars, displaying(lambda stage, share: bars.update(tasks(stage), completed=share)):
+    @cache
+    def bar_of(stage: str) -> progress.TaskID:
+        return bars.add_task(plain(stage), total=1)
+
+    def advance(stage: str, share: float) -> None:
+        bars.update(bar_of(stage), completed=share)
+
+    with bars, displaying(advance):
         yield

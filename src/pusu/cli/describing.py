@@ -1,13 +1,18 @@
-"""A model in words, for `train` and `show`."""
+"""A model and its figures in words, as several commands print them."""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
-from pusu.cli.console import heading, say, table
+from pusu.cli.console import heading, say, table, tell
 from pusu.core.wording import some
 from pusu.explain.description import column_rows, headline, leading_terms, percent
 from pusu.explain.values import show_odds
+
+if TYPE_CHECKING:
+    from pusu.evaluation.verdict import Verdict
+    from pusu.report.tables import TextTable
 
 _MOST_COLUMNS = 60
 _MOST_CLASSES = 30
@@ -17,7 +22,8 @@ _LONGEST_BAR = 24
 def print_overview(facts: dict[str, Any]) -> None:
     say(headline(facts))
     if facts["priors"]:
-        say(f"Priors: {some([f'{c} {share:.1%}' for c, share in facts['priors'].items()], 8)}.")
+        priors = [f"{label} {share:.1%}" for label, share in facts["priors"].items()]
+        say(f"Priors: {some(priors, 8)}.")
     _print_columns(facts)
     if len(facts["classes"]) == 1:
         return  # no column can tell it from another
@@ -32,6 +38,23 @@ def print_words(facts: dict[str, Any]) -> None:
         for label, words in list(zip(facts["classes"], by_class, strict=True))[:_MOST_CLASSES]:
             phrases = [f"{word['word']} (x {show_odds(word['odds'])})" for word in words]
             say(f"  {label}: {', '.join(phrases) or 'none stands out'}")
+
+
+def print_figures(text_tables: Iterable[TextTable], verdict: Verdict) -> None:
+    for figures in text_tables:
+        if figures.rows:
+            heading(figures.title)
+            table(figures.rows, figures.align, figures.header)
+    heading(verdict.headline)
+    for sentence in verdict.findings:
+        say(f"  {sentence}")
+
+
+def print_cautions(verdict: Verdict) -> None:
+    for caution in verdict.cautions:
+        tell("Note", caution)
+    for caveat in verdict.caveats:
+        tell("Warning", caveat.message)
 
 
 def _print_columns(facts: dict[str, Any]) -> None:

@@ -75,7 +75,9 @@ def explain(
     reading: ReadOptions,
 ) -> None:
     """Show why one row gets its probabilities. Give DATA with --row, or the cells with --set."""
-    if (data is None) != (row is None) or (data is None) != bool(cells):
+    is_in_file = data is not None and row is not None and not cells
+    is_typed = data is None and row is None and bool(cells)
+    if not (is_in_file or is_typed):
         raise click.UsageError("Give either DATA with --row N, or --set NAME=VALUE for each cell.")
     fitted = load_fitted(model)
     unknown = Without.of(fitted.schema, without)
@@ -133,10 +135,10 @@ def _print_probabilities(explanation: Explanation, probabilities: Floats) -> Non
 
 
 def _print_reasons(reasons: list[Reason]) -> None:
-    rows = [
-        [f"{r.fact}:", f"odds x {show_odds(r.odds)}", "for" if r.odds > 1 else "against"]
-        for r in reasons
-    ]
+    rows = []
+    for reason in reasons:
+        side = "for" if reason.odds > 1 else "against"
+        rows.append([f"{reason.fact}:", f"odds x {show_odds(reason.odds)}", side])
     table(rows, "<<<")
     if not reasons:
         say("  Nothing in this row.")

@@ -66,7 +66,7 @@ def export(
             stream.write(to_onnx(fitted).SerializeToString())
     if dialect and table is not None:
         stakes = Costs.of(options.costs_by_class(costs, fitted.classes), fitted)
-        _print(to_sql(fitted, table, dialect, stakes, scale if points else None))
+        _print_sql(to_sql(fitted, table, dialect, stakes, scale if points else None))
 
 
 def _notify_of_gaps(fitted: Fitted) -> None:
@@ -79,7 +79,7 @@ def _notify_of_gaps(fitted: Fitted) -> None:
         )
 
 
-def _print(sql: str) -> None:
+def _print_sql(sql: str) -> None:
     if sys.stdout.isatty():
         for line in sql.split("\n"):
             say(line)

@@ -32,6 +32,7 @@ _COMMANDS = {
     "export": "Write a model as SQL, a scorecard or ONNX.",
     "serve": "Answer over HTTP, with a page for trying cases.",
 }
+# The commands whose module has another name.
 _MODULES = {"evaluate": "judging", "monitor": "judging", "compare": "judging", "merge": "update"}
 # As shells report these signals.
 _INTERRUPTED = 130
@@ -43,8 +44,11 @@ class _Commands(click.Group):
         return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        module = f"pusu.cli.{_MODULES.get(name, name)}"
-        return getattr(import_module(module), name) if name in _COMMANDS else None
+        if name not in _COMMANDS:
+            return None
+        module = import_module(f"pusu.cli.{_MODULES.get(name, name)}")
+        command: click.Command = getattr(module, name)
+        return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):

@@ -9,7 +9,8 @@ import click
 
 from pusu.api import run_comparison
 from pusu.cli import options
-from pusu.cli.console import heading, print_json, progress_bars, say, table, tell
+from pusu.cli.console import print_json, progress_bars, say
+from pusu.cli.describing import print_cautions, print_figures
 from pusu.core.wording import counted
 from pusu.evaluation import drift, scoring
 from pusu.evaluation.verdict import Verdict, verdict_of
@@ -60,10 +61,9 @@ def evaluate(
     if against is not None:
         opening += f" The other model is {against}."
     evaluation = Evaluation(fitted, assessment, name, examples)
-    shown = tables.of_evaluation(assessment, details=True)
-    _present(
-        evaluation, opening, shown, verdict_of(assessment, fitted.settings.classic), report, as_json
-    )
+    figures = tables.of_evaluation(assessment, details=True)
+    verdict = verdict_of(assessment, fitted.settings.classic)
+    _present(evaluation, opening, figures, verdict, report, as_json)
 
 
 @click.command()
@@ -83,8 +83,8 @@ def monitor(
     with progress_bars():
         findings = drift.monitor(fitted, source, "Monitoring")
     opening = f"{model} on {name}: {findings.method}."
-    shown = tables.of_drift(findings)
-    _present(Drift(findings, name), opening, shown, findings.verdict, report, as_json)
+    figures = tables.of_drift(findings)
+    _present(Drift(findings, name), opening, figures, findings.verdict, report, as_json)
 
 
 @click.command()
@@ -114,14 +114,14 @@ def compare(
         contest = run_comparison(options.paths_of(data), target, settings | vars(reading))
     name = options.name_of(data)
     opening = f"Predicting {contest.target} in {name}, by {contest.method}."
-    shown = tables.of_comparison(contest)
-    _present(Comparison(contest, name), opening, shown, contest.verdict, report, as_json)
+    figures = tables.of_comparison(contest)
+    _present(Comparison(contest, name), opening, figures, contest.verdict, report, as_json)
 
 
 def _present(
     result: Presented[Any],
     opening: str,
-    shown: Iterable[tables.TextTable],
+    figures: Iterable[tables.TextTable],
     verdict: Verdict,
     report: str | None,
     as_json: bool,
@@ -133,25 +133,8 @@ def _present(
         print_json(result.to_dict())
     else:
         say(opening)
-        print_figures(shown, verdict)
+        print_figures(figures, verdict)
     print_cautions(verdict)
     if report and not as_json:
         say()
         say(f"Saved the report as {report}.")
-
-
-def print_figures(shown: Iterable[tables.TextTable], verdict: Verdict) -> None:
-    for figures in shown:
-        if figures.rows:
-            heading(figures.title)
-            table(figures.rows, figures.align, figures.header)
-    heading(verdict.headline)
-    for sentence in verdict.findings:
-        say(f"  {sentence}")
-
-
-def print_cautions(verdict: Verdict) -> None:
-    for caution in verdict.cautions:
-        tell("Note", caution)
-    for caveat in verdict.caveats:
-        tell("Warning", caveat.message)

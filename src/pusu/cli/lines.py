@@ -30,7 +30,10 @@ _UNDECODABLE = "\udcff"
 codecs.register_error("pusu.mark", lambda error: (_UNDECODABLE, cast("Any", error).end))
 
 
-def _parsed(line: str) -> Any:
+def _json_object(line: str) -> Any:
+    """Return the object that a line holds, or None if it holds anything else."""
+    if not line.lstrip().startswith("{"):
+        return None
     try:
         return json.loads(line)
     except (ValueError, RecursionError):
@@ -39,7 +42,7 @@ def _parsed(line: str) -> Any:
 
 def _cells_of(line: str, columns: Sequence[str], places: Places) -> dict[str, Any]:
     """Return a line's cells by column. For one column the line is the cell, whatever it holds."""
-    cells = _parsed(line) if line.lstrip().startswith("{") else None
+    cells = _json_object(line)
     if len(columns) == 1:
         if cells and columns[0] in cells:
             notify(f"The model reads only {columns[0]!r}, so a line is its value, and not JSON.")
@@ -88,13 +91,14 @@ def answer_lines(
     failures = 0
     first_error = ""
     told: set[str] = set()
-    lines = io.TextIOWrapper(
-        _unless_mail(sys.stdin.buffer), reading.encoding or "utf-8-sig", "pusu.mark", "\n"
-    )
+    stream = _unless_mail(sys.stdin.buffer)
+    encoding = reading.encoding or "utf-8-sig"
+    lines = io.TextIOWrapper(stream, encoding, errors="pusu.mark", newline="\n")
     for number, line in enumerate(lines, 1):
+        places = Places(range(number, number + 1), ("line",))
         with quietly() as notices:
             try:
-                reply = answer(line.rstrip("\r\n"), Places(range(number, number + 1), ("line",)))
+                reply = answer(line.rstrip("\r\n"), places)
             except DataError as error:
                 failures += 1
                 first_error = first_error or str(error)

@@ -7,7 +7,6 @@ import glob
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,30 +14,41 @@ import click
 
 from pusu.core.schema import Label
 from pusu.core.spelling import Typed, match_labels
+from pusu.core.wording import some
 from pusu.errors import DataError, FileError, PusuError
 from pusu.io import ReadOptions
 
 Command = Callable[..., Any]
 
 
-def _assignments(convert: Callable[[str], Any], last: bool = True) -> Command:
-    """Return a parser of NAME=VALUE. It cuts at the last = or the first, as <=50K holds one too."""
+def _assignments_option(
+    flag: str,
+    parameter: str,
+    metavar: str,
+    convert: Callable[[str], Any],
+    help: str,
+    cut: Callable[[str, str], tuple[str, str, str]] = str.rpartition,
+) -> Command:
+    """Return an option that is given as NAME=VALUE any number of times, and makes a dict.
 
-    def parse(_: click.Context, option: click.Parameter, given: Sequence[str]) -> dict[str, Any]:
-        found: dict[str, Any] = {}
+    It is `cut` at the last = by default, since a class such as <=50K holds one too.
+    """
+
+    def parse(_: click.Context, __: click.Parameter, given: Sequence[str]) -> dict[str, Any]:
+        values: dict[str, Any] = {}
         for text in given:
-            name, sign, value = text.rpartition("=") if last else text.partition("=")
+            name, sign, value = cut(text, "=")
+            if name in values:
+                raise click.BadParameter(f"{name!r} is given twice.")
             try:
                 if not sign or not name:
                     raise ValueError
-                converted = convert(value)
+                values[name] = convert(value)
             except ValueError:
-                raise click.BadParameter(f"{text!r} is not of the form {option.metavar}.") from None
-            if found.setdefault(name, converted) is not converted:
-                raise click.BadParameter(f"{name!r} is given twice.")
-        return found
+                raise click.BadParameter(f"{text!r} is not of the form {metavar}.") from None
+        return values
 
-    return parse
+    return click.option(flag, parameter, metavar=metavar, multiple=True, callback=parse, help=help)
 
 
 def _number_or_column(text: str) -> float | str:
@@ -50,8 +60,8 @@ def _number_or_column(text: str) -> float | str:
         return text
 
 
-def _repeated(flag: str, name: str, metavar: str, parse: Command, text: str) -> Command:
-    return click.option(flag, name, metavar=metavar, multiple=True, callback=parse, help=text)
+def _numbers(text: str) -> list[float]:
+    return [float(number) for number in text.split(",")]
 
 
 model_argument = click.argument("model", metavar="MODEL")
@@ -79,44 +89,44 @@ without_option = click.option(
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 report_option = click.option("--report", metavar="HTML", help="Write a self-contained report.")
-column_option = _repeated(
+column_option = _assignments_option(
     "--column",
     "columns",
     "NAME=KIND",
-    _assignments(str),
+    str,
     "A column's kind: number, category, text, tags, date or ignore. For a classic model also "
     "gaussian, lognormal, kernel, poisson, categorical, bernoulli or multinomial.",
 )
-cost_option = _repeated(
+cost_option = _assignments_option(
     "--cost",
     "costs",
     "CLASS=C",
-    _assignments(_number_or_column),
+    _number_or_column,
     "The cost of getting a row of this class wrong: a number, or a column of amounts. Others cost "
     "1. Decides by least cost.",
 )
-prior_option = _repeated(
-    "--prior", "priors", "CLASS=P", _assignments(float), "A class's share where the model is used."
+prior_option = _assignments_option(
+    "--prior", "priors", "CLASS=P", float, "A class's share where the model is used."
 )
-monotone_option = _repeated(
+monotone_option = _assignments_option(
     "--monotone",
     "monotone",
     "COL=up|down|auto",
-    _assignments(str),
+    str,
     "The event's probability never falls (up), or never rises (down), with this number.",
 )
-special_option = _repeated(
+special_option = _assignments_option(
     "--special",
     "special",
     "COL=V,V",
-    _assignments(lambda codes: [float(code) for code in codes.split(",")]),
+    _numbers,
     "Codes, such as -999, that each get a bin outside the order.",
 )
-set_option = _repeated(
-    "--set", "cells", "NAME=VALUE", _assignments(str, last=False), "A cell; the rest are missing."
+set_option = _assignments_option(
+    "--set", "cells", "NAME=VALUE", str, "A cell; the rest are missing.", cut=str.partition
 )
 
-_READING = {
+_READING: dict[str, dict[str, Any]] = {
     "encoding": {"metavar": "NAME", "help": "Such as utf-8, gb18030 or windows-1252."},
     "separator": {"metavar": "CHAR", "help": "Or comma, semicolon, tab, bar or space."},
     "header_row": {"metavar": "N", "help": "The header's line or row, or 0 if there is none."},
@@ -134,9 +144,8 @@ def reading_options(command: Command) -> Command:
 
     @functools.wraps(command)
     def with_reading(**arguments: Any) -> Any:
-        given = {
-            name: value for name in _READING if (value := arguments.pop(name)) not in (None, ())
-        }
+        flags = {name: arguments.pop(name) for name in _READING}
+        given = {name: value for name, value in flags.items() if value not in (None, ())}
         try:
             reading = ReadOptions(**given)
         except PusuError as error:
@@ -144,7 +153,8 @@ def reading_options(command: Command) -> Command:
         return command(reading=reading, **arguments)
 
     for name, settings in reversed(_READING.items()):
-        with_reading = click.option(f"--{name.replace('_', '-')}", **settings)(with_reading)  # type: ignore[arg-type]
+        flag = "--" + name.replace("_", "-")
+        with_reading = click.option(flag, **settings)(with_reading)
     return with_reading
 
 
@@ -154,15 +164,16 @@ def paths_of(data: Sequence[str]) -> list[Path | str]:
 
 
 def name_of(data: Sequence[str]) -> str:
-    first = "standard input" if data[0] == "-" else Path(data[0]).name
-    return first if len(data) == 1 else f"{first} and {len(data) - 1:,} more"
+    """Return the inputs' name for a message, as in "jan.csv and 11 more"."""
+    return some(["standard input" if name == "-" else Path(name).name for name in data], 1)
 
 
 def _files_of(name: str) -> list[str]:
     """Return every existing file that an input may stand for, and the input itself."""
     name = os.path.expanduser(name)  # noqa: PTH111
-    patterns = name, str(Path(glob.escape(name), "**"))
-    return [name, *(found for one in patterns for found in glob.glob(one, recursive=True))]  # noqa: PTH207
+    as_pattern = glob.glob(name, recursive=True)  # noqa: PTH207
+    as_folder = glob.glob(str(Path(glob.escape(name), "**")), recursive=True)  # noqa: PTH207
+    return [name, *as_pattern, *as_folder]
 
 
 def _identity(name: str) -> object:
@@ -185,9 +196,10 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str]) -> None:
             continue  # a device or a pipe
         if _identity(name) in taken:
             raise FileError(f"cannot write {name}: this command reads or writes that file already.")
-        if path.is_dir() or not path.parent.is_dir():
-            cause = "it is a folder" if path.is_dir() else "its folder does not exist"
-            raise FileError(f"cannot write {name}: {cause}.")
+        if path.is_dir():
+            raise FileError(f"cannot write {name}: it is a folder.")
+        if not path.parent.is_dir():
+            raise FileError(f"cannot write {name}: its folder does not exist.")
         taken.add(_identity(name))
 
 
@@ -197,6 +209,10 @@ def costs_by_class(costs: dict[str, Any], classes: Sequence[Label]) -> dict[Labe
 
 def class_named(text: str | None, classes: Sequence[Label]) -> Label | None:
     """Return the class that an option spells, or else the text, for its reader to refuse."""
-    with suppress(DataError):
-        return text and next(iter(match_labels(Typed({text: 0}), classes, "options")))
-    return text
+    if not text:
+        return text
+    try:
+        (label,) = match_labels(Typed({text: None}), classes, "options")
+    except DataError:
+        return text
+    return label

@@ -81,7 +81,8 @@ def predict(
 
     Without -o, CSV goes to standard output.
     """
-    output = None if output == "-" else output
+    if output == "-":
+        output = None
     if lines and (output or data not in ((), ("-",))):
         raise click.UsageError("--lines uses standard input and output. Give no DATA and no -o.")
     if not (lines or data):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import click
@@ -73,26 +74,26 @@ def _show_column(
 
 def _interval_facts(likelihood: ColumnLikelihood, between: tuple[float, float]) -> dict[str, Any]:
     facts = {"between": between, "likelihood": likelihood.by_class(None, between)}
-    for key, interval in (("count", between), ("rows", ("-inf", "inf"))):
-        try:
-            counts = likelihood.count_between(interval)
-        except DataError as error:
-            tell("Note", f"There is no plain count: {error}")
-            return facts | {"count": None, "rows": None}
-        facts[key] = dict(zip(likelihood.classes, counts, strict=True))
+    try:
+        within = likelihood.count_between(between)
+        totals = likelihood.count_between((-math.inf, math.inf))
+    except DataError as error:
+        tell("Note", f"There is no plain count: {error}")
+        return facts | {"count": None, "rows": None}
+    facts["count"] = dict(zip(likelihood.classes, within, strict=True))
+    facts["rows"] = dict(zip(likelihood.classes, totals, strict=True))
     return facts
 
 
 def _print_interval(facts: dict[str, Any]) -> None:
-    low, high = (f"{end:.15g}" for end in facts["between"])
-    say(f"P({low} <= {facts['column']} <= {high} | class)")
+    low, high = facts["between"]
+    say(f"P({low:.15g} <= {facts['column']} <= {high:.15g} | class)")
     header = ["class", f"by the {facts['distribution']} distribution"]
     rows = [[label, f"{share:.4g}"] for label, share in facts["likelihood"].items()]
     if facts["count"]:
         header.insert(1, "by counting")
-        for row, count, total in zip(
-            rows, facts["count"].values(), facts["rows"].values(), strict=True
-        ):
+        for row, (label, count) in zip(rows, facts["count"].items(), strict=True):
+            total = facts["rows"][label]
             share = f" = {count / total:.4g}" if total else ""
             row.insert(1, f"{figure(count)}/{figure(total)}{share}")
     table(rows, "<" * len(header), header)

@@ -127,9 +127,12 @@ def _print_weighted(steps: Derivation, probabilities: Floats, shown: Indices) ->
         return [name, *(f"{values[code]:{digits}}" for code in shown), note]
 
     rows = [line("baseline", steps.prior.logs)]
-    rows += [line(_fact(f), f.logs, note=f.left_out) for f in steps.factors]
-    rows += [line("sum", steps.log_joint), line("probability", probabilities, ".6f")]
-    table(rows, "<" + ">" * len(shown) + "<", ["", *(steps.classes[at] for at in shown), ""])
+    for factor in steps.factors:
+        rows.append(line(_fact(factor), factor.logs, note=factor.left_out))
+    rows.append(line("sum", steps.log_joint))
+    rows.append(line("probability", probabilities, ".6f"))
+    header = ["", *(steps.classes[code] for code in shown), ""]
+    table(rows, "<" + ">" * len(shown) + "<", header)
 
 
 def steps_as_json(steps: Derivation) -> dict[str, Any]:

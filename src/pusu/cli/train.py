@@ -11,8 +11,8 @@ from pusu.api import run_training
 from pusu.classic.planning import kinds_of
 from pusu.cli import options
 from pusu.cli.console import print_json, progress_bars, say, tell
-from pusu.cli.describing import print_overview, print_words
-from pusu.cli.judging import print_cautions, print_figures
+from pusu.cli.describing import print_cautions, print_figures, print_overview, print_words
+from pusu.core.fitted import Fitted
 from pusu.core.settings import check_settings
 from pusu.core.spelling import Typed
 from pusu.errors import PusuError
@@ -27,8 +27,12 @@ from pusu.store.archive import check_model_path
 
 _AMOUNT = click.FloatRange(min=0)
 _ROWS_TO_JUDGE = 30
+# What --json prints in place of the figures, where no row could be validated.
 _UNJUDGED: dict[str, Any] = {
-    **dict.fromkeys(["brier", "log_loss", "accuracy", "split"]),
+    "brier": None,
+    "log_loss": None,
+    "accuracy": None,
+    "split": None,
     "method": "",
     "judged_rows": 0,
     "verdict": {"useful": False, "calibrated": None, "trusted": False},
@@ -114,9 +118,12 @@ def train(
     given |= {"priors": Typed(priors) or None, "scheduler": scheduler, **vars(reading)}
     with progress_bars():
         trained = run_training(options.paths_of(data), target, classic, weight, given)
-        fitted, answers = (trained.fitted, None) if target is None else validate(trained)
+        fitted = trained.fitted
+        answers = None
+        if target is not None:
+            fitted, answers = validate(trained)
     save_fitted(fitted, output)
-    assessment = fitted.validation
+
     if writing and answers is not None:
         with writing as writer:
             read = trained.sample.label_counts.read
@@ -127,27 +134,43 @@ def train(
         from pusu.report.model import write_report
 
         with progress_bars():
-            write_report(report, fitted, assessment, options.name_of(data), answers=answers)
+            write_report(report, fitted, fitted.validation, options.name_of(data), answers=answers)
+
     if as_json:
-        print_json(
-            Evaluation(fitted, assessment).to_dict() if assessment else _UNJUDGED | describe(fitted)
-        )
+        print_json(_as_json(fitted))
     else:
-        facts = describe(fitted)
-        print_overview(facts)
-        if assessment:
-            print_figures(
-                tables.of_evaluation(assessment, details=False),
-                verdict_of(assessment, fitted.settings.classic),
-            )
-        print_words(facts)
+        _print_model(fitted)
     if target is None:
         tell("Note", "With no --target, all rows are of one class. See `pusu show --column`.")
-    elif assessment is None or assessment.effective_rows < _ROWS_TO_JUDGE:
+    else:
+        _print_doubts(fitted)
+    if not as_json:
+        and_report = f", and the report as {report}" if report else ""
+        say()
+        say(f"Saved the model as {output}{and_report}.")
+
+
+def _as_json(fitted: Fitted) -> dict[str, Any]:
+    if fitted.validation is None:
+        return _UNJUDGED | describe(fitted)
+    return Evaluation(fitted, fitted.validation).to_dict()
+
+
+def _print_model(fitted: Fitted) -> None:
+    facts = describe(fitted)
+    print_overview(facts)
+    if assessment := fitted.validation:
+        figures = tables.of_evaluation(assessment, details=False)
+        print_figures(figures, verdict_of(assessment, fitted.settings.classic))
+    print_words(facts)
+
+
+def _print_doubts(fitted: Fitted) -> None:
+    """Tell on standard error why the figures may not be relied on."""
+    assessment = fitted.validation
+    classic = fitted.settings.classic
+    if assessment is None or assessment.effective_rows < _ROWS_TO_JUDGE:
         pointer = "" if classic else " For a textbook's example and its answers, use --classic."
         tell("Note", f"There are too few rows to judge the model by with any confidence.{pointer}")
     if assessment:
-        print_cautions(verdict_of(assessment, fitted.settings.classic))
-    if not as_json:
-        say()
-        say(f"Saved the model as {output}" + (f", and the report as {report}." if report else "."))
+        print_cautions(verdict_of(assessment, classic))

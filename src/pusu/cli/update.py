@@ -49,9 +49,12 @@ def update(
         before = load_fitted(model)
         its_class = options.class_named(label, before.classes)
         rows = training.LocalData.of(source, before.schema, label=its_class)
-        change = training.forget if forget else training.update
         if recalibrate:
             change = training.recalibrate
+        elif forget:
+            change = training.forget
+        else:
+            change = training.update
         after = change(training.Trained(before), rows).fitted
         save_fitted(after, output)
     if recalibrate:
@@ -59,21 +62,22 @@ def update(
         return
     if new := [name for name in after.classes if name not in before.classes]:
         tell("Note", f"New to the model, beside {listed(before.classes)}: the class {listed(new)}.")
+    verb = "Forgot" if forget else "Learned"
     changed = counted(abs(after.summary.rows - before.summary.rows), "row")
-    say(f"{'Forgot' if forget else 'Learned'} {changed}. {output} now has {after.summary.rows:,}.")
+    say(f"{verb} {changed}. {output} now has {after.summary.rows:,}.")
 
 
 def _change_in_words(before: Fitted, after: Fitted) -> str:
     """Tell the slope, and the expected share of the event or of the class that moved most."""
     then = _expected_shares(before)
     now = _expected_shares(after)
-    told = after.event_position
-    if told is None:
-        told = int(abs(now - then).argmax())
+    code = after.event_position
+    if code is None:
+        code = int(abs(now - then).argmax())
     slope = after.correction.slope / before.correction.slope
     return (
-        f"Its evidence counts {slope:.2f} times as much, and it expects {share(now[told])} of "
-        f"rows to be {shown(after.classes[told])}, where it expected {share(then[told])}."
+        f"Its evidence counts {slope:.2f} times as much, and it expects {share(now[code])} of "
+        f"rows to be {shown(after.classes[code])}, where it expected {share(then[code])}."
     )
 
 

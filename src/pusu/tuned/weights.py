@@ -135,9 +135,7 @@ class _Quadratic(NamedTuple):
         offset_gradient = errors.sum(axis=1) + classes * rates - 1
         offset_hessian = np.diag(stated @ weights + 1e-3) - (stated * weights) @ stated.T
         offset_hessian += 1  # adding one number to all offsets changes nothing, so do not
-        steps: Array = -np.linalg.solve(
-            offset_hessian, np.column_stack([offset_gradient, mixed.T])
-        )
+        steps: Array = -np.linalg.solve(offset_hessian, np.column_stack([offset_gradient, mixed.T]))
         offset_step = steps[:, 0]
         offsets_per_weight = steps[:, 1:]
         gradient += mixed @ offset_step
