@@ -1,5 +1,7 @@
 """Rows of one customer, copies beyond the sample, and dates later than those of training."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -115,3 +117,40 @@ def test_one_more_stormy_day_does_not_set_the_future_either():
     before = model.predict_proba(future)
     with without_notices():
         assert_allclose(model.update(table[day == 70]).predict_proba(future), before, atol=0.04)
+
+
+def signal(rows):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=rows)
+    return pd.DataFrame({"x": x, "y": rng.random(rows) < expit(2 * x)})
+
+
+def test_two_groups_of_any_names_are_enough_to_learn_from():
+    table = signal(300)
+    for name in range(40, 70):  # one pair in twelve shares the last digit of its hashes
+        model = pusu.train(table.assign(site=["main", f"s{name}"] * 150), "y", group="site")
+        assert np.ptp(model.predict_proba(table)[:, 1]) > 0.5
+
+
+def test_a_table_that_is_nearly_all_of_its_last_year():
+    table = signal(1500).assign(year=np.repeat([2023, 2024], [100, 1400]))
+    stated = pusu.train(table, "y", time="year").predict_proba(table)[:, 1]
+    assert np.abs(stated - expit(2 * table.x)).mean() < 0.1
+
+
+def test_one_row_that_outweighs_all_others_leaves_a_model():
+    table = signal(300).assign(z=np.arange(300) % 7, w=np.append(1000.5, np.ones(299)))
+    assert np.isfinite(pusu.train(table, "y", weight="w").predict_proba(table)).all()
+
+
+def test_the_search_among_many_classes_and_values_takes_little_memory():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(0, 100, (1000, 4))).add_prefix("c").map("v{}".format)
+    table = table.assign(customer=np.arange(1000) // 2, y=rng.integers(0, 40, 1000))
+    tracemalloc.start()
+    try:
+        pusu.train(table, "y", group="customer", n_jobs=1)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 60e6

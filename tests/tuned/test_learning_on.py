@@ -96,3 +96,10 @@ def test_a_mistyped_date_does_not_give_the_future_the_last_days_evidence(typos):
     table.loc[: len(typos) - 1, "d"] = pd.to_datetime(typos)
     future = pd.DataFrame({"d": start + np.arange(121, 150)})
     assert pusu.train(table, "y", time="d").predict_proba(future)[:, 1].mean() < 0.3
+
+
+def test_a_saved_model_of_one_class_asks_for_retraining_when_it_gains_a_second():
+    table = loans(500, "abc", seed=0)
+    model = reloaded(pusu.train(table[~table.y], "y"))
+    with pytest.warns(pusu.PusuWarning, match="rows of one class.*needs retraining"):
+        model.update(table[table.y][:2])

@@ -46,6 +46,13 @@ def class_shares(layout: GridLayout, counts: Floats) -> Floats:
     return divide_or_zero(totals, totals.sum())
 
 
+def can_be_fitted(stats: BinCounts) -> bool:
+    """Return whether the rows are of several classes, and in several bins of some term."""
+    has_classes = np.count_nonzero(stats.counts.any(axis=0)) > 1
+    has_bins = np.count_nonzero(stats.counts.any(axis=1)) > len(stats.layout.grids)
+    return bool(has_classes and has_bins)
+
+
 class _Regression(NamedTuple):
     slope: float
     signal: float  # of the evidence that it was measured on
@@ -206,7 +213,13 @@ class AnchoredBins(Family):
         )
 
     def notices(self, stats: BinCounts, classes: Sequence[Label]) -> list[str]:
-        return pruning_notices(stats)
+        notices = pruning_notices(stats)
+        if not self.counts.any() and can_be_fitted(stats):
+            notices.append(
+                "The model was trained on rows of one class, or on rows that were all alike, so "
+                "its columns have no weights. To use them, it needs retraining."
+            )
+        return notices
 
     def take_classes(self, sources: Indices) -> Self:
         return replace(

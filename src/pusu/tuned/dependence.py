@@ -16,6 +16,7 @@ from pusu.kernels import Strings
 from pusu.kernels.arrays import Array, Codes, Floats, is_sparse, sums_at
 
 _MOST_FEATURES = 30  # whose design effects are averaged
+_DIGITS = 16  # of a 64-bit hash
 
 
 @dataclass(frozen=True)
@@ -23,21 +24,33 @@ class FoldRule:
     """Gives any row its fold, in the sample or not: by its group, or else by its time."""
 
     time_edges: Floats | None = None
+    digit: int = 0  # of a group's hash, in the base of the folds, that is its fold
 
     @classmethod
     def of(cls, rows: LabelledBatch, by_group: bool) -> FoldRule | None:
-        """Return the rule for grouped or dated rows, or None if the rows are independent."""
+        """Return the rule for grouped or dated rows, or None if the rows are independent.
+
+        Where it can, it gives two folds or more: without the only one, no counts would be left.
+        """
         if by_group:
-            return cls()
-        # The first fold of a validation may hold one time, which cannot be left out.
-        if rows.times is None or len(np.unique(rows.times[~np.isnan(rows.times)])) < 2:
+            rules = [cls(digit=digit) for digit in range(_DIGITS)]
+            return next((rule for rule in rules if np.ptp(rule(rows))), rules[0])
+        if rows.times is None:
             return None
-        return cls(np.nanquantile(rows.times, np.arange(1, LEFT_OUT_FOLDS) / LEFT_OUT_FOLDS))
+        times = rows.times[~np.isnan(rows.times)]
+        distinct = np.unique(times)
+        # The first fold of a validation may hold one time, which cannot be left out.
+        if len(distinct) < 2:
+            return None
+        edges = np.quantile(times, np.arange(1, LEFT_OUT_FOLDS) / LEFT_OUT_FOLDS)
+        edges[0] = min(edges[0], distinct[-2])  # nearly all rows may be of the last time
+        return cls(edges)
 
     def __call__(self, rows: LabelledBatch) -> Codes:
         if self.time_edges is None:
             assert rows.groups is not None
-            return (rows.groups % np.uint64(LEFT_OUT_FOLDS)).astype(np.int32)
+            shifted = rows.groups // np.uint64(LEFT_OUT_FOLDS**self.digit)
+            return (shifted % np.uint64(LEFT_OUT_FOLDS)).astype(np.int32)
         assert rows.times is not None
         return np.searchsorted(self.time_edges, rows.times).astype(np.int32)
 

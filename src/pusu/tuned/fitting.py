@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -14,10 +13,10 @@ from pusu.core.fitted import Fitted, ModelSpec, Tuning
 from pusu.core.fitted.reference import ScoreCounts
 from pusu.core.grids import GridLayout
 from pusu.core.learner import FullPass, InMemoryPass
-from pusu.core.stats import Stats, TokenCounts
+from pusu.core.stats import BinCounts, Stats, TokenCounts
 from pusu.kernels import one_blas_thread, use_threads
 from pusu.kernels.arrays import Flags, softmax
-from pusu.tuned.anchoring import AnchoredBins
+from pusu.tuned.anchoring import AnchoredBins, can_be_fitted
 from pusu.tuned.constants import constants
 from pusu.tuned.constraints import check_constraints
 from pusu.tuned.design import Design, counted_grids, counted_texts, weighing
@@ -52,7 +51,9 @@ def fit_tuned(spec: ModelSpec, rows: LabelledBatch, full_pass: FullPass | None) 
     counted = Fitted(*spec, families, _evenly_pruned(summary), tuning)
 
     present = np.flatnonzero(summary.weights)
-    if len(present) < 2 or not (plan.texts or _any_varies(summary.stats[0])):
+    bin_counts = summary.stats[0]
+    assert isinstance(bin_counts, BinCounts)
+    if len(present) < 2 or not (plan.texts or can_be_fitted(bin_counts)):
         return counted
     counted = counted.with_classes([spec.classes[code] for code in present])
     by_fold = [of_fold.take_classes(present) for of_fold in by_fold]
@@ -100,11 +101,6 @@ def _fit(
         summary=replace(counted.summary, stats=(bin_counts, *counted.summary.stats[1:])),
         score_counts=ScoreCounts.of(counted.classes, stated, design.examples.balanced_weights),
     )
-
-
-def _any_varies(counts: Any) -> bool:
-    """Return whether any of these `BinCounts`' terms has rows in more than one bin."""
-    return bool(np.count_nonzero(counts.counts.any(axis=1)) > len(counts.layout.grids))
 
 
 def _text_family(design: Design, text: TextFit) -> Family:

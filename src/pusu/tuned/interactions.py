@@ -18,7 +18,7 @@ from pusu.tuned.constants import constants
 from pusu.tuned.design import Design
 from pusu.tuned.screening import Binned, Screen
 
-_MOST_COUNTS = 8_000_000  # bins times classes, in all pairs and triples
+_MOST_COUNTS = 8_000_000  # bins times classes: in all pairs and triples, and again in all crosses
 
 
 class GridSearch:
@@ -112,6 +112,7 @@ class CrossSearch:
         self._exact: dict[Hashable, Binned] = {}
         self._ranges: dict[Hashable, Binned] = {}  # of the numbers, as a pair would screen them
         self._taken: set[frozenset[Hashable]] = set()
+        self._room = _MOST_COUNTS // design.examples.classes
         for axis in variables:
             if isinstance(axis, Levels):
                 self._sides[axis.key] = axis
@@ -155,9 +156,12 @@ class CrossSearch:
         crosses: list[Cross] = []
         for key in (*filter(None, grown), *chosen):
             if frozenset(key) not in self._taken and len(crosses) < most:
-                self._taken.add(frozenset(key))
                 cross = Cross.of_sides([self._sides[code] for code in key])
-                crosses.append(cross.of_batch(self._design.sample.rows.batch))
+                cross = cross.of_batch(self._design.sample.rows.batch)
+                if cross.size <= self._room:
+                    self._taken.add(frozenset(key))
+                    self._room -= cross.size
+                    crosses.append(cross)
         return crosses
 
     def _grown(self, screen: Screen, seed: GridKey, codes: Sequence[Hashable]) -> GridKey | None:

@@ -50,6 +50,8 @@ def fit_mixture(stats: BinCounts, sample: TuningSample, labels: Labels) -> Mixtu
     wanted = min(max(most // 4 * classes, 3 * len(axes) // 2), most)
     components = int(min(wanted, affordable, np.sqrt(2 * patterns.weights.sum())))
     components = min(components, len(patterns.codes))
+    if components < 2:
+        return empty
 
     mixture = replace(empty, axes=axes)
     totals = mixture.totals(stats.layout, stats.counts.sum(axis=1))

@@ -24,6 +24,10 @@ from pusu.tuned.weights import probabilities_and_loss
 
 Candidate = TypeVar("Candidate")
 
+_FEW_BINS = 1024  # so many are kept even if most are empty
+_MOST_AT_ONCE = 16  # candidates
+_MOST_SUMS = 4_000_000  # in all the bins of those
+
 
 class Binned(NamedTuple):
     """The examples' bins in a candidate, from 0 to below `size`."""
@@ -34,7 +38,7 @@ class Binned(NamedTuple):
     def crossed(self, other: Binned) -> Binned:
         """Return the bins of both together. Of very many, only those that occur are kept."""
         size = self.size * other.size
-        if size <= max(len(self.bins), 1024):
+        if size <= max(len(self.bins), _FEW_BINS):
             return Binned(self.bins * np.int32(other.size) + other.bins, size)
         return Binned.of_values(self.bins * np.int64(other.size) + other.bins)
 
@@ -84,7 +88,9 @@ class Screen:
     ) -> Gains:
         if not candidates:
             return Gains(np.zeros(0), np.zeros(0), np.zeros(0))
-        chunks = row_chunks(len(candidates), 16)
+        rows, sums_per_bin = self._by_row.shape
+        at_once = _MOST_SUMS // (max(rows, _FEW_BINS) * sums_per_bin)
+        chunks = row_chunks(len(candidates), min(max(at_once, 1), _MOST_AT_ONCE))
         moments = map_threads(
             lambda chunk: self._moments(list(map(binned, candidates[chunk]))),
             chunks,
@@ -92,26 +98,18 @@ class Screen:
         )
         gains, mean, half_variance = np.hstack(moments)
         if self._examples.width > 1:
-            half_variance *= (
-                1.5  # an error mostly shows in two classes, which then repeat each other
-            )
+            # An error mostly shows in two classes, which then repeat each other.
+            half_variance *= 1.5
         scale = np.maximum(half_variance, 1e-100) / np.maximum(mean, 1e-50)  # Satterthwaite's
         return Gains(gains, mean, scale)
 
     def _moments(self, candidates: Sequence[Binned]) -> Floats:
         """Return each candidate's gain, and the mean and half variance of its chi-square."""
-        folds = self._examples.folds
-        bins = np.array([candidate.bins for candidate in candidates])
-        starts = starts_of([candidate.size for candidate in candidates])
-        if folds is None:
-            errors, variances, squares, fourths = np.split(self._sums(bins, starts), 4, axis=1)
+        if self._examples.folds is None:
+            sums = _sums_by_bin(candidates, self._by_row)
         else:
-            sums = self._sums(bins * np.int32(LEFT_OUT_FOLDS) + folds, starts * LEFT_OUT_FOLDS)
-            by_fold = np.split(sums.reshape(starts[-1], LEFT_OUT_FOLDS, -1), 4, axis=2)
-            errors = by_fold[0].sum(axis=1)
-            variances = by_fold[1].sum(axis=1)
-            squares = (by_fold[0] ** 2).sum(axis=1)
-            fourths = (by_fold[0] ** 4).sum(axis=1)
+            sums = self._sums_over_folds(candidates, Binned(self._examples.folds, LEFT_OUT_FOLDS))
+        errors, variances, squares, fourths = np.split(sums, 4, axis=1)
         precisions = 1 / (variances + 1)
         # By chance, a bin's gain has a variance of 2 × precision² × Σ over pairs of their squares.
         half_variances = np.maximum(squares**2 - fourths, 0) * precisions**2
@@ -120,12 +118,21 @@ class Screen:
             np.einsum("bk->b", np.sqrt(half_variances)),
             np.einsum("bk->b", half_variances),
         ]
+        starts = starts_of([candidate.size for candidate in candidates])
         return np.add.reduceat(by_bin, starts[:-1], axis=1)
 
-    def _sums(self, bins: Codes, starts: Indices) -> Floats:
-        sums = np.zeros((starts[-1] + 1, self._by_row.shape[1]))
-        loops.sum_by_bin(bins, starts, self._by_row, sums)
-        return sums[:-1]
+    def _sums_over_folds(self, candidates: Sequence[Binned], folds: Binned) -> Floats:
+        """Return each bin's sums, with its rows of one fold, a cell, in the place of one row."""
+        sums = []
+        for candidate in candidates:
+            cells = candidate.crossed(folds)
+            errors, variances, _, _ = np.split(_sums_by_bin([cells], self._by_row), 4, axis=1)
+            squares = errors**2
+            by_cell = np.hstack([errors, variances, squares, squares**2])
+            bin_of_cell = np.zeros(cells.size, np.int32)  # an empty cell adds nothing anywhere
+            bin_of_cell[cells.bins] = candidate.bins
+            sums.append(_sums_by_bin([Binned(bin_of_cell, candidate.size)], by_cell))
+        return np.vstack(sums)
 
     def discoveries(self, tested: Gains) -> Indices:
         """Return the worthwhile candidates that pass Benjamini and Hochberg's rule, best first.
@@ -142,3 +149,12 @@ class Screen:
         passed = order[: np.flatnonzero(p_values[order] <= bounds).max(initial=-1) + 1]
         passed = passed[gains[passed] > constants().least_gain * self.loss + constants().least_nats]
         return passed[np.argsort(-gains[passed], kind="stable")]
+
+
+def _sums_by_bin(candidates: Sequence[Binned], by_row: Floats) -> Floats:
+    """Add up the rows in each bin, with the candidates' bins end to end."""
+    bins = np.array([candidate.bins for candidate in candidates])
+    starts = starts_of([candidate.size for candidate in candidates])
+    sums = np.zeros((starts[-1] + 1, by_row.shape[1]))
+    loops.sum_by_bin(bins, starts, by_row, sums)
+    return sums[:-1]

@@ -41,9 +41,8 @@ class WeightFit:
     offsets: Floats
     ridges: dict[str, float] = field(default_factory=dict)  # by kind; that of the means under ALONE
     loss: float = np.inf  # the rows' summed log loss
-    hessian: Floats | None = (
-        None  # of the log loss over the weights, with the offsets following them
-    )
+    # Of the log loss over the weights, with the offsets following them.
+    hessian: Floats | None = None
 
 
 def class_scores(columns: Array, fit: WeightFit, examples: Examples) -> Floats:
