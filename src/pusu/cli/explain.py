@@ -12,6 +12,7 @@ from pusu.cli.console import heading, print_json, say, table
 from pusu.cli.steps import print_steps, steps_as_json
 from pusu.core.fitted import Fitted
 from pusu.core.schema import Schema
+from pusu.core.spelling import class_named
 from pusu.core.wording import counted
 from pusu.errors import DataError
 from pusu.explain import Explanation, Reason
@@ -94,7 +95,7 @@ def explain(
 
     probabilities = fitted.probabilities(batch)[0]
     explanation = Explanation(fitted, [batch], open_source(given))
-    raised = options.class_named(toward, fitted.classes)
+    raised = class_named(toward, fitted.classes)
     (reasons,) = explanation.reasons(_MOST_REASONS, toward=raised, costs=by_class)
     stakes = None if row_costs is None else row_costs.read(given)
     (code,) = decide(probabilities[None], stakes)

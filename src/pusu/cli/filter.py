@@ -66,7 +66,7 @@ def _judge(mail: bytes, path: str, costs: dict[str, Any]) -> bytes:
     """Return the header for a mail. It does without `Model`, which imports all of training."""
     model = load_fitted(path)
     row = mail_row(mail)
-    used = [column.name for column in model.schema.columns if column.kind != "ignore"]
+    used = [column.name for column in model.schema.used_columns]
     if absent := [name for name in used if name not in row]:
         raise DataError(f"{path} is no model of mail: it reads {listed(absent)}.")
     features = RowReader(model.schema)(row)

@@ -70,7 +70,7 @@ def answer_lines(
     """Answer every line. One that cannot be read gets a null prediction and an `error`."""
     schema = without.schema
     row_reader = RowReader(schema)
-    columns = [column.name for column in fitted.schema.columns if column.kind != "ignore"]
+    columns = [column.name for column in fitted.schema.used_columns]
 
     def answer(line: str, places: Places) -> dict[str, Any]:
         if _UNDECODABLE in line:

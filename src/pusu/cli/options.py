@@ -15,7 +15,7 @@ import click
 from pusu.core.schema import Label
 from pusu.core.spelling import Typed, match_labels
 from pusu.core.wording import some
-from pusu.errors import DataError, FileError, PusuError
+from pusu.errors import FileError, PusuError
 from pusu.io import ReadOptions
 
 Command = Callable[..., Any]
@@ -205,14 +205,3 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str]) -> None:
 
 def costs_by_class(costs: dict[str, Any], classes: Sequence[Label]) -> dict[Label, Any] | None:
     return match_labels(Typed(costs), classes, "costs") or None
-
-
-def class_named(text: str | None, classes: Sequence[Label]) -> Label | None:
-    """Return the class that an option spells, or else the text, for its reader to refuse."""
-    if not text:
-        return text
-    try:
-        (label,) = match_labels(Typed({text: None}), classes, "options")
-    except DataError:
-        return text
-    return label

@@ -11,6 +11,7 @@ from pusu.cli import options
 from pusu.cli.console import progress_bars, tell
 from pusu.cli.lines import answer_lines
 from pusu.core.fitted.intervals import USUAL_LEVEL
+from pusu.core.spelling import class_named
 from pusu.explain.answers import Answers, Chunk
 from pusu.io import ReadOptions, open_source, open_writer
 from pusu.kernels import one_ahead
@@ -93,7 +94,7 @@ def predict(
     answers = Answers(
         fitted,
         reasons=reasons,
-        toward=options.class_named(toward, fitted.classes),
+        toward=class_named(toward, fitted.classes),
         costs=options.costs_by_class(costs, fitted.classes),
         top=top,
         max_error=max_error,

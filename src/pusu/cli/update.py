@@ -11,6 +11,7 @@ from pusu.cli import options
 from pusu.cli.console import progress_bars, say, tell
 from pusu.core.fitted import Fitted
 from pusu.core.fitted.priors import log_prior
+from pusu.core.spelling import class_named
 from pusu.core.wording import counted, listed, share, shown
 from pusu.io import ReadOptions, open_source
 from pusu.io.atomic import locked
@@ -47,7 +48,7 @@ def update(
     source = open_source(options.paths_of(data), reading)
     with locked(output), progress_bars():
         before = load_fitted(model)
-        its_class = options.class_named(label, before.classes)
+        its_class = class_named(label, before.classes)
         rows = training.LocalData.of(source, before.schema, label=its_class)
         if recalibrate:
             change = training.recalibrate

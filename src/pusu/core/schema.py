@@ -125,5 +125,10 @@ class Schema:
         return tuple(self.column(name) for name in self.names)
 
     @cached_property
+    def used_columns(self) -> tuple[Column, ...]:
+        """The columns that the model reads: all but the ignored."""
+        return tuple(column for column in self.columns if column.kind != "ignore")
+
+    @cached_property
     def features(self) -> dict[str, Feature]:
         return {part.name: part for column in self.columns for part in column.features}

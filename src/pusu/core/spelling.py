@@ -108,3 +108,14 @@ def match_labels(given: Mapping[Any, Any], classes: Sequence[Any], what: str) ->
             raise DataError(f"the {what} {verb} {key!r}, but the classes are {shown}.")
         matched[known[spelled]] = value
     return matched
+
+
+def class_named(text: str | None, classes: Sequence[Any]) -> Any:
+    """Return the class that an option spells, as 1 for "1", or else what was given."""
+    if not text:
+        return text
+    try:
+        (label,) = match_labels(Typed({text: 0}), classes, "options")
+    except DataError:
+        return text
+    return label

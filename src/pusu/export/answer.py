@@ -45,7 +45,7 @@ def answer_of(fitted: Fitted, refusal: Callable[[str], Exception]) -> Answer:
 
 def _why_texts_are_refused(schema: Schema) -> str:
     """Return the reason and the remedy if any column holds text or tags, and else nothing."""
-    used = [column for column in schema.columns if column.kind != "ignore"]
+    used = schema.used_columns
     texts = [column for column in used if column.kind in _TOKENS]
     if not texts:
         return ""

@@ -344,9 +344,12 @@ def _inputs(schema: Schema, array_type: int) -> dict[str, tuple[int, list[Any]]]
     """Return each input's type and shape by its name."""
     if not schema.named:
         return {"X": (array_type, ["rows", len(schema.names)])}
-    if not (used := [column for column in schema.columns if column.kind != "ignore"]):
+    if not schema.used_columns:
         raise _refusal("it uses no column, and so could not tell how many rows there are.")
-    return {c.name: (_STRING if c.kind == "category" else _DOUBLE, ["rows"]) for c in used}
+    return {
+        column.name: (_STRING if column.kind == "category" else _DOUBLE, ["rows"])
+        for column in schema.used_columns
+    }
 
 
 def _is_number(text: str) -> bool:

@@ -138,8 +138,8 @@ class FileSource(Source):
         return self._names or self.parts[0].reader.names
 
     def expect(self, schema: Schema, keep: Iterable[str] = ()) -> None:
-        columns = schema.columns if schema.named else ()
-        needed = (*(column.name for column in columns if column.kind != "ignore"), *keep)
+        columns = schema.used_columns if schema.named else ()
+        needed = (*(column.name for column in columns), *keep)
         for part in self.parts:
             if part.opened is None:
                 target = schema.target.name
@@ -184,7 +184,7 @@ class FileSource(Source):
             return ReadRequest(self.names, sampling=schema is None, kept=kept)
         roles = [schema.target.name, *([schema.weight] if schema.weight else [])]
         spelled = match_names([*schema.names, *roles], self.names, keep_case)
-        used = [column for column in schema.columns if column.kind != "ignore"]
+        used = schema.used_columns
         if any(column.name not in spelled for column in used):
             return ReadRequest(self.names)  # so that the error can suggest the nearest of them all
         names = {spelled[name] for name in [*(c.name for c in used), *roles] if name in spelled}

@@ -37,7 +37,7 @@ def read_batch(
         names = dict(zip(schema.names, table.names, strict=True)) if columns else {}
     else:
         names = dict(_names_in_table(table, schema, diagnostics))
-        columns = [column for column in schema.columns if column.kind != "ignore"]
+        columns = list(schema.used_columns)
 
     def read(column: Column) -> Features:
         # Threads share the diagnostics, but each writes under its own column's name.
@@ -77,7 +77,7 @@ def _names_in_table(
 ) -> Mapping[str, str]:
     """Return this table's name for each column that the model reads."""
     roles = [schema.target.name, *([schema.weight] if schema.weight else [])]
-    wanted = [column.name for column in schema.columns if column.kind != "ignore"]
+    wanted = [column.name for column in schema.used_columns]
     if table.origin.bare_text and len(wanted) == 1 and schema.column(wanted[0]).kind == "text":
         return {wanted[0]: table.names[0]}
     if not (table.named and schema.named):

@@ -40,7 +40,7 @@ class RowReader:
 
     def __init__(self, schema: Schema) -> None:
         self._schema = schema
-        self._used = {c.name: c for c in schema.columns if c.kind != "ignore"}
+        self._used = {c.name: c for c in schema.used_columns}
         simple = [c for c in self._used.values() if not (c.missing or c.digits)]
         self._numbers = [column.name for column in simple if column.kind == "number"]
         self._categories = [column.name for column in simple if column.kind == "category"]

@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 
 from pusu.core.parsing.values import category_of
 from pusu.core.schema import Label
-from pusu.core.spelling import Typed, match_labels
+from pusu.core.spelling import Typed, class_named, match_labels
 from pusu.core.wording import jsonable, listed, shown
 from pusu.errors import DataError, notify, quietly
 from pusu.io.mail.message import mail_row
@@ -75,14 +75,6 @@ class Options(BaseModel):
             with suppress(ValueError):
                 costs[label] = float(cost)
         return match_labels(Typed(costs), classes, "costs") or None
-
-
-def class_named(text: str, classes: Sequence[Label]) -> Label:
-    """Return the class that a query spells, as 1 for "1", or else the text itself."""
-    with suppress(DataError):
-        (label,) = match_labels(Typed({text: 0}), classes, "options")
-        return label
-    return text
 
 
 def row_of_mail(edition: Edition, mail: bytes) -> Row:
@@ -176,7 +168,7 @@ def answer_rows(edition: Edition, rows: list[Row], options: Options) -> list[Row
             _table(edition, rows, [*options.keep, *amounts]),
             keep=options.keep,
             reasons=options.reasons,
-            toward=None if options.toward is None else class_named(options.toward, classes),
+            toward=class_named(options.toward, classes),
             top=options.top,
             costs=costs,
             max_error=options.max_error,

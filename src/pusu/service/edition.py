@@ -44,7 +44,7 @@ class Edition:
         self.fitted = model._fitted
         self.reader = RowReader(self.fitted.schema)
         self.columns: dict[str, Column] = {
-            column.name: column for column in self.fitted.schema.columns if column.kind != "ignore"
+            column.name: column for column in self.fitted.schema.used_columns
         }
 
     @classmethod

@@ -12,8 +12,7 @@ from pusu.io.table import Origin
 
 def _text_column(file: File) -> str | None:
     """Return the column of the file's model, if that reads one text and nothing else."""
-    columns = file.trained.columns if file.trained else ()
-    used = [column for column in columns if column.kind != "ignore"]
+    used = file.trained.used_columns if file.trained else ()
     if len(used) == 1 and used[0].kind == "text":
         return used[0].name
     return None
