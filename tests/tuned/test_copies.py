@@ -74,6 +74,23 @@ def test_a_table_of_counts_gives_the_model_of_its_rows():
     assert_allclose(from_counts.predict_proba(rows), pusu.train(rows, "churn").predict_proba(rows))
 
 
+@pytest.mark.parametrize(
+    ("plan", "churned", "count", "rate"),
+    [
+        ("my", [1, 0], [400, 950], 1.0),
+        ("mmyy" * 2, [1, 0] * 4, [200, 300, 25, 475] * 2, 0.4),
+    ],
+    ids=["each pattern has one label", "each comes twice"],
+)
+def test_counts_that_may_be_a_survey_get_a_remedy_that_works(plan, churned, count, rate):
+    counts = pd.DataFrame({"plan": list(plan), "churn": churned, "count": count})
+    with pytest.warns(pusu.PusuWarning, match="repeat each row"):
+        pusu.train(counts, "churn", weight="count")
+    repeated = counts.loc[counts.index.repeat(count), ["plan", "churn"]]
+    stated = pusu.train(repeated, "churn").predict_one({"plan": "m"})[1]
+    assert stated == pytest.approx(rate, abs=0.02)
+
+
 def test_a_few_types_of_row_are_no_copies():
     X = pd.DataFrame({"a": [1.0, 2.0, 3.0, 4.0] * 10, "b": [5.0, 9.0, 2.0, 7.0] * 10})
     y = ["no", "no", "yes", "yes"] * 10

@@ -35,7 +35,7 @@ from pusu.preprocessing import (
 )
 from pusu.training.counting import Count, StreamedPass
 from pusu.training.data import Data
-from pusu.training.groups import with_groups
+from pusu.training.groups import notify_if_counts_are_doubted, with_groups
 from pusu.training.parsing import RowParser, check_roles
 from pusu.training.reference import with_reference
 from pusu.training.sample import Sample, held_out
@@ -210,6 +210,8 @@ def fit_sample(
     )
     rows = learner.encoded(spec, parser.labelled(sample.rows, batch))
     check_roles(spec, rows)
+    if not spec.settings.classic:
+        notify_if_counts_are_doubted(rows)
     rows = with_groups(rows)
     if sample.complete:
         fitted = learner.fit(spec, rows)

@@ -14,6 +14,7 @@ import numpy as np
 from pusu.core.batch import LabelledBatch, Labels
 from pusu.core.fingerprints import ComparableColumns, comparable_columns, fingerprints
 from pusu.core.sampling import are_repeats
+from pusu.errors import notify
 from pusu.kernels.arrays import Array, Flags, Indices, Keys, is_sparse
 
 _UNLIKELY = 0.1  # equal rows expected by chance, below which a repeat is a copy
@@ -22,6 +23,8 @@ _FEW_PATTERNS = 30  # so few, each met again and again, are types of row and not
 _MANY_PATTERNS = 100  # among so many, chance would leave some that occur just once
 _ENOUGH_DISPUTES = 8  # patterns of several labels, to show that a table is one of counts
 _SINGLE_SHARE = 0.4  # of the counts that are 1, where many patterns are too rare to be disputed
+_FEW_ROWS = 100  # fewer than a survey has
+_LARGE_WEIGHT = 10  # more than weights that only balance classes have, on average
 
 
 def with_groups(rows: LabelledBatch) -> LabelledBatch:
@@ -41,6 +44,17 @@ def with_groups(rows: LabelledBatch) -> LabelledBatch:
     if not (is_weighted or copied.any()):
         return rows
     return replace(rows, groups=np.where(copied, patterns, rows.keys))
+
+
+def notify_if_counts_are_doubted(rows: LabelledBatch) -> None:
+    """Give notice where weights look like counts, but the labels do not prove that they are."""
+    weights = rows.labels.row_weights
+    is_summary = len(rows) < _FEW_ROWS and weights.mean() >= _LARGE_WEIGHT and are_repeats(weights)
+    if is_summary and rows.groups is None and with_groups(rows).groups is not None:
+        notify(
+            f"Each of the {len(rows)} weighted rows is taken for one observation, as in a survey. "
+            "If the weights are counts, repeat each row that many times in place of its weight."
+        )
 
 
 def _equals(column: Array) -> Indices:
