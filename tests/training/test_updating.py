@@ -1,5 +1,6 @@
 import pickle
 import warnings
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -194,3 +195,17 @@ def test_learning_from_mistakes_alone_gets_a_notice():
     model = reloaded(model.update(LATER[:300]).update(mistakes[:25]))
     with pytest.warns(PusuWarning, match="far harder than the model expects"):
         model.update(mistakes[25:100])
+
+
+@both_models
+@pytest.mark.parametrize("others", [["no"], ["no", "yes"]], ids=["of two", "of three"])
+def test_a_forgotten_class_is_not_in_the_file(classic, others, tmp_path):
+    labels = np.resize([*others, *others, "topsecret"], 300)
+    table = pd.DataFrame({"x": np.arange(300) + 500 * (labels == "topsecret"), "y": labels})
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", PusuWarning)  # of a leak, which names the class
+        model = pusu.train(table, "y", classic=classic, validate=True)
+    model.forget(table[labels == "topsecret"]).save(tmp_path / "m.pusu")
+    with zipfile.ZipFile(tmp_path / "m.pusu") as archive:
+        assert b"topsecret" not in b"".join(map(archive.read, archive.namelist()))
+    assert pusu.load(tmp_path / "m.pusu").classes == others

@@ -110,7 +110,23 @@ def forget(state: Trained, data: Data) -> Trained:
     stays = (fitted.summary.weights > 0) | (removed.weights == 0)
     classes = [label for label, kept in zip(fitted.classes, stays, strict=True) if kept]
     fitted = learner_of(fitted.settings).updated(fitted.with_classes(classes))
-    return _outdated(state.fitted, Trained(fitted))
+    after = _outdated(state.fitted, Trained(fitted))
+    if stays.all():
+        return after
+    return Trained(_without_names_of_former_classes(after.fitted))
+
+
+def _without_names_of_former_classes(fitted: Fitted) -> Fitted:
+    """Drop what was measured with a class that is gone, so that no file names it."""
+    classes = set(fitted.classes)
+    if fitted.validation is not None and not classes.issuperset(fitted.validation.classes):
+        fitted = replace(fitted, validation=None)
+    if fitted.score_counts is not None and not classes.issuperset(fitted.score_counts.classes):
+        reference = fitted.reference and replace(fitted.reference, learned_scores=())
+        fitted = replace(fitted, score_counts=None, reference=reference)
+    if fitted.first_event not in classes:
+        fitted = replace(fitted, first_event=None)
+    return fitted
 
 
 def _outdated(before: Fitted, after: Trained) -> Trained:
