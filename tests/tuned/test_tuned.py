@@ -198,3 +198,10 @@ def test_a_sparse_matrix_is_read_as_counts():
     assert X[0, int(reason.name[1:])] == reason.value > 0
     with pytest.raises(PusuError, match="read as counts"):
         clf.predict(sparse.csr_array(-X))
+
+
+def test_a_class_that_a_common_value_never_has_gets_a_low_upper_end():
+    table = pd.DataFrame({"island": ["north"] * 200 + ["south"] * 200})
+    table["bird"] = ["gull", "tern"] * 100 + ["gull", "skua"] * 100
+    _, high = pusu.train(table, "bird").predict_interval(table[:1])
+    assert high[0, 1] < 0.05  # none of 200 is a skua

@@ -93,7 +93,11 @@ class _Term(NamedTuple):
         return shares @ centred**2 + _HIDDEN_SPREAD * np.sqrt(bins) * self.resolution
 
     def variances(self) -> Floats:
-        information = smoothed_counts(self.grid, self.counts.T).T * self.undecided
+        counts = smoothed_counts(self.grid, self.counts.T).T
+        # That a class is absent where its rows were due tells as much as half a row does.
+        due = np.outer(counts.sum(axis=1), self.totals / self.totals.sum())
+        absence = (np.minimum(due, 1) - counts).clip(0) / 2
+        information = counts * self.undecided + absence
         variances = 1 / (information + 1 / self.spread)
         axis = self.grid.axes[0]
         if isinstance(axis, Bins) and axis.ranges > 2 and not self.grid.is_interaction:
