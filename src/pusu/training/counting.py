@@ -17,6 +17,8 @@ from pusu.training.sample import held_out
 
 @dataclass(frozen=True)
 class Count:
+    """The families' statistics of the rows so far. It is the `Gatherer` of the second pass."""
+
     parser: RowParser
     families: Sequence[Family]
     bound: int | None = None  # of the sample whose held-out rows are passed over

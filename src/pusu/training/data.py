@@ -50,7 +50,7 @@ class Labelled:
         )
 
     def coded(self, positions: Mapping[Any, int], classes: int) -> Labels:
-        """A label that has no position is no class."""
+        """Return the labels as positions among the classes. One that has none gets -1."""
         moved = np.array([*(positions.get(raw, -1) for raw in self.labels.values), -1], np.int32)
         return Labels(moved.take(self.labels.codes), classes, self.weights)
 
@@ -84,7 +84,7 @@ def _one_label(label: Any) -> Label:
 
 
 class Gatherer(Protocol):
-    """Never changes: both methods return a new one."""
+    """What a pass collects, such as a sample or counts. Both methods return a new one."""
 
     def add(self, rows: Labelled) -> Self: ...
 
@@ -96,6 +96,8 @@ Gathered = TypeVar("Gathered", bound=Gatherer)
 
 @dataclass(frozen=True, kw_only=True)
 class Data(ABC):
+    """Labelled rows, here or on a cluster, which can be passed over more than once."""
+
     target: str | None  # the column of labels, or None where they come apart or there are none
     weight: str | None = None
     seed: int = 0
@@ -122,7 +124,7 @@ class LocalData(Data):
         weights: Any = None,
         label: Label | None = None,
     ) -> LocalData:
-        """For a model that exists. What is not passed apart is read from its own columns."""
+        """Return rows for a trained model. Labels and weights come from its columns by default."""
         if y is not None and label is not None:
             raise DataError("give y, a label for each row, or label, one for all, but not both.")
         source.expect(schema)
@@ -168,6 +170,7 @@ class LocalData(Data):
             check_length(done, name, len(values))
 
     def gather(self, empty: Gathered, schema: Schema | None, stage: str) -> Gathered:
+        gathered = empty
         for rows in self.chunks(schema, stage):
-            empty = empty.add(rows)
-        return empty
+            gathered = gathered.add(rows)
+        return gathered

@@ -13,7 +13,6 @@ import numpy as np
 from pusu.classic.learner import ClassicLearner
 from pusu.classic.planning import kinds_of
 from pusu.core.batch import LabelledBatch
-from pusu.core.fingerprints import row_fingerprints
 from pusu.core.fitted import Fitted, ModelSpec
 from pusu.core.fitted.priors import check_priors
 from pusu.core.learner import InMemoryPass, Learner
@@ -35,13 +34,16 @@ from pusu.preprocessing import (
 )
 from pusu.training.counting import Count, StreamedPass
 from pusu.training.data import Data
-from pusu.training.groups import notify_if_counts_are_doubted, with_groups
+from pusu.training.groups import (
+    later_rows_of_groups,
+    notify_if_counts_are_doubted,
+    with_copies_of_all_rows,
+    with_groups,
+)
 from pusu.training.parsing import RowParser, check_roles
 from pusu.training.reference import with_reference
 from pusu.training.sample import Sample, held_out
 from pusu.tuned.learner import TunedLearner
-
-_MANY_COPIES = 0.025  # as a share of the sample
 
 
 @dataclass(frozen=True)
@@ -54,16 +56,29 @@ class Request:
 
 
 class Trained(NamedTuple):
-    """`sample` is kept in memory alone, to tune again as more rows come."""
+    """A fitted model, with what training knew besides. Only `fitted` is ever saved."""
 
     fitted: Fitted
-    sample: Sample = Sample()
+    sample: Sample = Sample()  # to tune again as more rows come
     holdout_model: Fitted | None = None  # not yet `estimated`, and without the held-out rows
     rows: LabelledBatch | None = None  # the sample, parsed
 
 
 def learner_of(settings: Settings) -> Learner:
     return ClassicLearner() if settings.classic else TunedLearner()
+
+
+def train_on(data: Data, request: Request) -> Trained:
+    """Train a model on all the rows, and give its notices."""
+    parser, sample, inferred = prepare(data, request)
+    trained = fit_sample(parser, sample, partial(count_all, data), inferred)
+    for notice in _notices(trained):
+        notify(notice)
+    return trained
+
+
+def count_all(data: Data, count: Count) -> Count:
+    return data.gather(count, count.parser.schema, "Counting")
 
 
 def draw_sample(data: Data) -> Sample:
@@ -77,7 +92,8 @@ def settle_classes(
     sample: Sample, schema: Schema, known: Sequence[Label]
 ) -> tuple[tuple[Label, ...], Mapping[Any, Label | None]]:
     """Return all the classes, and the one that each raw label stands for."""
-    counts, target = sample.label_counts, schema.target
+    counts = sample.label_counts
+    target = schema.target
     missing = target.missing + sample.rows.table.origin.options.markers  # an update may add some
     schema = replace(schema, target=replace(target, missing=missing))
     settled = settle_labels(counts.rows, schema, from_text=counts.from_text, known=known)
@@ -89,9 +105,9 @@ def settle_classes(
             f"it means no label, give --missing {words[0]!r}. If it is a class, train anew."
         )
     check_labels(classes, schema.target.name)
-    unlabelled = counts.unlabelled + sum(
-        n for raw, n in counts.rows.items() if settled[raw] is None
-    )
+
+    marked_missing = sum(rows for raw, rows in counts.rows.items() if settled[raw] is None)
+    unlabelled = counts.unlabelled + marked_missing
     if unlabelled == counts.read:
         raise DataError(f"no row has a label: {schema.target.name!r} is empty or NaN throughout.")
     if unlabelled:
@@ -99,49 +115,54 @@ def settle_classes(
     return tuple(sorted(classes)), settled
 
 
-def train_on(data: Data, request: Request) -> Trained:
-    parser, sample, inferred = prepare(data, request)
-    trained = fit_sample(parser, sample, partial(count_all, data), inferred)
-    for notice in _notices(trained):
-        notify(notice)
-    return trained
-
-
 def prepare(data: Data, request: Request) -> tuple[RowParser, Sample, Inferred | None]:
-    """Draw a sample, and settle on it the columns' kinds, the classes and the settings."""
+    """Draw a sample, and settle on it the columns' kinds, the classes and the settings.
+
+    The last result holds the sample as inference parsed it, unless it must be parsed again.
+    """
     kinds_of(request.settings)  # refuses an unknown kind before any row is read
     sample = draw_sample(data)
     if not len(sample.rows) and sample.label_counts.rows:
         raise DataError("every weight is zero, but at least one must be above zero.")
+
     table = sample.rows.table
-    settings = _with_roles_found(request.settings, data, table)
+    settings = _with_role_columns(request.settings, data, table)
     kinds = kinds_of(settings)
     share = table.rows / max(sample.label_counts.rows.total(), 1)
     inferred = infer(table, target=data.target, weight=data.weight, kinds=kinds, share=share)
     schema = inferred.schema
     if request.label_name is not None:
         schema = replace(schema, target=replace(schema.target, name=request.label_name))
+
     classes, settled = settle_classes(sample, schema, request.classes)
-    if settings.columns:
-        names = match_names(settings.columns, schema.names, schema.target.keep_case)
-        settings = replace(settings, columns={names[n]: k for n, k in settings.columns.items()})
-    if settings.event is not None:
-        settings = replace(settings, event=checked_event(settings.event, classes))
-    if request.priors is not None:
-        settings = replace(settings, priors=check_priors(request.priors, classes))
+    settings = _matched_to_data(settings, request.priors, schema, classes)
     spec = ModelSpec(schema, settings, classes, request.label_type or _type_of(classes))
     sample = sample.prepared(schema, settled)
     parser = RowParser.of(spec, sample.rows.table, settled)
-    # The batch of inference serves unless rows were dropped, or more columns are to be read.
-    serves = len(sample.rows) == table.rows and parser.schema is schema and table.matrix is None
-    return parser, sample, inferred if serves else None
+
+    has_same_rows = len(sample.rows) == table.rows
+    has_same_columns = parser.schema is schema and table.matrix is None
+    if has_same_rows and has_same_columns:
+        return parser, sample, inferred
+    return parser, sample, None
 
 
-def count_all(data: Data, count: Count) -> Count:
-    return data.gather(count, count.parser.schema, "Counting")
+def _matched_to_data(
+    settings: Settings, priors: Any, schema: Schema, classes: Sequence[Label]
+) -> Settings:
+    """Return the settings with the user's columns, event and priors checked against the data."""
+    if settings.columns:
+        names = match_names(settings.columns, schema.names, schema.target.keep_case)
+        kinds = {names[name]: kind for name, kind in settings.columns.items()}
+        settings = replace(settings, columns=kinds)
+    if settings.event is not None:
+        settings = replace(settings, event=checked_event(settings.event, classes))
+    if priors is not None:
+        settings = replace(settings, priors=check_priors(priors, classes))
+    return settings
 
 
-def _with_roles_found(settings: Settings, data: Data, table: Table) -> Settings:
+def _with_role_columns(settings: Settings, data: Data, table: Table) -> Settings:
     """Return the settings with the group and the time spelled as the table spells them."""
     roles = {
         "target": data.target,
@@ -149,11 +170,11 @@ def _with_roles_found(settings: Settings, data: Data, table: Table) -> Settings:
         "group": settings.group,
         "time": settings.time or _usual_time(table),
     }
-    found = {role: table.find(name) for role, name in roles.items() if name is not None}
-    for (role, name), (other, same) in combinations(found.items(), 2):
-        if name == same:
-            raise DataError(f"column {name!r} cannot be both the {role} and the {other}.")
-    return replace(settings, group=found.get("group"), time=found.get("time"))
+    columns = {role: table.find(name) for role, name in roles.items() if name is not None}
+    for role, other in combinations(columns, 2):
+        if columns[role] == columns[other]:
+            raise DataError(f"column {columns[role]!r} cannot be both the {role} and the {other}.")
+    return replace(settings, group=columns.get("group"), time=columns.get("time"))
 
 
 def _usual_time(table: Table) -> str | None:
@@ -171,12 +192,16 @@ def checked_event(event: Label, classes: Sequence[Label]) -> Label:
 
 
 def _type_of(classes: Sequence[Label]) -> str:
-    plain = {type(label) for label in classes} in ({int}, {float}, {bool})
-    return np.array(classes).dtype.str if plain else "O"
+    """Return the NumPy type for predicted labels."""
+    types = {type(label) for label in classes}
+    if types in ({int}, {float}, {bool}):
+        return np.array(classes).dtype.str
+    return "O"
 
 
 def _notices(trained: Trained) -> list[str]:
-    fitted, counts = trained.fitted, trained.sample.label_counts
+    fitted = trained.fitted
+    counts = trained.sample.label_counts
     notices = fitted.notices
     if not any(family.names for family in fitted.families):
         notices.append("No column is usable, so every row gets the base rate.")
@@ -201,53 +226,58 @@ def fit_sample(
     inferred: Inferred | None = None,
 ) -> Trained:
     """Train on a `prepared` sample. `gather` passes over all rows, if it does not hold them."""
-    spec, diagnostics = parser.spec, inferred.diagnostics if inferred else ParseDiagnostics()
     if not len(sample.rows):
         raise DataError("every row that has a label has a weight of zero.")
-    learner, holdout_model = learner_of(spec.settings), None
-    batch = (
-        inferred.batch if inferred else read_batch(sample.rows.table, parser.schema, diagnostics)
-    )
+    if inferred is None:
+        diagnostics = ParseDiagnostics()
+        batch = read_batch(sample.rows.table, parser.schema, diagnostics)
+    else:
+        diagnostics = inferred.diagnostics
+        batch = inferred.batch
+
+    spec = parser.spec
+    learner = learner_of(spec.settings)
     rows = learner.encoded(spec, parser.labelled(sample.rows, batch))
     check_roles(spec, rows)
     if not spec.settings.classic:
         notify_if_counts_are_doubted(rows)
     rows = with_groups(rows)
+
+    holdout_model = None
     if sample.complete:
         fitted = learner.fit(spec, rows)
     else:
         diagnostics = ParseDiagnostics()  # the pass meets the sample's rows again
         if spec.settings.group is None:
-            parser, rows = _with_copies_of_all_rows(parser, rows)
-        # A held-out row would be no test where its group, or its future, has been counted.
-        independent = not _shared_groups(rows) and rows.times is None
-        counts, bound = sample.label_counts, sample.bound if independent else None
-        full_pass = StreamedPass(parser, gather, bound, counts.weight, counts.unit, diagnostics)
-        aside = held_out(rows.keys, sample.bound) & independent
-        fitted = learner.fit(spec, rows[np.flatnonzero(~aside)], full_pass)
-        if aside.any():
-            rest, _ = InMemoryPass(rows[np.flatnonzero(aside)]).count(fitted.families)
-            holdout_model, fitted = fitted, replace(fitted, summary=fitted.summary.merge(rest))
+            parser, rows = with_copies_of_all_rows(parser, rows)
+        fitted, holdout_model = _fit_with_full_pass(parser, sample, rows, gather, diagnostics)
     diagnostics.report_training(spec.schema, strict=False)
     return Trained(with_reference(fitted.estimated(), rows), sample, holdout_model, rows)
 
 
-def _shared_groups(rows: LabelledBatch) -> int:
-    """Return how many rows are in a group that an earlier row is in."""
-    return 0 if rows.groups is None else len(rows) - len(np.unique(rows.groups))
+def _fit_with_full_pass(
+    parser: RowParser,
+    sample: Sample,
+    rows: LabelledBatch,
+    gather: Callable[[Count], Count],
+    diagnostics: ParseDiagnostics,
+) -> tuple[Fitted, Fitted | None]:
+    """Return the model of all rows, and the one without the held-out rows, if there are any."""
+    # A held-out row would be no test where its group, or its future, has been counted.
+    can_hold_out = not later_rows_of_groups(rows) and rows.times is None
+    is_held_out = held_out(rows.keys, sample.bound) & can_hold_out
+    full_pass = StreamedPass(
+        parser=parser,
+        gather=gather,
+        bound=sample.bound if can_hold_out else None,
+        weight=sample.label_counts.weight,
+        unit=sample.label_counts.unit,
+        diagnostics=diagnostics,
+    )
+    learner = learner_of(parser.spec.settings)
+    fitted = learner.fit(parser.spec, rows[np.flatnonzero(~is_held_out)], full_pass)
+    if not is_held_out.any():
+        return fitted, None
 
-
-def _with_copies_of_all_rows(
-    parser: RowParser, rows: LabelledBatch
-) -> tuple[RowParser, LabelledBatch]:
-    """Make a group of each set of equal rows in the whole table, if the sample has many copies.
-
-    Most copies of a sampled row lie outside the sample, where only a fold can find them.
-    """
-    shared = _shared_groups(rows)
-    if shared > _MANY_COPIES * len(rows):
-        everywhere = replace(parser, copies_are_groups=True)
-        return everywhere, replace(rows, groups=row_fingerprints(rows.batch))
-    if shared:
-        rows = replace(rows, groups=None if rows.labels.weights is None else rows.keys)
-    return parser, rows
+    held_out_summary, _ = InMemoryPass(rows[np.flatnonzero(is_held_out)]).count(fitted.families)
+    return replace(fitted, summary=fitted.summary.merge(held_out_summary)), fitted

@@ -12,11 +12,18 @@ from dataclasses import replace
 import numpy as np
 
 from pusu.core.batch import LabelledBatch, Labels
-from pusu.core.fingerprints import ComparableColumns, comparable_columns, fingerprints
+from pusu.core.fingerprints import (
+    ComparableColumns,
+    comparable_columns,
+    fingerprints,
+    row_fingerprints,
+)
 from pusu.core.sampling import are_repeats
 from pusu.errors import notify
 from pusu.kernels.arrays import Array, Flags, Indices, Keys, is_sparse
+from pusu.training.parsing import RowParser
 
+_MANY_COPIES = 0.025  # as a share of the sample
 _UNLIKELY = 0.1  # equal rows expected by chance, below which a repeat is a copy
 _MOST_DISPUTED = 0.05  # copies agree on their label, and chance repeats often do not
 _FEW_PATTERNS = 30  # so few, each met again and again, are types of row and not single rows
@@ -57,6 +64,30 @@ def notify_if_counts_are_doubted(rows: LabelledBatch) -> None:
         )
 
 
+def later_rows_of_groups(rows: LabelledBatch) -> int:
+    """Return how many rows are in a group that an earlier row is in."""
+    if rows.groups is None:
+        return 0
+    return len(rows) - len(np.unique(rows.groups))
+
+
+def with_copies_of_all_rows(
+    parser: RowParser, rows: LabelledBatch
+) -> tuple[RowParser, LabelledBatch]:
+    """Make a group of each set of equal rows in the whole table, if the sample has many copies.
+
+    Most copies of a sampled row lie outside the sample, where only a fold can find them.
+    """
+    copies = later_rows_of_groups(rows)
+    if copies > _MANY_COPIES * len(rows):
+        parser = replace(parser, copies_are_groups=True)
+        rows = replace(rows, groups=row_fingerprints(rows.batch))
+    elif copies:  # too few to matter, but a weighted row stays a group of its own
+        is_weighted = rows.labels.weights is not None
+        rows = replace(rows, groups=rows.keys if is_weighted else None)
+    return parser, rows
+
+
 def _equals(column: Array) -> Indices:
     """Return, for each row, how many rows have its value."""
     _, places, counts = np.unique(column, return_inverse=True, return_counts=True)
@@ -81,7 +112,9 @@ def _is_table_of_counts(patterns: Keys, cells: Keys, labels: Labels) -> bool:
 
 def _are_copies(columns: ComparableColumns, patterns: Keys, cells: Keys) -> Flags:
     """Flag the rows whose repeats, label and all, chance cannot explain."""
-    _, firsts, places, counts = np.unique(cells, True, True, True)
+    _, firsts, places, counts = np.unique(
+        cells, return_index=True, return_inverse=True, return_counts=True
+    )
     repeated = counts > 1
     is_table_of_types = len(firsts) < _FEW_PATTERNS and counts.min() > 2
     if is_table_of_types or not repeated.any():

@@ -22,6 +22,8 @@ from pusu.training.data import Labelled, positions_of
 
 @dataclass(frozen=True)
 class RowParser:
+    """Parses raw rows as a model's spec says."""
+
     spec: ModelSpec
     schema: Schema  # the spec's, but with the columns of the group and the time readable
     positions: Mapping[Any, int]  # of the classes, by label
@@ -32,13 +34,15 @@ class RowParser:
         cls, spec: ModelSpec, sample: Table, settled: Mapping[Any, Label | None] | None = None
     ) -> RowParser:
         """`settled` has the class of each raw label, for rows that are not `prepared`."""
-        schema, group, time = spec.schema, spec.settings.group, spec.settings.time
-        rules: dict[str, Column] = {}
+        schema = spec.schema
+        group = spec.settings.group
+        time = spec.settings.time
+        rules = []
         if group is not None:
-            rules[group] = replace(schema.column(group), kind="category")
+            rules.append(replace(schema.column(group), kind="category"))
         if time is not None and schema.column(time).kind not in ("number", "date"):
-            rules[time] = _time_rule(sample.select([time]), schema.column(time))
-        readable = replace(schema, rules={**schema.rules, **rules}) if rules else schema
+            rules.append(_time_rule(sample.select([time]), schema.column(time)))
+        readable = schema.with_rules(rules) if rules else schema
         return cls(spec, readable, positions_of(spec.classes, settled or {}))
 
     def __call__(
@@ -48,17 +52,19 @@ class RowParser:
 
     def labelled(self, rows: Labelled, batch: Batch) -> LabelledBatch:
         """Return the rows, given their cells as `schema` reads them."""
-        settings, groups, times = self.spec.settings, None, None
+        settings = self.spec.settings
+        groups = None
+        times = None
         if settings.time is not None:
             times = batch.number(settings.time)
         if settings.group is not None:
             coded = batch.category(settings.group)
-            groups = np.where(
-                coded.codes < 0, rows.keys, coded.hashes(self.schema.target.keep_case)
-            )
+            hashes = coded.hashes(self.schema.target.keep_case)
+            groups = np.where(coded.codes < 0, rows.keys, hashes)  # a blank is a group of its own
         if self.schema is not self.spec.schema:
             used = self.spec.schema.features
-            batch = replace(batch, features={n: v for n, v in batch.features.items() if n in used})
+            features = {name: cells for name, cells in batch.features.items() if name in used}
+            batch = replace(batch, features=features)
         if self.copies_are_groups:
             groups = row_fingerprints(batch)
         labels = rows.coded(self.positions, len(self.spec.classes))
@@ -85,7 +91,8 @@ def _time_rule(cells: Table, column: Column) -> Column:
 
 def check_roles(spec: ModelSpec, rows: LabelledBatch) -> None:
     """Refuse a group or a time that cannot split the rows, and give notice of blanks in it."""
-    group, time = spec.settings.group, spec.settings.time
+    group = spec.settings.group
+    time = spec.settings.time
     if rows.groups is not None and group is not None:
         known = rows.groups[rows.groups != rows.keys]
         _check_role("group", group, known, len(rows), "Each counts as a group of its own.")

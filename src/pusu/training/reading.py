@@ -22,7 +22,8 @@ from pusu.kernels import Strings
 from pusu.kernels.arrays import Matrix, is_sparse
 from pusu.preprocessing import ParseDiagnostics, read_batch
 
-_FEWEST_CHECKED, _MOST_CHECKED = 5, 256  # rows of a batch, for values far outside
+_FEWEST_CHECKED = 5  # rows of a batch, for values far outside
+_MOST_CHECKED = 256
 _MOST_NOTICES = 5  # of one column, from rows that come one at a time
 
 ColumnNames: TypeAlias = Iterable[str] | str | None
@@ -50,9 +51,9 @@ class Without(NamedTuple):
         names = {find_name(n, schema.names, keep_case, "the model") for n in names_of(columns)}
         if not names:
             return cls(schema)
-        rules = {**schema.rules, **{name: Column(name, "ignore") for name in names}}
+        ignoring = schema.with_rules([Column(name, "ignore") for name in names])
         features = (feature for name in names for feature in schema.column(name).features)
-        return cls(replace(schema, rules=rules), tuple(features))
+        return cls(ignoring, tuple(features))
 
     @property
     def blanks(self) -> dict[str, Any]:
@@ -66,10 +67,11 @@ class Without(NamedTuple):
         blank: dict[str, Any] = {
             "number": np.full(batch.rows, np.nan),
             "category": Coded(np.full(batch.rows, -1, np.int32), ()),
-            "text": Strings.of([""] * batch.rows * any(f.kind == "text" for f in self.features)),
+            "text": Strings(np.zeros(0, np.uint8), np.zeros(batch.rows + 1, np.int64)),
         }
-        features, block = {f.name: blank[f.kind] for f in self.features}, batch.block
+        features = {feature.name: blank[feature.kind] for feature in self.features}
         unknown = frozenset(features)
+        block = batch.block
         if block is not None:
             numbers = {f.name for f in self.features if f.kind == "number" and not f.part}
             block = _with_gaps(block, [batch.block_names.index(name) for name in numbers])
@@ -86,8 +88,9 @@ def _with_gaps(matrix: Matrix, columns: list[int]) -> Matrix:
     from scipy.sparse import csr_array
 
     rows = matrix.shape[0]
-    gaps = np.full(rows * len(columns), np.nan), np.tile(columns, rows)
-    return matrix + csr_array((*gaps, np.arange(rows + 1) * len(columns)), matrix.shape)
+    gaps = np.full(rows * len(columns), np.nan)
+    starts = np.arange(rows + 1) * len(columns)
+    return matrix + csr_array((gaps, np.tile(columns, rows), starts), matrix.shape)
 
 
 class PredictionReader:

@@ -76,14 +76,14 @@ def _check_classes(fitted: Fitted, change: Change, possible: Flags) -> None:
 def _observations(fitted: Fitted, change: Change) -> LabelledBatch:
     """Return a sample of the rows, each weighted by the independent observations it is worth."""
     sample = change.sample
-    spec = change.parser(fitted).spec
     group = fitted.settings.group
-    if group is not None:
-        spec = spec._replace(settings=replace(spec.settings, group=group))
+    settings = replace(fitted.settings, time=None)  # the rows need no time
+    spec = fitted.spec._replace(schema=fitted.schema, settings=settings)
     diagnostics = ParseDiagnostics()
     rows = RowParser.of(spec, sample.rows.table)(sample.rows, diagnostics)
     diagnostics.report_prediction(fitted.schema)
-    rows = with_groups(rows[lowest_rows(rows.keys, rows.labels, _MOST_SCORES // len(spec.classes))])
+    chosen = lowest_rows(rows.keys, rows.labels, _MOST_SCORES // len(spec.classes))
+    rows = with_groups(rows[chosen])
 
     labels = rows.labels
     weights = labels.row_weights
@@ -94,7 +94,7 @@ def _observations(fitted: Fitted, change: Change) -> LabelledBatch:
         weights = weights * weights.sum() / (group_weights @ group_weights)
 
     # A sample holds extra rows of each rare class, which must not raise its odds.
-    all_rows = np.array([sample.label_counts.rows[label] for label in fitted.classes])
+    all_rows = sample.label_counts.rows_of(fitted.classes)
     sampled_rows = np.bincount(labels.codes, minlength=labels.classes)
     factors = divide_or_zero(all_rows / all_rows.sum(), sampled_rows / len(rows))
     weights = weights * factors[labels.codes]

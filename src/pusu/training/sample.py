@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Any
@@ -22,7 +22,7 @@ from pusu.core.sampling import (
 from pusu.core.schema import Label, Schema
 from pusu.errors import DataError
 from pusu.io.cells import recode
-from pusu.kernels.arrays import Flags, Keys
+from pusu.kernels.arrays import Flags, Indices, Keys
 from pusu.preprocessing import check_labels
 from pusu.preprocessing.batches import conform
 from pusu.training.data import Labelled
@@ -34,7 +34,7 @@ _MOST_PIECES = 64
 
 @dataclass(frozen=True)
 class LabelCounts:
-    """Of all rows, sampled or not."""
+    """The labels and the weights of all rows, sampled or not."""
 
     rows: Counter[Any] = field(default_factory=Counter)  # by label
     unlabelled: int = 0
@@ -49,12 +49,15 @@ class LabelCounts:
         by_label = Counter({raw: n for raw, n in zip(rows.labels.values, counts, strict=True) if n})
         labelled = by_label.total()
         unlabelled = len(rows) - labelled
-        label_counts = cls(by_label, unlabelled, labelled, labelled, True, rows.table.from_text)
+        label_counts = cls(
+            by_label, unlabelled, weight=labelled, squares=labelled, from_text=rows.table.from_text
+        )
         if rows.weights is None:
             return label_counts
         weights = rows.weights[rows.labels.codes >= 0]
         with np.errstate(over="ignore"):
-            weight, squares = float(weights.sum()), float(np.square(weights).sum())
+            weight = float(weights.sum())
+            squares = float(np.square(weights).sum())
         if weight and not 1e-200 < squares < 1e200:
             raise DataError(f"weights such as {weights.max():g} are too extreme. Rescale them.")
         return replace(label_counts, weight=weight, squares=squares, whole=are_repeats(weights))
@@ -72,14 +75,21 @@ class LabelCounts:
             self.from_text or other.from_text,
         )
 
+    def rows_of(self, labels: Sequence[Label]) -> Indices:
+        """Return how many rows have each of these labels."""
+        return np.array([self.rows[label] for label in labels])
+
     @property
     def read(self) -> int:
+        """How many rows were read, with a label or without."""
         return self.rows.total() + self.unlabelled
 
     @property
     def unit(self) -> float:
-        """Whole weights are repeats. Others are scaled to the number of rows they are worth."""
-        return 1.0 if self.whole or not self.squares else self.weight / self.squares
+        """What a row of weight 1 counts as: 1 for repeats, else Σ w / Σ w², as in `row_unit`."""
+        if self.whole or not self.squares:
+            return 1.0
+        return self.weight / self.squares
 
 
 @dataclass(frozen=True)
@@ -101,27 +111,32 @@ class Sample:
         usable = rows.labels.codes >= 0
         if rows.weights is not None:
             usable &= rows.weights > 0
-        piece, bound = replace(self, label_counts=label_counts, size=size)._chosen(rows, usable)
-        return replace(self, label_counts=LabelCounts()).merge(
-            Sample(label_counts, (piece,), bound, size)
-        )
+        grown = replace(self, label_counts=label_counts, size=size)
+        piece, bound = grown._chosen(rows, usable)
+        return replace(grown, pieces=(*self.pieces, piece), bound=bound)._uncrowded()
 
     def _size_for(self, rows: Labelled) -> int:
         """Return how many rows as wide as these the sample may hold."""
-        return min(self.size, max(_MOST_BYTES * len(rows) // (rows.table.nbytes + 1), _FEWEST_ROWS))
+        affordable = _MOST_BYTES * len(rows) // (rows.table.nbytes + 1)
+        return min(self.size, max(affordable, _FEWEST_ROWS))
 
     def _chosen(self, rows: Labelled, usable: Flags | None = None) -> tuple[Labelled, int]:
-        places = None if usable is None or usable.all() else np.flatnonzero(usable)
-        keys, codes = rows.keys, rows.labels.codes
-        if places is not None:
-            keys, codes = keys[places], codes[places]
+        """Return those of the usable rows that belong in the sample, and its bound with them."""
+        keys = rows.keys
+        codes = rows.labels.codes
+        places = None
+        if usable is not None and not usable.all():
+            places = np.flatnonzero(usable)
+            keys = keys[places]
+            codes = codes[places]
+
         bound = min(self.bound, lowest_key_bound(keys, self.size))
         quota = class_quota(self.size, len(self.label_counts.rows))
-        quotas = np.array(
-            [0 if raw in self.plentiful else quota for raw in rows.labels.values], int
-        )
+        quotas = quota * np.array([raw not in self.plentiful for raw in rows.labels.values], int)
         chosen = np.flatnonzero(choose_rows(keys, codes, len(quotas), bound, quotas))
-        return rows[chosen if places is None else places[chosen]], bound
+        if places is not None:
+            chosen = places[chosen]
+        return rows[chosen], bound
 
     def merge(self, other: Sample) -> Sample:
         merged = Sample(
@@ -131,8 +146,13 @@ class Sample:
             min(self.size, other.size),
             self.plentiful | other.plentiful,
         )
-        crowded = sum(map(len, merged.pieces)) > 1.5 * merged.size
-        return merged.settled() if crowded or len(merged.pieces) > _MOST_PIECES else merged
+        return merged._uncrowded()
+
+    def _uncrowded(self) -> Sample:
+        """Settle the sample once it has far too many rows or pieces. Settling copies them all."""
+        if sum(map(len, self.pieces)) > 1.5 * self.size or len(self.pieces) > _MOST_PIECES:
+            return self.settled()
+        return self
 
     def settled(self) -> Sample:
         """Return the sample in one piece, with no more rows than are due."""
@@ -150,12 +170,13 @@ class Sample:
 
     @property
     def rows(self) -> Labelled:
-        """Of a `settled` sample."""
+        """The sampled rows. The sample must be `settled`."""
         (rows,) = self.pieces
         return rows
 
     @property
     def complete(self) -> bool:
+        """Whether the sample holds every row that has a label and a weight."""
         return self.bound == EVERY_KEY
 
     def prepared(self, schema: Schema, classes: Mapping[Any, Label | None]) -> Sample:

@@ -7,9 +7,8 @@ from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from pusu.classic.planning import kinds_of
+from pusu.core.batch import LabelledBatch
 from pusu.core.family import Summary
 from pusu.core.fitted import Fitted
 from pusu.core.schema import Label, Schema
@@ -53,8 +52,12 @@ class Change(NamedTuple):
         return RowParser(spec, spec.schema, positions).without_roles()
 
     def summarize(self, fitted: Fitted) -> Summary:
-        count = Count(self.parser(fitted), fitted.families)
-        count = count.add(self.sample.rows) if self.sample.complete else count_all(self.data, count)
+        """Count the rows for the model's families: from the sample, if that holds them all."""
+        empty = Count(self.parser(fitted), fitted.families)
+        if self.sample.complete:
+            count = empty.add(self.sample.rows)  # which saves a second pass
+        else:
+            count = count_all(self.data, empty)
         count.diagnostics.report_training(fitted.schema)
         return count.summaries[0]
 
@@ -73,23 +76,35 @@ def _check_guessed_labels(sample: Sample, fitted: Fitted) -> None:
 
 
 def update(state: Trained, data: Data) -> Trained:
-    before, held = state.fitted, state.sample
-    first = before.summary.rows + held.label_counts.read
+    """Learn more rows: by training anew while every row is held and that is due, or by counting."""
+    before = state.fitted
+    held = state.sample
+    first = before.summary.rows + held.label_counts.read  # so that the new rows get new keys
     change = Change.of(before, replace(data, seed=before.settings.seed, first=first))
-    if not len(change.sample.rows):
+    new = change.sample
+    if not len(new.rows):
         return state
-    learner, new = learner_of(before.settings), change.sample
-    read_new = cache(lambda: change.parser(fitted)(new.rows))
+
     fitted = before.with_classes(change.classes)
+
+    @cache
+    def read_new() -> LabelledBatch:
+        """Parse the new rows when they are first needed, by the schema as it is then."""
+        return change.parser(fitted)(new.rows)
+
     fitted = with_more_rows(fitted, read_new)
     holds_all = held.complete and sum(map(len, held.pieces)) == fitted.summary.rows
     updated = _retrained(fitted, held, change) if holds_all else None
     if updated is None:
+        learner = learner_of(fitted.settings)
         schema = _with_filled_columns(fitted.schema, new)
         fitted = learner.counted_in(fitted, schema, change.summarize)
         fitted = learner.updated(fitted, read_new)
-        keeps_all = holds_all and learner.keeps_sample(fitted)
-        updated = Trained(fitted, held.merge(new) if keeps_all else Sample())
+        if holds_all and learner.keeps_sample(fitted):
+            updated = Trained(fitted, held.merge(new))
+        else:
+            updated = Trained(fitted)
+
     for notice in updated.fitted.notices:
         if notice not in before.notices:
             notify(notice)
@@ -98,15 +113,19 @@ def update(state: Trained, data: Data) -> Trained:
 
 def forget(state: Trained, data: Data) -> Trained:
     """Subtract rows from the counts. The sample is dropped, as they may be among its rows."""
-    fitted, change = state.fitted, Change.of(state.fitted, data)
+    fitted = state.fitted
+    change = Change.of(fitted, data)
     if unknown := [label for label in change.classes if label not in fitted.classes]:
         raise DataError(f"cannot forget rows of {listed(unknown)}: the model has no such class.")
+
     removed = change.summarize(fitted)
     fitted = replace(fitted, summary=fitted.summary.subtract(removed))
     if fitted.reference is not None:
         fitted = replace(fitted, reference=fitted.reference.without_sample_counts())
     families = tuple(family.after_forgetting(stats) for family, stats in fitted.parts)
     fitted = replace(fitted, families=families)
+
+    # A class goes with its last row. One that was declared, and never had a row, stays.
     stays = (fitted.summary.weights > 0) | (removed.weights == 0)
     classes = [label for label, kept in zip(fitted.classes, stays, strict=True) if kept]
     fitted = learner_of(fitted.settings).updated(fitted.with_classes(classes))
@@ -143,25 +162,23 @@ def _retrained(fitted: Fitted, held: Sample, change: Change) -> Trained | None:
     new = change.sample
 
     def infer() -> Schema:
-        table, kinds = held.merge(new).settled().rows.table, kinds_of(fitted.settings)
-        return replace(fitted.schema, rules=infer_columns(table, kinds))
+        table = held.merge(new).settled().rows.table
+        return replace(fitted.schema, rules=infer_columns(table, kinds_of(fitted.settings)))
 
-    rows = _rows_by_class(new, fitted)
+    rows = new.label_counts.rows_of(fitted.classes)
     added = Summary(int(rows.sum()), rows * (new.label_counts.weight / rows.sum()), ())
     schema = learner_of(fitted.settings).retraining_schema(fitted, added, infer)
     if schema is None:
         return None
+
     held = held.settled()
     sample = held.merge(new).settled()
     parser = RowParser.of(fitted.spec._replace(schema=schema), sample.rows.table, change.settled)
-    trained = fit_sample(
-        parser, sample, lambda count: count.add(held.rows).merge(count_all(change.data, count))
-    )
-    return Trained(trained.fitted, sample)
 
+    def count_held_and_new(empty: Count) -> Count:
+        return empty.add(held.rows).merge(count_all(change.data, empty))
 
-def _rows_by_class(sample: Sample, fitted: Fitted) -> Any:
-    return np.array([sample.label_counts.rows[label] for label in fitted.classes])
+    return Trained(fit_sample(parser, sample, count_held_and_new).fitted, sample)
 
 
 def _with_filled_columns(schema: Schema, new: Sample) -> Schema:
@@ -169,6 +186,6 @@ def _with_filled_columns(schema: Schema, new: Sample) -> Schema:
     waiting = [name for name, rule in schema.rules.items() if rule.undecided]
     if not waiting:
         return schema
-    found = infer_columns(new.rows.table.select(waiting))
-    filled = [rule for rule in found.values() if rule.kind != "ignore"]
+    rules = infer_columns(new.rows.table.select(waiting))
+    filled = [rule for rule in rules.values() if rule.kind != "ignore"]
     return schema.with_rules(filled) if filled else schema
