@@ -58,7 +58,8 @@ def train(
     """
     if validate and target is None:
         raise DataTypeError("validate=True needs a target: the column that holds the classes.")
-    trained, n_jobs = run_training(source, target, classic, weight, options), options.get("n_jobs")
+    trained = run_training(source, target, classic, weight, options)
+    n_jobs = options.get("n_jobs")
     if not validate:
         return Model(trained, n_jobs)
     from pusu.evaluation import validation
@@ -140,7 +141,9 @@ def _opened(
     options = dict(options)
     names = [field.name for field in fields(ReadOptions)]
     reading = ReadOptions(**{name: options.pop(name) for name in names if name in options})
-    n_jobs, priors, scheduler = (options.pop(n, None) for n in ("n_jobs", "priors", "scheduler"))
+    n_jobs = options.pop("n_jobs", None)
+    priors = options.pop("priors", None)
+    scheduler = options.pop("scheduler", None)
     label_name = NO_TARGET if target is None else None
     request = Request(check_settings(classic, options), priors, label_name=label_name)
     shared: dict[str, Any] = {

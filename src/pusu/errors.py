@@ -49,9 +49,11 @@ def notify(message: str) -> None:
     if (withheld := _withheld.get()) is not None:
         withheld.append(message)
         return
-    level, frame = 1, sys._getframe()
+    level = 1
+    frame = sys._getframe()
     while frame.f_back and frame.f_code.co_filename.startswith(_INNER):
-        level, frame = level + 1, frame.f_back
+        level += 1
+        frame = frame.f_back
     warnings.warn(message, PusuWarning, stacklevel=level)
 
 

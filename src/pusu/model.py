@@ -124,12 +124,12 @@ class Model:
         return self.__copy__()
 
     def __repr__(self) -> str:
-        fitted, classes = self._fitted, len(self.classes)
-        return (
-            f"<pusu.Model: {'tuned' if fitted.tuning else 'classic'}, target {self.target!r}, "
-            f"{classes:,} class{'es' * (classes != 1)}, "
-            f"{counted(len(fitted.schema.names), 'column')}, {counted(fitted.summary.rows, 'row')}>"
-        )
+        fitted = self._fitted
+        kind = "tuned" if fitted.tuning else "classic"
+        classes = "1 class" if len(self.classes) == 1 else f"{len(self.classes):,} classes"
+        columns = counted(len(fitted.schema.names), "column")
+        rows = counted(fitted.summary.rows, "row")
+        return f"<pusu.Model: {kind}, target {self.target!r}, {classes}, {columns}, {rows}>"
 
     def _repr_html_(self) -> str:
         from pusu.report.notebook import model_html
@@ -233,9 +233,8 @@ class Model:
             from pusu.distributed import score_partitions
 
             return score_partitions(table, self, "_interval_ends", level=level, without=without)
-        return self._score(
-            self._fitted, table, partial(probability_intervals, level=level), without
-        )
+        intervals = partial(probability_intervals, level=level)
+        return self._score(self._fitted, table, intervals, without)
 
     def predict(
         self,
@@ -333,7 +332,7 @@ class Model:
         from pusu.io.frames import in_library_of
 
         check_polars_works("build a frame of predictions")
-        fitted, frames = self._fitted, []
+        fitted = self._fitted
         unknown = Without.of(fitted.schema, without)
         reader = PredictionReader(fitted, unknown, singly=True)
         answers = Answers(
@@ -345,7 +344,9 @@ class Model:
             costs=costs,
             max_error=max_error,
         )
-        keep, spellings = [keep] if isinstance(keep, str) else list(map(str, keep)), {}
+        keep = [keep] if isinstance(keep, str) else list(map(str, keep))
+        frames = []
+        spellings = {}  # of the kept columns, as the table has them
         with use_threads(self._n_jobs):
             for batch, part in reader.batches(source_of(table), [*keep, *answers.amounts]):
                 frames.append(answers.frame(batch, part, keep))
@@ -455,9 +456,11 @@ class Model:
         return dict(zip(fitted.classes, probabilities, strict=True))
 
     def _reader(self, schema: Schema, without: tuple[str, ...]) -> tuple[Without, RowReader]:
-        known, readers = self._readers
-        if known is not schema or len(readers) > _MOST_READERS:
-            _, readers = self._readers = schema, {}
+        """Return the reader of single rows for these unknown columns, made once for a schema."""
+        cached_schema, readers = self._readers
+        if cached_schema is not schema or len(readers) > _MOST_READERS:
+            readers = {}
+            self._readers = schema, readers  # in one step, since other threads read both
         if without not in readers:
             unknown = Without.of(schema, without)
             readers[without] = unknown, RowReader(unknown.schema)

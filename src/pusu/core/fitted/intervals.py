@@ -62,8 +62,7 @@ def probability_intervals(fitted: Fitted, batch: Batch, level: float) -> Floats:
         np.minimum(_probabilities_of(odds_against * factors), stated, out=low)
         np.maximum(_probabilities_of(odds_against / factors), stated, out=high)
 
-    size = min([_CELLS_AT_ONCE // classes + 64, *(term.chunk_rows(batch) for term in fitted.terms)])
-    map_threads(fill, row_chunks(batch.rows, size))
+    map_threads(fill, row_chunks(batch.rows, fitted.chunk_rows(batch, _CELLS_AT_ONCE)))
     ends[:, ~possible] = 0
     return ends.transpose(2, 0, 1)
 

@@ -25,6 +25,9 @@ from pusu.errors import notify
 from pusu.kernels import loops, map_threads, row_chunks
 from pusu.kernels.arrays import Array, Floats, Indices, log_sum_exp, softmax
 
+_SCORES_AT_ONCE = 1 << 18  # rows times classes, so that a chunk stays in the cache
+_LEAST_CHUNK = 64  # rows
+
 
 @record("tuning")
 class Tuning:
@@ -90,7 +93,7 @@ class Fitted:
         return replace(model, terms=tuple(term.in_model(model) for term in terms))
 
     def without_priors(self) -> Fitted:
-        """Return the model for the rows that it has met, whose classes have their own shares."""
+        """Return the model with no priors of the user's, unless it was recalibrated with them."""
         return self.as_trained() if self.recalibration is None else self
 
     def as_trained(self) -> Fitted:
@@ -134,7 +137,11 @@ class Fitted:
 
     @property
     def notices(self) -> list[str]:
-        return [n for family, stats in self.parts for n in family.notices(stats, self.classes)]
+        """What the user should be told about the estimates."""
+        notices = []
+        for family, stats in self.parts:
+            notices += family.notices(stats, self.classes)
+        return notices
 
     def with_classes(self, classes: Sequence[Label]) -> Fitted:
         """Return the model for these classes, not yet `estimated`. A new class has no rows."""
@@ -201,20 +208,24 @@ class Fitted:
             return ordered[0]
         return np.hstack([np.zeros((batch.rows, 0, len(self.classes))), *ordered])
 
+    def chunk_rows(self, batch: Batch, most_scores: int) -> int:
+        """Return how many rows to score at once: about `most_scores`, or as few as a term asks."""
+        rows = most_scores // len(self.classes) + _LEAST_CHUNK
+        return min([rows, *(term.chunk_rows(batch) for term in self.terms)])
+
     def _scores(self, batch: Batch, exact: bool, finish: Callable[[Floats], int]) -> Floats:
         """Return the rows' scores, each chunk passed through `finish` while it is in the cache.
 
         `finish` works in place, and returns the number of rows that rule out every class.
         """
         scores = np.empty((batch.rows, len(self.classes)))
-        size = min(
-            [(1 << 18) // len(self.classes) + 64, *(t.chunk_rows(batch) for t in self.terms)]
-            if batch.rows > 64
-            else [64]
-        )
+        size = _LEAST_CHUNK
+        if batch.rows > _LEAST_CHUNK:
+            size = self.chunk_rows(batch, _SCORES_AT_ONCE)
 
         def score(rows: slice) -> int:
-            block, chunk = scores[rows], batch[rows]
+            block = scores[rows]
+            chunk = batch[rows]
             loops.spread_row(self.baseline, False, block)
             for term in self.scoring_order:
                 term.add_scores(chunk, block, exact)
@@ -246,17 +257,17 @@ class Fitted:
         return hopeless
 
     def probabilities(self, batch: Batch) -> Floats:
-        return self._scores(batch, False, self._to_probabilities)
+        return self._scores(batch, exact=False, finish=self._to_probabilities)
 
     def log_probabilities(self, batch: Batch) -> Floats:
-        return self._scores(batch, False, self._to_logs)
+        return self._scores(batch, exact=False, finish=self._to_logs)
 
     def log_joint(self, batch: Batch) -> Floats:
         """Return log P(class, row), with the constants that the classes share."""
-        return self._scores(batch, True, lambda scores: 0)
+        return self._scores(batch, exact=True, finish=lambda scores: 0)
 
     def most_probable(self, batch: Batch) -> Indices:
-        return self._scores(batch, False, self._to_relative).argmax(axis=1)
+        return self._scores(batch, exact=False, finish=self._to_relative).argmax(axis=1)
 
     @cached_property
     def score_clean_row(self) -> RowScorer:

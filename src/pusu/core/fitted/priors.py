@@ -54,8 +54,10 @@ def prior_shares(settings: Settings, classes: Sequence[Label], weights: Floats) 
     if settings.priors == "counted":
         smoothed = weights + settings.prior_alpha
         return smoothed / (smoothed.sum() or 1)
-    if isinstance(settings.priors, str):
-        return np.full(len(classes), 1 / len(classes) if settings.priors == "uniform" else 1.0)
+    if settings.priors == "uniform":
+        return np.full(len(classes), 1 / len(classes))
+    if settings.priors == "ignored":
+        return np.ones(len(classes))
     given = dict(settings.priors)
     if absent := [label for label in classes if label not in given]:
         raise _absent_error(absent[0])

@@ -38,13 +38,14 @@ def compile_row_scorer(
             used = {axis.feature for axis in axes if axis.is_column}
             codes = _codes(schema, axes)
             variables = [_variable(axis, codes, fences) for axis in axes]
-            variables += [
-                RowVariable(name, None, np.empty(0), codes[name], blank=0)
-                if feature.kind == "number"
-                else RowVariable(name, blank=0)
-                for name, feature in schema.features.items()
-                if name not in used
-            ]
+            for name, feature in schema.features.items():
+                if name in used:
+                    continue
+                # No term reads it, but a row is clean only if this cell is too.
+                variable = RowVariable(name, blank=0)
+                if feature.kind == "number":
+                    variable = variable._replace(edges=np.empty(0), unusual=codes[name])
+                variables.append(variable)
             # A user's row has no key for the month of a date, and that is no blank.
             derived = tuple(name for name, feature in schema.features.items() if feature.part)
             return loops.RowScorer(

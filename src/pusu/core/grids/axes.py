@@ -204,7 +204,12 @@ class Contrast(Bins):
 
     @property
     def name(self) -> str:
-        sign = "/" if self.operator == "/" else "−" if self.scale > 0 else "+"
+        if self.operator == "/":
+            sign = "/"
+        elif self.scale > 0:
+            sign = "−"
+        else:
+            sign = "+"
         factor = "" if abs(self.scale) == 1 else f"{abs(self.scale):g} "
         return f"{self.feature} {sign} {factor}{self.other}"
 
@@ -266,7 +271,8 @@ class Levels(Axis):
 
     @cached_property
     def size(self) -> int:
-        return (max(self.groups) + 1 if self.groups else len(self.values)) + self.counts_missing
+        filled_bins = max(self.groups) + 1 if self.groups else len(self.values)
+        return filled_bins + self.counts_missing
 
     @property
     def missing_bin(self) -> int:
@@ -280,8 +286,8 @@ class Levels(Axis):
         return Scale.of_groups(self.name, self.members, self.counts_missing)
 
     def bin_of(self, value: Any) -> int:
-        if (found := self.bin_by_value.get(value)) is not None:
-            return found
+        if (exact_bin := self.bin_by_value.get(value)) is not None:
+            return exact_bin
         if value is None:
             return self.missing_bin
         return self.bin_by_key.get(category_key(value, self.keep_case), -1)
@@ -316,7 +322,9 @@ class Levels(Axis):
         return batch.memo[key]
 
     def union(self, other: Levels) -> Self:
-        new = () if other is self else sorted(v for v in other.values if self.bin_of(v) < 0)
+        if other is self:
+            return self
+        new = sorted(value for value in other.values if self.bin_of(value) < 0)
         return replace(self, values=(*self.values, *new)) if new else self
 
     def keeping(self, bins: Flags) -> Self:

@@ -67,6 +67,7 @@ class CodeLayout(Layout):
     def keeping(self, rows: Flags) -> CodeLayout:
         """Drop the codes past the highest one flagged. The rest are positions, so they stay."""
         used = np.flatnonzero(rows[:-1])
-        parts, sizes = self.part_of_each[used], np.zeros_like(self.sizes)
+        parts = self.part_of_each[used]
+        sizes = np.zeros_like(self.sizes)
         np.maximum.at(sizes, parts, used - self.starts[parts] + 1)
         return self.with_sizes(sizes)

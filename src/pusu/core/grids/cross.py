@@ -126,7 +126,7 @@ class Cross(Axis):
 
     @cached_property
     def _bases(self) -> Keys:
-        return np.array([side.size + 1 | 1 for side in self.sides], np.uint64)
+        return np.array([(side.size + 1) | 1 for side in self.sides], np.uint64)
 
     def _keys(self, places: Array) -> Keys:
         """Return a number for each combination. `places` is sides by combinations.

@@ -58,6 +58,11 @@ class Grid:
     def size(self) -> int:
         return math.prod(self.shape)
 
+    @property
+    def strides(self) -> list[int]:
+        """How many of the grid's bins one step along each axis passes."""
+        return [math.prod(self.shape[at + 1 :]) for at in range(len(self.axes))]
+
     def cross(self, bins: Sequence[Codes]) -> Codes:
         """Return each row's bin, from its bin on each axis, where `NO_BIN` stands for none."""
         crossed = bins[0]
@@ -122,7 +127,8 @@ class GridLayout(Layout):
     @cached_property
     def bin_maps(self) -> dict[Axis, Codes]:
         """The `bin_map` to each axis of an interaction."""
-        coarse = dict.fromkeys(a for grid in self.grids if grid.is_interaction for a in grid.axes)
+        interactions = [grid for grid in self.grids if grid.is_interaction]
+        coarse = dict.fromkeys(axis for grid in interactions for axis in grid.axes)
         return {axis: bin_map(self.axes[axis.key], axis) for axis in coarse}
 
     @cached_property
@@ -133,10 +139,11 @@ class GridLayout(Layout):
         depth = max((len(grid.axes) for grid in self.grids), default=1)
         sources, strides = np.zeros((2, len(self.grids), depth), np.int32)
         for part, grid in enumerate(self.grids):
-            for at, axis in enumerate(grid.axes):
-                fine = len(coarse) + variables[axis.key]
-                sources[part, at] = coarse[axis] if grid.is_interaction else fine
-                strides[part, at] = math.prod(grid.shape[at + 1 :])
+            strides[part, : len(grid.axes)] = grid.strides
+            if grid.is_interaction:
+                sources[part, : len(grid.axes)] = [coarse[axis] for axis in grid.axes]
+            else:
+                sources[part, 0] = len(coarse) + variables[grid.axes[0].key]
         maps = list(self.bin_maps.values())
         return Crossing(
             np.concatenate([np.empty(0, np.int32), *maps]),
@@ -176,18 +183,18 @@ class GridLayout(Layout):
         return {key: axis.formula().named("bin", axis.name) for key, axis in self.axes.items()}
 
     def formulas(self) -> list[Formula]:
-        fine = self.bin_formulas
+        return [self._formula_of(grid) for grid in self.grids]
 
-        def crossed(grid: Grid) -> Formula:
-            offsets = []
-            for at, axis in enumerate(grid.axes):
-                bins, stride = self.bin_maps[axis].astype(np.int64), math.prod(grid.shape[at + 1 :])
-                offsets.append(
-                    ("", fine[axis.key].pick(np.where(bins < 0, grid.size, bins * stride)))
-                )
-            return total(offsets).clip(0, grid.size).named("crossing", grid.name)
-
-        return [crossed(g) if g.is_interaction else fine[g.axes[0].key] for g in self.grids]
+    def _formula_of(self, grid: Grid) -> Formula:
+        """Describe a grid's bin: Σ coarse bin × stride, or its size if an axis has no bin."""
+        if not grid.is_interaction:
+            return self.bin_formulas[grid.axes[0].key]
+        offsets = []
+        for axis, stride in zip(grid.axes, grid.strides, strict=True):
+            coarse_bins = self.bin_maps[axis].astype(np.int64)
+            by_fine_bin = np.where(coarse_bins < 0, grid.size, coarse_bins * stride)
+            offsets.append(("", self.bin_formulas[axis.key].pick(by_fine_bin)))
+        return total(offsets).clip(0, grid.size).named("crossing", grid.name)
 
     def rows_in(self, other: GridLayout) -> Indices:
         rows = np.full(self.table_size, -1)
@@ -199,8 +206,12 @@ class GridLayout(Layout):
 
     def _with_axes(self, change: Callable[[Axis], Axis], *added: Grid) -> GridLayout:
         """Return a layout with the axis of each single grid changed; itself, if none changes."""
-        grids = [g if g.is_interaction else g.with_axis(change(g.axes[0])) for g in self.grids]
-        return self if (*grids, *added) == self.grids else GridLayout((*grids, *added))
+        changed = [
+            grid if grid.is_interaction else grid.with_axis(change(grid.axes[0]))
+            for grid in self.grids
+        ]
+        grids = (*changed, *added)
+        return self if grids == self.grids else GridLayout(grids)
 
     def of_batch(self, batch: Batch) -> GridLayout:
         """Return a layout with the batch's categories in place of these."""
