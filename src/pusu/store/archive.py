@@ -8,7 +8,6 @@ import json
 import math
 import os
 import zipfile
-from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -23,7 +22,7 @@ from pusu.errors import DataError, FileError, MissingFileError, ModelFileError
 from pusu.io.atomic import atomic_write
 from pusu.kernels.arrays import Array
 from pusu.store.checking import check_whole
-from pusu.store.codec import Decoder, Encoder, register_all_records
+from pusu.store.codec import Builders, Decoder, Encoder, register_all_records
 
 FORMAT_VERSION = 3
 _MANIFEST = "manifest.json"
@@ -74,7 +73,7 @@ def write_fitted(fitted: Fitted, stream: BinaryIO) -> None:
         write(_MANIFEST, manifest)
         for number, array in enumerate(encoder.arrays):
             buffer = io.BytesIO()
-            np.lib.format.write_array(buffer, _narrowed(array), (1, 0), False)
+            np.lib.format.write_array(buffer, _narrowed(array), version=(1, 0), allow_pickle=False)
             # The long arrays are those of tokens, which take longer to inflate than all else does.
             method = zipfile.ZIP_STORED if array.ndim == 1 else zipfile.ZIP_DEFLATED
             write(f"{number}.npy", buffer.getvalue(), method)
@@ -149,7 +148,7 @@ def _read(archive: zipfile.ZipFile) -> Fitted:
     checked(_MANIFEST)
     if sorted(archive.namelist()) != sorted([*checksums, _CHECKSUMS]):
         raise ValueError("its members are not those that it lists")
-    builders: Mapping[str, Callable[..., Any]] = RECORDS
+    builders: Builders = RECORDS
     if manifest["format_version"] != FORMAT_VERSION:
         from pusu.store.upgrade import builders_for
 

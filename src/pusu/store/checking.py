@@ -36,16 +36,17 @@ def check_fields(record: Any) -> None:
 
 def _is_of(value: Any, hint: Any) -> bool:
     """Return whether a value is of the type that an annotation states."""
-    origin, arguments = get_origin(hint), get_args(hint)
+    origin = get_origin(hint)
+    arguments = get_args(hint)
     if hasattr(origin, "__value__"):  # NumPy's alias of an array, by the type of its items
-        origin, arguments = np.ndarray, (None, np.dtype[arguments[0]])  # type: ignore[valid-type]
+        return _is_array_of(value, arguments[0])
     if origin in (Union, UnionType):
         return any(_is_of(value, choice) for choice in arguments)
     if origin is Literal:
         return isinstance(value, str) and value in arguments
     if origin is np.ndarray:
         (item,) = get_args(arguments[1])
-        return isinstance(value, np.ndarray) and (item is Any or value.dtype == item)
+        return _is_array_of(value, item)
     if origin is Mapping:
         return isinstance(value, dict) and all(_is_of(v, arguments[1]) for v in value.values())
     if origin is tuple and Ellipsis not in arguments:
@@ -55,7 +56,13 @@ def _is_of(value: Any, hint: Any) -> bool:
         if isinstance(value, Positions):
             return arguments[0] is str
         return isinstance(value, tuple) and all(_is_of(item, arguments[0]) for item in value)
-    return hint is Any or isinstance(value, (int, float) if hint is float else origin or hint)
+    if hint is float:
+        return isinstance(value, int | float)
+    return hint is Any or isinstance(value, origin or hint)
+
+
+def _is_array_of(value: Any, item: Any) -> bool:
+    return isinstance(value, np.ndarray) and (item is Any or value.dtype == item)
 
 
 def check_whole(fitted: Any) -> Fitted:
@@ -65,7 +72,8 @@ def check_whole(fitted: Any) -> Fitted:
     """
     if not isinstance(fitted, Fitted):
         raise ValueError("it holds no model")
-    classes, schema = len(set(fitted.classes)), fitted.schema
+    classes = len(set(fitted.classes))
+    schema = fitted.schema
     ruled = [rule.name for rule in schema.rules.values()]
     if ruled != list(schema.rules) or (ruled and not set(ruled) <= set(schema.names)):
         raise ValueError("its columns do not fit each other")
@@ -114,8 +122,9 @@ def _check_token_tables(fitted: Fitted) -> None:
     counts |= {term.counts for term in fitted.terms if isinstance(term, Words)}
     for stats in counts:
         stats.check()
-    parts = *fitted.families, *fitted.terms
-    for residuals in {p.residuals for p in parts if isinstance(p, WeightedTokens | WeightedWords)}:
+    parts = [*fitted.families, *fitted.terms]
+    texts = [part for part in parts if isinstance(part, WeightedTokens | WeightedWords)]
+    for residuals in {text.residuals for text in texts}:
         residuals.table.check()
 
 
@@ -158,8 +167,8 @@ def _shapes(value: Any) -> Iterator[object]:
         for item in value:
             yield from _shapes(item)
     elif isinstance(value, Curve):
-        knots, heights = value.knots, value.heights
-        yield heights.shape[1:], heights.shape[:1] == knots.shape, len(knots) > 1
+        shape = value.heights.shape
+        yield shape[1:], shape[:1] == value.knots.shape, len(value.knots) > 1
     elif is_dataclass(value) and not isinstance(value, Ceiling):
         yield type(value)
         yield from _shapes([getattr(value, field.name) for field in fields(value)])

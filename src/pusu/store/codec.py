@@ -11,7 +11,7 @@ from dataclasses import fields
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -22,6 +22,9 @@ from pusu.core.text import Tokenizer
 from pusu.errors import DataTypeError
 from pusu.kernels.arrays import Array
 from pusu.store.checking import check_fields
+
+# For each tag in a file, what builds its record from the fields that the file gives it.
+Builders: TypeAlias = Mapping[str, Callable[..., Any]]
 
 # These compare by value, so they are plain dataclasses.
 RECORDS.update(column=Column, positions=Positions, schema=Schema, tokenizer=Tokenizer)
@@ -36,8 +39,8 @@ _SCALARS: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
     "time": (time, time.isoformat, time.fromisoformat),
     "timedelta": (
         timedelta,
-        lambda d: [d.days, d.seconds, d.microseconds],
-        lambda p: timedelta(*p),
+        lambda duration: [duration.days, duration.seconds, duration.microseconds],
+        lambda parts: timedelta(*parts),
     ),
 }
 
@@ -97,10 +100,9 @@ class Encoder:
 class Decoder:
     """Builds a model from JSON values, and checks the fields of each record."""
 
-    def __init__(
-        self, read_array: Callable[[int], Array], builders: Mapping[str, Callable[..., Any]]
-    ) -> None:
-        self._read_array, self._builders = read_array, builders
+    def __init__(self, read_array: Callable[[int], Array], builders: Builders) -> None:
+        self._read_array = read_array
+        self._builders = builders
         self._records: dict[int, Any] = {}
 
     def decode(self, node: Any) -> Any:
@@ -109,12 +111,7 @@ class Decoder:
         if not isinstance(node, dict):
             return node
         if "record" in node:
-            if node["record"] not in self._builders:
-                register_all_records()
-            values = {name: self.decode(item) for name, item in node["fields"].items()}
-            self._records[node["id"]] = self._builders[node["record"]](**values)
-            check_fields(self._records[node["id"]])
-            return self._records[node["id"]]
+            return self._record(node)
         if "same" in node:
             return self._records[node["same"]]
         if "map" in node:
@@ -125,7 +122,17 @@ class Decoder:
                 raise ValueError(f"array {node['array']} has the wrong shape")
             return _widened(array, node.get("type"))
         ((tag, written),) = node.items()
-        return _SCALARS[tag][2](written)
+        _, _, read = _SCALARS[tag]
+        return read(written)
+
+    def _record(self, node: dict[str, Any]) -> Any:
+        if node["record"] not in self._builders:
+            register_all_records()
+        values = {name: self.decode(item) for name, item in node["fields"].items()}
+        record = self._builders[node["record"]](**values)
+        check_fields(record)
+        self._records[node["id"]] = record
+        return record
 
 
 def _widened(array: Array, kind: str | None) -> Array:
