@@ -170,18 +170,21 @@ def fractions(
     counts: Floats, totals: Floats, alpha: float, outcomes: int, all_alphas: float | None = None
 ) -> list[DerivationStep]:
     """Write out each class's smoothed share. `all_alphas` is their sum, if they may differ."""
-    even = all_alphas is None or np.isclose(all_alphas, alpha * outcomes)
-    if not even:
-        added = figure(all_alphas or 0)
+    if all_alphas is not None and not np.isclose(all_alphas, alpha * outcomes):
+        added = figure(all_alphas)
+    elif alpha == 1:
+        added = str(outcomes)
+    elif alpha:
+        added = f"{figure(alpha)}×{outcomes}"
     else:
-        added = str(outcomes) if alpha == 1 else f"{figure(alpha)}×{outcomes}"
-    return [
-        DerivationStep(
-            f"({figure(count)} + {figure(alpha)})/({figure(total)} + {added})", count == 0
-        )
-        if alpha or not even
-        else DerivationStep(
-            f"{figure(count)}/{figure(total)}" if total else f"no values, so 1/{outcomes}"
-        )
-        for count, total in zip(counts, totals, strict=True)
-    ]
+        added = ""
+
+    def fraction(count: float, total: float) -> DerivationStep:
+        if added:
+            text = f"({figure(count)} + {figure(alpha)})/({figure(total)} + {added})"
+            return DerivationStep(text, saved_zero=count == 0)
+        if total:
+            return DerivationStep(f"{figure(count)}/{figure(total)}")
+        return DerivationStep(f"no values, so 1/{outcomes}")
+
+    return [fraction(count, total) for count, total in zip(counts, totals, strict=True)]

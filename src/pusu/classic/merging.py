@@ -109,9 +109,8 @@ def _check_alike(first: Fitted, other: Fitted) -> None:
         _refuse(f"their targets differ: {one.target.name!r} and {two.target.name!r}.")
     if one.names != two.names and (odd := sorted(set(one.names) ^ set(two.names))):
         _refuse(f"their columns differ. Not all of them have {listed(odd)}.")
-    for name in _differences(
-        first.settings, replace(other.settings, columns=first.settings.columns)
-    ):
+    comparable = replace(other.settings, columns=first.settings.columns)  # those are checked below
+    for name in _differences(first.settings, comparable):
         values = [getattr(model.settings, name) for model in (first, other)]
         _refuse(f"their {name} differs: {values[0]!r} and {values[1]!r}.")
     if one.rules or two.rules:

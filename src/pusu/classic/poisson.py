@@ -39,9 +39,8 @@ class Poisson(Counted, Ordered):
     def estimate(self, stats: Sums) -> Linear:
         rates = self._rates(stats)
         logs = log_or_minus_infinity(rates)
-        return replace(
-            Linear.of_logs(self.names, self.counting, logs, None, -rates), factorial=True
-        )
+        line = Linear.of_logs(self.names, self.counting, logs, offset=-rates)
+        return replace(line, factorial=True)
 
     def variances(self, stats: Sums, term: Linear) -> Variances:
         """(x - rate)² times the variance of the log of the rate."""
@@ -53,17 +52,15 @@ class Poisson(Counted, Ordered):
 
     def working(self, stats: Sums, part: int, value: float) -> list[DerivationStep]:
         alpha = alpha_at(self.alpha, part)
-        return [
-            DerivationStep(f"Poisson, mean {figure(count)}/{figure(rows)}")
-            if count or not alpha
-            else DerivationStep(f"Poisson, mean {figure(rate)}", saved_zero=value > 0)
-            for count, rows, rate in zip(
-                stats.sums[:, part],
-                stats.present_in(part),
-                self._rates(stats)[:, part],
-                strict=True,
-            )
-        ]
+        counts = stats.sums[:, part]
+        rates = self._rates(stats)[:, part]
+        steps = []
+        for count, rows, rate in zip(counts, stats.present_in(part), rates, strict=True):
+            if alpha and not count:
+                steps.append(DerivationStep(f"Poisson, mean {figure(rate)}", saved_zero=value > 0))
+            else:
+                steps.append(DerivationStep(f"Poisson, mean {figure(count)}/{figure(rows)}"))
+        return steps
 
     def estimates(self, stats: Sums, part: int) -> Estimates:
         return Estimates.of_parameters(mean=self._rates(stats)[:, part])

@@ -60,11 +60,11 @@ class Coded:
     def counts(self, weights: Floats | None = None) -> Array:
         """Return how often each value occurs."""
         size = len(self.values) + 1
-        found = sum(
+        counts = sum(
             np.bincount(self.codes[rows] + 1, None if weights is None else weights[rows], size)
             for rows in row_chunks(len(self), max(8 * size, 1 << 15))  # small enough for the cache
         )
-        return np.asarray(found)[1:]
+        return np.asarray(counts)[1:]
 
 
 @dataclass(frozen=True)
@@ -201,11 +201,13 @@ class Batch:
         if is_sparse(matrix):
             at = int(np.argmax(is_wrong(matrix.data)))
             row = int(np.searchsorted(matrix.indptr, at, side="right")) - 1
-            column, value = int(matrix.indices[at]), matrix.data[at]
+            column = int(matrix.indices[at])
+            value = matrix.data[at]
         else:
             row, column = divmod(int(np.argmax(is_wrong(matrix))), len(names))
             value = matrix[row, column]
-        shown = "NaN" if np.isnan(value) else "infinity" if value == np.inf else f"{value:g}"
+        shown = f"{value:g}"
+        shown = {"nan": "NaN", "inf": "infinity"}.get(shown, shown)
         raise DataError(f"{self.locate(row)}: column {names[column]!r} holds {shown}, but {rule}")
 
     def refuse_infinity(self, names: Sequence[str]) -> NoReturn:
@@ -237,8 +239,10 @@ def _take_rows(matrix: Matrix, rows: Rows) -> Matrix:
         return matrix[rows]
     # SciPy copies the rows that it slices, which takes longer than scoring them.
     start, stop, _ = rows.indices(matrix.shape[0])
-    first, last = matrix.indptr[start], matrix.indptr[stop]
+    first = matrix.indptr[start]
+    last = matrix.indptr[stop]
     view = type(matrix)((stop - start, matrix.shape[1]), dtype=matrix.dtype)
-    view.data, view.indices = matrix.data[first:last], matrix.indices[first:last]
+    view.data = matrix.data[first:last]
+    view.indices = matrix.indices[first:last]
     view.indptr = matrix.indptr[start : stop + 1] - first
     return view

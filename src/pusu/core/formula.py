@@ -28,7 +28,8 @@ class Formula:
     __array_ufunc__ = None  # makes NumPy leave `array * formula` to this class
 
     def __init__(self, operation: str, *operands: Any) -> None:
-        self.operation, self.operands = operation, operands
+        self.operation = operation
+        self.operands = operands
 
     def __add__(self, other: Operand) -> Formula:
         return apply("+", self, other)

@@ -56,7 +56,8 @@ class InMemoryPass:
     def count(
         self, families: Sequence[Family], fold_of: FoldOf | None = None
     ) -> tuple[Summary, Sequence[Summary]]:
-        rows, by_fold = self.rows, []
+        rows = self.rows
+        by_fold = []
         if fold_of is not None:
             folds = fold_of(rows)
             parts = (rows[np.flatnonzero(folds == fold)] for fold in range(LEFT_OUT_FOLDS))
@@ -93,7 +94,8 @@ class Learner(ABC):
         self, fitted: Fitted, schema: Schema, count: Callable[[Fitted], Summary]
     ) -> Fitted:
         """Add the new rows to the counts. In `schema`, columns that were empty may have a kind."""
-        if filled := [n for n, rule in schema.rules.items() if rule is not fitted.schema.rules[n]]:
+        before = fitted.schema.rules
+        if filled := [name for name, rule in schema.rules.items() if rule is not before[name]]:
             notify(
                 f"{listed(filled)} was empty in training. To use it, the model needs retraining."
             )

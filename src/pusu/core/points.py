@@ -22,9 +22,12 @@ class PointScale:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            least, rule = (-math.inf, "") if name == "base_points" else (0, " above 0")
-            if not isinstance(value, Real) or not least < float(value) < math.inf:
-                raise DataError(f"{name} must be a finite number{rule}, not {shown(value)}.")
+            is_finite = isinstance(value, Real) and math.isfinite(value)
+            if name == "base_points":
+                if not is_finite:
+                    raise DataError(f"{name} must be a finite number, not {shown(value)}.")
+            elif not (is_finite and value > 0):
+                raise DataError(f"{name} must be a finite number above 0, not {shown(value)}.")
 
     @property
     def offset(self) -> float:

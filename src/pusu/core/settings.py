@@ -74,11 +74,12 @@ def check_settings(classic: bool, options: Mapping[str, Any]) -> Settings:
     for name in options:
         if name not in checks:
             raise DataTypeError(f"there is no option {name!r}.")
-        if name in (_TUNED_OPTIONS if classic else _CLASSIC_OPTIONS):
-            model = (
-                "the tuned model" if classic else "the classic model (--classic, or classic=True)"
+        if classic and name in _TUNED_OPTIONS:
+            raise DataTypeError(f"{name} is an option of the tuned model alone.")
+        if not classic and name in _CLASSIC_OPTIONS:
+            raise DataTypeError(
+                f"{name} is an option of the classic model (--classic, or classic=True) alone."
             )
-            raise DataTypeError(f"{name} is an option of {model} alone.")
     checked = {name: checks[name](value) for name, value in options.items()}
     return Settings(bool(classic), seed=checked.pop("random_state", 0), **checked)
 

@@ -12,7 +12,7 @@ _UNSHOWABLE = re.compile(rf"{HIDDEN}|[\ud800-\udfff]")
 
 def visible(text: str) -> str:
     """Return the text with control and direction characters as backslash escapes."""
-    return _UNSHOWABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    return _UNSHOWABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def counted(count: int, noun: str) -> str:

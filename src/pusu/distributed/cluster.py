@@ -66,11 +66,13 @@ def _check_releases(client: Client) -> None:
         return import_module("pusu").__version__ if find_spec("pusu") else None
 
     workers = client.run(release, on_error="ignore")  # one may be leaving just now
-    releases = {f"the worker at {address}": found for address, found in workers.items()}
-    for name, found in (releases | {"the scheduler": client.run_on_scheduler(release)}).items():
-        if found != __version__:
+    versions = {f"the worker at {address}": version for address, version in workers.items()}
+    versions["the scheduler"] = client.run_on_scheduler(release)
+    for name, version in versions.items():
+        if version != __version__:
+            installed = f"pusu {version}" if version else "no pusu"
             raise ClusterError(
-                f"{name} has {f'pusu {found}' if found else 'no pusu'}, but needs {__version__}. "
+                f"{name} has {installed}, but needs {__version__}. "
                 'In a clone of that release there, run: pip install ".[dask]"'
             )
 
@@ -89,13 +91,13 @@ def run(
 ) -> Any:
     """Compute a delayed result, and report the share of its `parts` that is done."""
     if client is None:
-        found = result.compute()
+        computed = result.compute()
     else:
         final, *marks = client.compute([result, *map(delayed(_forget), parts)])
         try:
             for done, _ in enumerate(as_completed(marks, loop=client.loop, with_results=True)):
                 report(done / len(marks))
-            found = final.result()
+            computed = final.result()
         except KilledWorker:
             raise ClusterError(
                 "one part of the data ended every worker that tried it, most likely for want of "
@@ -110,4 +112,4 @@ def run(
             for future in (final, *marks):
                 future.release()
     report(1.0)
-    return found
+    return computed

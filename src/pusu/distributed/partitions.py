@@ -41,13 +41,15 @@ class PartitionSource(Source):
     """A Dask frame, brought to this process one partition at a time."""
 
     def __init__(self, frame: Any) -> None:
-        self._partitions, self.names = frame.to_delayed(), as_table(frame._meta).names
+        self.names = as_table(frame._meta).names
+        self._partitions = frame.to_delayed()
         self._digests: dict[int, int] = {}
 
     def _tables(self, schema: Schema | None, keep: tuple[str, ...]) -> Iterator[Piece]:
         for at, lazy in enumerate(self._partitions):
             partition = lazy.compute()
-            digest = len(partition) if (found := row_hashes(partition)) is None else crc32(found)
+            hashes = row_hashes(partition)
+            digest = len(partition) if hashes is None else crc32(hashes)
             if self._digests.setdefault(at, digest) != digest:
                 raise DataError(f"partition {at} changed between two passes. Persist the frame.")
             if len(partition) or not at:  # so that a frame without rows gives an empty table
@@ -65,7 +67,8 @@ def score_partitions(frame: Any, model: Any, method: str, **arguments: Any) -> A
     with connect(None):  # which checks the releases on a current client
         work = copy.copy(model), method, arguments  # as it is now, whatever it learns later
     # No rows give the shape and the type, and show an absent column at once.
-    empty, node = _score(work, frame._meta, 0), shipped(work)
+    empty = _score(work, frame._meta, 0)
+    node = shipped(work)
     chunks = [
         da.from_delayed(delayed(_score)(node, part, at), (math.nan, *empty.shape[1:]), meta=empty)
         for at, part in enumerate(frame.to_delayed())

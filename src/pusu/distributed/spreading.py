@@ -47,11 +47,14 @@ class Pass(Generic[Gathered]):
         is_source = isinstance(part, Source)
         source = part if is_source else open_source(table_of(part, number), self.reading)
         data = LocalData(source=source, first=number << _ROW_BITS, **self.fields)
-        gathered, count = self.empty, 0
+        gathered = self.empty
+        count = 0
+        if not is_source and not len(part):
+            return Outcome(gathered, count, ())
         try:
             # One thread, because Dask runs as many parts at once as there are cores.
             with quietly() as notices, use_threads(1):
-                for rows in data.chunks(self.schema, "") if is_source or len(part) else ():
+                for rows in data.chunks(self.schema, ""):
                     gathered = gathered.add(rows if is_source else _keyed_by_content(rows, part))
                     count += len(rows)
         except FileError as error:

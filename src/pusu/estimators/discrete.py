@@ -68,9 +68,8 @@ class Discrete(DropIn):
         settings = fitted.settings
         if settings.priors == "ignored":  # it is still told what the prior would be
             settings = Discrete._settings(self, fitted.classes)
-        return frozen(
-            log_or_minus_infinity(prior_shares(settings, fitted.classes, fitted.summary.weights))
-        )
+        shares = prior_shares(settings, fitted.classes, fitted.summary.weights)
+        return frozen(log_or_minus_infinity(shares))
 
 
 class Summed(Discrete):
@@ -223,9 +222,8 @@ class BernoulliNB(Summed):
 
     def _distribution(self, names: Sequence[str], alpha: float | Floats) -> Family:
         threshold = None if self.binarize is None else check_amount("binarize", self.binarize)
-        return Bernoulli(
-            names, Counting(self._sklearn_name, threshold, threshold is not None), alpha
-        )
+        counting = Counting(self._sklearn_name, threshold, allows_negative=threshold is not None)
+        return Bernoulli(names, counting, alpha)
 
     def _scoring_attributes(self) -> dict[str, Any]:
         # `binarize` may have been set anew since the fit.

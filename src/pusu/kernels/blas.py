@@ -15,7 +15,8 @@ class _Holders:
     """The limit is the whole process's, so the last thread to leave lifts it."""
 
     def __init__(self) -> None:
-        self.lock, self.count = threading.Lock(), 0
+        self.lock = threading.Lock()
+        self.count = 0
         self.limiter: Any = None
 
 

@@ -28,7 +28,8 @@ def encode_objects(cells: Iterable[Any]) -> tuple[Codes, list[Any]]:
 def encode_numbers(values: Array) -> tuple[Codes, Array]:
     """Return each number's code, and the sorted distinct values. NaN's code is -1."""
     if values.dtype.kind in "iub" and len(values):
-        low, high = int(values.min()), int(values.max())
+        low = int(values.min())
+        high = int(values.max())
         if high - low < 1 << 16 and -(1 << 31) <= low <= high < 1 << 31:
             codes = values.astype(np.int32)
             if low:
@@ -57,7 +58,8 @@ def pack_objects(cells: Iterable[Any]) -> Strings:
 def count_characters(strings: Strings) -> Indices:
     if strings.data.max(initial=0) < 0x80:
         return strings.sizes
-    sizes, counts = strings.sizes, np.zeros(len(strings), np.int64)
-    leads = (strings.data & 0xC0) != 0x80
-    counts[sizes > 0] = np.add.reduceat(leads, strings.offsets[:-1][sizes > 0], dtype=np.int64)
+    filled = strings.sizes > 0
+    is_first_byte = (strings.data & 0xC0) != 0x80  # UTF-8 writes the later bytes as 10xxxxxx
+    counts = np.zeros(len(strings), np.int64)
+    counts[filled] = np.add.reduceat(is_first_byte, strings.offsets[:-1][filled], dtype=np.int64)
     return counts

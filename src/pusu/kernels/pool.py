@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
+from functools import reduce
 from itertools import count
 from typing import Any, TypeVar
 
@@ -37,11 +38,19 @@ def thread_count() -> int:
     wanted = _wanted.get()
     if wanted is not None and wanted > 0:
         return min(wanted, _MOST_THREADS)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    if wanted is not None:
-        return max((cores or 1) + 1 + wanted, 1)
+    cores = _usable_cores()
+    if wanted is not None:  # -1 is all cores, -2 all but one
+        return max(cores + 1 + wanted, 1)
     limit = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
-    return min(cores or 1, int(limit)) if limit.isdecimal() and int(limit) else cores or 1
+    if limit.isdecimal() and int(limit):
+        return min(cores, int(limit))
+    return cores
+
+
+def _usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 @contextmanager
@@ -74,7 +83,9 @@ def map_threads(
         return [function(item) for item in items]
     results: list[Any] = [None] * len(items)
     errors: dict[int, Exception] = {}
-    positions, lock, stop = iter(range(len(items))), threading.Lock(), threading.Event()
+    positions = iter(range(len(items)))
+    lock = threading.Lock()
+    stop = threading.Event()
 
     def work() -> None:
         with use_threads(1):
@@ -138,8 +149,8 @@ def fold_threads(
     merge: Callable[[Result, Result], Result],
 ) -> Result:
     """Merge the results from left to right, holding only a few of them at a time."""
-    merged: list[Result] = []
-    for group in row_chunks(len(items), 8 * thread_count() if len(items) > 1 else 1):
-        for result in map_threads(function, items[group]):
-            merged = [merge(merged[0], result) if merged else result]
-    return merged[0]
+    if len(items) == 1:
+        return function(items[0])
+    groups = row_chunks(len(items), 8 * thread_count())
+    results = (result for group in groups for result in map_threads(function, items[group]))
+    return reduce(merge, results)

@@ -38,7 +38,8 @@ def interactive_bar() -> Iterator[None]:
     if _display.get() or not (hasattr(sys, "ps1") or "ipykernel" in sys.modules):
         yield
         return
-    start, shown = time.monotonic(), ""
+    start = time.monotonic()
+    shown = ""
 
     def draw(line: str) -> None:
         nonlocal shown

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -43,8 +44,6 @@ class Strings:
         return np.diff(self.offsets)
 
     def tolist(self) -> list[str]:
-        data, offsets = self.data.tobytes(), self.offsets.tolist()
-        return [
-            data[offsets[row] : offsets[row + 1]].decode(errors="replace")
-            for row in range(len(self))
-        ]
+        data = self.data.tobytes()
+        ends = pairwise(self.offsets.tolist())
+        return [data[start:stop].decode(errors="replace") for start, stop in ends]

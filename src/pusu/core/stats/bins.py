@@ -30,10 +30,12 @@ class BinCounts(Stats):
         shape = layout.table_size, labels.classes
 
         def count_rows(group: slice) -> tuple[Floats, int]:
-            counts, met = np.zeros(shape), 0
+            counts = np.zeros(shape)
+            met = 0
             for start in range(group.start, group.stop, layout.chunk_rows):
                 rows = slice(start, min(start + layout.chunk_rows, group.stop))
-                chunk, bins = labels[rows], layout.bins(batch[rows])
+                chunk = labels[rows]
+                bins = layout.bins(batch[rows])
                 met |= loops.count_cells(bins, layout.starts, chunk.codes, chunk.weights, counts)
             return counts, met
 
@@ -60,7 +62,8 @@ class BinCounts(Stats):
 
     def subtract(self, other: BinCounts) -> BinCounts:
         layout = self.layout.union(other.layout)
-        counts, taken = self.on(layout), other.on(layout).copy()
+        counts = self.on(layout)
+        taken = other.on(layout).copy()
         if self.pruned:  # what was pruned cannot be told from what was never learned
             for key, axis in layout.axes.items():
                 if axis.name in self.pruned:
@@ -79,7 +82,7 @@ class BinCounts(Stats):
         if not isinstance(self.layout, GridLayout):
             return  # a matrix of codes has no axes
         for key, axis in self.layout.axes.items():
-            if key == axis.feature:  # and not a ratio or a cross
+            if axis.is_column:
                 counts = self.counts[self.layout.spans[key,]]
                 yield marginal_of_axis(axis, counts, axis.feature in self.pruned)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from dataclasses import replace
 
 import numpy as np
@@ -23,12 +24,11 @@ def _in_order(bits: Indices) -> Indices:
 
 def _coarsened(cells: Indices) -> int:
     """Return how many low bits the sorted cells must lose to number at most `MOST_CELLS`."""
-    low, high = 0, 63
-    while low < high:
-        middle = (low + high) // 2
-        fits = np.count_nonzero(np.diff(cells >> middle)) < MOST_CELLS
-        low, high = (low, middle) if fits else (middle + 1, high)
-    return low
+
+    def fits(bits: int) -> bool:
+        return bool(np.count_nonzero(np.diff(cells >> bits)) < MOST_CELLS)
+
+    return bisect_left(range(63), True, key=fits)
 
 
 @record("histogram")
@@ -57,17 +57,22 @@ class Histogram(Stats):
 
     @property
     def centres(self) -> Floats:
-        return _in_order((self.cells << self.dropped) + (1 << self.dropped >> 1)).view(np.float64)
+        half_a_cell = (1 << self.dropped) // 2
+        return _in_order((self.cells << self.dropped) + half_a_cell).view(np.float64)
+
+    def _cells_without(self, dropped: int) -> Indices:
+        """Return each cell's place on the coarser grid that drops so many bits."""
+        return self.cells >> (dropped - self.dropped)
 
     def _on(self, cells: Indices, dropped: int) -> Floats:
         """Return the counts summed into a grid that is at least as coarse."""
         counts = np.zeros((len(cells), self.counts.shape[1]))
-        np.add.at(counts, np.searchsorted(cells, self.cells >> dropped - self.dropped), self.counts)
+        np.add.at(counts, np.searchsorted(cells, self._cells_without(dropped)), self.counts)
         return counts
 
     def _shared_grid(self, other: Histogram) -> tuple[Indices, int]:
         dropped = max(self.dropped, other.dropped)
-        cells = np.union1d(*(one.cells >> dropped - one.dropped for one in (self, other)))
+        cells = np.union1d(self._cells_without(dropped), other._cells_without(dropped))
         more = _coarsened(cells)
         return np.unique(cells >> more), dropped + more
 

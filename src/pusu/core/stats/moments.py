@@ -47,7 +47,8 @@ class Moments(Stats):
 
     def subtract(self, other: Moments) -> Moments:
         weight = less(self.weight, other.weight)
-        gap, ratio = self.mean - other.mean, divide_or_zero(other.weight, weight)
+        gap = self.mean - other.mean
+        ratio = divide_or_zero(other.weight, weight)
         between = gap * (self.weight * ratio) * gap
         squares = self.squares - other.squares - between
         # The means are rounded at their own size, however small the gap between them is.

@@ -11,7 +11,12 @@ from pusu.core.batch import Batch
 from pusu.core.formula import NEGLIGIBLE, Formula, distance, flushed, numbers, safe_sizes, where
 from pusu.core.records import record
 from pusu.core.terms.base import LARGEST_EVIDENCE, Term
-from pusu.kernels.arrays import Floats
+from pusu.kernels.arrays import Floats, Indices
+
+
+def _against(by_class: Floats, best: Indices) -> Floats:
+    """Subtract from each row its entry for the `best` class."""
+    return by_class - np.take_along_axis(by_class, best[:, None], axis=1)
 
 
 @record("curve")
@@ -37,21 +42,22 @@ class Curve(Term):
         if np.isinf(values).any():
             batch.refuse_infinity(self.parts)
         pieces = np.searchsorted(self.knots[1:-1], values, "right")
-        heights, slopes = self.heights[pieces], self.slopes[pieces]
+        heights = self.heights[pieces]
+        slopes = self.slopes[pieces]
         away = (values - self.knots[pieces])[:, None]
         if not exact:  # what the classes share would swamp the rest, far from every knot
-            best = (slopes * np.sign(away)).argmax(axis=1)[:, None]
-            heights = heights - np.take_along_axis(heights, best, 1)
-            slopes = slopes - np.take_along_axis(slopes, best, 1)
-        found = (heights + slopes * away).clip(-LARGEST_EVIDENCE, LARGEST_EVIDENCE)
-        return np.nan_to_num(found)[:, None, :]
+            best = (slopes * np.sign(away)).argmax(axis=1)
+            heights = _against(heights, best)
+            slopes = _against(slopes, best)
+        evidence = (heights + slopes * away).clip(-LARGEST_EVIDENCE, LARGEST_EVIDENCE)
+        return np.nan_to_num(evidence)[:, None, :]
 
     def formulas(self) -> list[tuple[str, Formula]]:
         # The first piece comes twice: below its knot, another class has the best slope.
         pieces = np.append(0, np.arange(len(self.slopes)))
-        heights, slopes = self.heights[pieces], self.slopes[pieces]
-        best = np.append(slopes[0].argmin(), slopes[1:].argmax(axis=1))[:, None]
-        heights, slopes = (part - np.take_along_axis(part, best, 1) for part in (heights, slopes))
+        best = np.append(self.slopes[0].argmin(), self.slopes.argmax(axis=1))
+        heights = _against(self.heights[pieces], best)
+        slopes = _against(self.slopes[pieces], best)
         slopes = flushed(slopes, NEGLIGIBLE * abs(slopes).max())
         value = numbers(self.name)
         piece = value.bin(self.knots[:-1]).named("piece", self.name)

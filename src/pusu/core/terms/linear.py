@@ -68,9 +68,11 @@ class Linear(Term):
         if each.min(initial=0) == -np.inf or (none is not None and none.min(initial=0) == -np.inf):
             barred = None if none is None else np.isinf(none) * 1.0
             veto = cls.of_logs(names, counting, np.isinf(each) * 1.0, barred)
-            each, none = finite_or_zero(each), None if none is None else finite_or_zero(none)
+            each = finite_or_zero(each)
+            none = None if none is None else finite_or_zero(none)
         if none is not None:
-            each, offset = each - none, none
+            each = each - none
+            offset = none
         return cls(names, counting, Slopes(each), None if offset is None else Slopes(offset), veto)
 
     @property
@@ -104,16 +106,16 @@ class Linear(Term):
         cells = batch.dense(self.names)
         counts, met = clean_counts(cells, self.counting.cut)
         self.counting.check(met, batch, self.names)
-        found = counts[:, :, None] * self.slope.values.T
+        evidence = counts[:, :, None] * self.slope.values.T
         if self.offset is not None:
-            found += ~np.isnan(cells)[:, :, None] * self.offset.values.T
+            evidence += ~np.isnan(cells)[:, :, None] * self.offset.values.T
         if self.veto is not None:
-            found[self.veto.evidence(batch) > 0] = -np.inf
+            evidence[self.veto.evidence(batch) > 0] = -np.inf
         if exact and self.factorial:
             from scipy.special import gammaln
 
-            found -= gammaln(counts + 1)[:, :, None]
-        return found
+            evidence -= gammaln(counts + 1)[:, :, None]
+        return evidence
 
     def chunk_rows(self, batch: Batch) -> int:
         block = batch.block
@@ -122,7 +124,8 @@ class Linear(Term):
         return max((1 << 19) * batch.rows // max(len(block.data), 1), 64)
 
     def formulas(self) -> list[tuple[str, Formula]]:
-        counting, values = self.counting, numbers(*self.names)
+        counting = self.counting
+        values = numbers(*self.names)
         if not counting.allows_negative:
             values = values.refusing(values < 0)
         if not counting.allows_missing:
@@ -135,8 +138,10 @@ class Linear(Term):
         present = apply("double", where(values.is_missing(), 0, 1)).named("present", self.names)
 
         def line(term: Linear) -> Formula:
-            found = counts.dot(flushed(term.slope.values.T, NEGLIGIBLE**2))
-            return found if term.offset is None else found + present.dot(term.offset.values.T)
+            of_counts = counts.dot(flushed(term.slope.values.T, NEGLIGIBLE**2))
+            if term.offset is None:
+                return of_counts
+            return of_counts + present.dot(term.offset.values.T)
 
         parts = [("counts", line(self))]
         if self.veto is not None:

@@ -50,7 +50,8 @@ class Lookup(Term):
             return all_errors()[span]
 
         for part, name in enumerate(self.parts):
-            grid, span = Grid(self.variables(part)), self.layout.span(part)
+            grid = Grid(self.variables(part))
+            span = self.layout.span(part)
             errors = None if variances is None else partial(errors_in, span)
             yield Tabulation(
                 name, grid.features, grid.axes, counts[span], self.table[span], errors=errors

@@ -58,14 +58,14 @@ class Quadratic(Term):
         values = read_values(batch, self.names, self.log).astype(np.float64)
         if np.isinf(values).any():
             batch.refuse_infinity(self.names)
-        found = self.offset.T - ((values[:, :, None] - self.mean.T) * self.scale.T) ** 2
-        if exact:
-            found -= values[:, :, None] if self.log else 0
-        else:
+        evidence = self.offset.T - ((values[:, :, None] - self.mean.T) * self.scale.T) ** 2
+        if not exact:
             for _ in range(2):  # rounding or overflow may have hidden the best class at first
-                found = self._against(values, np.nan_to_num(found).argmax(axis=2))
-        found[np.isnan(values)] = 0
-        return found
+                evidence = self._against(values, np.nan_to_num(evidence).argmax(axis=2))
+        elif self.log:
+            evidence -= values[:, :, None]  # the density of x is that of log x, over x
+        evidence[np.isnan(values)] = 0
+        return evidence
 
     def _against(self, values: Floats, best: Array) -> Floats:
         """Return the evidence less that of the `best` class, for each row and column.
@@ -73,20 +73,22 @@ class Quadratic(Term):
         It uses a² - b² = (a - b)(a + b), which keeps the digits that a subtraction would lose.
         """
         columns = np.arange(len(self.names))
-        mean, scale, offset = (
-            part[best, columns][:, :, None] for part in (self.mean, self.scale, self.offset)
-        )
+        mean = self.mean[best, columns][:, :, None]
+        scale = self.scale[best, columns][:, :, None]
+        offset = self.offset[best, columns][:, :, None]
         away = values[:, :, None] - mean
         gap = away * (self.scale.T - scale) + (mean - self.mean.T) * self.scale.T
-        found = self.offset.T - offset - gap * (gap + 2 * away * scale)
-        return np.nan_to_num(found).clip(-LARGEST_EVIDENCE, LARGEST_EVIDENCE)
+        evidence = self.offset.T - offset - gap * (gap + 2 * away * scale)
+        return np.nan_to_num(evidence).clip(-LARGEST_EVIDENCE, LARGEST_EVIDENCE)
 
     def formulas(self) -> list[tuple[str, Formula]]:
         return [(name, self._formula(at)) for at, name in enumerate(self.names)]
 
     def _formula(self, at: int) -> Formula:
         """Describe one column against the class that fits best, as `_against` does."""
-        name, scales, offsets = self.names[at], self.scale[:, at], self.offset[:, at]
+        name = self.names[at]
+        scales = self.scale[:, at]
+        offsets = self.offset[:, at]
         value = numbers(name)
         if self.log:
             logarithm = where(value > 0, apply("ln", value), MISSING)
@@ -98,13 +100,11 @@ class Quadratic(Term):
         piece = value.bin(edges).named("piece", name)
         mean = piece.pick(means[best], exactly=True).named("mean")
         scale = piece.pick(scales[best], exactly=True).named("scale")
-        away, shift = distance(value, mean, sizes), (mean - means) * scales
-        found = (shift - away * (scale - scales)) * (shift + away * (scale + scales))
-        return where(
-            value.is_missing(),
-            0.0,
-            apply("-", offsets, found).clip(-LARGEST_EVIDENCE, LARGEST_EVIDENCE),
-        )
+        away = distance(value, mean, sizes)
+        shift = (mean - means) * scales
+        squares = (shift - away * (scale - scales)) * (shift + away * (scale + scales))
+        evidence = apply("-", offsets, squares).clip(-LARGEST_EVIDENCE, LARGEST_EVIDENCE)
+        return where(value.is_missing(), 0.0, evidence)
 
     def _best_classes(self) -> tuple[Floats, Indices]:
         """Find where the best class of the one column changes, and which it is in each stretch."""

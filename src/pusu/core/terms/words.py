@@ -16,6 +16,7 @@ import numpy as np
 from pusu.core.batch import Batch, Row
 from pusu.core.records import record
 from pusu.core.stats import TokenCounts
+from pusu.core.stats.base import ROUNDING
 from pusu.core.terms.base import Term, finite_or_zero, log_smoothed
 from pusu.core.text import Bag, Pairs, Text, TokenSource, token_chunks, units_of
 from pusu.core.text.characters import ROLES, normalize_one
@@ -68,8 +69,10 @@ class Words(Term):
         assert bag.spellings is not None
         places = np.flatnonzero(units_of(bag.keys).take(bag.ids))
         rows = np.repeat(np.arange(bag.rows), np.diff(np.searchsorted(places, bag.starts)))
-        ids, evidence = bag.ids[places], self.occurrence_evidence(bag, places, rows)
-        _, first, repeats = np.unique(rows * len(bag.keys) + ids, True, return_counts=True)
+        ids = bag.ids[places]
+        evidence = self.occurrence_evidence(bag, places, rows)
+        cells = rows * len(bag.keys) + ids
+        _, first, repeats = np.unique(cells, return_index=True, return_counts=True)
         spellings = bag.spellings.take(ids[first])
         return rows[first], spellings, evidence.take(first, 0) * repeats[:, None]
 
@@ -136,9 +139,8 @@ class WordCounts(Words):
     def token_evidence(self, keys: Keys) -> Floats:
         counts = self.counts.pairs_of(keys)
         size = self.counts.distinct
-        logs = log_smoothed(
-            counts.dense(), self.alpha, self.counts.totals + self.alpha * size, size
-        )
+        totals = self.counts.totals + self.alpha * size
+        logs = log_smoothed(counts.dense(), self.alpha, totals, size)
         logs[counts.sizes == 0] = 0
         return logs
 
@@ -160,15 +162,19 @@ class WordPresence(Words):
     def logs(self, counts: Floats) -> tuple[Floats, Floats]:
         """Return the log probabilities of being present and of being absent."""
         documents = self.counts.documents
-        totals, rest = documents + 2 * self.alpha, documents - counts
-        rest[rest < 1e-11 * documents] = 0
-        return log_smoothed(counts, self.alpha, totals, 2), log_smoothed(
-            rest, self.alpha, totals, 2
-        )
+        totals = documents + 2 * self.alpha
+        rest = documents - counts
+        rest[rest < ROUNDING * documents] = 0
+        present = log_smoothed(counts, self.alpha, totals, 2)
+        absent = log_smoothed(rest, self.alpha, totals, 2)
+        return present, absent
 
     @cached_property
     def _all_absent(self) -> tuple[Floats, Floats]:
-        """The log of every word's absence but those that cannot be absent, and their number."""
+        """The log probability that all words are absent, and how many words cannot be absent.
+
+        Those are left out of the log, which they would make minus infinity. Both are by class.
+        """
         spectrum = self.counts.spectrum
         assert spectrum is not None
         tokens = np.vstack([spectrum.tokens, self.counts.distinct - spectrum.tokens.sum(axis=0)])

@@ -92,8 +92,10 @@ class TextFit:
         return np.concatenate(rivals, dtype=np.int32), np.concatenate(known)
 
     def _mean_evidence(self) -> Array:
-        """Return what a blank is fitted with. The offsets make up for the tokens' mean evidence,
-        so a blank with none would distort them."""
+        """Return the texts' mean evidence, with the classes weighted alike. A blank gets that.
+
+        The offsets make up for that mean, so a blank with no evidence would distort them.
+        """
         codes = self._examples.codes
         weights = self._examples.weights * self._filled
         shares = divide_or_zero(weights, sums_at(codes, weights, self._examples.classes)[codes])
@@ -142,12 +144,9 @@ class TextFit:
         bands = np.searchsorted(family.bands, totals, "right")
         cells = np.ravel_multi_index((units_of(words.keys), bands), _GROUPS.shape)
         uses = (totals - 1) * (places >= 0)  # how often the token is known to a left-out text
-        slopes = constants().text.slope_gain * np.sqrt(
-            divide_or_zero(
-                sums_at(cells, uses * _spread(fitted), _GROUPS.size),
-                sums_at(cells, uses * _spread(evidence), _GROUPS.size),
-            )
-        )
+        of_residuals = sums_at(cells, uses * _spread(fitted), _GROUPS.size)
+        of_counts = sums_at(cells, uses * _spread(evidence), _GROUPS.size)
+        slopes = constants().text.slope_gain * np.sqrt(divide_or_zero(of_residuals, of_counts))
         remainder = fitted.values - evidence.scaled(slopes[cells]).values
         # They were fitted in single precision, and so take half the room in a file.
         table = fitted.holding(remainder.astype(np.float32).astype(np.float64))

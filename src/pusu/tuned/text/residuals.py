@@ -78,10 +78,9 @@ def fit_residuals(
     variances = _variances(text, pairs, counts)
 
     bag = replace(bag, amounts=bag.amounts * damping(known)[rows])
-    hashes = scramble(np.arange(constants().text.passes * bag.rows, dtype=np.uint64))
-    visits = np.argsort(
-        hashes.reshape(constants().text.passes, -1)
-    ).ravel()  # each pass in another order
+    passes = constants().text.passes
+    hashes = scramble(np.arange(passes * bag.rows, dtype=np.uint64))
+    visits = np.argsort(hashes.reshape(passes, -1)).ravel()  # each pass in another order
     values = loops.fit_residuals(
         bag.matrix(), places, weights.astype(np.float32), visits, variances
     )

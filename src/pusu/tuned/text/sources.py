@@ -34,10 +34,8 @@ def _finest_source(name: str, rows: LabelledBatch) -> Text:
     if (name, PHRASES) in rows.batch.bags:  # the folds of a validation are cut as the whole was
         return Text(name, PHRASES)
     size = rows.batch.text(name).offsets[-1]
-    if (
-        size < constants().text.short_text * len(rows)
-        or size < constants().text.little_text * rows.labels.classes
-    ):
+    method = constants().text
+    if size < method.short_text * len(rows) or size < method.little_text * rows.labels.classes:
         return Text(name, CHAR_GRAMS)
     return Text(name, PHRASES)
 

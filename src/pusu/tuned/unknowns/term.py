@@ -114,7 +114,7 @@ class AveragingLookup(Lookup):
         chance = freedom + mixture.gap_deviations * np.sqrt(2 * freedom) + mixture.gap_margin
         features = []
         for key, axis in self.layout.axes.items():
-            if key != axis.feature or key in self.context.lengths:
+            if not axis.is_column or key in self.context.lengths:
                 continue
             counts = self.stats.counts[self.stats.layout.spans[key,]]
             blanks = counts[axis.missing_bin] * mixture.unit
