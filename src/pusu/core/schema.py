@@ -13,7 +13,8 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 Label: TypeAlias = Any
 
 # The target's name and the one class, of a classic model that was trained with no target.
-NO_TARGET, ONLY_CLASS = "(no target)", "all"
+NO_TARGET = "(no target)"
+ONLY_CLASS = "all"
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,10 @@ class Positions(Sequence[str]):
         return self.width
 
     def __getitem__(self, position: Any) -> Any:
-        found = range(self.width)[position]
-        return [f"x{at}" for at in found] if isinstance(found, range) else f"x{found}"
+        chosen = range(self.width)[position]
+        if isinstance(chosen, range):
+            return [f"x{at}" for at in chosen]
+        return f"x{chosen}"
 
 
 @dataclass(frozen=True)

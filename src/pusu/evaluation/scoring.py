@@ -29,9 +29,10 @@ from pusu.preprocessing.costs import Costs, GivenCosts
 from pusu.preprocessing.heuristics import is_named_like_id
 from pusu.training.counting import Count
 from pusu.training.data import Labelled, LocalData, positions_of
-from pusu.training.fitting import checked_event, count_all
+from pusu.training.fitting import count_all
 from pusu.training.groups import with_groups
 from pusu.training.parsing import RowParser
+from pusu.training.preparing import checked_event
 from pusu.training.reading import PredictionReader
 from pusu.training.sample import LabelCounts, Sample
 

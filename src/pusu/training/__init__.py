@@ -2,7 +2,8 @@
 
 from pusu.classic.merging import merge_fitted
 from pusu.training.data import Data, LocalData
-from pusu.training.fitting import Request, Trained, train_on
+from pusu.training.fitting import Trained, train_on
+from pusu.training.preparing import Request
 from pusu.training.reading import PredictionReader, Without
 from pusu.training.recalibrating import recalibrate
 from pusu.training.sample import Sample

@@ -17,15 +17,9 @@ from pusu.errors import DataError, notify
 from pusu.preprocessing import infer_columns, settle_labels
 from pusu.training.counting import Count
 from pusu.training.data import Data, positions_of
-from pusu.training.fitting import (
-    Trained,
-    count_all,
-    draw_sample,
-    fit_sample,
-    learner_of,
-    settle_classes,
-)
+from pusu.training.fitting import Trained, count_all, fit_sample, learner_of
 from pusu.training.parsing import RowParser
+from pusu.training.preparing import draw_sample, settle_classes
 from pusu.training.reference import with_more_rows
 from pusu.training.sample import Sample
 

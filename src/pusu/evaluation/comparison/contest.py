@@ -23,7 +23,7 @@ from pusu.metrics.evaluation import Evaluator
 from pusu.metrics.forecasts import Forecasts
 from pusu.metrics.scores import squared_errors
 from pusu.training.data import Data
-from pusu.training.fitting import Request
+from pusu.training.preparing import Request
 
 _INNER_FOLDS = 3
 

@@ -16,9 +16,9 @@ from pusu.io import Table
 from pusu.kernels.arrays import Codes
 from pusu.preprocessing import ParseDiagnostics
 from pusu.training.data import Data
-from pusu.training.fitting import Request, prepare
 from pusu.training.groups import with_groups
 from pusu.training.parsing import check_roles
+from pusu.training.preparing import Request, prepare
 
 MOST_ROWS = 20_000
 _FEWEST_ROWS = 10
