@@ -96,6 +96,14 @@ def test_a_forked_child_reads_unless_its_parent_has(table):
     assert 'get_context("spawn")' in done.stderr.splitlines()[-1]
 
 
+@posix
+def test_a_forked_child_does_not_hang_after_its_parents_own_use_of_polars(table):
+    own_use = "import polars; pusu.load('m.pusu'); polars.read_csv('table.csv').sample(3)"
+    code = FORKING.replace("print(in_a_child(), count(0))", own_use)
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert 'get_context("spawn")' in done.stderr.splitlines()[-1]
+
+
 def test_a_spawned_child_reads_although_its_parent_has(table):
     model = pusu.load("m.pusu")
     expected = model.predict("table.csv")

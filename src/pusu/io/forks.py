@@ -48,5 +48,5 @@ def check_polars_works(task: str) -> None:
         raise PusuError(
             f"cannot {task} in a process that was forked after its parent used Polars. Start "
             'processes with multiprocessing.get_context("spawn"). After a fork, predict_one and '
-            "predict_proba still work."
+            "predict_proba still work on rows in memory."
         )

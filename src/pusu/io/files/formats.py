@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections import deque
 from contextlib import suppress
@@ -10,11 +9,12 @@ from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
-from pusu.errors import DataError, FileError, quietly
+from pusu.errors import DataError, quietly
 from pusu.io.files.decoding import identify, read_blocks
 from pusu.io.files.file import File, Reader, ReadRequest
 from pusu.io.files.json_lines import JsonLinesReader
 from pusu.io.files.texts import TextReader, may_be_one_text
+from pusu.io.forks import check_polars_works
 from pusu.io.mail.reader import MailReader, holds_mail
 from pusu.io.names import match_names
 
@@ -51,8 +51,6 @@ _OTHER_TEXT = {
     "it as .xlsx or CSV.",
 }
 
-_polars_process: int | None = None  # the one in which a reader started Polars' threads
-
 
 def open_reader(file: File) -> Reader:
     """Return the reader of mail, of texts, or of a table."""
@@ -87,17 +85,16 @@ def _reader_as_in_training(file: File) -> Reader:
         return _table_reader(file)
     # Any file has the columns of one without a header, so that comes last.
     header_rows = [trained.header_row or None, None, trained.header_row]
-    ways = {
+    choices = product([trained.no_quotes, False], header_rows, [trained.separator, None])
+    ways = dict.fromkeys(
         replace(
             given,
             no_quotes=given.no_quotes or no_quotes,
             separator=given.separator or separator,
             header_row=header_row if given.header_row is None else given.header_row,
-        ): None
-        for no_quotes, header_row, separator in product(
-            [trained.no_quotes, False], header_rows, [trained.separator, None]
         )
-    }
+        for no_quotes, header_row, separator in choices
+    )
     if len(ways) == 1:
         return _table_reader(file)
     for options in ways:
@@ -118,7 +115,7 @@ def _table_reader(file: File) -> Reader:
     media_type, encoding, _ = identify(file)
     extension = Path(file.name.lower().removesuffix(".gz")).suffix
     if media_type in (_PARQUET, _FEATHER) or extension == ".parquet":
-        _refuse_fork(file)
+        check_polars_works(f"read {file.name}")
         from pusu.io.files.parquet import ColumnarReader
 
         return ColumnarReader(file, "Feather" if media_type == _FEATHER else "Parquet")
@@ -141,18 +138,7 @@ def _text_table_reader(file: File, extension: str) -> Reader:
     for pattern, message in _OTHER_TEXT.items():
         if not file.options.separator and re.match(pattern, start):
             raise DataError(f"{file.name} is {message}")
-    _refuse_fork(file)
+    check_polars_works(f"read {file.name}")
     from pusu.io.files.delimited import DelimitedReader
 
     return DelimitedReader(file)
-
-
-def _refuse_fork(file: File) -> None:
-    """Raise where Polars would wait for ever, for threads that a fork left behind."""
-    global _polars_process
-    _polars_process = _polars_process or os.getpid()
-    if _polars_process != os.getpid():
-        raise FileError(
-            f"cannot read {file.name} in a process that was forked after its parent read a file. "
-            'Start processes with multiprocessing.get_context("spawn").'
-        )
