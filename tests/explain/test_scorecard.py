@@ -199,6 +199,13 @@ def test_models_that_have_none(cells, options, reason):
         train({"x": cells, "y": list("aabb")}, classic=True, **options).scorecard()
 
 
+def test_the_remedy_for_texts_names_them_all_as_a_shell_takes_them():
+    texts = {"call notes": list("pppq"), "title": list("rsrs")}
+    model = train(texts | {"y": list("aabb")}, classic=True, columns=dict.fromkeys(texts, "text"))
+    with pytest.raises(PusuError, match="--column 'call notes=ignore' --column title=ignore"):
+        model.scorecard()
+
+
 @pytest.mark.parametrize("scale", [{"pdo": 0}, {"base_odds": -1}, {"base_points": np.nan}])
 def test_wrong_scale(scale):
     with pytest.raises(PusuError, match=f"{next(iter(scale))} must be a finite number"):

@@ -21,6 +21,7 @@ from pusu.core.wording import listed
 from pusu.errors import DataError
 from pusu.explain.profiles import tabulations_of
 from pusu.kernels.arrays import Floats, divide_or_zero
+from pusu.preprocessing.diagnostics import kind_flag
 
 if TYPE_CHECKING:
     import polars as pl
@@ -40,10 +41,10 @@ class _Section(NamedTuple):
 
 def obstacle(fitted: Fitted) -> str:
     """Say why the model has no scorecard, or nothing if it has one."""
-    if texts := [
-        column.name for column in fitted.schema.columns if column.kind in ("text", "tags")
-    ]:
-        return f"it reads the words of {listed(texts)}. Train it with --column {texts[0]}=ignore."
+    texts = [column.name for column in fitted.schema.columns if column.kind in ("text", "tags")]
+    if texts:
+        ignoring = " ".join(kind_flag(name, "ignore") for name in texts)
+        return f"it reads the words of {listed(texts)}. Train it with {ignoring}."
     for term in fitted.terms:
         if not isinstance(term, Lookup):
             return f"it does not cut {listed(term.parts)} into bins. Train a tuned model."

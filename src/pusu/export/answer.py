@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import shlex
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from pusu.core.fitted import Fitted
 from pusu.core.formula import Formula, apply, total, where
 from pusu.core.schema import Schema
 from pusu.core.wording import listed
+from pusu.preprocessing.diagnostics import kind_flag
 
 _TOKENS = {"text": "words", "tags": "tags"}  # what each kind of column is cut into
 _LEAST_EXPONENT = -690  # its exp, shared among any number of classes, does not underflow
@@ -55,5 +55,5 @@ def _why_texts_are_refused(schema: Schema) -> str:
     reason += f"and only Python can cut text into {tokens}."
     if len(texts) == len(used):
         return f"{reason} Predict from Python."
-    ignoring = " ".join(f"--column {shlex.quote(f'{name}=ignore')}" for name in names)
+    ignoring = " ".join(kind_flag(name, "ignore") for name in names)
     return f"{reason} Train it with {ignoring}, or predict from Python."
