@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 import click
 import numpy as np
 
-from pusu.cli import options
+from pusu.cli import files, options
 from pusu.cli.console import heading, print_json, say, table
 from pusu.cli.steps import print_steps, steps_as_json
 from pusu.core.fitted import Fitted
@@ -34,12 +34,12 @@ def _row_of_file(
     schema: Schema, amounts: list[str], data: str, number: int, reading: ReadOptions
 ) -> Table:
     before = 0
-    for part in open_source(options.paths_of([data]), reading).tables(schema, amounts):
+    for part in open_source(files.paths_of([data]), reading).tables(schema, amounts):
         if number <= before + part.rows:
             return part[number - before - 1 : number - before]
         before += part.rows
     raise DataError(
-        f"there is no row {number:,}: {options.name_of([data])} has {counted(before, 'row')}."
+        f"there is no row {number:,}: {files.name_of([data])} has {counted(before, 'row')}."
     )
 
 

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from pusu.cli import options
+from pusu.cli import files, options
 from pusu.cli.console import say
 from pusu.core.fitted import Fitted
 from pusu.core.points import PointScale
@@ -52,7 +52,7 @@ def export(
         raise click.UsageError("--table, --cost and --points need --sql.")
     if given and not (points or card):
         raise click.UsageError("--base-points, --base-odds and --pdo need --scorecard or --points.")
-    options.check_outputs([card, onnx], [model])
+    files.check_outputs([card, onnx], [model])
     fitted = load_fitted(model)
     scale = PointScale(**given)
     if card:

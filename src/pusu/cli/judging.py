@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from pusu.api import run_comparison
-from pusu.cli import options
+from pusu.cli import files, options
 from pusu.cli.console import print_json, progress_bars, say
 from pusu.cli.describing import print_cautions, print_figures
 from pusu.core.wording import counted
@@ -48,15 +48,15 @@ def evaluate(
     reading: ReadOptions,
 ) -> None:
     """Judge MODEL on DATA, which must hold the target column."""
-    options.check_outputs([report], [model, against or model, *data])
+    files.check_outputs([report], [model, against or model, *data])
     fitted = load_fitted(model)
     other = None if against is None else load_fitted(against)
     by_class = options.costs_by_class(costs, fitted.classes)
-    source = open_source(options.paths_of(data), reading)
+    source = open_source(files.paths_of(data), reading)
     with progress_bars():
         rows = LocalData.of(source, fitted.schema)
         assessment, examples = scoring.evaluate(fitted, rows, by_class, event, by, other)
-    name = options.name_of(data)
+    name = files.name_of(data)
     opening = f"{model} on {name}: {counted(assessment.rows, 'row')} scored."
     if against is not None:
         opening += f" The other model is {against}."
@@ -76,10 +76,10 @@ def monitor(
     model: str, data: Sequence[str], report: str | None, as_json: bool, reading: ReadOptions
 ) -> None:
     """Tell whether DATA is like the rows that MODEL was trained on. It needs no labels."""
-    options.check_outputs([report], [model, *data])
+    files.check_outputs([report], [model, *data])
     fitted = load_fitted(model)
-    name = options.name_of(data)
-    source = open_source(options.paths_of(data), reading)
+    name = files.name_of(data)
+    source = open_source(files.paths_of(data), reading)
     with progress_bars():
         findings = drift.monitor(fitted, source, "Monitoring")
     opening = f"{model} on {name}: {findings.method}."
@@ -109,10 +109,10 @@ def compare(
 
     A large table is sampled.
     """
-    options.check_outputs([report], data)
+    files.check_outputs([report], data)
     with progress_bars():
-        contest = run_comparison(options.paths_of(data), target, settings | vars(reading))
-    name = options.name_of(data)
+        contest = run_comparison(files.paths_of(data), target, settings | vars(reading))
+    name = files.name_of(data)
     opening = f"Predicting {contest.target} in {name}, by {contest.method}."
     figures = tables.of_comparison(contest)
     _present(Comparison(contest, name), opening, figures, contest.verdict, report, as_json)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from pusu.cli import options
+from pusu.cli import files, options
 from pusu.cli.console import progress_bars, tell
 from pusu.cli.lines import answer_lines
 from pusu.core.fitted.intervals import USUAL_LEVEL
@@ -88,7 +88,7 @@ def predict(
         raise click.UsageError("--lines uses standard input and output. Give no DATA and no -o.")
     if not (lines or data):
         raise click.UsageError("Missing argument 'DATA...'. Name a file, or give --lines.")
-    options.check_outputs([output], [model, *data])
+    files.check_outputs([output], [model, *data])
     fitted = load_fitted(model)
     unknown = Without.of(fitted.schema, without)
     answers = Answers(
@@ -103,7 +103,7 @@ def predict(
     if lines:
         answer_lines(fitted, answers, keep, reading, unknown)
     else:
-        source = open_source(options.paths_of(data), reading)
+        source = open_source(files.paths_of(data), reading)
         # Rows that go to a terminal or a pipe would be mixed up with the bar.
         to_file = output is not None or (sys.stdout.seekable() and not sys.stdout.isatty())
         reader = PredictionReader(fitted, unknown)

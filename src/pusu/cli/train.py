@@ -9,7 +9,7 @@ import click
 
 from pusu.api import run_training
 from pusu.classic.planning import kinds_of
-from pusu.cli import options
+from pusu.cli import files, options
 from pusu.cli.console import print_json, progress_bars, say, tell
 from pusu.cli.describing import print_cautions, print_figures, print_overview, print_words
 from pusu.core.fitted import Fitted
@@ -104,7 +104,7 @@ def train(
     """
     if target is None and (report or predictions or not classic):
         raise click.UsageError("Missing option '--target'.")
-    options.check_outputs([output, report, predictions], data)
+    files.check_outputs([output, report, predictions], data)
     check_model_path(output)
     if predictions and scheduler:
         raise click.UsageError("--predictions numbers the rows, so it cannot go with --scheduler.")
@@ -117,7 +117,7 @@ def train(
         raise click.UsageError(str(error)) from None
     given |= {"priors": Typed(priors) or None, "scheduler": scheduler, **vars(reading)}
     with progress_bars():
-        trained = run_training(options.paths_of(data), target, classic, weight, given)
+        trained = run_training(files.paths_of(data), target, classic, weight, given)
         fitted = trained.fitted
         answers = None
         if target is not None:
@@ -134,7 +134,7 @@ def train(
         from pusu.report.model import write_report
 
         with progress_bars():
-            write_report(report, fitted, fitted.validation, options.name_of(data), answers=answers)
+            write_report(report, fitted, fitted.validation, files.name_of(data), answers=answers)
 
     if as_json:
         print_json(_as_json(fitted))

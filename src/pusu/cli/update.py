@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import click
 
 from pusu import training
-from pusu.cli import options
+from pusu.cli import files, options
 from pusu.cli.console import progress_bars, say, tell
 from pusu.core.fitted import Fitted
 from pusu.core.fitted.priors import log_prior
@@ -44,8 +44,8 @@ def update(
     if recalibrate and (forget or label is not None):
         raise click.UsageError("--recalibrate cannot be combined with --forget or --label.")
     output = output or model
-    options.check_outputs([output], data)
-    source = open_source(options.paths_of(data), reading)
+    files.check_outputs([output], data)
+    source = open_source(files.paths_of(data), reading)
     with locked(output), progress_bars():
         before = load_fitted(model)
         its_class = class_named(label, before.classes)
@@ -92,7 +92,7 @@ def _expected_shares(fitted: Fitted) -> Floats:
 @click.option("-o", "--output", required=True, metavar="MODEL", help="The merged model.")
 def merge(models: Sequence[str], output: str) -> None:
     """Merge classic models that were trained on parts into the model of the whole."""
-    options.check_outputs([output], [])
+    files.check_outputs([output], [])
     with locked(output):  # it may be one of the models, which an update is about to change
         merged = training.merge_fitted([load_fitted(model) for model in models])
         save_fitted(merged, output)
