@@ -70,7 +70,8 @@ def open_source(
     paths = [data] if isinstance(data, str | os.PathLike) else data
     if not _are_paths(paths) and paths is data:
         table = as_table(data)
-        options = table.origin.options if options == GUESS else options  # it may be from a file
+        if options == GUESS:
+            options = table.origin.options  # it may be from a file
         return TableSource(replace(table, origin=replace(table.origin, options=options)))
     files = [replace(file, ignored=tuple(ignored)) for file in find_files(paths, options)]
     if target is not None:
@@ -221,7 +222,8 @@ class FileSource(Source):
         pieces = []
         for part in self.parts:
             count = min(round(part.size / fair), int(part.size // SPLIT_BYTES))
-            count = count if count > 1 and part.reader.divisible else 1
+            if count <= 1 or not part.reader.divisible:
+                count = 1
             low, high = part.share
             cuts = [low + (high - low) * at / count for at in range(count)] + [high]
             pieces += [replace(part, share=(cuts[at], cuts[at + 1])) for at in range(count)]

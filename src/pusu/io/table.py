@@ -35,7 +35,7 @@ class Places:
         numbers = self.numbers
         if isinstance(rows, slice):
             numbers = numbers[rows]
-        elif isinstance(numbers, range):
+        elif isinstance(numbers, range):  # which takes no array of indices
             numbers = numbers.start + numbers.step * (rows % max(len(numbers), 1))
         else:
             numbers = numbers[rows]

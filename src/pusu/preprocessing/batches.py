@@ -29,7 +29,8 @@ def read_batch(
     learning: bool = True,
 ) -> Batch:
     """Read a table as a schema says. For `learning`, each category gets one spelling."""
-    diagnostics = ParseDiagnostics() if diagnostics is None else diagnostics
+    if diagnostics is None:
+        diagnostics = ParseDiagnostics()
     whole = table.matrix is not None and len(table.names) == len(schema.names)
     if whole:
         columns = [rule for rule in schema.rules.values() if rule.kind != "ignore"]
@@ -44,11 +45,12 @@ def read_batch(
         cells = table.cells(names[column.name])
         return ColumnReader(column, cells, table, diagnostics).features(learning)
 
-    found = map_columns(read, columns, table.rows)
-    features = {name: values for parts in found for name, values in parts.items()}
+    by_column = map_columns(read, columns, table.rows)
+    features = {name: values for parts in by_column for name, values in parts.items()}
     diagnostics.rows += table.rows
-    block, block_names = (table.matrix, schema.names) if whole else (None, ())
-    return Batch(table.rows, features, block, block_names, table.places.locate)
+    if whole:
+        return Batch(table.rows, features, table.matrix, schema.names, table.places.locate)
+    return Batch(table.rows, features, None, (), table.places.locate)
 
 
 def conform(table: Table, schema: Schema) -> Table:

@@ -56,12 +56,10 @@ def infer(
     `target` is None where the labels come separately. `share` is the sample's part of all rows.
     """
     options = sample.origin.options
-    target, weight = (
-        None
-        if name is None
-        else find_name(name, sample.names, options.keep_case, sample.origin.name)
-        for name in (target, weight)
-    )
+    if target is not None:
+        target = find_name(target, sample.names, options.keep_case, sample.origin.name)
+    if weight is not None:
+        weight = find_name(weight, sample.names, options.keep_case, sample.origin.name)
     names = _feature_names(sample, target, weight)
     wanted = _wanted_kinds(kinds, sample, names)
     if sample.matrix is None or (missing_numbers(options.markers) and not sample.sparse):
@@ -87,8 +85,9 @@ def infer(
     no_label = _NO_LABEL if options.missing is None and sample.from_text else options.markers
     label = replace(base, name=target or "target", kind="category", missing=no_label)
     _check_feature_names(rules.values())
-    for notice in notices if sample.rows else ():
-        notify(notice)
+    if sample.rows:
+        for notice in notices:
+            notify(notice)
     schema = Schema(names, rules, sample.named, label, weight, sample.from_text)
     schema = _with_layout(schema, sample.origin)
     diagnostics.refuse_many_words(schema)
@@ -136,16 +135,16 @@ def _wanted_kinds(kinds: Mapping[str, str], sample: Table, names: Sequence[str])
     if not kinds:
         return wanted
     given = {str(name): kind for name, kind in kinds.items()}
-    found = match_names(given, sample.names, sample.origin.options.keep_case)
-    if absent := [name for name in given if name not in found]:
+    spelled = match_names(given, sample.names, sample.origin.options.keep_case)
+    if absent := [name for name in given if name not in spelled]:
         raise absent_error(absent, sample.names, sample.origin.name)
     features = set(names)
     for name, kind in given.items():
         if kind not in (*KINDS, "words"):
             raise DataError(f"column {name!r} cannot be {shown(kind)}. Kinds are {listed(KINDS)}.")
-        if found[name] not in features:
+        if spelled[name] not in features:
             raise DataError(f"column {name!r} is the target or the weight, so it takes no kind.")
-        wanted[found[name]] = kind
+        wanted[spelled[name]] = kind
     return wanted
 
 

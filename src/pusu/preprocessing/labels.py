@@ -69,8 +69,9 @@ def _one_column(y: Any) -> tuple[Cells, str | None]:
             return table.cells(table.names[0]), table.names[0]
         shape: tuple[int, ...] = (table.rows, len(table.names))
     elif isinstance(y, list | tuple | range) and not (y and np.ndim(y[0])):
-        flat = y if not y or not isinstance(y[0], np.generic) else [_item(value) for value in y]
-        return as_cells(flat), None
+        if y and isinstance(y[0], np.generic):
+            y = [_item(value) for value in y]
+        return as_cells(y), None
     else:
         array = np.array(y, dtype=object) if isinstance(y, list | tuple) else np.asanyarray(y)
         shape = array.shape
@@ -115,7 +116,9 @@ def settle_labels(
             f"In the target {target.name!r}, {listed(marked)} is read as no label ({rows}). "
             "If it is a class, give --missing ''."
         )
-    return settled | (_of_text(fresh, target, list(exact)) if from_text else {r: r for r in fresh})
+    if from_text:
+        return settled | _of_text(fresh, target, list(exact))
+    return settled | {raw: raw for raw in fresh}
 
 
 def _key(label: Any, target: Column) -> str:
@@ -124,12 +127,13 @@ def _key(label: Any, target: Column) -> str:
     if whole:
         return str(int(whole[1]))
     # With --keep-case, the versions 1.1 and 1.10 are two classes.
-    return (
-        text if target.keep_case and parse_numeral(text) else category_key(text, target.keep_case)
-    )
+    if target.keep_case and parse_numeral(text):
+        return text
+    return category_key(text, target.keep_case)
 
 
 def _of_text(counts: Mapping[Any, float], target: Column, known: Sequence[Label]) -> dict[Any, Any]:
+    """Return the classes of a text file's new labels: integers if all are whole, else strings."""
     texts = {raw: category_of(raw) or "" for raw in counts}
     if not any(isinstance(label, str) for label in known):
         rows = sum(counts.values())
@@ -149,6 +153,13 @@ def _of_text(counts: Mapping[Any, float], target: Column, known: Sequence[Label]
         many = distinct > min(_FEW_GRADES, rows / 2)
         if fractions and many and len(numerals) >= 0.9 * len(texts):
             raise _continuous_error(target.name, f"fractions such as {fractions[0]:g}")
+    return _commonest_spellings(counts, texts, target)
+
+
+def _commonest_spellings(
+    counts: Mapping[Any, float], texts: Mapping[Any, str], target: Column
+) -> dict[Any, str]:
+    """Return each raw label's class, which is named by the commonest of its spellings."""
     totals: Counter[str] = Counter()
     for raw, text in texts.items():
         totals[text] += int(counts[raw])

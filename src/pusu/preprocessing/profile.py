@@ -180,8 +180,10 @@ class ColumnProfile:
             self.column = self._category(digits=self._digits())
         elif wanted == "number":
             self.column = self._number()
+        elif wanted:
+            self.column = self._as(wanted)
         else:
-            self.column = self._as(wanted) if wanted else self._guess()
+            self.column = self._guess()
 
     def amend(self, note: str = "", **settings: Any) -> None:
         """Change the column's settings, and add to its note."""
@@ -358,7 +360,7 @@ class ColumnProfile:
             if counter and distinct >= len(values) / 4:
                 return self._as("ignore", COUNTER_NOTE)
             return self._category(NAMED_NOTE)
-        return self._as("number", COUNTER_NOTE * counter)
+        return self._as("number", COUNTER_NOTE if counter else "")
 
     def _of_words(self) -> Column:
         texts = [text_of(value) for value in self.coded.values]

@@ -29,7 +29,8 @@ from pusu.io.mail.objects import is_message, row_of_message
 from pusu.io.names import flattened, match_names
 from pusu.io.table import Origin
 
-_PLACE, _NO_FILE = "the row", Origin()
+_PLACE = "the row"
+_NO_FILE = Origin()
 
 # Python remembers every distinct warning, so only so many keys are ever named in one.
 _MOST_KEYS = 100
@@ -145,4 +146,5 @@ def _read_number(value: Any, column: Column) -> float:
         notify(
             f"Unreadable, so read as missing: a cell of {column.name!r} without a {column.kind}."
         )
-    return math.nan if reading is None else reading
+        return math.nan
+    return reading

@@ -91,7 +91,8 @@ class _Parser:
             self._carried += block  # the open quote cannot close here
             return None
         data = self._carried + self._after_header(block)
-        data = self._before_footer(data) if last else data
+        if last:
+            data = self._before_footer(data)
         if not data:
             return None
         if not data.endswith((b"\n", b"\r")):
@@ -112,7 +113,9 @@ class _Parser:
         if self._carried:
             raise quote_error(self._place(0), self._carried.splitlines()[0].decode())
         for what, line in self._first_dropped.items():
-            rows = counted(self._dropped[what], what) + " of the header" * (what == "repeat")
+            rows = counted(self._dropped[what], what)
+            if what == "repeat":
+                rows += " of the header"
             self._file.tell(what, f"skipped {rows}, from line {line}.")
 
     def _drop(self, what: str, line: int) -> None:
@@ -131,7 +134,9 @@ class _Parser:
         return block[start:]
 
     def _before_footer(self, data: bytes) -> bytes:
-        lines = data[-_TAIL_BYTES:].splitlines(keepends=True)[len(data) > _TAIL_BYTES :]
+        lines = data[-_TAIL_BYTES:].splitlines(keepends=True)
+        if len(data) > _TAIL_BYTES:
+            del lines[0]  # it may be cut
         last: list[list[str]] = []
         for line in reversed(lines[-FOOT_ROWS:]):
             if self._syntax.quoted and line.count(b'"') % 2:
@@ -211,7 +216,8 @@ class _Parser:
         for start, row in long_rows:
             if not count or any(line and line.count(mark) != count for line in row.splitlines()):
                 return  # cells here do hold line breaks
-            first = start if first is None else first
+            if first is None:
+                first = start
         if first is not None:
             self._file.tell(
                 "quotes",

@@ -35,6 +35,11 @@ def is_named_as_table(name: str) -> bool:
     return name.lower().removesuffix(".gz").endswith((*TABLE_EXTENSIONS, ".json"))
 
 
+def members_of(file: File) -> list[File]:
+    """Return a folder's files, or else the file itself."""
+    return [member_of(file, path) for path in file.members] or [file]
+
+
 def member_of(file: File, path: Path) -> File:
     """Return one of a folder's files. They share their notices, so that each is given once."""
     name = str(path)

@@ -213,7 +213,9 @@ class ExcelReader(Reader):
             values = self._unswapped(name, values)
         serials = sum(map(_is_serial, values))
         trained = self.file.trained
-        holds_dates = trained.column(name).kind == "date" if trained else 10 * dates > serials
+        holds_dates = 10 * dates > serials
+        if trained:
+            holds_dates = trained.column(name).kind == "date"
         if holds_dates and serials:
             self.file.tell(name, f"read {counted(serials, 'bare number')} in {name!r} as dates.")
             values = [_date_of(value) if _is_serial(value) else value for value in values]
@@ -238,7 +240,10 @@ class ExcelReader(Reader):
             "when a spreadsheet takes days for months. Those cells are read with the two swapped "
             "back. If they were right, make date cells of the text too.",
         )
-        return [v.replace(month=v.day, day=v.month) if isinstance(v, date) else v for v in values]
+        return [
+            value.replace(month=value.day, day=value.month) if isinstance(value, date) else value
+            for value in values
+        ]
 
 
 def _plain(value: Any) -> Any:

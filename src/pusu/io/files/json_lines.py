@@ -60,9 +60,8 @@ class JsonLinesReader(Reader):
     def read(self, request: ReadRequest) -> Iterator[Piece]:
         names = request.names
         known = set(self.names)
-        origin = Origin(
-            self.file.name, self.file.options, True, decoding.legacy_encoding(self.file)
-        )
+        encoding = decoding.legacy_encoding(self.file)
+        origin = Origin(self.file.name, self.file.options, from_text=True, legacy_encoding=encoding)
         for rows, lines, done in self._blocks():
             if late := sorted(set().union(*rows) - known):
                 self.file.tell(

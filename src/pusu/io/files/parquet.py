@@ -42,8 +42,11 @@ class ColumnarReader(Reader):
         if named := [name for name in unused if not name.startswith("__")]:
             remedy = "To use it, save the frame after reset_index()."
             file.tell("index", f"left out the saved index {listed(named)}. {remedy}")
-        folders = (unquote(part).partition("=") for part in Path(file.name).parts[:-1])
-        self._partitions = {k: v for k, _, v in folders if k and v and k not in self._stored}
+        self._partitions: dict[str, str] = {}
+        for folder in Path(file.name).parts[:-1]:
+            name, _, value = unquote(folder).partition("=")
+            if name and value and name not in self._stored:
+                self._partitions[name] = value
         self.names = (*(name for name in self._stored if name not in unused), *self._partitions)
 
     @contextmanager
@@ -77,7 +80,8 @@ class ColumnarReader(Reader):
             if table is not None:
                 rows = max(SLICE_BYTES * table.rows // max(table.nbytes, 8 * table.rows), 1)
             # A short last slice would hold too few cells to settle what is ambiguous.
-            rows = stop - start if stop - start < 1.25 * rows else rows
+            if stop - start < 1.25 * rows:
+                rows = stop - start
             table = self._slice(request, start, rows)
             start += rows
             yield table, start / self.rows

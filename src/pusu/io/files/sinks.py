@@ -77,13 +77,17 @@ def _as_text(cells: pl.Series) -> pl.Series:
         values = cells.to_list()
         texts = [value and value.decode(errors="surrogateescape") for value in values]
         if not all(text.isprintable() for text in texts if text):
-            texts = [v and (str(UUID(bytes=v)) if len(v) == 16 else v.hex()) for v in values]
+            texts = [value and _spell_bytes(value) for value in values]
     elif cells.dtype.is_nested():
         spell = partial(json.dumps, default=str, ensure_ascii=False)
         texts = [None if value is None else spell(value) for value in cells.to_list()]
     else:
         return cells
     return pl.Series(cells.name, [text or None for text in texts], pl.String)
+
+
+def _spell_bytes(value: bytes) -> str:
+    return str(UUID(bytes=value)) if len(value) == 16 else value.hex()
 
 
 def _escape_formula(text: str) -> str:
@@ -157,14 +161,16 @@ def parquet(stream: IO[bytes], folder: Path) -> Iterator[Sink]:
 
     def write(frame: pl.DataFrame) -> None:
         for cells in frame:
-            types.setdefault(cells.name, set()).update([cells.dtype] if cells.count() else [])
+            met = types.setdefault(cells.name, set())
+            if cells.count():  # a column of blanks says nothing of its type
+                met.add(cells.dtype)
         path = folder / f"{len(parts)}.parquet"
         frame.write_parquet(path, compression="lz4", statistics=False)
         parts.append(pl.scan_parquet(path, glob=False))
 
     try:
         yield write
-        casts = [pl.nth(at).cast(_common_type(found)) for at, found in enumerate(types.values())]
+        casts = [pl.nth(at).cast(_common_type(met)) for at, met in enumerate(types.values())]
         alike = [part.select(casts) for part in parts] or [pl.LazyFrame()]
         pl.concat(alike, parallel=False).sink_parquet(stream)
     except pl.exceptions.PolarsError as error:

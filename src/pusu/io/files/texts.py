@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from pusu.io.files import decoding
-from pusu.io.files.documents import Document, DocumentReader, is_named_as_table, member_of
+from pusu.io.files.documents import Document, DocumentReader, is_named_as_table, members_of
 from pusu.io.files.file import File
 from pusu.io.table import Origin
 
@@ -38,7 +38,7 @@ class TextReader(DocumentReader):
 
     def documents(self) -> Iterator[Document]:
         file = self.file
-        members = [member_of(file, path) for path in file.members] or [file]
+        members = members_of(file)
         for done, member in enumerate(members, 1):
             text = b"".join(block for block, _ in decoding.read_blocks(member)).decode()
             if file.alone and not file.members and "\n" in text.strip():

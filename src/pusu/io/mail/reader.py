@@ -11,7 +11,13 @@ from pathlib import Path
 from pusu.core.limits import MAX_MAIL_BYTES
 from pusu.core.wording import listed
 from pusu.errors import DataError
-from pusu.io.files.documents import Document, DocumentReader, is_named_as_table, member_of
+from pusu.io.files.documents import (
+    Document,
+    DocumentReader,
+    is_named_as_table,
+    member_of,
+    members_of,
+)
 from pusu.io.files.file import File
 from pusu.io.mail import mailboxes
 from pusu.io.table import Origin
@@ -48,7 +54,7 @@ class MailReader(DocumentReader):
         from pusu.io.mail.message import mail_row
 
         file = self.file
-        members = [member_of(file, path) for path in file.members] or [file]
+        members = members_of(file)
         name_of_mailbox = cache(mailboxes.name_of_mailbox)
         skipped = []
         mails = 0
