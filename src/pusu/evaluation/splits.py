@@ -50,7 +50,8 @@ def fold_of_each(rows: LabelledBatch, folds: int = FOLDS) -> Indices:
 
     A group of several classes counts as the rarest of them.
     """
-    codes, classes = rows.labels.codes, rows.labels.classes
+    codes = rows.labels.codes
+    classes = rows.labels.classes
     _, first, units = np.unique(_units_of(rows), return_index=True, return_inverse=True)
     rarity = np.bincount(codes)[codes] * classes + codes
     rarest = np.full(len(first), rarity.max())
@@ -68,7 +69,9 @@ def stretch_of_each(times: Floats, shares: Floats) -> Indices:
     """
     known = np.sort(times[~np.isnan(times)])
     later = known[known > known[:1]]
-    cuts = np.maximum(known[(shares * len(known)).astype(np.int64)], later[0]) if len(later) else []
+    if not len(later):
+        return np.zeros(len(times), np.int64)
+    cuts = np.maximum(known[(shares * len(known)).astype(np.int64)], later[0])
     return np.where(np.isnan(times), 0, np.searchsorted(np.unique(cuts), times, "right"))
 
 
@@ -107,7 +110,8 @@ def in_folds(given: LabelledBatch, settings: Settings) -> tuple[LabelledBatch, I
     """
     rows = with_copies_joined(given) if settings.group is None else given
     places = np.arange(len(given))
-    fold, weights = fold_of_each(rows), rows.labels.weights
+    fold = fold_of_each(rows)
+    weights = rows.labels.weights
     if split_of(settings) == "random" and weights is not None and rows.groups is None:
         shares = np.eye(FOLDS)[fold]
         shares[weights > 1] = 1 / FOLDS
@@ -155,8 +159,8 @@ def losses_of(fitted: Fitted, rows: LabelledBatch, test: Indices) -> Floats:
 
 def method_of(settings: Settings, folds: int) -> str:
     """Say in words how the rows were split."""
-    group, time = settings.group, settings.time
-    if time is None:
-        return f"{folds}-fold cross-validation" + ("" if group is None else f" by {shown(group)}")
-    method = f"{folds}-fold forward validation by {shown(time)}"
-    return method if group is None else f"{method} and {shown(group)}"
+    kind = "cross-validation" if settings.time is None else "forward validation"
+    method = f"{folds}-fold {kind}"
+    if columns := [shown(name) for name in (settings.time, settings.group) if name is not None]:
+        method += f" by {' and '.join(columns)}"
+    return method

@@ -80,6 +80,17 @@ class OutOfFold(NamedTuple):
         return numbers[places]
 
 
+class _RowScores(NamedTuple):
+    """Each tested row's position and Brier score, and its answer as `OutOfFold` has it."""
+
+    rows: Indices
+    losses: Floats
+    predicted: Indices
+    confidence: Floats
+    label_probability: Floats
+    probabilities: Floats
+
+
 def validate(trained: Trained) -> tuple[Fitted, OutOfFold | None]:
     """Return the model with its validation, and its answers. Too few rows get neither.
 
@@ -117,7 +128,9 @@ def validate(trained: Trained) -> tuple[Fitted, OutOfFold | None]:
     if isinstance(fitted.settings.priors, tuple):
         method += ", without the priors"
 
-    assessment, (judged, losses, *answers) = _score(fitted, models, rows, units)
+    assessment, scores = _score(fitted, models, rows, units)
+    judged = scores.rows
+    losses = scores.losses
     out_of_fold = losses[np.argsort(judged)] if len(judged) == len(rows) else None
     holdout = None if holdout_model is None else (holdout_model, rows[judged])
     table = sample.rows.table[places]
@@ -129,7 +142,15 @@ def validate(trained: Trained) -> tuple[Fitted, OutOfFold | None]:
         split=split_of(spec.settings),
         caveats=find_caveats(spec, rows, table, out_of_fold, holdout, sampled_share),
     )
-    answered = OutOfFold(sample.rows, places[judged], rows.labels.codes[judged], *answers)
+    answered = OutOfFold(
+        sample.rows,
+        places[judged],
+        rows.labels.codes[judged],
+        scores.predicted,
+        scores.confidence,
+        scores.label_probability,
+        scores.probabilities,
+    )
     return replace(fitted, validation=assessment), answered
 
 
@@ -157,15 +178,12 @@ def _score(
     models: Iterable[tuple[Fitted, Indices]],
     rows: LabelledBatch,
     units: Keys | None,
-) -> tuple[Assessment, list[Array]]:
-    """Score each model's test rows.
-
-    Return the figures, and then the rows, their losses, and the rest of `OutOfFold`.
-    """
+) -> tuple[Assessment, _RowScores]:
+    """Score each model's test rows."""
     evaluator = Evaluator(fitted.classes, fitted.event_position)
     under_priors = _CoverageUnderPriors(fitted) if fitted.settings.priors != "counted" else None
     kept_classes = slice(None if len(rows) * rows.labels.classes <= 4 * MOST_FORECASTS else 0)
-    parts: list[tuple[Array, ...]] = []
+    parts = []
     with quietly():
         for model, test in models:
             for judged, forecasts in score_rows(model, rows, test):
@@ -175,19 +193,19 @@ def _score(
                 evaluator.add(codes, probabilities, forecasts.weights, groups)
                 if under_priors is not None:
                     under_priors.add(forecasts)
-                part = (
-                    judged,
-                    squared_errors(forecasts),
-                    probabilities.argmax(axis=1),
-                    probabilities.max(axis=1),
-                    probabilities[np.arange(len(codes)), codes],
-                    probabilities[:, kept_classes].copy(),
+                part = _RowScores(
+                    rows=judged,
+                    losses=squared_errors(forecasts),
+                    predicted=probabilities.argmax(axis=1),
+                    confidence=probabilities.max(axis=1),
+                    label_probability=probabilities[np.arange(len(codes)), codes],
+                    probabilities=probabilities[:, kept_classes].copy(),
                 )
                 parts.append(part)
     assessment = evaluator.result()
     if under_priors is not None:
         assessment = replace(assessment, coverage=under_priors.steps(assessment))
-    return assessment, [np.concatenate(arrays) for arrays in zip(*parts, strict=True)]
+    return assessment, _RowScores(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 class _CoverageUnderPriors:

@@ -126,7 +126,8 @@ def _verdict_on_one_model(assessment: Assessment, classic: bool) -> Verdict:
     if assessment.unknown_share > _MANY_UNKNOWN:
         headline += f" It lacks the class of {share(assessment.unknown_share)} of the rows."
     if assessment.outdated:
-        tone = "doubtful" if tone == "good" else tone
+        if tone == "good":
+            tone = "doubtful"
         headline = f"Before an update: {headline}"
     scope = f"The verdict speaks for {_SCOPES[assessment.split]}."
     return Verdict(tone, headline, [skill.detail, calibration.detail, scope], cautions, caveats)

@@ -142,8 +142,7 @@ def _slope(forecasts: Forecasts, stated: Floats, happened: Flags) -> Estimate | 
         return None
     middle = forecasts.mean(log_odds)
     design = np.array([np.ones(len(log_odds)), log_odds - middle])
-    weights = np.ones(len(log_odds)) if forecasts.weights is None else forecasts.weights
-    weights = weights / weights.sum()
+    weights = forecasts.row_weights / forecasts.row_weights.sum()
 
     def log_loss(line: Floats) -> tuple[float, Floats]:
         logits = line @ design

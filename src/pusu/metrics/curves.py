@@ -105,7 +105,8 @@ def pooled_ranking(forecasts: Forecasts) -> Ranking:
 
 
 def _one_event(forecasts: Forecasts) -> tuple[Floats, Flags, Floats | None]:
-    weights, width = forecasts.weights, forecasts.width
+    weights = forecasts.weights
+    width = forecasts.width
     if forecasts.positive is not None:
         return *forecasts.against_rest(forecasts.positive), weights
     if width <= 2:

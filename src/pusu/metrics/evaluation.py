@@ -151,6 +151,12 @@ class Evaluator:
             return sample.margin(values)
         return sample.margin(values) * math.sqrt(len(values) / self.rows)
 
+    @property
+    def _brier(self) -> float:
+        """The Brier score. Two classes have equal errors, of which it counts one."""
+        weights, _, errors = self._class_sums
+        return float(errors.sum()) / float(weights.sum()) / (2 if len(self.classes) == 2 else 1)
+
     def result(self, segments: int = 1) -> Assessment:
         """Return the figures. `segments` is how many are judged beside each other."""
         if not self.rows:
@@ -169,7 +175,7 @@ class Evaluator:
             unlabelled=int(self.unlabelled),
             unknown=tuple((label, int(rows)) for label, rows in self.unknown.most_common()),
             unknown_share=self._unknown_weight / (self._unknown_weight + total),
-            brier=float(errors.sum()) / total / (2 if width == 2 else 1),
+            brier=self._brier,
             class_briers=errors / total,
             log_loss=self._log_loss / total,
             accuracy=max(float(1 - coverage[2, -1] / coverage[1, -1]), 0.0),
@@ -230,7 +236,6 @@ class Evaluator:
         theirs, decided_by_other, _ = other._sample()
         assessment = other.result()
         total = float(self._class_sums[0].sum())
-        brier = float(self._class_sums[2].sum()) / total / (2 if mine.width == 2 else 1)
         brier_margin = self._margin(mine, squared_errors(mine) - squared_errors(theirs))
         log_loss_margin = self._margin(mine, log_losses(mine) - log_losses(theirs))
         my_auc = Auc.of(mine, rankings_of(mine))
@@ -241,7 +246,7 @@ class Evaluator:
             auc = Difference(my_auc.value - their_auc.value, margin)
         return Against(
             other=assessment,
-            brier=Difference(brier - assessment.brier, brier_margin),
+            brier=Difference(self._brier - assessment.brier, brier_margin),
             log_loss=Difference(self._log_loss / total - assessment.log_loss, log_loss_margin),
             auc=auc,
             changed=mine.mean(decided != decided_by_other),
@@ -272,8 +277,7 @@ def _calibration_figures(sample: Forecasts, segments: int) -> dict[str, Any]:
 def _gain_curve(sample: _Sample, total_weight: float) -> Floats:
     """Return the rows acted on, in order of expected gain, and their expected and realised gain."""
     expected, realised = sample.gains.T
-    weights = sample.forecasts.weights
-    weights = np.ones(len(expected)) if weights is None else weights
+    weights = sample.forecasts.row_weights
     weights = weights * (total_weight / weights.sum())
     order = np.argsort(-expected, kind="stable")
     sums = np.cumsum([weights[order], (weights * expected)[order], (weights * realised)[order]], 1)

@@ -45,6 +45,11 @@ class Forecasts:
     def width(self) -> int:
         return self.probabilities.shape[1]
 
+    @property
+    def row_weights(self) -> Floats:
+        """The weights, or 1 for each row where there are none."""
+        return np.ones(len(self.codes)) if self.weights is None else self.weights
+
     def against_rest(self, column: int) -> tuple[Floats, Flags]:
         """Return the probability of one class, and whether it came true."""
         return self.probabilities[:, column], self.codes == column
@@ -94,7 +99,7 @@ class Forecasts:
 
     def _variances(self, values: Floats) -> tuple[float, float]:
         """Return the variance of the mean with rows as the independent units, and with groups."""
-        weights = np.ones(len(values)) if self.weights is None else self.weights
+        weights = self.row_weights
         shares = weights / weights.sum()
         deviations = values - self.mean(values)
         row_shares = 1 / weights.sum() if self._are_counts else shares

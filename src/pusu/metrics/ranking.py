@@ -24,11 +24,13 @@ class Ranking(NamedTuple):
             keys = stated.view(np.uint64) << 1
             keys |= happened
             keys.sort()
-            stated, hits = (keys >> 1).view(np.float64), (keys & 1).astype(np.float64)
+            stated = (keys >> 1).view(np.float64)
+            hits = (keys & 1).astype(np.float64)
             weights = np.ones(len(keys))
         else:
             order = np.argsort(stated)
-            stated, weights = stated[order], weights[order]
+            stated = stated[order]
+            weights = weights[order]
             hits = weights * happened[order]
         differs = stated[1:] != stated[:-1]
         if differs.all():
@@ -49,11 +51,15 @@ class Ranking(NamedTuple):
         """Return the ranking with each run of forecasts replaced by its mean."""
         if len(starts) == len(self.stated):
             return self
-        expected, weight, hits = (
-            np.add.reduceat(values, starts)
-            for values in (self.stated * self.weight, self.weight, self.hits)
-        )
+        expected = np.add.reduceat(self.stated * self.weight, starts)
+        weight = np.add.reduceat(self.weight, starts)
+        hits = np.add.reduceat(self.hits, starts)
         return Ranking(np.minimum(expected / weight, 1), weight, hits)
+
+    @property
+    def rate(self) -> float:
+        """The share of the rows in which the event happened."""
+        return float(self.hits.sum() / self.weight.sum())
 
     def recalibrated(self) -> Floats:
         """Return the rising curve nearest to the outcomes, at each distinct forecast."""

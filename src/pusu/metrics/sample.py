@@ -9,7 +9,8 @@ class Reservoir:
     """Each row draws a seeded lot and the lowest lots stay, however the rows come in batches."""
 
     def __init__(self, most_rows: int) -> None:
-        self._most_rows, self._cutoff = most_rows, 1.0
+        self._most_rows = most_rows
+        self._cutoff = 1.0
         self._random = np.random.default_rng(0)
         self._parts: list[list[Array]] = []  # the lots, and then the arrays that were added
         self._held = 0

@@ -38,7 +38,8 @@ def find_caveats(
     chosen = _one_of_each(rows.keys)
     columns = [column[chosen] for column in columns_of(spec.schema, rows.batch, table)]
     codes = rows.labels.codes[chosen]
-    out_of_fold = None if out_of_fold is None else out_of_fold[chosen]
+    if out_of_fold is not None:
+        out_of_fold = out_of_fold[chosen]
     caveats = []
 
     def losses(fold: Fold) -> Floats:
@@ -50,8 +51,8 @@ def find_caveats(
         ids = [c for c in columns if c.kind != "text" or spec.settings.time is None]
         ids = [c for c in ids if c.kind != "tags"]  # equal sets share labels by their tags
         if repeating := find_repeating_id(ids, codes, sampled_share):
-            caveats.append(repeating[0])
-            groups = repeating[1].levels
+            caveats.append(repeating.caveat)
+            groups = repeating.column.levels
         elif near := find_near_copies(columns, codes, losses, out_of_fold):
             caveats.append(near)
     if spec.settings.time is None and (decay := find_decay(columns, losses, out_of_fold, holdout)):
@@ -65,7 +66,8 @@ def find_leaks_in(spec: ModelSpec, rows: LabelledBatch) -> tuple[Caveat, ...]:
     columns = [column[chosen] for column in columns_of(spec.schema, rows.batch)]
     codes = rows.labels.codes[chosen]
     repeating = find_repeating_id(columns, codes)
-    return tuple(_leaks(spec, columns, codes, repeating[1].levels if repeating else None))
+    groups = repeating.column.levels if repeating else None
+    return tuple(_leaks(spec, columns, codes, groups))
 
 
 def name_of_groups(
@@ -82,7 +84,7 @@ def name_of_groups(
         with suppress(PusuError):  # a column of lists, say, names no customer
             columns.append(raw_column(table, name))
     repeating = find_repeating_id([column[chosen] for column in columns], rows.labels.codes[chosen])
-    return repeating[1].name if repeating else None
+    return repeating.column.name if repeating else None
 
 
 def _one_of_each(keys: Array) -> Indices:
@@ -96,7 +98,8 @@ def _independent_rows(groups: Array, codes: Codes) -> Indices:
     A group is worth no more rows than that (Kish 1965). Among the rows of a customer who has one
     label, any constant column would seem to give it away. A hospital's rows can all be kept.
     """
-    order, shares = np.argsort(groups, kind="stable"), np.bincount(codes) / len(codes)
+    order = np.argsort(groups, kind="stable")
+    shares = np.bincount(codes) / len(codes)
     ranks = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
     differs = (codes[order] != np.roll(codes[order], 1))[ranks > 0]
     correlation = 1 - differs.mean() / (1 - shares @ shares) if differs.any() else 1
@@ -108,5 +111,6 @@ def _leaks(
 ) -> list[Caveat]:
     if groups is not None:
         chosen = _independent_rows(groups, codes)
-        columns, codes = [column[chosen] for column in columns], codes[chosen]
+        columns = [column[chosen] for column in columns]
+        codes = codes[chosen]
     return find_leaks(columns, codes, spec.classes)

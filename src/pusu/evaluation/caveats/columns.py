@@ -39,7 +39,8 @@ class CheckedColumn:
     @cached_property
     def levels(self) -> Indices:
         """Each row's position among the distinct values."""
-        ordered, levels = self.values[self.order], np.empty(len(self.values), np.int64)
+        ordered = self.values[self.order]
+        levels = np.empty(len(self.values), np.int64)
         levels[self.order] = np.cumsum(np.r_[False, ordered[1:] != ordered[:-1]])
         return levels
 
@@ -60,7 +61,8 @@ def columns_of(schema: Schema, batch: Batch, table: Table | None = None) -> list
             texts = batch.text(column.name).tolist()
             values = _codes(encode(Cells(np.array([text or None for text in texts], object))))
         else:
-            columns += [] if table is None else [raw_column(table, column.name)]
+            if table is not None:
+                columns.append(raw_column(table, column.name))
             continue
         columns.append(CheckedColumn(column.name, column.kind, values))
     return columns
@@ -68,9 +70,8 @@ def columns_of(schema: Schema, batch: Batch, table: Table | None = None) -> list
 
 def raw_column(table: Table, name: str) -> CheckedColumn:
     """Return a column that the model does not read, by its cells as they are."""
-    return CheckedColumn(
-        name, "ignore", _codes(encode(table.cells(table.find(name)), name, lists=True))
-    )
+    coded = encode(table.cells(table.find(name)), name, lists=True)
+    return CheckedColumn(name, "ignore", _codes(coded))
 
 
 def _codes(coded: Coded) -> Floats:

@@ -29,8 +29,10 @@ _LEAST_KAPPA = 0.15
 _LEAST_Z = 3.5
 _MOST_CANDIDATES = 8
 
-_FEWEST_COLUMNS, _MOST_COLUMNS = 3, 60  # over which near copies are sought
-_PROBES, _MOST_PROBES = 40, 400
+_FEWEST_COLUMNS = 3  # over which near copies are sought
+_MOST_COLUMNS = 60
+_PROBES = 40
+_MOST_PROBES = 400
 # Of the distance that a fiftieth of the rows lie within.
 _RADII = (0.4, 0.2, 0.1, 0.05, 0.02, 0.005)
 _NOTABLE_LOSS = 0.1
@@ -48,7 +50,8 @@ class _Pairs(NamedTuple):
 
     @classmethod
     def of(cls, column: CheckedColumn) -> _Pairs:
-        order, count = column.order, len(column.order)
+        order = column.order
+        count = len(column.order)
         levels = column.levels[order]
         sizes = column.counts[levels]
         usable = (sizes <= count / 10) & ~column.blank[order]
@@ -63,7 +66,8 @@ class _Pairs(NamedTuple):
         place of random rows, so that a number's smooth effect does not count.
         """
         others = self.neighbours if by_order and self.column.ordered else self.rows - 1
-        apart, within = (values[self.rows] != values[rows] for rows in (others, self.mates))
+        apart = values[self.rows] != values[others]
+        within = values[self.rows] != values[self.mates]
         gains = np.bincount(self.column.levels[self.rows], apart.astype(float) - within)
         if gains.sum() <= _LEAST_Z * np.sqrt(gains @ gains):
             return 0.0
@@ -78,9 +82,14 @@ class _Candidate(NamedTuple):
     companions: list[str]  # the columns that hardly vary among such rows
 
 
+class RepeatingId(NamedTuple):
+    caveat: Caveat
+    column: CheckedColumn
+
+
 def find_repeating_id(
     columns: Sequence[CheckedColumn], codes: Codes, sampled_share: float = 1.0
-) -> tuple[Caveat, CheckedColumn] | None:
+) -> RepeatingId | None:
     """Find a column of many repeated values whose rows share labels.
 
     The rows come in random order, and are `sampled_share` of the table's.
@@ -108,13 +117,14 @@ def find_repeating_id(
     )
     name = shown(column.name)
     if not names_them:
-        return _near_copies_caveat(f"agree in {listed([column.name, *companions], 3)}"), column
+        caveat = _near_copies_caveat(f"agree in {listed([column.name, *companions], 3)}")
+        return RepeatingId(caveat, column)
     message = (
         f"Rows with the same {name} tend to share their label, as rows of one customer do "
         f"({len(column.counts):,} values in {len(codes):,} rows). {_CONSEQUENCE} If new rows will "
         f"have other values of {name}, train with --group {name}."
     )
-    return Caveat("groups", column.name, message), column
+    return RepeatingId(Caveat("groups", column.name, message), column)
 
 
 def _typical_size(column: CheckedColumn) -> float:
@@ -167,11 +177,14 @@ def find_near_copies(
     """Warn where rows have near copies, and the model does worse without them."""
     if (folds := _near_copy_folds(columns, codes)) is None:
         return None
-    without = losses(folds[1])
+    with_copies, without_copies = folds
+    without = losses(without_copies)
     # Cross-validation has learned the copies and more rows too, so it can only clear the table.
-    if out_of_fold is not None and not is_worse(without, out_of_fold[folds[1].test], _NOTABLE_LOSS):
-        return None
-    if not is_worse(without, losses(folds[0]), _NOTABLE_LOSS):
+    if out_of_fold is not None:
+        validated = out_of_fold[without_copies.test]
+        if not is_worse(without, validated, _NOTABLE_LOSS):
+            return None
+    if not is_worse(without, losses(with_copies), _NOTABLE_LOSS):
         return None
     return _near_copies_caveat("differ in hardly any column")
 
@@ -190,17 +203,17 @@ def _near_copy_folds(columns: Sequence[CheckedColumn], codes: Codes) -> tuple[Fo
         return None
     # The refits are worth their time only if copies share labels more than other neighbours do.
     differs = codes != codes[:_PROBES, None]
-    copies, others = (
-        (first < radius) & ~np.eye(*first.shape, dtype=np.bool_),
-        (first >= radius) & (first <= 1),
-    )
+    copies = (first < radius) & ~np.eye(*first.shape, dtype=np.bool_)
+    others = (first >= radius) & (first <= 1)
     if differs[copies].mean() >= 0.6 * differs[others].mean():
         return None
-    removed, probes = (first < radius).any(axis=0), _PROBES
+    removed = (first < radius).any(axis=0)
+    probes = _PROBES
     while probes < _MOST_PROBES and removed.mean() < 0.4:
         removed |= next(distances) < radius
         probes += 1
-    test, without = np.arange(probes), np.flatnonzero(~removed)[:MOST_ROWS]
+    test = np.arange(probes)
+    without = np.flatnonzero(~removed)[:MOST_ROWS]
     if not len(without):
         return None
     return Fold(np.arange(probes, probes + len(without)), test), Fold(without, test)
@@ -227,19 +240,21 @@ def _distances(columns: Sequence[CheckedColumn]) -> Iterator[Array]:
     else by differing. The column that differs most is left out, as it may count the visits.
     """
     count = len(columns[0].values)
-    positions = np.array(
-        [
-            2.5 * (np.cumsum(c.counts) - c.counts / 2)[c.levels] / count if c.ordered else c.levels
-            for c in columns
-        ],
-        np.float32,
-    )
+    rank = max(count // 50, 20)
+    positions = np.array([_positions(column) for column in columns], np.float32)
     gaps = np.empty_like(positions)
     for row in range(count):
         np.square(np.subtract(positions, positions[:, row, None], out=gaps), out=gaps)
         distances = np.minimum(gaps, 1, out=gaps).sum(axis=0) - gaps.max(axis=0)
-        rank = max(count // 50, 20)
         reach = np.partition(distances, rank)[rank]
         distances = distances / reach if reach > 0 else np.ones(count, np.float32)
         distances[row] = 0
         yield distances
+
+
+def _positions(column: CheckedColumn) -> Array:
+    """Return a number's mid-rank on a scale of 0 to 2.5, or the code of anything else."""
+    if not column.ordered:
+        return column.levels
+    mid_ranks = np.cumsum(column.counts) - column.counts / 2
+    return 2.5 * mid_ranks[column.levels] / len(column.values)

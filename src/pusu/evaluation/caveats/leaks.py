@@ -27,21 +27,23 @@ def find_leaks(
         return []
     caveats = []
     for column in columns:
-        if column.kind != "ignore" and (found := _finding(column, codes, classes)):
+        if column.kind != "ignore" and (sign := _sign_of_leak(column, codes, classes)):
             name = shown(column.name)
             message = (
-                f"{name} may give the answer away: {found}. If it is only known after the outcome, "
+                f"{name} may give the answer away: {sign}. If it is only known after the outcome, "
                 f"the figures mean nothing: train with --column {shown(column.name + '=ignore')}."
             )
             caveats.append(Caveat("leak", column.name, message))
     return caveats[:_MOST_WARNINGS]
 
 
-def _finding(column: CheckedColumn, codes: Codes, classes: Sequence[Label]) -> str | None:
+def _sign_of_leak(column: CheckedColumn, codes: Codes, classes: Sequence[Label]) -> str | None:
+    """Say in words how a column gives the answer away, if it does."""
     totals = np.bincount(codes)
     for description, rows, least_share in _telltale_rows(column, codes):
         counts = np.bincount(codes[rows], minlength=len(totals))
-        code, held = int(counts.argmax()), counts.max()
+        code = int(counts.argmax())
+        held = counts.max()
         enough = max(_FEWEST_ROWS, _PURITY * counts.sum(), least_share * totals[code])
         # A nearly pure set of a class that dominates is no surprise, unless many others were due.
         due = counts.sum() * (1 - totals[code] / len(codes))
@@ -90,7 +92,8 @@ def _skill(column: CheckedColumn, codes: Codes) -> float:
     Two rows with the same class probabilities p differ with probability 1 - Σp², which is the
     Brier score of stating p. So no bins are needed, and nothing is fitted.
     """
-    ordered, levels = codes[column.order], column.levels[column.order]
+    ordered = codes[column.order]
+    levels = column.levels[column.order]
     differs = ordered[1:] != ordered[:-1]
     if _is_categorical(column):
         differs = differs[levels[1:] == levels[:-1]]

@@ -76,23 +76,23 @@ def _fit_peer(make: Callable[[], Any], matrix: Any, rows: ComparedRows, train: I
         return wide
 
     def by_probability(test: Indices) -> tuple[Floats, Floats]:
-        found = widened(model.predict_proba(matrix[test]), 0)
-        return found, found
+        probabilities = widened(model.predict_proba(matrix[test]), 0)
+        return probabilities, probabilities
 
     if not isinstance(model, LinearSVC):
         return by_probability
 
     def margins(chosen: Indices) -> Floats:
-        found = model.decision_function(matrix[chosen])
-        return found if found.ndim == 2 else np.column_stack([-found, found])
+        scores = model.decision_function(matrix[chosen])
+        return scores if scores.ndim == 2 else np.column_stack([-scores, scores])
 
     # The same reach on both sides of 0, so that scaling changes no decision.
     reach = np.abs(margins(train)).max() or 1
 
     def by_margin(test: Indices) -> tuple[Floats, Floats]:
-        found = margins(test)
-        scaled = (0.5 + found / reach / 2).clip(0, 1)
-        return normalised(widened(scaled, 0)), widened(found, -reach)
+        scores = margins(test)
+        scaled = (0.5 + scores / reach / 2).clip(0, 1)
+        return normalised(widened(scaled, 0)), widened(scores, -reach)
 
     return by_margin
 
@@ -114,8 +114,9 @@ def _best_of(
     fits = [partial(_fit_peer, make, matrix, rows) for make in makers]
 
     def score(fit: Fit) -> float:
-        found = fit(train[~aside])(train[aside])[0]
-        return float(losses(Forecasts(rows.codes[train[aside]], found)).mean())
+        predict = fit(train[~aside])
+        probabilities, _ = predict(train[aside])
+        return float(losses(Forecasts(rows.codes[train[aside]], probabilities)).mean())
 
     return min(fits, key=score)
 

@@ -18,9 +18,11 @@ Calibrator: TypeAlias = Callable[[Floats], Floats]
 
 def _sigmoid(scores: Floats, happened: Flags) -> Calibrator:
     """Fit Platt's sigmoid, whose targets stop short of 0 and 1 so that the slope stays finite."""
-    hits, misses = happened.sum(), (~happened).sum()
+    hits = happened.sum()
+    misses = (~happened).sum()
     targets = np.where(happened, (hits + 1) / (hits + 2), 1 / (misses + 2))
-    middle, unit = scores.mean(), scores.std() or 1
+    middle = scores.mean()
+    unit = scores.std() or 1
     model = logistic_regression(1e-6, tol=1e-6).fit(
         np.tile((scores - middle) / unit, 2)[:, None],
         np.repeat([1, 0], len(scores)),

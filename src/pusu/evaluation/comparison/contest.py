@@ -35,11 +35,14 @@ def run_contest(data: Data, request: Request) -> Contest:
         # What the peers say of rare classes or slow convergence, the user cannot act on.
         warnings.simplefilter("ignore")
         runs = [(baseline, *run) for baseline in BASELINES for run in _validate(baseline, rows)]
-    spec, tested = rows.spec, np.concatenate([fold.test for fold in rows.folds])
-    codes, units = rows.codes[tested], rows.labelled[tested].groups
+    spec = rows.spec
+    tested = np.concatenate([fold.test for fold in rows.folds])
+    codes = rows.codes[tested]
+    units = rows.labelled[tested].groups
     event_label = spec.event(rows.labelled.labels.totals)
     event = None if event_label is None else spec.classes.index(event_label)
-    reference, results = squared_errors(Forecasts(codes, runs[0][2])), []
+    reference = squared_errors(Forecasts(codes, runs[0][2]))
+    results = []
     for baseline, calibration, probabilities, seconds in runs:
         forecasts = Forecasts(codes, probabilities, groups=units)
         evaluator = Evaluator(spec.classes, event=event)
@@ -61,13 +64,14 @@ def run_contest(data: Data, request: Request) -> Contest:
 
 def _validate(baseline: Baseline, rows: ComparedRows) -> Iterator[tuple[str, Floats, float]]:
     """Yield each calibration, its probabilities for all test rows, and its time to fit a fold."""
-    found, times = defaultdict(list), defaultdict(list)
+    forecasts = defaultdict(list)
+    times = defaultdict(list)
     for done, fold in enumerate(rows.folds, 1):
         for calibration, probabilities, seconds in _one_fold(baseline, rows, *fold):
-            found[calibration].append(probabilities)
+            forecasts[calibration].append(probabilities)
             times[calibration].append(seconds)
         report(baseline.name, done / len(rows.folds))
-    for calibration, parts in found.items():
+    for calibration, parts in forecasts.items():
         # The median, as the first fold also pays for imports.
         yield calibration, np.concatenate(parts), float(np.median(times[calibration]))
 

@@ -113,7 +113,8 @@ def for_linear(rows: ComparedRows, train: Indices, few_words: bool = False) -> A
     if matrix.nnz > np.prod(matrix.shape) / 5:
         return matrix.toarray()
     # Neither liblinear nor the trees take 64-bit indices.
-    matrix.indices, matrix.indptr = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
+    matrix.indices = matrix.indices.astype(np.int32)
+    matrix.indptr = matrix.indptr.astype(np.int32)
     return matrix
 
 

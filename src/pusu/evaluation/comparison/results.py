@@ -72,8 +72,11 @@ class Contest:
 
     @property
     def verdict(self) -> Verdict:
-        better, tied = self.rivals("better"), self.rivals("within the noise")
-        scores, best, cautions = self.tuned.scores, self.ranked[0], self.cautions
+        better = self.rivals("better")
+        tied = self.rivals("within the noise")
+        scores = self.tuned.scores
+        best = self.ranked[0]
+        cautions = self.cautions
         if better:
             headline = f"pusu loses on this table: {better[0].name} gives better probabilities."
         elif not tied:
@@ -92,12 +95,17 @@ class Contest:
         for title, rivals in ("Better than pusu", better), ("Within the noise of pusu", tied):
             if rivals:
                 findings.append(f"{title}: {some([rival.name for rival in rivals])}.")
-        tone: Tone = "bad" if better else "doubtful" if tied or cautions or self.caveats else "good"
+        tone: Tone = "good"
+        if better:
+            tone = "bad"
+        elif tied or cautions or self.caveats:
+            tone = "doubtful"
         return Verdict(tone, headline, findings, cautions, self.caveats)
 
     @property
     def cautions(self) -> list[str]:
-        scores, cautions = self.tuned.scores, []
+        scores = self.tuned.scores
+        cautions = []
         if not any(result.scores.useful for result in self.results):
             cautions.append("No classifier is clearly better than the base rate.")
         if self.rows < self.total_rows:

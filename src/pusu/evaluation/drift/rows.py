@@ -98,7 +98,9 @@ class NewRows:
         self.count += batch.rows
         if not weights.all():
             counted = np.flatnonzero(weights)
-            batch, weights, groups = batch[counted], weights[counted], groups[counted]
+            batch = batch[counted]
+            weights = weights[counted]
+            groups = groups[counted]
         if batch.rows:
             for rows in row_chunks(batch.rows, self._chunk_rows):
                 self._add(batch[rows], weights[rows], groups[rows])

@@ -373,11 +373,12 @@ class WordWatch(Watch):
 
     @property
     def novelty(self) -> float:
+        if self.reference.novelty is not None:
+            return self.reference.novelty
         # Of a pruned vocabulary, the rarest tokens that are left stand in for those that went.
         totals = self._counts.vocabulary.totals
         rare = totals[totals < _ONCE + 2 * self._counts.floor].sum()
-        by_counts = float(divide_or_zero(rare, totals.sum()))
-        return by_counts if self.reference.novelty is None else self.reference.novelty
+        return float(divide_or_zero(rare, totals.sum()))
 
     def read(self, batch: Batch) -> Reading:
         tokens = []
