@@ -319,7 +319,7 @@ def test_the_scores_of_rows_that_were_learned_have_not_drifted():
 def test_the_scores_are_those_of_the_event(event, rises):
     with quietly():
         model = pusu.train(loans(1500), "y", event=event, pairs=0)
-    findings = model.monitor(loans(1000, 1, 0.6))._found
+    findings = model.monitor(loans(1000, 1, 0.6))._result
     then, now = findings.scores.shares
     assert (findings.score_name, now[-1] > then[-1]) == (f"P({event})", rises)
 

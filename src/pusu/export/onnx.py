@@ -29,21 +29,33 @@ try:
 except ImportError:
     raise PusuError('ONNX needs the extra onnx: in a clone, run pip install ".[onnx]".') from None
 
-_BOOL, _DOUBLE, _STRING = TensorProto.BOOL, TensorProto.DOUBLE, TensorProto.STRING
+_BOOL = TensorProto.BOOL
+_DOUBLE = TensorProto.DOUBLE
+_STRING = TensorProto.STRING
 _LEAST_PROBABILITY = 1e-300  # keeps its log finite
 _KEYS_OF_A_PATTERN = 255  # so that 8 bits count them, and a pattern stays within RE2's memory
 _ML = "ai.onnx.ml"
 _OPSETS = {"": 20, _ML: 4}
 _OPERATORS = {
-    **{"+": "Add", "-": "Sub", "*": "Mul", "/": "Div", "is_missing": "IsNaN", "ln": "Log"},
-    **{"<": "Less", "<=": "LessOrEqual", ">": "Greater", "=": "Equal"},
-    **{"sum": "ReduceSum", "max": "ReduceMax"},
+    "+": "Add",
+    "-": "Sub",
+    "*": "Mul",
+    "/": "Div",
+    "<": "Less",
+    "<=": "LessOrEqual",
+    ">": "Greater",
+    "=": "Equal",
+    "is_missing": "IsNaN",
+    "ln": "Log",
+    "sum": "ReduceSum",
+    "max": "ReduceMax",
 }
 
 
 def to_onnx(fitted: Fitted) -> ModelProto:
     """Build a model with the outputs `probabilities` and `label`."""
-    answer, printer = answer_of(fitted, _refusal), OnnxPrinter(fitted.schema)
+    answer = answer_of(fitted, _refusal)
+    printer = OnnxPrinter(fitted.schema)
     probabilities = printer.write(answer.probabilities)
     if printer.met_words and not fitted.schema.named:  # so the array was one of strings
         printer = OnnxPrinter(fitted.schema, _STRING)
@@ -79,8 +91,10 @@ def _refusal(reason: str) -> DataError:
 def _labels(fitted: Fitted) -> Array:
     """Return the classes in a type of ONNX, and then the label of a refused row."""
     labels = np.array(fitted.classes)
-    if labels.dtype.kind in "if":
-        return np.append(labels, min(labels.min(), 0) - 1 if labels.dtype.kind == "i" else math.nan)
+    if labels.dtype.kind == "i":
+        return np.append(labels, min(labels.min(), 0) - 1)
+    if labels.dtype.kind == "f":
+        return np.append(labels, math.nan)
     if labels.dtype.kind == "b":
         return np.append(labels, False)
     return np.array([*map(str, fitted.classes), ""], object)
@@ -95,7 +109,8 @@ class OnnxPrinter(Printer[str]):
         self.constants: list[TensorProto] = []
         self.inputs = _inputs(schema, array_type)
         self.met_words = False  # as the value of a category
-        self._prefix, self._serials = "_", itertools.count()
+        self._prefix = "_"
+        self._serials = itertools.count()
         while any(name.startswith(self._prefix) for name in self.inputs):
             self._prefix += "_"
         self.axis = cache(lambda axis: self.tensor(np.array([axis], np.int64)))
@@ -195,8 +210,8 @@ class OnnxPrinter(Printer[str]):
                     *(self._number_of_strings(self.schema.column(n)) for n in columns)
                 )
             markers = [missing_values(Notation.of(self.schema.column(name))) for name in columns]
-            for marker in sorted({marker for found in markers for marker in found}):
-                by_column = np.array([marker if marker in found else math.nan for found in markers])
+            for marker in sorted({marker for own in markers for marker in own}):
+                by_column = np.array([marker if marker in own else math.nan for own in markers])
                 marked = self.apply("=", value, self.constant(by_column))
                 value = self.cases(marked, self.constant(math.nan), value)
             self._numbers[columns] = self.refusing(value, self.node("IsInf", value))
@@ -229,7 +244,8 @@ class OnnxPrinter(Printer[str]):
 
         def grow(low: int, high: int) -> int:
             middle = (low + high) // 2
-            node, at = count + low if low == high else middle, len(nodes)
+            node = count + low if low == high else middle
+            at = len(nodes)
             nodes.append((node, 0, 0))
             if low < high:
                 nodes[at] = node, grow(low, middle), grow(middle + 1, high)
@@ -237,7 +253,7 @@ class OnnxPrinter(Printer[str]):
 
         grow(0, count)
         ids, below, above = zip(*nodes, strict=True)
-        found = self.node(
+        bins = self.node(
             "TreeEnsembleRegressor",
             value,
             domain=_ML,
@@ -254,7 +270,7 @@ class OnnxPrinter(Printer[str]):
             target_ids=[0] * (count + 1),
             target_weights=[float(at) for at in range(count + 1)],
         )
-        return self.apply("double", found)
+        return self.apply("double", bins)
 
     def match(self, value: str, bins: Mapping[Any, int], otherwise: int) -> str:
         keys = list(bins) or [math.nan]

@@ -40,7 +40,8 @@ def key_pattern(key: str, column: Column, axis: Levels) -> str:
         return rf"0{{{fewest_zeros},{len(key) - len(code)}}}{code}(?:\.0)?"
     any_case = key in ("true", "false") or not (axis.keep_case or len(key) == 1)
     pattern = "".join(_character(character, any_case) for character in _CHARACTER.findall(key))
-    point, zero = _character(".", False), _character("0", False)
+    point = _character(".", False)
+    zero = _character("0", False)
     if re.fullmatch(r"-?(0|[1-9][0-9]*)", key):
         return f"{pattern}(?:{point}{zero}+)?"
     if re.fullmatch(r"-?(0|[1-9][0-9]*)\.[0-9]+", key):

@@ -55,7 +55,8 @@ def draw_importance(ax: Axes, profiles: Sequence[Profile]) -> Axes:
 
 def draw_then_and_now(ax: Axes, bars: Sequence[tuple[str, float, float]]) -> Axes:
     """Draw each group's share of the rows in training and now, the first group on top."""
-    (names, then, now), places = zip(*bars, strict=True), np.arange(len(bars))
+    names, then, now = zip(*bars, strict=True)
+    places = np.arange(len(bars))
     handles = (
         ax.barh(places - 0.2, then, 0.4, color=PALE),
         ax.barh(places + 0.2, now, 0.4, color=ORANGE),
@@ -151,7 +152,8 @@ def _draw_groups(ax: Axes, values: Floats, band: Floats | None = None) -> None:
 
 def _bulk(mass: Floats) -> Indices:
     """Return the run of bins without the thin tails."""
-    below, tail = np.cumsum(mass), _TAIL * mass.sum()
+    below = np.cumsum(mass)
+    tail = _TAIL * mass.sum()
     return np.flatnonzero((below > tail) & (below - mass < mass.sum() - tail))
 
 
@@ -169,7 +171,8 @@ def _draw_number(ax: Axes, view: PlottedTerm) -> Axes:
     panel = make_axes_locatable(ax).append_axes("top", "60%", pad=0.1, sharex=ax)
     scale = view.scales[0]
     assert scale.edges is not None
-    edges, bins = scale.edges, _bulk(view.mass[: len(scale.edges) + 1])
+    edges = scale.edges
+    bins = _bulk(view.mass[: len(scale.edges) + 1])
     bounds, to_scale = _bounds(edges, bins)
     steps = np.linspace(bounds[0], bounds[-1], min(len(bins), _MOST_STEPS) + 1)
     for code, shares in enumerate(view.shares[bins].T):
@@ -193,12 +196,16 @@ def _draw_number(ax: Axes, view: PlottedTerm) -> Axes:
     outside = len(edges) + 1 + commonest(view.mass[len(edges) + 1 :], _MOST_APART)
     room = _LETTERS_ACROSS // (1 + len(outside) // 2)
     every = 1 + sum(len(name) + 2 for name in names) // room
-    ticks, names = ticks[::every], names[::every]
-    end, step = bounds[-1], np.ptp(bounds) / _MOST_STEPS
+    ticks = ticks[::every]
+    names = names[::every]
+    end = bounds[-1]
+    step = np.ptp(bounds) / _MOST_STEPS
     for apart in outside:
-        place, end = end + 3 * step, end + 4.5 * step
+        place = end + 3 * step
+        end += 4.5 * step
         _draw_apart(ax, panel, view, apart, place, step)
-        ticks, bins = np.r_[ticks, place], np.r_[bins, apart]
+        ticks = np.r_[ticks, place]
+        bins = np.r_[bins, apart]
         names.append(scale.labels[apart].strip("()"))
     ax.axhline(0, color=MUTED, linewidth=0.8)
     ax.set_xticks(ticks, names)

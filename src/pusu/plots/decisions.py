@@ -23,7 +23,7 @@ def _above(ranking: Ranking, thresholds: Floats) -> tuple[Floats, Floats]:
 def _cost_at(ranking: Ranking, costs: Floats | None, thresholds: Floats) -> Floats:
     """Return the cost per row of deciding for the event above each threshold."""
     caught, false_alarms = _above(ranking, thresholds)
-    missed = ranking.hits.sum() / ranking.weight.sum() - caught
+    missed = ranking.rate - caught
     alarm_cost, miss_cost = (1, 1) if costs is None else costs
     return alarm_cost * false_alarms + miss_cost * missed
 
@@ -45,8 +45,7 @@ def draw_thresholds(ax: Axes, ranking: Ranking, costs: Floats | None, outcome: o
     (line,) = ax.plot(thresholds, _cost_at(ranking, costs, thresholds), color=BLUE, linewidth=2)
     (cost,) = _cost_at(ranking, costs, np.array([chosen]))
     (dot,) = ax.plot(chosen, cost, "o", color=INK)
-    rate = ranking.hits.sum() / ranking.weight.sum()
-    blind_cost = decisions.expected_cost(np.array([[1 - rate, rate]]), costs)[0]
+    blind_cost = decisions.expected_cost(np.array([[1 - ranking.rate, ranking.rate]]), costs)[0]
     blind = ax.axhline(blind_cost, color=MUTED, linewidth=0.9, linestyle="--")
     legend(ax, [line, dot, blind], ["Model", f"Threshold {chosen:.0%}", "Without the model"])
     ax.set(xlim=(0, 1), xlabel=f"Decide {label(outcome, 20)} above this probability")
@@ -70,7 +69,7 @@ def draw_decision_curve(ax: Axes, assessment: Assessment) -> Axes:
     thresholds = np.linspace(0, end, 201)
     odds = thresholds / (1 - thresholds)
     caught, false_alarms = _above(ranking, thresholds)
-    rate = ranking.hits.sum() / ranking.weight.sum()
+    rate = ranking.rate
     (model,) = ax.plot(thresholds, 100 * (caught - false_alarms * odds), color=BLUE, linewidth=2)
     (every,) = ax.plot(thresholds, 100 * (rate - (1 - rate) * odds), color=ORANGE, linewidth=1.2)
     none = ax.axhline(0, color=MUTED, linewidth=0.9, linestyle="--")

@@ -85,7 +85,8 @@ def _draw_curve(ax: Axes, curve: Reliability, colour: str, width: float) -> obje
 def draw_reliability(
     ax: Axes, curve: Reliability, ranking: Ranking, outcome: object, reach: float | None
 ) -> Axes:
-    power, end = (1, 1.0) if reach is None else (2, reach)
+    power = 1 if reach is None else 2  # with a reach, the axes are on a square-root scale
+    end = 1.0 if reach is None else reach
     edges = end * np.linspace(0, 1, _BARS + 1) ** power
     # The root keeps small bars in sight where nearly all forecasts are close to 0.
     heights = np.sqrt(np.histogram(ranking.stated, edges, weights=ranking.weight)[0])
@@ -105,12 +106,11 @@ def draw_scores(ax: Axes, scores: Assessment) -> Axes:
 
 def draw_curves(ax: Axes, classifiers: Sequence[tuple[int, str, Assessment]]) -> Axes:
     """Draw the reliability of classifiers, each with its number and name. The first stands out."""
-    lines = [
-        _draw_curve(
-            ax, curve_of_ranking(Ranking(*scores.forecasts)), COLOURS[at], 1.3 if at else 2.6
-        )
-        for at, _, scores in classifiers
-    ]
+    lines = []
+    for number, _, scores in classifiers:
+        curve = curve_of_ranking(Ranking(*scores.forecasts))
+        width = 2.6 if number == 0 else 1.3
+        lines.append(_draw_curve(ax, curve, COLOURS[number], width))
     legend(ax, lines, [label(name) for _, name, _ in classifiers], 2)
     return _frame(ax, *zoom_of(classifiers[0][2]))
 
@@ -130,7 +130,8 @@ def draw_gaps(ax: Axes, results: Sequence[Any]) -> Axes:
 
 def draw_decomposition(ax: Axes, parts: Decomposition) -> Axes:
     """Draw a waterfall from the base rate's Brier score to the model's."""
-    least, digits = parts.uncertainty - parts.discrimination, 5 if parts.uncertainty < 0.05 else 4
+    least = parts.uncertainty - parts.discrimination
+    digits = 5 if parts.uncertainty < 0.05 else 4
     steps = (
         ("Uncertainty", 0, parts.uncertainty, PALE, ""),
         ("Discrimination", least, parts.discrimination, GREEN, "−"),

@@ -68,12 +68,14 @@ def _groups(scale: Scale, mass: Floats, most: int) -> tuple[Floats, list[str]]:
 def _coarsened(view: PlottedTerm) -> tuple[Floats, Floats, list[list[str]]]:
     """Return the mass and the summed log odds of each crossing of groups, and the labels."""
     mass = view.mass.reshape([len(scale.labels) for scale in view.scales])
-    moved, names = mass * drawable(view.log_odds[:, view.leading]).reshape(mass.shape), []
+    moved = mass * drawable(view.log_odds[:, view.leading]).reshape(mass.shape)
+    names = []
     for at, scale in enumerate(view.scales):
         most = _MOST_STACKED if mass.ndim > 2 and at < mass.ndim - 1 else _MOST_GROUPS
         groups, labels = _groups(scale, mass.reshape(len(mass), -1).sum(axis=1), most)
         # Each axis in turn is summed by group and moves to the end.
-        mass, moved = (np.tensordot(table, groups, (0, 1)) for table in (mass, moved))
+        mass = np.tensordot(mass, groups, (0, 1))
+        moved = np.tensordot(moved, groups, (0, 1))
         names.append(labels)
     return mass.reshape(-1, len(names[-1])), moved.reshape(-1, len(names[-1])), names
 
@@ -109,7 +111,8 @@ def draw_interaction(ax: Axes, view: PlottedTerm) -> Axes:
 
 def draw_confusion(ax: Axes, scores: Assessment) -> Axes:
     """Draw the confusion matrix of the commonest classes, shaded by share of the true class."""
-    totals, classes = scores.class_weights, scores.classes
+    totals = scores.class_weights
+    classes = scores.classes
     kept = commonest(totals, MOST_CLASSES) if len(totals) > MOST_CLASSES else np.arange(len(totals))
     counts = scores.confusion_matrix(kept)
     shares = divide_or_zero(counts, totals[kept, None])
@@ -118,7 +121,8 @@ def draw_confusion(ax: Axes, scores: Assessment) -> Axes:
     _draw_grid(ax, np.sqrt(shares), names, names, cmap=_RISING, clim=(0, 1))
     if len(kept) <= _MOST_WRITTEN:
         for (row, column), count in np.ndenumerate(counts):
-            share, roomy = float(shares[row, column]), len(kept) <= _MOST_WRITTEN // 2
+            share = float(shares[row, column])
+            roomy = len(kept) <= _MOST_WRITTEN // 2
             text = f"{count:,.0f}" + (f"\n{share:.0%}" if roomy else "")
             _write(ax, row, column, text, share > 0.6, "medium" if roomy else "x-small")
     ax.set(xlabel="Decided", ylabel="True class")

@@ -40,7 +40,8 @@ def odds_ticks(low: float, high: float, most: int) -> tuple[Floats, list[str]]:
 def odds_axis(axis: Any, log_odds: Floats, most: int = 6) -> tuple[float, float]:
     """Set the ticks, and return the limits."""
     log_odds = drawable(log_odds)
-    low, high = min(log_odds.min(initial=0), -0.2), max(log_odds.max(initial=0), 0.2)
+    low = min(log_odds.min(initial=0), -0.2)
+    high = max(log_odds.max(initial=0), 0.2)
     margin = 0.08 * (high - low)
     axis.set_ticks(*odds_ticks(low - margin, high + margin, most))
     return low - margin, high + margin
@@ -78,7 +79,8 @@ def draw_factors(
 def _fact(reason: Reason) -> str:
     if reason.is_word:
         return f"“{label(reason.value, 30)}”" + " and more" * reason.and_more
-    name, value = label(reason.name, 32), label(show_value(reason.value), 30)
+    name = label(reason.name, 32)
+    value = label(show_value(reason.value), 30)
     return f"{name} = {value}" if len(name + value) < 30 else f"{name}\n= {value}"
 
 
@@ -94,14 +96,15 @@ def draw_reasons(ax: Axes, reasons: Sequence[Reason], outcome: object) -> Axes:
 def draw_words(ax: Axes, words: Sequence[Sequence[TopToken]], classes: Sequence[object]) -> Axes:
     """Draw the most telling words of the first few classes that have any."""
     shown = [code for code, telling in enumerate(words) if telling][: len(COLOURS)]
-    found = [
-        (place, word)
-        for place, code in enumerate(shown)
-        for word in words[code][: _MOST_WORDS // len(shown)]
-    ]
-    places = [place for place, _ in found]
-    names, odds = [label(w.word) for _, w in found], np.array([w.odds for _, w in found])
-    bars = draw_factors(ax, odds, [COLOURS[place] for place in places])
+    places = []  # of each bar's class among those shown
+    names = []
+    odds = []
+    for place, code in enumerate(shown):
+        for token in words[code][: _MOST_WORDS // len(shown)]:
+            places.append(place)
+            names.append(label(token.word))
+            odds.append(token.odds)
+    bars = draw_factors(ax, np.array(odds), [COLOURS[place] for place in places])
     ax.set_yticks(range(len(names)), names)
     if shown:
         handles = [bars[places.index(place)] for place in range(len(shown))]

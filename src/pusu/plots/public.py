@@ -33,12 +33,13 @@ def _axes(ax: Axes | None, height: float) -> Axes:
 
 
 def _model(model: Any) -> Any:
-    found = getattr(model, "model_", model)
-    if not isinstance(getattr(found, "_fitted", None), Fitted):
+    """Return the `Model` itself, or the one inside an estimator."""
+    inner = getattr(model, "model_", model)
+    if not isinstance(getattr(inner, "_fitted", None), Fitted):
         raise DataTypeError(
             f"model must be a pusu.Model or a fitted pusu estimator, not {type(model).__name__}."
         )
-    return found
+    return inner
 
 
 def reliability(
@@ -243,8 +244,9 @@ def reasons(model: Any, row: Any, n: int = 8, *, ax: Axes | None = None) -> Axes
     if isinstance(row, Mapping) and not any(map(np.ndim, row.values())):
         row = {name: [None] for name in model.columns} | {str(k): [v] for k, v in row.items()}
     explanation = model.explain(row)
-    found = explanation.reasons(n)
-    if len(found) != 1:
-        raise DataError(f"reasons are drawn for one row, but got {counted(len(found), 'row')}.")
+    by_row = explanation.reasons(n)
+    if len(by_row) != 1:
+        raise DataError(f"reasons are drawn for one row, but got {counted(len(by_row), 'row')}.")
+    (strongest,) = by_row
     best = model.classes[(explanation.baseline + explanation.evidence[0].sum(axis=0)).argmax()]
-    return odds.draw_reasons(_axes(ax, height_of(1.3 * len(found[0]))), found[0], best)
+    return odds.draw_reasons(_axes(ax, height_of(1.3 * len(strongest))), strongest, best)

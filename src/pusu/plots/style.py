@@ -14,7 +14,10 @@ from matplotlib.text import Text
 from pusu.core.wording import visible
 
 WIDTH = 4.8  # inches: still legible when a phone shrinks it
-INK, MUTED, PALE, GRID = "#1f2933", "#66727f", "#c3ccd5", "#e9edf1"
+INK = "#1f2933"
+MUTED = "#66727f"
+PALE = "#c3ccd5"
+GRID = "#e9edf1"
 # Blue and orange lead, as nearly every kind of colour blindness tells them apart.
 COLOURS = ("#2a6fb0", "#dd7420", "#2a9273", "#a95aa1", "#b39a16", "#56616d")
 BLUE, ORANGE, GREEN = COLOURS[:3]
@@ -91,7 +94,8 @@ def width_of(text: str) -> int:
 def short(value: object, most: int = 60) -> str:
     """Return one line. A long text loses its middle, as names often differ only at the end."""
     text = " ".join(visible(str(value)).split())
-    cut, kept = text, min(len(text), most)
+    cut = text
+    kept = min(len(text), most)
     while len(cut) > most or width_of(cut) > most:
         kept -= 1
         cut = f"{text[: kept - kept // 3]}…{text[len(text) - kept // 3 :]}"

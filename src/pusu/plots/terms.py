@@ -36,7 +36,8 @@ class PlottedTerm:
 
     @classmethod
     def of(cls, fitted: Fitted, profile: Profile) -> PlottedTerm:
-        weights, baseline = fitted.summary.weights, log_baseline(fitted)
+        weights = fitted.summary.weights
+        baseline = log_baseline(fitted)
         moves = (profile.shares * np.maximum(profile.evidence, 0)).sum(axis=0) * weights
         codes = np.arange(len(weights))
         if fitted.event is not None:  # it comes last, and so leads

@@ -29,8 +29,11 @@ from pusu.report.page import write_page
 from pusu.report.privacy import FEWEST_ROWS, RARE_VALUES, Pooling
 from pusu.report.tables import TextTable
 
-_MOST_TEXTS, _MOST_CLASSES = 6, 24  # whose words are listed
-_MOST_READINGS, _MOST_CARD_LINES, _MOST_DOUBTFUL = 500, 250, 10
+_MOST_TEXTS = 6  # whose words are listed
+_MOST_CLASSES = 24  # likewise
+_MOST_READINGS = 500
+_MOST_CARD_LINES = 250
+_MOST_DOUBTFUL = 10
 _FALSE_DOUBTS = 0.1  # the share of a rare event's doubtful labels that chance may account for
 _SLIGHT = 0.0005  # an importance that rounds to 0.0 points
 
@@ -116,7 +119,8 @@ def _card(fitted: Fitted, profiles: list[Profile], pooling: Pooling) -> dict[str
 
 def _readings(fitted: Fitted) -> TextTable:
     """Tell how each column was read. Of very many columns, those with a note come first."""
-    schema, rows = fitted.schema, []
+    schema = fitted.schema
+    rows = []
     names = list(schema.names[:_MOST_READINGS])
     if len(schema.names) > _MOST_READINGS:
         noted = [name for name, rule in schema.rules.items() if rule.note]
@@ -142,7 +146,8 @@ def _place(batch: Batch, row: int) -> str:
 
 def _varied_rows(probabilities: Floats) -> dict[int, str]:
     """Choose clear cases of the commonest predictions, then a middling row and the least sure."""
-    predicted, order = probabilities.argmax(axis=1), np.argsort(probabilities.max(axis=1))
+    predicted = probabilities.argmax(axis=1)
+    order = np.argsort(probabilities.max(axis=1))
     counts = np.bincount(predicted)
     chosen: dict[int, str] = {}
     for code in np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), 2)]:

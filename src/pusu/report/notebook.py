@@ -13,7 +13,10 @@ from pusu.explain.description import column_rows, describe, headline, leading_te
 from pusu.explain.evidence import log_baseline
 from pusu.explain.ranking import Reasoner
 
-_MOST_COLUMNS, _MOST_CLASSES, _MOST_ROWS, _MOST_REASONS = 30, 10, 5, 6
+_MOST_COLUMNS = 30
+_MOST_CLASSES = 10
+_MOST_ROWS = 5
+_MOST_REASONS = 6
 
 
 class ExplainedRow(NamedTuple):
@@ -32,17 +35,15 @@ class ExplainedRow(NamedTuple):
 def explained_rows(fitted: Fitted, batch: Batch, by_column: bool = False) -> list[ExplainedRow]:
     """Return each row's most probable class, with the strongest reasons."""
     with quietly():
-        found = fitted.probabilities(batch)
-    best, baseline = found.argmax(axis=1), log_baseline(fitted)
-    by_row = zip(
-        best,
-        found,
-        Reasoner(fitted, _MOST_REASONS, by_column=by_column)(batch, best).by_row(),
-        strict=True,
-    )
+        probabilities = fitted.probabilities(batch)
+    best = probabilities.argmax(axis=1)
+    baseline = log_baseline(fitted)
+    reasons = Reasoner(fitted, _MOST_REASONS, by_column=by_column)(batch, best).by_row()
     return [
-        ExplainedRow(fitted.classes[code], p[code], math.exp(baseline[code]), reasons)
-        for code, p, reasons in by_row
+        ExplainedRow(
+            fitted.classes[code], probabilities[row, code], math.exp(baseline[code]), reasons[row]
+        )
+        for row, code in enumerate(best)
     ]
 
 

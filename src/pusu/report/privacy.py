@@ -71,9 +71,9 @@ class Pooling:
             values = np.ones(shape[at], np.int64)
             if isinstance(axis := self._axes[profile.name][at], Levels):
                 values[: len(axis.members)] = list(map(len, axis.members))
-            names_values = np.array([label != MISSING for label in scale.labels]) & (
-                scale.edges is None
-            )
+            # A range of numbers names nobody, and neither does a blank.
+            names_values = np.array([label != MISSING for label in scale.labels])
+            names_values &= scale.edges is None
             is_rare = names_values & (by_bin < self._fewest_weight)
             may_hold_rare = (by_bin < values * self._fewest_weight) | (values > _MOST_MEMBERS)
             is_unnamed = names_values & may_hold_rare & ~is_rare

@@ -22,16 +22,17 @@ if TYPE_CHECKING:  # importing it would load scikit-learn
     from pusu.evaluation.validation import OutOfFold
     from pusu.io import Table
 
-Found = TypeVar("Found", Assessment, "Contest", "DriftFindings")
+Result = TypeVar("Result", Assessment, "Contest", "DriftFindings")
 
 
-class Presented(ABC, Generic[Found]):
-    """Presents what was found as JSON, as a page and in a notebook. `source` names the data."""
+class Presented(ABC, Generic[Result]):
+    """Presents a result as JSON, as a page and in a notebook. `source` names the data."""
 
     _template: str
+    _called: str  # what the template calls the result
 
-    def __init__(self, found: Found, source: str = "") -> None:
-        self._found: Found = found
+    def __init__(self, result: Result, source: str = "") -> None:
+        self._result: Result = result
         self._source = source
 
     def to_dict(self) -> dict[str, Any]:
@@ -55,31 +56,31 @@ class Presented(ABC, Generic[Found]):
         self._write(path)
 
     def _figures(self) -> dict[str, Any]:
-        assert not isinstance(self._found, Assessment)
-        return self._found.to_dict()
+        assert not isinstance(self._result, Assessment)
+        return self._result.to_dict()
 
     @property
     def _verdict(self) -> Verdict:
-        assert not isinstance(self._found, Assessment)
-        return self._found.verdict
+        assert not isinstance(self._result, Assessment)
+        return self._result.verdict
 
     def _write(self, path: str | os.PathLike[str]) -> None:
         from pusu.report.page import write_page  # Matplotlib is slow to import
 
-        write_page(path, self._template, found=self._found, source=self._source)
+        write_page(path, self._template, source=self._source, **{self._called: self._result})
 
     @abstractmethod
     def _tables(self) -> Iterable[TextTable]: ...
 
     def __repr__(self) -> str:
         name = type(self).__name__
-        return visible(f"<{name} from {self._found.method}: {self._verdict.headline}>")
+        return visible(f"<{name} from {self._result.method}: {self._verdict.headline}>")
 
     def _repr_html_(self) -> str:
         from pusu.report.page import render
 
         return render(
-            "notebook.html", method=self._found.method, verdict=self._verdict, shown=self._tables()
+            "notebook.html", method=self._result.method, verdict=self._verdict, shown=self._tables()
         )
 
 
@@ -111,10 +112,10 @@ class Evaluation(Presented[Assessment]):
 
     @property
     def _verdict(self) -> Verdict:
-        return verdict_of(self._found, self._fitted.settings.classic)
+        return verdict_of(self._result, self._fitted.settings.classic)
 
     def _figures(self) -> dict[str, Any]:
-        assessment = self._found
+        assessment = self._result
         figures = figures_of(assessment, self._fitted.settings.classic)
         if assessment.split is None:
             return figures
@@ -126,13 +127,13 @@ class Evaluation(Presented[Assessment]):
     def _write(self, path: str | os.PathLike[str]) -> None:
         from pusu.report.model import write_report
 
-        write_report(path, self._fitted, self._found, self._source, self._examples, self._answers)
+        write_report(path, self._fitted, self._result, self._source, self._examples, self._answers)
 
     def _tables(self) -> Iterable[TextTable]:
-        return tables.of_evaluation(self._found, details=False)
+        return tables.of_evaluation(self._result, details=False)
 
     def __repr__(self) -> str:
-        return f"{super().__repr__()[:-1]} Brier score {self._found.brier:.4f}.>"
+        return f"{super().__repr__()[:-1]} Brier score {self._result.brier:.4f}.>"
 
 
 class Comparison(Presented["Contest"]):
@@ -149,9 +150,10 @@ class Comparison(Presented["Contest"]):
     """
 
     _template = "comparison.html"
+    _called = "contest"
 
     def _tables(self) -> Iterable[TextTable]:
-        return tables.of_comparison(self._found)
+        return tables.of_comparison(self._result)
 
 
 class Drift(Presented["DriftFindings"]):
@@ -168,6 +170,7 @@ class Drift(Presented["DriftFindings"]):
     """
 
     _template = "drift.html"
+    _called = "findings"
 
     def _tables(self) -> Iterable[TextTable]:
-        return tables.of_drift(self._found)
+        return tables.of_drift(self._result)

@@ -286,8 +286,12 @@ def of_drift(findings: DriftFindings) -> list[TextTable]:
     columns = []
     for column in sorted(findings.columns, key=lambda column: (not column.drifted, -column.psi)):
         odd = column.missing_then, column.missing, column.unseen, column.out_of_range
-        answer = "no: time passes" if column.is_passing_time else "no"
-        answer = "yes" if column.drifted else answer
+        if column.drifted:
+            answer = "yes"
+        elif column.is_passing_time:
+            answer = "no: time passes"
+        else:
+            answer = "no"
         columns.append([column.name, f"{column.psi:,.2f}", *map(share, odd), answer])
     header = ["Column", "PSI", "Missing then", "Missing now", "Unseen", "Far outside", "Drifted"]
 

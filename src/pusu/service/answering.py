@@ -65,6 +65,12 @@ class Options(BaseModel):
             fault = error.errors()[0]
             raise DataError(f"{fault['loc'][0]}={shown(fault['input'])}: {fault['msg']}.") from None
 
+    def values_of_a_row(self, classes: int) -> int:
+        """Return about how many values one row's answer holds."""
+        listed_classes = min(self.top or classes, classes)
+        of_a_class = 1 + bool(self.top) + 2 * self.interval  # a probability, a name and two ends
+        return listed_classes * of_a_class + _VALUES_OF_A_REASON * self.reasons + len(self.keep)
+
     def costs(self, classes: Sequence[Label]) -> dict[Label, Any] | None:
         costs: dict[str, Any] = {}
         for text in self.cost:
@@ -152,9 +158,7 @@ def answer_rows(edition: Edition, rows: list[Row], options: Options) -> list[Row
     if not rows:
         return []
     classes = edition.model.classes
-    values = min(options.top or len(classes), len(classes))
-    values *= 1 + bool(options.top) + 2 * options.interval
-    values += _VALUES_OF_A_REASON * options.reasons + len(options.keep)
+    values = options.values_of_a_row(len(classes))
     if len(rows) * values > MAX_ANSWER_VALUES:
         raise HTTPException(
             413,

@@ -88,7 +88,7 @@ def _validation(edition: Edition) -> Json:
         }
     verdict = evaluation._verdict
     details = [
-        f"It was validated by {evaluation._found.method}.",
+        f"It was validated by {evaluation._result.method}.",
         *(caveat.message for caveat in verdict.caveats),
         *verdict.findings,
         *verdict.cautions,

@@ -20,7 +20,8 @@ _LAST_LETTER = 0x1FFFF
 
 def category_bin(inputs: Inputs, column: Column, axis: Levels, missing: int) -> str:
     """Write the bin of a cell. An unseen category gets `axis.size`."""
-    dialect, steps = inputs.dialect, inputs.steps
+    dialect = inputs.dialect
+    steps = inputs.steps
     by_typed_key = bins_by_typed_key(axis, dialect.has_booleans)
     key = _read_key(inputs, column, axis, [*axis.bin_by_key, *by_typed_key])
     spelled = dialect.translate(key, _bins_by_key(axis), axis.size)
@@ -71,7 +72,8 @@ def _read_key(inputs: Inputs, column: Column, axis: Levels, keys: Sequence[str])
 
     A rule that could lead to none of the `keys` is left out.
     """
-    dialect, cell = inputs.dialect, inputs.cell(column)
+    dialect = inputs.dialect
+    cell = inputs.cell(column)
 
     def step(branches: list[tuple[str, str]], otherwise: str) -> str:
         return inputs.steps.define("inputs", "key", case(branches, otherwise))

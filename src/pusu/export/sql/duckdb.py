@@ -76,15 +76,12 @@ class DuckDB(Dialect):
         return rf"regexp_replace({with_seconds}, ' ([Z+-])', '\1')"
 
     def microseconds(self, text: str) -> str:
-        return case(
-            [
-                (self.matches(text, pattern), f"epoch_us(TRY_CAST({text} AS {kind}))")
-                for pattern, kind in (
-                    (f"{ISO_DATE})?$", "TIMESTAMP"),
-                    (f"{ISO_DATE}{ZONE})$", "TIMESTAMPTZ"),
-                )
-            ]
+        local = self.matches(text, f"{ISO_DATE})?$"), f"epoch_us(TRY_CAST({text} AS TIMESTAMP))"
+        zoned = (
+            self.matches(text, f"{ISO_DATE}{ZONE})$"),
+            f"epoch_us(TRY_CAST({text} AS TIMESTAMPTZ))",
         )
+        return case([local, zoned])
 
     def select(self, table: str, steps: Sequence[tuple[str, str]], names: Sequence[str]) -> str:
         rows = f"(SELECT struct_pack(*COLUMNS(*)) AS source FROM {table})"

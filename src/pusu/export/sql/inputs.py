@@ -71,7 +71,8 @@ class Inputs:
         return f"{self.dialect.has_digit(text)} OR {infinite}", self._infinity
 
     def _number(self, column: Column) -> str:
-        dialect, cell = self.dialect, self.cell(column)
+        dialect = self.dialect
+        cell = self.cell(column)
         if column.unit == "seconds":
             raise dialect.refusal(
                 f"column {column.name!r} held durations, which each engine stores in its own way. "
@@ -109,7 +110,8 @@ class Inputs:
         return self.steps.define("inputs", "moment", case([(dialect.starts_as_date(iso), moment)]))
 
     def _days(self, column: Column) -> str:
-        dialect, cell = self.dialect, self.cell(column)
+        dialect = self.dialect
+        cell = self.cell(column)
         text = self.trimmed(dialect.date_text(cell))
         moment = self._moment(text)
         if column.utc_offset:  # a time that names no zone is in that of training

@@ -29,7 +29,8 @@ def case(branches: Sequence[tuple[str, str]], otherwise: str = "", subject: str 
         return otherwise or "NULL"
     opening = f"CASE {subject}".rstrip()
     lines = [f"WHEN {test} THEN {result}" for test, result in branches]
-    lines += [f"ELSE {otherwise}"] if otherwise else []
+    if otherwise:
+        lines.append(f"ELSE {otherwise}")
     if sum(map(len, lines)) < _WIDTH:
         return f"{opening} {' '.join(lines)} END"
     return "\n".join([opening, indented("\n".join(lines)), "END"])
@@ -44,6 +45,7 @@ def with_steps(steps: Sequence[tuple[str, str]], fence: str, start: str = "") ->
     clauses = []
     for name, columns in steps:
         lines = [columns, f"FROM {start}" if start else "", fence]
-        clauses.append(f"{name} AS (\n{indented(chr(10).join(filter(None, lines)))}\n)")
+        query = "\n".join(filter(None, lines))
+        clauses.append(f"{name} AS (\n{indented(query)}\n)")
         start = name
     return "WITH " + ",\n".join(clauses)

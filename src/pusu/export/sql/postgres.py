@@ -12,7 +12,8 @@ from pusu.export.sql.layout import case, indented, select_list, with_steps
 from pusu.kernels.arrays import Array, Floats
 
 # Just within the sizes of a double, beyond which PostgreSQL raises an error.
-_LOG_LARGEST, _LOG_SMALLEST = 709.782712893, -745.133219101
+_LOG_LARGEST = 709.782712893
+_LOG_SMALLEST = -745.133219101
 
 
 class Postgres(Dialect):
@@ -79,18 +80,12 @@ class Postgres(Dialect):
         return case([single], f"{cell}::text::float8")
 
     def microseconds(self, text: str) -> str:
-        return case(
-            [
-                (
-                    self.matches(text, pattern),
-                    f"(extract(epoch FROM {text}::{kind}) * 1000000)::bigint",
-                )
-                for pattern, kind in (
-                    (f"{ISO_DATE})?$", "timestamp"),
-                    (f"{ISO_DATE}{ZONE})$", "timestamptz"),
-                )
-            ]
-        )
+        def read_as(kind: str) -> str:
+            return f"(extract(epoch FROM {text}::{kind}) * 1000000)::bigint"
+
+        local = self.matches(text, f"{ISO_DATE})?$"), read_as("timestamp")
+        zoned = self.matches(text, f"{ISO_DATE}{ZONE})$"), read_as("timestamptz")
+        return case([local, zoned])
 
     def select(self, table: str, steps: Sequence[tuple[str, str]], names: Sequence[str]) -> str:
         results = [f"scored.result_{at} AS {name}" for at, name in enumerate(names)]

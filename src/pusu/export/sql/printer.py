@@ -41,7 +41,8 @@ def _each(write: Callable[..., str], *values: Sql) -> Sql:
 class SqlPrinter(Printer[Sql]):
     def __init__(self, schema: Schema, dialect: Dialect) -> None:
         super().__init__(schema)
-        self.dialect, self.steps = dialect, QueryPlan(dialect)
+        self.dialect = dialect
+        self.steps = QueryPlan(dialect)
         self._inputs = Inputs(self.steps)
 
     def category(self, column: Column, axis: Levels, missing: int) -> Sql:
@@ -72,7 +73,12 @@ class SqlPrinter(Printer[Sql]):
         return [self.dialect.clamp(entry, low, high) for entry in value]
 
     def cases(self, *operands: Sql) -> Sql:
-        return _each(lambda *o: case(list(zip(o[::2], o[1::2], strict=False)), o[-1]), *operands)
+        def choose(*entries: str) -> str:
+            """The entries are tests and their results in turn, and last the default."""
+            branches = list(zip(entries[::2], entries[1::2], strict=False))
+            return case(branches, entries[-1])
+
+        return _each(choose, *operands)
 
     def bin(self, value: Sql, edges: Floats) -> Sql:
         return [self.dialect.bin_of(value[0], edges)]

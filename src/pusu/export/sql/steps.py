@@ -45,7 +45,8 @@ class QueryPlan:
 
     def leading_to(self, results: list[str]) -> list[tuple[str, str]]:
         """Return each step's name and SELECT list. A step passes on only what is still needed."""
-        needed, steps = set(results), []
+        needed = set(results)
+        steps = []
         for step in sorted({helper.step for helper in self._helpers.values()}, reverse=True):
             alive = {name: helper for name, helper in self._helpers.items() if name in needed}
             made = [helper for helper in alive.values() if helper.step == step]
