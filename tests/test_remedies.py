@@ -176,7 +176,10 @@ ADVICE = {
     ),
     "give --missing 'unsure'": lambda ok: updated(missing="unsure") if ok else updated(),
     "name its --encoding": lambda ok: train(
-        CSV.replace(",", "\1"), separator="\1" if ok else None, encoding="ascii" if ok else None
+        CSV.replace(",", "\0"), separator="\0" if ok else None, encoding="ascii" if ok else None
+    ),
+    "Its one column is 'x\\x01c": lambda ok: train(
+        CSV.replace(",", "\1"), separator="\1" if ok else None
     ),
     "Add it there": with_a_late_key,
     # Tables in Python

@@ -13,6 +13,7 @@ from pusu.errors import DataError
 from pusu.io.files.file import Content, File
 
 BLOCK_BYTES = 8 << 20
+UNKNOWN_BINARY = "application/octet-stream"
 
 _EVIDENCE_BYTES = 8 << 20
 _CONTROLS = bytes([*range(1, 9), *range(14, 32)])
@@ -37,15 +38,16 @@ def identify(file: File) -> Content:
 
         with file.open() as (stream, _):
             start = stream.read(_EVIDENCE_BYTES + 1)
-        # Binary formats hold NUL. chardet also takes text for binary if 1% is control characters.
-        if b"\0" not in start:
-            start = start.translate(_CONTROLS_AS_SPACES)
-        guess = chardet.detect(
-            start,
+        detect = partial(
+            chardet.detect,
             max_bytes=_EVIDENCE_BYTES,
             include_encodings=[*_UNICODE, *_CODE_PAGES],
             compat_names=False,
         )
+        guess = detect(start)
+        # chardet takes text for binary data once 1% is control characters. Such data holds NUL.
+        if guess["mime_type"] == UNKNOWN_BINARY and b"\0" not in start:
+            guess = detect(start.translate(_CONTROLS_AS_SPACES))
         encoding = guess["encoding"]
         example = b""
         if encoding in _CODE_PAGES and (first := re.search(rb"[\x80-\xff]", start)):

@@ -10,7 +10,7 @@ from itertools import product
 from pathlib import Path
 
 from pusu.errors import DataError, quietly
-from pusu.io.files.decoding import identify, read_blocks
+from pusu.io.files.decoding import UNKNOWN_BINARY, identify, read_blocks
 from pusu.io.files.file import File, Reader, ReadRequest
 from pusu.io.files.json_lines import JsonLinesReader
 from pusu.io.files.texts import TextReader, may_be_one_text
@@ -20,7 +20,6 @@ from pusu.io.names import match_names
 
 _PARQUET = "application/vnd.apache.parquet"
 _FEATHER = "application/vnd.apache.arrow.file"
-_UNKNOWN = "application/octet-stream"
 
 # What a binary file is, and what to do with it: by its extension, or else by its media type.
 _BY_PANDAS = "{} file. Read it with pandas.read_{}, and pass the frame or save it as Parquet."
@@ -121,7 +120,8 @@ def _table_reader(file: File) -> Reader:
         return ColumnarReader(file, "Feather" if media_type == _FEATHER else "Parquet")
 
     # Text that holds NUL, as a separator or in an unusual encoding, passes for binary data.
-    said_to_be_text = media_type == _UNKNOWN and (file.options.encoding or file.options.separator)
+    options = file.options
+    said_to_be_text = media_type == UNKNOWN_BINARY and (options.encoding or options.separator)
     if encoding or (said_to_be_text and extension != ".xls"):
         return _text_table_reader(file, extension)
     if message := _OTHER_BINARY.get(extension) or _OTHER_BINARY.get(media_type):
