@@ -87,9 +87,6 @@ def built_in_records():
     return {tag: cls for tag, cls in RECORDS.items() if cls.__module__.startswith("pusu.")}
 
 
-@pytest.mark.skipif(
-    not (RELEASED / f"format-{FORMAT_VERSION}").exists(), reason="the format is still open"
-)
 def test_the_current_format_has_a_file_with_every_record():
     manifests = ""
     for path in RELEASED.glob(f"format-{FORMAT_VERSION}/*.pusu"):
