@@ -58,6 +58,7 @@ clean:
 
 .venv/with-pusu: .venv/created setup.py $(KERNEL_SOURCES)
 	$(PIP) --editable .
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 # Listed from pyproject.toml, because installing ".[test]" would compile the kernels once more.

@@ -82,11 +82,19 @@ def test_a_table_of_counts_gives_the_model_of_its_rows():
     ],
     ids=["each pattern has one label", "each comes twice"],
 )
-def test_counts_that_may_be_a_survey_get_a_remedy_that_works(plan, churned, count, rate):
+def test_a_small_table_of_counts_gives_its_rates(plan, churned, count, rate):
     counts = pd.DataFrame({"plan": list(plan), "churn": churned, "count": count})
+    stated = pusu.train(counts, "churn", weight="count").predict_one({"plan": "m"})[1]
+    assert stated == pytest.approx(rate, abs=0.02)
+
+
+def test_counts_that_may_be_a_survey_get_a_remedy_that_works():
+    rate = 0.4
+    months = {"plan": list("mmyy") * 12, "churn": [1, 0] * 24, "count": [20, 30, 3, 47] * 12}
+    counts = pd.DataFrame(months)
     with pytest.warns(pusu.PusuWarning, match="repeat each row"):
         pusu.train(counts, "churn", weight="count")
-    repeated = counts.loc[counts.index.repeat(count), ["plan", "churn"]]
+    repeated = counts.loc[counts.index.repeat(counts["count"]), ["plan", "churn"]]
     stated = pusu.train(repeated, "churn").predict_one({"plan": "m"})[1]
     assert stated == pytest.approx(rate, abs=0.02)
 
@@ -95,3 +103,10 @@ def test_a_few_types_of_row_are_no_copies():
     X = pd.DataFrame({"a": [1.0, 2.0, 3.0, 4.0] * 10, "b": [5.0, 9.0, 2.0, 7.0] * 10})
     y = ["no", "no", "yes", "yes"] * 10
     assert NaiveBayes().fit(X, y).predict(X).tolist() == y
+
+
+def test_a_small_survey_of_noise_is_no_table_of_counts():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.choice(list("abcd"), (25, 4))).rename(columns=str)
+    table = table.assign(w=rng.integers(5, 25, 25), y=np.arange(25) % 2)
+    assert pusu.train(table, "y", weight="w").predict_proba(table).max() < 0.7

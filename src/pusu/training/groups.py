@@ -7,6 +7,7 @@ of what it has only memorised. So each becomes a group, and fitting and validati
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -38,15 +39,20 @@ def with_groups(rows: LabelledBatch) -> LabelledBatch:
     """Return the rows with their groups, or with none if each unit of weight is an observation."""
     if rows.groups is not None:
         return rows
+    is_weighted = bool((rows.labels.row_weights != 1).any())
+    # In a single column, a repeat is only a common value.
+    may_have_copies = len({*rows.batch.features, *rows.batch.block_names[:2]}) > 1
+    if not (is_weighted or may_have_copies):
+        return rows
     columns = comparable_columns(rows.batch)
     patterns = fingerprints([*columns.values, *columns.categories], len(rows))
     cells = fingerprints([patterns, rows.labels.codes], len(rows))
-    is_weighted = bool((rows.labels.row_weights != 1).any())
-    if is_weighted and _is_table_of_counts(patterns, cells, rows.labels):
+    if is_weighted and (
+        _is_small_summary(columns, rows.labels) or _is_table_of_counts(patterns, cells, rows.labels)
+    ):
         return rows
     copied = np.zeros(len(rows), bool)
-    # In a single column, a repeat is only a common value.
-    if len(columns.values) + len(columns.categories) > 1 or is_sparse(rows.batch.block):
+    if may_have_copies:
         copied = _are_copies(columns, patterns, cells)
     if not (is_weighted or copied.any()):
         return rows
@@ -92,6 +98,15 @@ def _equals(column: Array) -> Indices:
     """Return, for each row, how many rows have its value."""
     _, places, counts = np.unique(column, return_inverse=True, return_counts=True)
     return counts[places]
+
+
+def _is_small_summary(columns: ComparableColumns, labels: Labels) -> bool:
+    """Return whether a few heavy rows cover much of the grid of their values, as no survey does."""
+    weights = labels.row_weights
+    if len(weights) >= _FEW_PATTERNS or weights.min() <= 2 or not are_repeats(weights):
+        return False
+    grid = math.prod(len(np.unique(column)) for column in (*columns.values, *columns.categories))
+    return grid <= 2 * len(weights)
 
 
 def _is_table_of_counts(patterns: Keys, cells: Keys, labels: Labels) -> bool:

@@ -116,7 +116,7 @@ class CrossSearch:
         for axis in variables:
             if isinstance(axis, Levels):
                 self._sides[axis.key] = axis
-                self._exact[axis.key] = Binned.of_values(design.bins(Grid((axis,))))
+                self._exact[axis.key] = Binned.occurring(design.bins(Grid((axis,))), axis.size + 1)
             elif isinstance(axis, Bins) and axis.is_column:
                 values = axis.values(design.sample.rows.batch)[design.examples.rows]
                 if not (np.abs(values - np.round(values)) > 0).any():
@@ -170,7 +170,7 @@ class CrossSearch:
         Return None unless the cross is finer than any grid that the search takes.
         """
         key = seed
-        binned = Binned.of_values(self._crossed(seed).bins)
+        binned = Binned.occurring(*self._crossed(seed))
         (gain,) = screen.gains([binned], lambda binned: binned).gains
         while others := [code for code in codes if code not in key]:
             tested = screen.gains([self._exact[code] for code in others], binned.crossed)
@@ -179,6 +179,6 @@ class CrossSearch:
                 break
             gain = tested.gains[passed[0]]
             key = (*key, others[passed[0]])
-            binned = Binned.of_values(binned.crossed(self._exact[key[-1]]).bins)
+            binned = Binned.occurring(*binned.crossed(self._exact[key[-1]]))
         is_finer = len(key) > 3 or any(map(self._is_large, key))
         return key if key != seed and is_finer else None

@@ -17,7 +17,7 @@ import numpy as np
 
 from pusu.core.learner import LEFT_OUT_FOLDS
 from pusu.kernels import loops, map_threads, row_chunks
-from pusu.kernels.arrays import Codes, Floats, Indices, starts_of
+from pusu.kernels.arrays import Array, Codes, Floats, Indices, starts_of
 from pusu.tuned.constants import constants
 from pusu.tuned.examples import Examples
 from pusu.tuned.weights import probabilities_and_loss
@@ -25,6 +25,7 @@ from pusu.tuned.weights import probabilities_and_loss
 Candidate = TypeVar("Candidate")
 
 _FEW_BINS = 1024  # so many are kept even if most are empty
+_SPARSEST = 64  # bins to a row
 _MOST_AT_ONCE = 16  # candidates
 _MOST_SUMS = 4_000_000  # in all the bins of those
 
@@ -40,10 +41,22 @@ class Binned(NamedTuple):
         size = self.size * other.size
         if size <= max(len(self.bins), _FEW_BINS):
             return Binned(self.bins * np.int32(other.size) + other.bins, size)
-        return Binned.of_values(self.bins * np.int64(other.size) + other.bins)
+        return Binned.occurring(self.bins * np.int64(other.size) + other.bins, size)
 
     @classmethod
-    def of_values(cls, values: np.ndarray) -> Binned:
+    def occurring(cls, bins: Array, size: int) -> Binned:
+        """Renumber the bins that occur. Unless they are very many, that needs no sort."""
+        if size > _SPARSEST * len(bins):
+            return cls.of_values(bins)
+        occurs = np.zeros(size, bool)
+        occurs[bins] = True
+        occurring = np.flatnonzero(occurs)
+        numbers = np.empty(size, np.int32)
+        numbers[occurring] = np.arange(len(occurring))
+        return cls(numbers[bins], len(occurring))
+
+    @classmethod
+    def of_values(cls, values: Array) -> Binned:
         distinct, bins = np.unique(values, return_inverse=True)
         return cls(bins.astype(np.int32), len(distinct))
 

@@ -16,6 +16,7 @@ from pusu.core.grids.scale import MISSING, Scale, date_of_days
 from pusu.core.records import record
 from pusu.core.schema import Schema
 from pusu.kernels import RowCross
+from pusu.kernels import loops
 from pusu.kernels.arrays import Array, Codes, Flags, Floats, Keys
 
 _LARGEST_CODE = 10**15  # a float holds every whole number up to this
@@ -162,7 +163,7 @@ class Cross(Axis):
         return replace(self, cells=np.ascontiguousarray(places.T[firsts]))
 
     def fill(self, batch: Batch, bins: Codes) -> None:
-        bins[:] = _positions(self._cell_keys, self._keys(self._places(batch)))
+        bins[:] = loops.find_keys(self._cell_keys, self._keys(self._places(batch)))
 
     def bin_of(self, value: Sequence[Any]) -> int:
         places = [[side.bin_of(cell)] for side, cell in zip(self.sides, value, strict=True)]
@@ -174,7 +175,8 @@ class Cross(Axis):
     def bins_in(self, other: Cross) -> Codes:
         if other is self:
             return np.arange(self.size, dtype=np.int32)
-        return _positions(other._cell_keys, other._keys(self._places_on(other.sides)))
+        keys = other._keys(self._places_on(other.sides))
+        return loops.find_keys(other._cell_keys, keys).astype(np.int32)
 
     def of_batch(self, batch: Batch) -> Self:
         cross = replace(self, sides=tuple(side.of_batch(batch) for side in self.sides))
