@@ -21,7 +21,7 @@ from pusu.core.fingerprints import (
 )
 from pusu.core.sampling import are_repeats
 from pusu.errors import notify
-from pusu.kernels.arrays import Array, Flags, Indices, Keys, is_sparse
+from pusu.kernels.arrays import Array, Flags, Indices, Keys
 from pusu.training.parsing import RowParser
 
 _MANY_COPIES = 0.025  # as a share of the sample

@@ -15,8 +15,7 @@ from pusu.core.grids.axes import Axis, Levels
 from pusu.core.grids.scale import MISSING, Scale, date_of_days
 from pusu.core.records import record
 from pusu.core.schema import Schema
-from pusu.kernels import RowCross
-from pusu.kernels import loops
+from pusu.kernels import RowCross, loops
 from pusu.kernels.arrays import Array, Codes, Flags, Floats, Keys
 
 _LARGEST_CODE = 10**15  # a float holds every whole number up to this
