@@ -28,7 +28,8 @@ def test_every_format_at_once(model):
     )
     assert done.stdout == model.to_sql("t", "sqlite", costs={"a": 3}, points=True, pdo=9) + "\n"
     assert onnx.load("m.onnx") == model.to_onnx()
-    assert_frame_equal(pl.read_excel("c.xlsx"), model.scorecard(pdo=9), rel_tol=1e-14)
+    written = pl.read_excel("c.xlsx", engine="openpyxl")
+    assert_frame_equal(written, model.scorecard(pdo=9), rel_tol=1e-14)
 
 
 def test_a_category_is_no_formula_in_a_csv_file(model):

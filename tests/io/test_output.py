@@ -3,6 +3,7 @@ import io
 import os
 from datetime import datetime
 from decimal import Decimal
+from functools import partial
 from types import SimpleNamespace
 from uuid import UUID
 from zoneinfo import ZoneInfo
@@ -58,7 +59,11 @@ def test_only_formulas_are_escaped(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "read"),
-    [("a.xlsx", pl.read_excel), ("a.parquet", pl.read_parquet), ("a.jsonl", pl.read_ndjson)],
+    [
+        ("a.xlsx", partial(pl.read_excel, engine="openpyxl")),
+        ("a.parquet", pl.read_parquet),
+        ("a.jsonl", pl.read_ndjson),
+    ],
 )
 def test_typed_formats_keep_formulas_as_plain_text(name, read, tmp_path):
     cells = ["=1+1", "{=A1}", "<r>x</r>", *HARMLESS]

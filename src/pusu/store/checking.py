@@ -143,6 +143,9 @@ def _rest_is_sound(fitted: Fitted) -> bool:
     scores = fitted.score_counts
     if scores and (scores.counts.ndim != 1 or len(scores.counts) < 2):
         return False
+    learned = fitted.reference.learned_scores if fitted.reference else ()
+    if scores and any(each.counts.shape != scores.counts.shape for each in learned):
+        return False
     return all(0 <= rule.missing_share <= 1 for rule in fitted.schema.rules.values())
 
 
