@@ -14,6 +14,7 @@ import pytest
 
 import pusu
 from pusu.core.limits import MAX_MAIL_BYTES
+from tests.kernels.twinning import needs_compiled
 from tests.mails import ENVELOPE, EXAMPLES, mail, mutations, nested
 
 NEW = (EXAMPLES / "new.eml").read_bytes()
@@ -109,6 +110,7 @@ def test_a_full_disk_is_an_error(model):
     assert b"No space left" in done.stderr
 
 
+@needs_compiled  # the NumPy twins multiply sparse matrices with SciPy
 def test_judging_and_learning_a_mail_import_no_large_library(model, tmp_path):
     copy = shutil.copy(model, tmp_path)
     for command in ["filter", copy], ["update", copy, "-", "--label", "spam"]:

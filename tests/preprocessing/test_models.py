@@ -124,8 +124,9 @@ def test_ever_new_long_strings_leave_little_behind():
         model.predict_one({"c": "new", "t": "new"})
     tracemalloc.start()
     for at in range(100):
+        word = "q" * (5000 + at)  # new, but not its short pieces, which a bounded cache may keep
         with quietly():
-            model.predict_one({"c": f"{at:X>5000}", "t": f"{at:q>5000}", f"{at:k>5000}": 1})
+            model.predict_one({"c": f"{at:X>5000}", "t": word, f"{at:k>5000}": 1})
             model.predict_one({f"{at:k>5000}": 1})
     gc.collect()
     kept = tracemalloc.get_traced_memory()[0]
