@@ -401,7 +401,8 @@ class ColumnProfile:
         if not days:
             return
         are_past = heuristics.is_named_like_birth(self.name)
-        first, last = span_of_short_years(years_of(np.array(days)), are_past)
+        years = years_of(np.array(days))
+        first, last = span_of_short_years(years, are_past)
         self.amend(last_year=(first + last) // 2 + 50)
         this_year = date.today().year
         if first < this_year - 50 or last > this_year + 10:

@@ -174,7 +174,8 @@ class AnchoredBins(Family):
     def _typical_slope(self) -> float:
         """The mean slope of the terms of one axis, by their signal. With no signal it is 1."""
         singles = [regression for key, regression in self._regressions.items() if len(key) == 1]
-        slopes, signals = zip(*singles, (1.0, constants().proof), strict=True)
+        prior = 1.0, constants().proof  # a slope of 1, and the signal that it counts as
+        slopes, signals = zip(*singles, prior, strict=True)
         return float(np.average(slopes, weights=signals))
 
     def _slope(self, grid: Grid, news: float) -> float:

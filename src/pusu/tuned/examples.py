@@ -78,7 +78,8 @@ def choose_examples(
     """
     keys = fingerprints([labels.codes, patterns], len(patterns))
     traits = [keys, observation_weights] + ([] if folds is None else [folds])
-    _, rows, places = np.unique(fingerprints(traits, len(keys)), True, True)
+    identities = fingerprints(traits, len(keys))
+    _, rows, places = np.unique(identities, return_index=True, return_inverse=True)
     weights = sums_at(places, labels.row_weights, len(rows))
     kept = lowest_rows(keys[rows], labels[rows], most)
     kept = kept[np.lexsort((keys[rows[kept]], labels.codes[rows[kept]]))]

@@ -196,7 +196,8 @@ def _size_bias(text: CountedText, weights: Floats) -> SizeBias:
     bands = np.searchsorted(text.family.bands, others, "right")
     token_weights = weights[units_of(words.keys[known]), bands]
 
-    _, steps = np.unique(np.round(2 * np.log2(others)), return_inverse=True)
+    half_octaves = np.round(2 * np.log2(others))
+    _, steps = np.unique(half_octaves, return_inverse=True)
     mean_counts = np.bincount(steps, occurrences * others) / np.bincount(steps, occurrences)
     texts = max(text.counts.documents.sum() * unit, 1)
     in_a_text = sums_at(steps, occurrences * token_weights, len(mean_counts)) / texts
